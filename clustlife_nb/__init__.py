@@ -1,0 +1,1 @@
+"""Study how groups of moving things form, merge, split and dissolve."""

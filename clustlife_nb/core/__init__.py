@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the clock, DBSCAN, flows, identity, relations and motion."""

@@ -1,0 +1,1 @@
+"""The Dataset on (trajectory, time), and the steps that make one from another."""

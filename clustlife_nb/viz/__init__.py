@@ -1,0 +1,1 @@
+"""Pictures and apps. Nothing here is imported until it is used."""

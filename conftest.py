@@ -1,0 +1,33 @@
+"""Settings and fixtures for the tests, and for the examples in docstrings."""
+
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import clustlife_nb as cl
+
+# No deadline: an example may be the one that waits for numba to compile.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _names_in_examples(doctest_namespace):
+    doctest_namespace["cl"] = cl
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real trajectories, which belong to others and are not in this repository."""
+    folder = os.environ.get("CLUSTLIFE_DATA")
+    if not folder:
+        pytest.skip("set CLUSTLIFE_DATA to the folder of real trajectories")
+    return Path(folder)

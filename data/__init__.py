@@ -1,0 +1,1 @@
+"""The bundled scenes, installed as `clustlife_nb.data`."""
