@@ -1,0 +1,86 @@
+"""Writing files whole or not at all, and tables that spreadsheets do not reinterpret."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+# Text that a spreadsheet would run as a formula, or turn into a number or a date. A leading
+# apostrophe is guarded too, so that taking one off always gives the original back.
+_REINTERPRETED = r"(?s)[=+\-@'\s].*|[\d.][\d\s.,:/eE%+-]*"
+
+
+@contextmanager
+def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Give a temporary path that replaces `path` once the block has succeeded.
+
+    >>> path = getfixture("tmp_path") / "note.txt"
+    >>> with whole_file(path) as draft:
+    ...     _ = draft.write_text("done")
+    >>> path.read_text()
+    'done'
+    """
+    target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise ValueError(f"{path} is a folder; give the name of a file to write.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A folder of its own lets the draft keep its name, and be made with ordinary permissions.
+    with TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        draft.replace(target)
+
+
+def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a table as CSV or Parquet, by the suffix of `path`, whole or not at all.
+
+    A named index becomes a column, and times are marked as UTC when the data had a time zone.
+    In CSV, tuples are JSON lists, and text that a spreadsheet would take for a formula, a number
+    or a date gets a leading apostrophe.
+
+    >>> path = getfixture("tmp_path") / "events.csv"
+    >>> write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), path)
+    >>> print(path.read_text())
+    "trajectory","others"
+    "'=1+1","[1, 2]"
+    """
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise ValueError(f"Cannot tell a format from {path}; end the name in .csv or .parquet.")
+    table = table.reset_index(drop=not any(table.index.names))
+    if table.attrs.get("timezone"):
+        for name in table.select_dtypes("datetime"):
+            table[name] = table[name].dt.tz_localize("UTC")
+    with whole_file(path) as draft:
+        if suffix == ".parquet":
+            table.to_parquet(draft, index=False)
+        else:
+            names = _guarded(table.columns.to_series().astype("str")).tolist()
+            columns = [pa.array(_for_csv(column)) for _, column in table.items()]
+            pyarrow.csv.write_csv(pa.table(columns, names=names), draft)
+
+
+def _for_csv(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object).infer_objects()
+    if column.dtype.kind == "M":
+        return column.dt.as_unit("s") if column.dt.as_unit("s").eq(column).all() else column
+    if column.dtype.kind == "m":
+        return column.astype("category").cat.rename_categories(str)
+    if column.dtype.kind != "O":
+        return column
+    if len(column) and isinstance(column.iloc[0], tuple):
+        encoder = json.JSONEncoder(ensure_ascii=False, default=lambda number: number.item())
+        codes, distinct = pd.factorize(column)
+        return pd.Series([encoder.encode(ids) for ids in distinct]).take(codes)
+    return _guarded(column.astype("str"))
+
+
+def _guarded(text: pd.Series) -> pd.Series:
+    return text.mask(text.str.fullmatch(_REINTERPRETED), "'" + text)
