@@ -1,35 +1,104 @@
-"""The table of fixes that the rest of the package works on."""
+"""The table of fixes that the rest of the package works on, from a DataFrame."""
 
+import logging
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from clustlife_nb.io.checks import check_fixes, reasons
+from clustlife_nb.io.clean import AXES, clean
+from clustlife_nb.io.columns import find_columns
+from clustlife_nb.io.gather import Raw, gather
+from clustlife_nb.io.options import Options
+from clustlife_nb.io.tables import frame_table
+
+_log = logging.getLogger("clustlife_nb")
 
 
 def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
-    """Give clean fixes from any DataFrame."""
-    names = {"id": "trajectory", "vehicle_id": "trajectory", "timestamp": "time"}
-    names |= {
-        "ais_pos_timestamp": "time",
-        "datetime": "time",
-        "longitude": "lon",
-        "latitude": "lat",
-    }
-    names |= {"location.long": "lon", "location.lat": "lat"}
-    names |= {"individual.local.identifier": "trajectory", "datetime": "datetime"}
-    attrs = dict(table.attrs)
-    table = table.rename(columns=lambda name: names.get(name.lower(), name.lower()))
-    if "time" not in table:
-        table = table.rename(columns={"datetime": "time"})
-    axes = ["lon", "lat"] if "lon" in table else [axis for axis in "xyz" if axis in table]
-    fixes = table[["trajectory", "time", *axes]].dropna().astype(dict.fromkeys(axes, float))
-    if fixes["time"].dtype.kind not in "if":
-        times = pd.to_datetime(fixes["time"])
-        if times.dt.tz is not None:
-            attrs["timezone"] = str(times.dt.tz).removeprefix("UTC") or "UTC"
-            times = times.dt.tz_convert(None)
-        fixes["time"] = times.dt.as_unit("ns")
-    if "lon" in fixes:
-        lon, lat = fixes["lon"], fixes["lat"]
-        fixes = fixes[lon.between(-180, 180) & lat.between(-90, 90) & ((lon != 0) | (lat != 0))]
-    fixes = fixes.sort_values(list(fixes)).drop_duplicates(["trajectory", "time"])
-    fixes["trajectory"] = pd.Categorical(fixes["trajectory"].to_numpy())
-    fixes.attrs = {"kept": [], "quality": {"rows": len(table), "dropped": {}}} | attrs
-    return fixes.reset_index(drop=True)
+    """Clean fixes from any DataFrame, at little cost if it holds such fixes already.
+
+    Fixes that were filtered, shuffled or added to keep their zone and their record of dropped rows.
+
+    >>> as_fixes(pd.DataFrame({"id": ["b", "a"], "frame": 0, "x": [1, 2], "y": 0}))
+      trajectory  time    x    y
+    0          a     0  2.0  0.0
+    1          b     0  1.0  0.0
+    """
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(
+            f"Expected a DataFrame of fixes, not a {type(table).__name__}. Use cl.read."
+        )
+    axes = [axis for axis in AXES if axis in table]
+    was_read = "quality" in table.attrs and {"trajectory", "time"} <= set(table)
+    if not was_read or axes not in (["lon", "lat"], ["x", "y"], ["x", "y", "z"]):
+        return finish(gather_frame(table, Options()), Options())
+
+    kept = [name for name in table.attrs.get("kept", []) if name in table]
+    attrs = table.attrs | {"kept": kept}
+    if _is_clean(table, axes):
+        fixes = table[["trajectory", "time", *axes, *kept]].reset_index(drop=True)
+        codes = fixes["trajectory"].array.codes
+        if np.count_nonzero(codes[1:] != codes[:-1]) + 1 < len(table["trajectory"].cat.categories):
+            fixes["trajectory"] = fixes["trajectory"].cat.remove_unused_categories()
+    else:
+        options = Options("trajectory", "time", keep=kept, time_format="number")
+        if table["time"].dtype.kind not in "iuf":
+            options = replace(options, time_format=None)
+        options = replace(options, **{axis: axis for axis in axes})  # type: ignore[arg-type]
+        fixes = finish(gather_frame(table, options), options)
+        earlier, now = attrs["quality"], fixes.attrs["quality"]
+        dropped = dict(Counter(earlier["dropped"]) + Counter(now["dropped"]))
+        attrs["quality"] = earlier | {"dropped": dropped, "intervals": now["intervals"]}
+        if "timezone" in fixes.attrs:
+            attrs["timezone"] = fixes.attrs["timezone"]
+    fixes.attrs = attrs
+    return fixes
+
+
+def clean_table(table: pd.DataFrame, options: Options) -> pd.DataFrame:
+    """Clean one part of a larger table: it may come out empty, and nothing is logged.
+
+    >>> part = pd.DataFrame({"id": 1, "t": [0, 0], "lon": [0, 181], "lat": [0, 91]})
+    >>> clean_table(part, Options()).attrs["quality"]["dropped"]
+    {'placeholder position': 2}
+    """
+    return clean(gather_frame(table, options), options)
+
+
+def gather_frame(frame: pd.DataFrame, options: Options) -> Raw:
+    """A DataFrame's columns. Its naive times are in UTC if its attrs name a zone, as ours do."""
+    table = frame_table(frame)
+    raw = gather(table, find_columns(table.names, options), options)
+    time, zone = raw.roles["time"], frame.attrs.get("timezone")
+    if zone and pa.types.is_timestamp(time.type) and not time.type.tz:
+        raw.roles["time"] = time.cast(pa.timestamp(time.type.unit, zone))
+    return raw
+
+
+def finish(raw: Raw, options: Options) -> pd.DataFrame:
+    """Clean, check, and tell the user if rows were left out."""
+    fixes = clean(raw, options)
+    check_fixes(fixes, raw.others, options)
+    if left_out := reasons(fixes):
+        n_rows = fixes.attrs["quality"]["rows"]
+        _log.warning(f"Kept {len(fixes):,} of {n_rows:,} rows ({left_out}).")
+    return fixes
+
+
+def _is_clean(table: pd.DataFrame, axes: list[str]) -> bool:
+    ids, time = table["trajectory"].array, table["time"]
+    if table.empty or not isinstance(ids, pd.Categorical) or time.hasnans:
+        return False
+    if time.dtype not in ("M8[ns]", "int64", "float64") or (table.dtypes[axes] != "float64").any():
+        return False
+    for axis in axes:
+        values, limit = table[axis].to_numpy(), {"lon": 180, "lat": 90}.get(axis, 1e300)
+        if not -limit <= values.min() <= values.max() <= limit:
+            return False
+    codes, times = ids.codes, time.to_numpy()
+    ascends = (codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (times[1:] > times[:-1]))
+    return bool(ids.categories.is_monotonic_increasing and codes[0] >= 0 and ascends.all())

@@ -1,14 +1,101 @@
 """From files and tables to clean fixes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from clustlife_nb.io.fixes import as_fixes
+from clustlife_nb.io.fixes import finish, gather_frame
+from clustlife_nb.io.gather import gather_files
+from clustlife_nb.io.layouts import layout_of
+from clustlife_nb.io.options import Column, Options
+from clustlife_nb.io.sources import resolve
 
 
-def read(source: Any, **columns: str) -> pd.DataFrame:
-    """Read clean fixes from a CSV file, a Parquet file or a DataFrame."""
-    if not isinstance(source, pd.DataFrame):
-        source = (pd.read_parquet if str(source).endswith(".parquet") else pd.read_csv)(source)
-    return as_fixes(source.rename(columns={name: role for role, name in columns.items()}))
+def read(
+    source: Any,
+    *,
+    trajectory: Column | None = None,
+    time: Column | Sequence[Column] | None = None,
+    lon: Column | None = None,
+    lat: Column | None = None,
+    x: Column | None = None,
+    y: Column | None = None,
+    z: Column | None = None,
+    keep: Column | Sequence[Column] = (),
+    format: str | None = None,
+    crs: Any = None,
+    tz: str | None = None,
+    time_format: str | None = None,
+    drop_ambiguous: bool = False,
+    start: Any = None,
+    end: Any = None,
+    bbox: Sequence[float] | None = None,
+    max_speed: float | None = None,
+    sheet: str | Sequence[str] | None = None,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Read clean fixes: a row for each trajectory and time, with `lon, lat` or `x, y[, z]`.
+
+    Most sources need no keyword, and an error names the one that is needed. Rows without a usable
+    id, time or position are dropped and repeats are merged; `cl.quality(fixes)` gives the counts.
+
+    Parameters
+    ----------
+    source
+        A CSV, TSV (also compressed), Parquet, Excel, GIS or netCDF file; a folder, pattern or
+        list of files; a DataFrame, GeoDataFrame, MovingPandas collection or xarray Dataset.
+    trajectory, time, lon, lat, x, y, z
+        Columns by name or by position from 0, where their names are not known ones. `x` and `y`
+        say that the data are planar. `time` may list several columns, the date first.
+        `trajectory="filename"` takes each file as one trajectory.
+    keep
+        Further columns to keep, which become attributes of each trajectory.
+    format
+        A layout without a header: "tdrive", "cabspotting", "eth" or "ucy".
+    crs
+        What the coordinates are in, such as "EPSG:32633". They become lon and lat.
+    tz
+        The zone of times that have no offset, such as "Europe/Berlin". Times become UTC.
+    time_format
+        A `strptime` pattern for the time or for its date alone; or for numbers "s", "ms", "us",
+        "ns" (Unix time), "excel" or "number".
+    drop_ambiguous
+        Leave out local times that a change of the clocks repeats or skips, instead of refusing.
+    start, end
+        The first and last time to keep, on the file's own clock unless they have an offset.
+    bbox
+        The area to keep, as (west, south, east, north).
+    max_speed
+        Remove spikes that are reached and left faster than this, in metres a second. For planar
+        data and numbered times, in their own units.
+    sheet
+        The sheet or sheets of a workbook, where several hold fixes.
+    delimiter, decimal, encoding
+        For text files that do not make these plain.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "herd.csv"
+    >>> _ = path.write_text('''Animal;Date;Time;Latitude;Longitude
+    ... Ada;20.03.2021;13:00;52,52;13,41
+    ... Bo;20.03.2021;13:00;0;0''')
+    >>> cl.read(path, tz="Europe/Berlin")
+      trajectory                time    lon    lat
+    0        Ada 2021-03-20 12:00:00  13.41  52.52
+    """
+    options = Options(**{name: value for name, value in locals().items() if name != "source"})
+    units = layout_of(format).length_units if format else ""
+    source, options = resolve(source, options)
+    if isinstance(source, pd.DataFrame):
+        fixes = finish(gather_frame(source, options), options)
+        units = source.attrs.get("length_units", units)
+        if source.attrs.get("guessed_xy") is False and "x" in fixes:
+            fixes.attrs["guessed_xy"] = False
+    else:
+        fixes = finish(gather_files(source, options), options)
+    if units and "x" in fixes:
+        fixes.attrs["length_units"] = units
+    return fixes

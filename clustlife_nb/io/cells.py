@@ -1,0 +1,154 @@
+"""Ids and numbers from columns as people and programs write them."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustlife_nb.core.kernel import Array
+
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0*)?|[0-9]\.[0-9]+[eE]\+?[0-9]{1,2}")
+_WITH_POINT = r"[+-]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+_WITH_COMMA = r"[+-]?((\d{1,3}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?"
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    """Whether a column holds strings."""
+    return column.type in (pa.string(), pa.large_string())
+
+
+def try_cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
+    """The column as another type, or None if a cell is not plainly one. Most files end here."""
+    try:
+        column[:100].cast(kind)  # Arrow is slow to fail on a long column
+        return column.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
+def distinct(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
+    """Each row's code, -1 where it is null, and the values that the codes stand for."""
+    encoded = column.dictionary_encode().combine_chunks()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+
+
+def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:
+    """Text without padding, quotes or typographic forms of digits, spaces and signs."""
+    plain = pc.utf8_normalize(text.cast(pa.large_string()).fill_null(""), "NFKC")
+    return pc.utf8_trim(plain, ' \t"\0').to_pandas().str.replace("−", "-")
+
+
+def check_readable(cells: pd.Series, unread: Array, n_rows: int, name: str, remedy: str) -> None:
+    """Refuse a column of which more than a stray cell, or one in a hundred, makes no sense.
+
+    `unread` holds a position in `cells` for each row that was not understood.
+    """
+    if len(unread) > max(1, n_rows / 100) or 0 < len(unread) == n_rows:
+        raise ValueError(
+            f"Cannot read {len(unread):,} of {n_rows:,} cells in the column {name!r}, such as "
+            f"{cells.iloc[unread[0]][:60]!r}. {remedy}"
+        )
+
+
+def parse_ids(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
+    """Each row's code, -1 where it has no id, and each code's id as text."""
+    codes, values = distinct(column)
+    ids = [_id_text(value) for value in values.to_pylist()]
+    if "" in ids:
+        codes = np.where(np.array([bool(text) for text in ids] + [False])[codes], codes, -1)
+    return codes, ids
+
+
+def _id_text(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    text = unicodedata.normalize("NFC", text).replace("\0", "").strip()
+    return re.sub('^"(.*)"$', r"\1", text)  # quotes that follow a space reach us unparsed
+
+
+def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
+    """Ids with sorted categories, all in use: integers if every id is plainly one, else text."""
+    used = np.zeros(len(ids), bool)
+    used[codes] = True
+    names = [ids[code] for code in np.flatnonzero(used)]
+    integers = [_as_integer(name) for name in names]
+    labels = pd.Index(names, dtype="str") if None in integers else pd.Index(integers, dtype="int64")
+    ranks, categories = pd.factorize(labels, sort=True)
+    recode = np.zeros(len(ids), np.min_scalar_type(-len(ids) - 1))
+    recode[used] = ranks
+    return pd.Categorical.from_codes(recode[codes], categories, validate=False)
+
+
+def _as_integer(text: str) -> int | None:
+    if not _INTEGER.fullmatch(text):
+        return None
+    number = Decimal(text)
+    return int(number) if number == int(number) and abs(number) < 2**63 else None
+
+
+def parse_numbers(
+    column: pa.ChunkedArray, name: str, decimal: str | None, degrees: bool = False
+) -> Array:
+    """A column as floats, NaN where a cell is blank or a word such as `n/a`.
+
+    >>> parse_numbers(pa.chunked_array([["1.234,5", "−2,5", "n/a"]]), "x", None).tolist()
+    [1234.5, -2.5, nan]
+    """
+    if pa.types.is_integer(column.type):
+        column = column.cast(pa.float64(), safe=False)
+    is_plain = decimal != "," or not is_text(column)
+    if is_plain and (numbers := try_cast(column, pa.float64())) is not None:
+        return np.asarray(numbers.to_numpy())
+    if pa.types.is_nested(column.type):
+        raise ValueError(f"The column {name!r} holds {column.type}. Give one number a cell.")
+    codes, values = distinct(column)
+    cells = tidy(values)
+    text = cells.str.replace(r"[ '’°]", "", regex=True)
+    if degrees:
+        text = text.mask(cells.str.contains(r"\d[ °']+\d"), cells)  # minutes must not join up
+        text = text.str.replace(r"^[NE]([\d.,]+)$|^([\d.,]+)[NE]$", r"\1\2", regex=True)
+        text = text.str.replace(r"^[SW]([\d.,]+)$|^([\d.,]+)[SW]$", r"-\1\2", regex=True)
+        # Degrees stay below a thousand, so a comma can only be the decimal mark.
+        text, decimal = text.str.replace(",", "."), "."
+    parsed = _with_either_mark(text, name, decimal)
+    unread = np.append(np.isnan(parsed) & cells.str.contains(r"\d"), False)
+    remedy = "Write plain numbers such as -12.5, or name another column."
+    check_readable(cells, codes[unread[codes]], len(codes), name, remedy)
+    return np.asarray(np.append(parsed, np.nan)[codes])
+
+
+def _with_either_mark(text: pd.Series, name: str, decimal: str | None) -> Array:
+    """Numbers whose decimal mark is a point or a comma, as the cells that are clear show."""
+    point = text.str.replace(",", "").where(text.str.fullmatch(_WITH_POINT))
+    comma = text.str.replace(".", "").str.replace(",", ".").where(text.str.fullmatch(_WITH_COMMA))
+    point, comma = (pa.array(cells).cast(pa.float64()).to_pandas() for cells in (point, comma))
+    if decimal:
+        return np.asarray(point if decimal == "." else comma)
+    needs_point = (point.notna() & comma.isna()) | text.str.match(r"[+-]?0\.")
+    needs_comma = (comma.notna() & point.isna()) | text.str.match(r"[+-]?0,")
+    unclear = point.notna() & comma.notna() & (point != comma) & ~needs_point & ~needs_comma
+    if not needs_comma.any():
+        unclear &= text.str.contains(",")
+    if unclear.any() and needs_point.any() == needs_comma.any():
+        raise ValueError(
+            f"In the column {name!r}, {text[unclear].iloc[0]!r} may have a decimal mark or a mark "
+            "for thousands. Pass decimal=',' or decimal='.'."
+        )
+    return np.asarray(point.mask(needs_comma | (unclear & needs_comma.any()), comma))
+
+
+def parse_kept(column: pa.ChunkedArray) -> pd.Series:
+    """A kept column: numbers if its text is plainly numbers (not `007`), else as it is."""
+    if not is_text(column):
+        return column.to_pandas()
+    text = column.to_pandas().str.strip().replace("", None)
+    filled = text.dropna()
+    if filled.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all():
+        return pd.to_numeric(text)
+    return text

@@ -1,0 +1,105 @@
+"""Dates and times written as text, in the usual spellings."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+_OFFSET = r"(?i:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)"
+TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?i:[ap]\.?m\.?)?"
+_PARTS = (
+    r"^(?P<date>[^:]+?)"
+    r"(?:[T_ ,:-]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
+    r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))? ?(?P<half>(?i:[ap]\.?m\.?))?"
+    rf" ?(?P<offset>{_OFFSET})?(?P<year> \d{{4}})?)?$"
+)
+_ALL_DIGITS = r"\d\d?/\d\d?/(\d\d|\d{4})"
+# dateutil would fill in what a date lacks, so only those with a day, month and year reach it.
+_WHOLE_DATE = r"\d{8}|\d{4}\D+\d+\D+\d+\D?|(?=.*[A-Za-z]{3})\D*\d+\D+\d+\D*"
+
+
+def parse_dates(
+    cells: pd.Series, name: str, time_format: str | None = None
+) -> tuple[pd.Series, pd.Series]:
+    """Each cell's time on its own clock, and that clock's offset from UTC. NaT where unknown.
+
+    The date is split from the time of day because a file has few dates: pandas can then afford
+    to try each in every spelling, and day and month get one order for the whole column.
+
+    >>> parse_dates(pd.Series(["20/03/2021 1:30 PM", "04/03/2021"]), "time")[0].tolist()
+    [Timestamp('2021-03-20 13:30:00'), Timestamp('2021-03-04 00:00:00')]
+    """
+    if time_format and re.search("%[HIMSTXcR]", time_format):
+        return _by_format(cells, time_format)
+    cells = cells.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)?(\D|$)", r"\1T\2:\3:\4\5", regex=True)
+    parts = cells.str.replace(r":(\D|$)", r"\1", regex=True).str.extract(_PARTS).fillna("")
+    days = _each_distinct(
+        parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format)
+    )
+    hour, minute, second = (
+        parts[part].str.replace(",", ".").replace("", "0").astype(float)
+        for part in ("hour", "minute", "second")
+    )
+    half = parts["half"].str[:1].str.lower()
+    hour = hour.where(half == "", hour % 12 + 12 * (half == "p"))
+    nanoseconds = ((hour * 60 + minute) * 60 * 10**9 + (second * 1e9).round()).astype("int64")
+    return days + pd.to_timedelta(nanoseconds), _each_distinct(parts["offset"], _offsets)
+
+
+def within_range(times: pd.Series) -> pd.Series:
+    """Times as nanoseconds, with NaT for placeholders that these cannot hold, such as year 1."""
+    return times.where(times.dt.year.between(1678, 2261)).dt.as_unit("ns")
+
+
+def _by_format(cells: pd.Series, time_format: str) -> tuple[pd.Series, pd.Series]:
+    times = pd.to_datetime(cells, format=time_format, errors="coerce", utc=True)
+    times = within_range(times.dt.tz_localize(None))
+    if "%z" not in time_format.lower():
+        return times, pd.Series(pd.NaT, cells.index, "timedelta64[ns]")
+    offsets = _each_distinct(cells.str.extract(rf"({_OFFSET})$")[0], _offsets)
+    offsets = offsets.fillna(pd.Timedelta(0))
+    return times + offsets, offsets
+
+
+def _each_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    codes, values = pd.factorize(cells.fillna(""))
+    return parse(pd.Series(values)).take(codes).reset_index(drop=True)
+
+
+def _offsets(cells: pd.Series) -> pd.Series:
+    parts = cells.str.extract(r"([+-])(\d\d?):?(\d\d)?$").fillna({0: "+", 1: "0", 2: "0"})
+    minutes = (parts[1].astype(int) * 60 + parts[2].astype(int)) * np.where(parts[0] == "-", -1, 1)
+    return pd.to_timedelta(minutes.where((cells != "") & (minutes.abs() < 24 * 60)), unit="min")
+
+
+def _days(dates: pd.Series, name: str, date_format: str | None) -> pd.Series:
+    if date_format:
+        return _by_format(dates, date_format)[0]
+    slashed = dates.str.replace(r"[-.] ?", "/", regex=True).str.rstrip("/")
+    in_digits = slashed.str.fullmatch(_ALL_DIGITS)
+    spelt = dates.where(dates.astype(object).str.fullmatch(_WHOLE_DATE) & ~in_digits)
+    days = within_range(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True))
+    days = days.dt.tz_localize(None)
+    if not in_digits.any():
+        return days
+
+    digits = slashed.where(in_digits)
+    orders = [["%d/%m/%Y", "%d/%m/%y"], ["%m/%d/%Y", "%m/%d/%y"]]
+    if digits.dropna().str.fullmatch(r"\d\d/\d\d/\d\d").all():
+        orders.append(["%y/%m/%d"] * 2)
+    readings = []
+    for formats in orders:
+        long, short = (pd.to_datetime(digits, format=f, errors="coerce") for f in formats)
+        readings.append(within_range(long).fillna(within_range(short)))
+    best, *rivals = sorted(readings, key=lambda reading: -reading.count())
+    for rival in rivals:
+        if rival.count() == best.count() and not rival.equals(best):
+            example = dates[(rival != best) & (rival.notna() | best.notna())].iloc[0]
+            mark = re.findall(r"\D", example)[0]
+            pattern = mark.join(["%d", "%m", "%Y" if re.search(r"\d{4}", example) else "%y"])
+            raise ValueError(
+                f"In the column {name!r}, nothing shows the order of day and month in {example!r}. "
+                f"Pass time_format=, such as '{pattern}' for day first."
+            )
+    return days.fillna(best)

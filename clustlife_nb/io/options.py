@@ -1,0 +1,55 @@
+"""What the user told `read`, as one object that the reading steps share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Column = str | int  # a name, or a position counted from 0
+FROM_FILE_NAME = "filename"
+
+
+@dataclass(frozen=True)
+class Options:
+    """The keywords of `read`, which describes them."""
+
+    trajectory: Column | None = None
+    time: Column | Sequence[Column] | None = None
+    lon: Column | None = None
+    lat: Column | None = None
+    x: Column | None = None
+    y: Column | None = None
+    z: Column | None = None
+    keep: Column | Sequence[Column] = ()
+    format: str | None = None
+    crs: Any = None
+    tz: str | None = None
+    time_format: str | None = None
+    drop_ambiguous: bool = False
+    start: Any = None
+    end: Any = None
+    bbox: Sequence[float] | None = None
+    max_speed: float | None = None
+    sheet: str | Sequence[str] | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        planar = any(column is not None for column in (self.x, self.y, self.z))
+        if planar and (self.lon is not None or self.lat is not None):
+            raise ValueError("Pass lon= and lat= for degrees, or x=, y= and z=, but not both.")
+        if self.max_speed is not None and not self.max_speed > 0:
+            raise ValueError(f"max_speed must be above 0, not {self.max_speed}.")
+        if self.bbox is not None and (len(self.bbox) != 4 or not self.bbox[1] <= self.bbox[3]):
+            raise ValueError(f"bbox must be (west, south, east, north), not {self.bbox}.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
+        if self.delimiter is not None and len(self.delimiter.encode()) != 1:
+            raise ValueError(f"delimiter must be one plain character, not {self.delimiter!r}.")
+
+
+def several(value: Any) -> list[Any]:
+    """A keyword that takes none, one or several values, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, list | tuple) else [value]

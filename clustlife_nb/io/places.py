@@ -1,0 +1,107 @@
+"""Positions: from any CRS to degrees, which of them are impossible, and which are spikes."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from clustlife_nb.core.geometry import distance
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.extras import require
+
+Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
+LONGEST_SPIKE = 5  # fixes in a row
+
+
+def to_degrees(axes: Axes, crs: Any) -> Axes:
+    """Lon and lat on WGS 84, so that distances are metres on the ground whatever the CRS."""
+    pyproj = require("pyproj", "geo")
+    if "z" in axes:
+        raise ValueError("With crs=, distances are along the ground. Leave out z= or crs=.")
+    try:
+        source = pyproj.CRS.from_user_input(crs)
+        transformer = pyproj.Transformer.from_crs(source, "EPSG:4326", always_xy=True)
+    except pyproj.exceptions.ProjError as error:
+        raise ValueError(
+            f"Cannot place crs={str(crs)[:60]!r} on the Earth. Give a code such as 'EPSG:32633'."
+        ) from error
+    first, second = axes.values()
+    if "lon" in axes and source.is_projected and not (np.abs(first) > 360).any():
+        raise ValueError(
+            f"crs= says what the file holds, and {source.name} is not in degrees as lon and lat "
+            "are. Leave crs= out: eps is in metres anyway."
+        )
+    return dict(zip(("lon", "lat"), transformer.transform(first, second), strict=True))
+
+
+def unusable(axes: Axes) -> Iterator[tuple[str, Array]]:
+    """Each reason for which a position is no use, with the rows that it applies to."""
+    for values in axes.values():
+        yield "no position", ~np.isfinite(values)
+    if "lon" not in axes:
+        return
+    lon, lat = axes["lon"], axes["lat"]
+    # AIS sends lat 91 and lon 181 for "not available". Among longitudes from 0 to 360, 181 is a
+    # place, which its neighbours show.
+    placeholder = ((lon == 0) & (lat == 0)) | (lat == 91)
+    at_181 = lon == 181
+    if at_181.any() and not ((np.abs(lon - 181) < 10) & ~at_181).any():
+        placeholder |= at_181
+    yield "placeholder position", placeholder
+
+    beyond_pole = ((lat > 90) | (lat < -90)) & ~placeholder
+    impossible = beyond_pole | (lon < -180) | (lon > 360)
+    if impossible.sum() > (np.isfinite(lat) & ~placeholder).sum() / 2:
+        row = impossible.argmax()
+        found = f"Most positions are impossible, such as lon {lon[row]}, lat {lat[row]}"
+        if abs(lon[row]) <= 90 and abs(lat[row]) <= 360:
+            raise ValueError(f"{found}: latitude and longitude seem swapped. Pass lon= and lat=.")
+        raise ValueError(f"{found}. If they are not degrees, pass x= and y=, and crs= if known.")
+    yield "impossible position", impossible
+
+
+def wrapped(axes: Axes) -> Axes:
+    """The same places with longitudes from -180 to 180."""
+    if "lon" in axes and (beyond := axes["lon"] > 180).any():
+        return axes | {"lon": np.where(beyond, axes["lon"] - 360, axes["lon"])}
+    return axes
+
+
+def outside(axes: Axes, bbox: Sequence[float]) -> Array:
+    """The rows outside a box. In degrees, one whose west is past its east spans lon 180."""
+    west, south, east, north = bbox
+    across, up, *_ = axes.values()
+    if "lon" in axes:
+        width = east - west if east >= west else east - west + 360
+        beside = (across - west) % 360 > width
+    else:
+        beside = (across < west) | (across > east)
+    return np.asarray(beside | (up < south) | (up > north))
+
+
+def spikes(trajectory: Array, time: Array, axes: Axes, max_speed: float) -> Array:
+    """The sorted fixes in short runs that are reached and left faster than `max_speed`.
+
+    Shorter runs go first, so that good fixes between two spikes join up again and stay. At the
+    end of a trajectory a run has one neighbour, and goes if it is the shorter of the two.
+    """
+    points = np.column_stack(list(axes.values()))
+    per_unit = np.timedelta64(1, "s") if time.dtype.kind == "M" else 1
+    rows = np.arange(len(time))
+    is_spike = np.zeros(len(time), bool)
+    for longest in range(1, LONGEST_SPIKE + 1):
+        here = points[rows]
+        reach = max_speed * (np.diff(time[rows]) / per_unit)
+        continues = np.diff(trajectory[rows]) == 0
+        jumps = continues & (distance(here[:-1], here[1:], "lon" in axes) > reach)
+        if not jumps.any():
+            break
+        cuts = np.flatnonzero(jumps | ~continues)
+        lengths = np.diff(np.r_[0, cuts + 1, len(rows)])
+        entered, left = np.r_[False, jumps[cuts]], np.r_[jumps[cuts], False]
+        before, after = np.r_[0, lengths[:-1]], np.r_[lengths[1:], 0]
+        is_odd = (entered & left) | (entered & (lengths < before)) | (left & (lengths < after))
+        gone = np.repeat(is_odd & (lengths <= longest), lengths)
+        is_spike[rows[gone]] = True
+        rows = rows[~gone]
+    return is_spike

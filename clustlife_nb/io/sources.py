@@ -1,0 +1,176 @@
+"""From whatever `read` is given to tables: paths, patterns, frames and Datasets."""
+
+import csv
+import glob
+import lzma
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.extras import require
+from clustlife_nb.io.columns import find_columns
+from clustlife_nb.io.layouts import layout_of
+from clustlife_nb.io.options import Options, several
+from clustlife_nb.io.tables import (
+    DECOMPRESSORS,
+    Table,
+    excel_tables,
+    parquet_table,
+    text_tables,
+)
+
+_TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat")
+_PARQUET = (".parquet", ".pq")
+_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_GIS = (".gpkg", ".geojson", ".shp", ".fgb")
+
+
+def resolve(source: Any, options: Options) -> tuple[pd.DataFrame | list[Path], Options]:
+    """The source as a plain DataFrame or a list of files, and the options that it implies."""
+    if isinstance(source, str | os.PathLike | list | tuple):
+        paths = list_files(source, options.format)
+        if len(paths) > 1 or paths[0].suffix.lower() not in (*_GIS, ".nc"):
+            return paths, options
+        with naming(paths[0]):
+            if paths[0].suffix.lower() == ".nc":
+                source = xr.load_dataset(paths[0], engine="h5netcdf")
+            else:
+                source = _read_gis(paths[0])
+    if isinstance(source, xr.Dataset):
+        return _flatten(source, options), options
+    if hasattr(source, "to_point_gdf"):  # MovingPandas
+        if options.trajectory is None:
+            options = replace(options, trajectory=source.get_traj_id_col())
+        source = source.to_point_gdf(return_orig_tz=True)
+        if options.time is None:
+            options = replace(options, time=source.index.name)
+    if not isinstance(source, pd.DataFrame):
+        raise ValueError(
+            f"Cannot read a {type(source).__name__}. Give a path, a pattern, a list of paths, a "
+            "DataFrame, a GeoDataFrame, a MovingPandas collection or an xarray Dataset."
+        )
+    if "geometry" in source.dtypes.astype(str).tolist() and options.x is options.lon is None:
+        return _unpack_points(source, options)
+    return source, options
+
+
+def list_files(source: Any, format: str | None) -> list[Path]:
+    """The files that a path, a folder, a pattern or a list of these stands for."""
+    paths: list[Path] = []
+    for item in several(source):
+        if not isinstance(item, str | os.PathLike):
+            raise ValueError("A list must hold paths. Join DataFrames with pandas.concat first.")
+        path = Path(item).expanduser()
+        if path.is_dir():
+            found = [file for file in path.iterdir() if _holds_fixes(file)]
+            if format:
+                found = [file for file in found if file.match(layout_of(format).files)] or found
+        elif path.exists():
+            found = [path]
+        else:
+            matches = glob.glob(str(path), recursive=True)  # noqa: PTH207 (may be absolute)
+            found = [file for file in map(Path, matches) if file.is_file()]
+        if not found:
+            raise FileNotFoundError(
+                f"Found no file to read at {item}. Give a file, a folder that holds CSV, Parquet "
+                "or Excel files, or a pattern such as 'tracks/**/*.csv'."
+            )
+        paths += sorted(found)
+    if not paths:
+        raise FileNotFoundError("The list of files is empty. Give at least one path.")
+    return list(dict.fromkeys(paths))
+
+
+def file_ids(paths: list[Path]) -> list[str]:
+    """Each file's name without its suffixes, with its folders where names alone would clash."""
+    bare = [_uncompressed(path.absolute()).with_suffix("") for path in paths]
+    if len({path.name for path in bare}) == len(bare):
+        return [path.name for path in bare]
+    root = os.path.commonpath([path.parent for path in bare])
+    return [path.relative_to(root).as_posix() for path in bare]
+
+
+def open_tables(path: Path, options: Options) -> list[Table]:
+    """The tables in a file: none if it is empty, and several only for sheets."""
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise ValueError("Not an ordinary file. Save the data to a file and read that.")
+    if path.stat().st_size == 0:
+        return []
+    if suffix in _PARQUET:
+        return [parquet_table(path)]
+    if suffix in _EXCEL:
+        return excel_tables(path, options)
+    if suffix in (*_GIS, ".nc"):
+        raise ValueError("Files of this kind are read one at a time. Join the fixes with concat.")
+    return text_tables(path, options)
+
+
+@contextmanager
+def naming(path: Path | None) -> Iterator[None]:
+    """Turn what goes wrong with a file into one line that starts with its name."""
+    try:
+        yield
+    except (ValueError, LookupError) as error:
+        if path is None:
+            raise
+        cause = str(error).splitlines()[0]
+        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+            cause = "The text is not UTF-8. Pass its encoding, such as encoding='cp1252'."
+        raise ValueError(f"{path}: {cause}") from error
+    except (OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(
+            f"{path}: Cannot be read ({error}). Check that it is whole and of the kind its name says."
+        ) from error
+
+
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
+
+
+def _holds_fixes(path: Path) -> bool:
+    is_aside = path.name.lower().startswith((".", "~$", "readme", "license", "licence"))
+    suffix = (_uncompressed(path).suffix or path.suffix).lower()
+    return path.is_file() and not is_aside and suffix in (*_TEXT, *_PARQUET, *_EXCEL, ".zip")
+
+
+def _read_gis(path: Path) -> Any:
+    geopandas = require("geopandas", "geo")
+    try:
+        return geopandas.read_file(path)
+    except RuntimeError as error:  # the base of pyogrio's errors
+        raise OSError(error) from error
+
+
+def _flatten(ds: xr.Dataset, options: Options) -> pd.DataFrame:
+    """A row for each cell of the grid that has a position."""
+    names = [str(name) for name in dict.fromkeys([*ds.variables, *ds.dims])]
+    columns = find_columns(names, options)
+    wanted = [names[at] for at in (*columns.roles.values(), *columns.kept.values())]
+    arrays = xr.broadcast(*(ds[name] for name in wanted))
+    frame = pd.DataFrame(
+        {name: a.to_numpy().ravel() for name, a in zip(wanted, arrays, strict=True)}
+    )
+    axes = [names[at] for role, at in columns.roles.items() if role in ("lon", "lat", "x", "y")]
+    frame = frame.dropna(subset=axes, how="all")
+    frame.attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
+    if ds[axes[0]].attrs.get("units") == "m":
+        frame.attrs["length_units"] = "m"
+    return frame
+
+
+def _unpack_points(frame: Any, options: Options) -> tuple[pd.DataFrame, Options]:
+    points = require("geopandas", "geo").GeoDataFrame(frame).geometry
+    if kinds := set(points[~points.is_empty].geom_type.dropna()) - {"Point"}:
+        raise ValueError(f"The geometry holds {', '.join(sorted(kinds))}. Give a Point a row.")
+    plain = pd.DataFrame(frame.drop(columns=points.name))
+    plain = plain.assign(**{"point x": points.x.to_numpy(), "point y": points.y.to_numpy()})
+    return plain, replace(options, x="point x", y="point y", crs=options.crs or points.crs)
