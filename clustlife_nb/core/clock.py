@@ -1,0 +1,116 @@
+"""Universal time: the ticks, and where the fixes fall among them.
+
+Times are int64 nanoseconds, for datetimes, or float64.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from clustlife_nb.core.kernel import Array, kernel
+
+_ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
+_OWN_MEDIAN_NEEDS = 20  # fixes
+
+
+class Clock(NamedTuple):
+    """Ticks at `origin + k * step`, for `n_ticks` whole numbers k from `first`."""
+
+    origin: int | float
+    step: int | float
+    first: int
+    n_ticks: int
+
+    def times(self) -> Array:
+        times = self.origin + np.arange(self.first, self.first + self.n_ticks) * self.step
+        # So that 3 * 0.1 is the 0.3 that people type.
+        decimals = 9 - math.floor(math.log10(self.step))
+        return times.round(decimals) if times.dtype.kind == "f" else times
+
+    def in_ticks(self, times: Array) -> Array:
+        """Times as ticks since the first; a whole number exactly when on a tick."""
+        return _in_ticks(times, self.origin + self.first * self.step, self.step)
+
+
+def _in_ticks(times: Array, origin: float, step: float) -> Array:
+    if times.dtype.kind == "i":
+        whole, rest = np.divmod(times - origin, step)
+        return np.asarray(whole + rest / step)
+    ticks = (times - origin) / step
+    nearest = np.rint(ticks)
+    slack = max(_ON_TICK, 4 * float(np.spacing(np.abs(times).max(initial=0))) / step)
+    return np.where(np.abs(ticks - nearest) <= slack, nearest, ticks)
+
+
+def all_on_ticks(times: Array, origin: float, step: float) -> bool:
+    """Whether every time is a whole number of steps from `origin`."""
+    # The first few usually settle it.
+    return all(not np.modf(_in_ticks(some, origin, step))[0].any() for some in (times[:100], times))
+
+
+def clock_over(span: Array, origin: float, step: float) -> Clock:
+    """The multiples of `step` from `origin` that lie within the span, given as two times.
+
+    >>> clock_over(np.array([0.05, 0.3]), 0.0, 0.1).times()
+    array([0.1, 0.2, 0.3])
+    """
+    if span.dtype.kind == "i":  # Exactly: floats cannot tell nanoseconds apart.
+        start, end = (int(time) - origin for time in span)
+        first, last = int(-(-start // step)), int(end // step)
+    else:
+        start, end = _in_ticks(span, origin, step)
+        first, last = math.ceil(start), math.floor(end)
+    return Clock(origin, step, first, last - first + 1)
+
+
+def intervals(times: Array, tracks: Array) -> Array:
+    """The times between consecutive fixes of each trajectory, whose offsets are `tracks`."""
+    return np.delete(np.diff(times), tracks[1:-1] - 1)
+
+
+def regular_step(times: Array, tracks: Array) -> int | float | None:
+    """The step of the clock that all fixes share, if they do.
+
+    Any times in whole seconds lie on a one-second clock, so the step must also be one at which a
+    fair part of the fixes (a tenth) do follow each other.
+
+    >>> regular_step(np.array([0.0, 10, 20, 60]), np.array([0, 4]))
+    10.0
+    """
+    gaps = intervals(times, tracks)
+    if not len(gaps):
+        gaps = np.diff(np.unique(times))
+    if not len(gaps):
+        return 10**9 if times.dtype.kind == "i" else 1.0
+    step = np.quantile(gaps, 0.1, method="lower").item()
+    candidates = [step]
+    if times.dtype.kind == "f":  # One difference is too rough to multiply by thousands.
+        span = float(np.ptp(times))
+        candidates = [float(f"{step:.4g}"), span / round(span / step)]
+    return next((s for s in candidates if all_on_ticks(times, times.min().item(), s)), None)
+
+
+def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = None) -> Array:
+    """For each trajectory, in ticks: three times its median interval, and at least two.
+
+    A trajectory with too few fixes to judge by takes the median of the whole fleet.
+    """
+    medians = _median_intervals(times, tracks)
+    few = np.diff(tracks) < _OWN_MEDIAN_NEEDS
+    if few.any():
+        if fleet_median is None:
+            gaps = intervals(times, tracks)
+            fleet_median = float(np.median(gaps, overwrite_input=True)) if len(gaps) else 0.0
+        medians[few] = fleet_median
+    return np.maximum(3 * medians, 2)
+
+
+@kernel
+def _median_intervals(times: Array, tracks: Array) -> Array:
+    medians = np.zeros(len(tracks) - 1)
+    for track in range(len(medians)):
+        first, last = tracks[track], tracks[track + 1]
+        if last - first >= _OWN_MEDIAN_NEEDS:
+            medians[track] = np.median(times[first + 1 : last] - times[first : last - 1])
+    return medians

@@ -1,0 +1,96 @@
+"""Distances and means on the plane and on the sphere. Points are rows; lon/lat are degrees."""
+
+import math
+
+import numpy as np
+
+from clustlife_nb.core.kernel import Array, kernel
+
+EARTH_RADIUS = 6_371_008.8
+
+
+@kernel
+def _on_sphere(lonlat: Array) -> Array:
+    xyz = np.empty((len(lonlat), 3))
+    for row in range(len(lonlat)):
+        lon, lat = math.radians(lonlat[row, 0]), math.radians(lonlat[row, 1])
+        from_axis = EARTH_RADIUS * math.cos(lat)
+        xyz[row, 0] = from_axis * math.cos(lon)
+        xyz[row, 1] = from_axis * math.sin(lon)
+        xyz[row, 2] = EARTH_RADIUS * math.sin(lat)
+    return xyz
+
+
+def to_cartesian(points: Array, geographic: bool) -> Array:
+    """Points as x, y, z: metres from the Earth's centre, or planar ones padded with zeros."""
+    if geographic:
+        return _on_sphere(np.require(points, np.float64, "CW"))
+    xyz = np.zeros((len(points), 3))
+    for axis in range(points.shape[1]):
+        xyz[:, axis] = points[:, axis]
+    return xyz
+
+
+def from_cartesian(xyz: Array, geographic: bool) -> Array:
+    """Lon and lat of the places above x, y, z. Planar points come back as they are."""
+    if not geographic:
+        return xyz
+    x, y, z = xyz.T
+    return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.sqrt(x * x + y * y))]))
+
+
+def to_chord(length: Array | float, geographic: bool) -> Array:
+    """The straight line between Cartesian points that are `length` apart on the ground."""
+    if not geographic:
+        return np.asarray(length, dtype=float)
+    half_angle = np.asarray(length) / (2 * EARTH_RADIUS)
+    chord = 2 * EARTH_RADIUS * np.sin(np.minimum(half_angle, np.pi / 2))
+    return np.where(half_angle < np.pi / 2, chord, length)
+
+
+def ground_length(vectors: Array, geographic: bool) -> Array:
+    """How far apart on the ground the two ends of each Cartesian vector are."""
+    chord: Array = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    if not geographic:
+        return chord
+    return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS), 1)))
+
+
+def distance(a: Array, b: Array, geographic: bool) -> Array:
+    """Row by row: great-circle metres, or Euclidean distance.
+
+    >>> distance(np.array([[179.9995, 0]]), np.array([[-179.9995, 0]]), True).round(1)
+    array([111.2])
+    """
+    return ground_length(to_cartesian(a, geographic) - to_cartesian(b, geographic), geographic)
+
+
+def to_local_plane(lonlat: Array, centre: Array) -> Array:
+    """Metres east and north of `centre`, in the azimuthal equidistant projection.
+
+    >>> to_local_plane(np.array([[10.001, 60.0]]), np.array([10.0, 60.0])).round(1)
+    array([[55.6,  0. ]])
+    """
+    lon, lat = np.radians(centre)
+    up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+    east = np.array([-np.sin(lon), np.cos(lon), 0])
+    xyz = to_cartesian(lonlat, True)
+    flat = xyz @ np.column_stack([east, np.cross(up, east)])
+    angle = np.arctan2(np.hypot(flat[:, 0], flat[:, 1]), xyz @ up)
+    return np.asarray(flat / np.sinc(angle / np.pi)[:, None])
+
+
+@kernel
+def run_means(xyz: Array, offsets: Array) -> Array:
+    """The mean of each run of rows, leaving NaN rows out. NaN where none is left."""
+    means = np.full((len(offsets) - 1, 3), np.nan)
+    for run in range(len(offsets) - 1):
+        x = y = z = 0.0
+        known = 0
+        for row in range(offsets[run], offsets[run + 1]):
+            if not math.isnan(xyz[row, 0]):
+                x, y, z = x + xyz[row, 0], y + xyz[row, 1], z + xyz[row, 2]
+                known += 1
+        if known:
+            means[run, 0], means[run, 1], means[run, 2] = x / known, y / known, z / known
+    return means

@@ -1,0 +1,137 @@
+"""From each trajectory's fixes to its positions at the ticks. Times are counted in ticks."""
+
+import math
+
+import numpy as np
+
+from clustlife_nb.core.frames import NOISE, Frames
+from clustlife_nb.core.geometry import from_cartesian, to_cartesian
+from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.runs import offsets_of
+
+METHODS = ("linear", "next", "previous", "nearest")
+_LINEAR, _NEXT, _PREVIOUS, _NEAREST = range(4)
+
+_ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
+# Over fewer degrees of longitude, a straight line in degrees strays from the great circle by at
+# most about 1% of the leg. Over more, as beside a pole, we follow the great circle.
+_LONG_LEG = 5.0
+
+
+def count_positions(
+    times: Array, tracks: Array, max_gap: Array, method: str, n_ticks: int
+) -> Array:
+    """How many trajectories have a position at each tick, found without making the positions.
+
+    `tracks` holds the offsets of the trajectories in `times`, and `max_gap` one limit for each.
+    """
+    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), n_ticks)
+    return _count_by_tick(first, last, n_ticks)
+
+
+def interpolate(
+    times: Array,
+    points: Array,
+    tracks: Array,
+    max_gap: Array,
+    method: str,
+    n_ticks: int,
+    geographic: bool,
+) -> Frames:
+    """The positions at ticks 0 to `n_ticks - 1`."""
+    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), n_ticks)
+    offsets = offsets_of(_count_by_tick(first, last, n_ticks))
+    trajectory, positions, long_legs = _place(
+        times, points, tracks, first, last, offsets, method == "linear", geographic
+    )
+    if geographic:
+        rows = np.flatnonzero(long_legs)
+        fix, share = positions[rows, 0].astype(np.int64), positions[rows, 1]
+        positions[rows] = _on_great_circle(points[fix], points[fix + 1], share)
+    return Frames(
+        offsets, trajectory, positions, np.full(len(trajectory), NOISE, np.int32), geographic
+    )
+
+
+def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
+    a, b = to_cartesian(start, True), to_cartesian(end, True)
+    angle = 2 * np.arctan2(np.linalg.norm(a - b, axis=1), np.linalg.norm(a + b, axis=1))
+    weight_a, weight_b = (part * np.sinc(part * angle / np.pi) for part in (1 - share, share))
+    return from_cartesian(a * weight_a[:, None] + b * weight_b[:, None], True)
+
+
+@kernel
+def _ticks_served(
+    times: Array, tracks: Array, max_gap: Array, method: int, n_ticks: int
+) -> tuple[Array, Array]:
+    """The first and last tick whose position each fix gives, or begins the line to."""
+    first, last = np.empty(len(times), np.int32), np.empty(len(times), np.int32)
+    for track in range(len(tracks) - 1):
+        gap = max_gap[track] + _ROUNDING
+        served = -1.0
+        for fix in range(tracks[track], tracks[track + 1]):
+            time = times[fix]
+            following = times[fix + 1] if fix + 1 < tracks[track + 1] else math.inf
+            start = time - gap if method in (_NEXT, _NEAREST) else time
+            end = time
+            if method == _PREVIOUS or (method == _LINEAR and following - time <= gap):
+                end = min(time + gap, np.ceil(following) - 1)
+                if method == _LINEAR and following == math.inf:  # With no limit on the gap.
+                    end = time
+            elif method == _NEAREST:  # A tie goes to the earlier fix.
+                end = min(time + gap, (time + following) / 2 + _ROUNDING)
+            start = min(max(np.ceil(start), served + 1), n_ticks)
+            end = max(min(np.floor(end), n_ticks - 1), start - 1)
+            first[fix], last[fix] = start, end
+            served = end
+    return first, last
+
+
+@kernel
+def _count_by_tick(first: Array, last: Array, n_ticks: int) -> Array:
+    counts = np.zeros(n_ticks + 1, np.int64)
+    for fix in range(len(first)):
+        counts[first[fix]] += 1
+        counts[last[fix] + 1] -= 1
+    for tick in range(n_ticks):
+        counts[tick + 1] += counts[tick]
+    return counts[:n_ticks]
+
+
+@kernel
+def _place(
+    times: Array,
+    points: Array,
+    tracks: Array,
+    first: Array,
+    last: Array,
+    offsets: Array,
+    linear: bool,
+    geographic: bool,
+) -> tuple[Array, Array, Array]:
+    """On a long leg, a row is left holding its fix and its share of the way, for the caller."""
+    trajectory = np.empty(offsets[-1], np.int32)
+    positions = np.empty((offsets[-1], points.shape[1]))
+    long_legs = np.zeros(offsets[-1], np.bool_)
+    next_row = offsets.copy()
+    for track in range(len(tracks) - 1):
+        for fix in range(tracks[track], tracks[track + 1]):
+            for tick in range(first[fix], last[fix] + 1):
+                row = next_row[tick]
+                next_row[tick] += 1
+                trajectory[row] = track
+                to, share = fix, 0.0
+                if linear and tick > times[fix]:
+                    to, share = fix + 1, (tick - times[fix]) / (times[fix + 1] - times[fix])
+                for axis in range(points.shape[1]):
+                    change = points[to, axis] - points[fix, axis]
+                    positions[row, axis] = points[fix, axis] + share * change
+                east = points[to, 0] - points[fix, 0]
+                if geographic and abs(east) > _LONG_LEG:
+                    east -= 360 * np.rint(east / 360)  # The short way round.
+                    lon = points[fix, 0] + share * east
+                    positions[row, 0] = lon - 360 * np.rint(lon / 360)
+                    if abs(east) > _LONG_LEG:
+                        long_legs[row] = True
+                        positions[row, 0], positions[row, 1] = fix, share
+    return trajectory, positions, long_legs

@@ -1,0 +1,208 @@
+"""What a Dataset of trajectories holds, and the one place that checks it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.identity import Rules
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.model.parameters import duration, duration_text, moment
+
+FORMAT_VERSION = 1
+GRID = ("trajectory", "time")
+# A ragged Dataset lists the positions that exist along this dimension, tick by tick.
+RAGGED = "position"
+
+_AXIS_ATTRS = {
+    "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
+    "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
+    "x": {"standard_name": "projection_x_coordinate", "long_name": "x"},
+    "y": {"standard_name": "projection_y_coordinate", "long_name": "y"},
+    "z": {"standard_name": "height", "long_name": "z"},
+}
+
+
+def make_dataset(
+    trajectories: Any, times: Any, positions: Mapping[str, Any], **attrs: Any
+) -> xr.Dataset:
+    """Wrap (trajectory, time) arrays of lon and lat, or of x, y and perhaps z, with CF attributes.
+
+    Flat arrays make a ragged Dataset, which `model.blocks.with_frames` completes.
+    """
+    names, times = np.asarray(trajectories), np.asarray(times)
+    if names.dtype.kind == "U":  # Fixed-width text would be as wide as the longest id.
+        names = names.astype(object)
+    if times.dtype.kind == "M":
+        times = times.astype("datetime64[ns]")
+    units = {"units": attrs["length_units"]} if attrs.get("length_units") else {}
+    ds = xr.Dataset(
+        {
+            axis: (GRID if values.ndim == 2 else RAGGED, values, units | _AXIS_ATTRS[axis])
+            for axis, values in positions.items()
+        },
+        coords={
+            "trajectory": ("trajectory", names, {"cf_role": "trajectory_id"}),
+            "time": ("time", times, {"standard_name": "time", "axis": "T"}),
+        },
+        attrs={
+            "Conventions": "CF-1.11",
+            "featureType": "trajectory",
+            "format_version": FORMAT_VERSION,
+            **{name: value for name, value in attrs.items() if value is not None},
+        },
+    )
+    ds.attrs["step"] = step_attribute(step_of(ds))
+    return ds
+
+
+def axes_of(ds: xr.Dataset) -> tuple[str, ...]:
+    """The names of the coordinates of a position; none for clusterings made elsewhere."""
+    choices = ("lon", "lat"), ("x", "y", "z"), ("x", "y")
+    return next((axes for axes in choices if all(axis in ds for axis in axes)), ())
+
+
+def is_geographic(ds: xr.Dataset) -> bool:
+    return axes_of(ds) == ("lon", "lat")
+
+
+def is_ragged(ds: xr.Dataset) -> bool:
+    return "n_positions" in ds
+
+
+def has_datetimes(ds: xr.Dataset) -> bool:
+    return bool(ds["time"].dtype.kind == "M")
+
+
+def length_units(ds: xr.Dataset) -> str:
+    """The unit of `eps` and of all lengths: "m", or "" where the data did not say."""
+    return "m" if is_geographic(ds) else str(ds.attrs.get("length_units", ""))
+
+
+def step_of(ds: xr.Dataset) -> Any:
+    """The time from one tick to the next, as a Timedelta or a number; if that varies, its median."""
+    datetimes = has_datetimes(ds)
+    stated = duration("step", ds.attrs.get("step", "1s" if datetimes else 1), datetimes)
+    step = stated
+    if ds.sizes["time"] > 1:  # The axis knows best: the attribute outlives a selection.
+        gaps = np.diff(ds["time"].values)
+        found = np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2]
+        step = pd.Timedelta(found) if datetimes else float(found)
+        if not datetimes and np.isclose(step, stated, rtol=1e-4, atol=0):
+            step = stated
+    return int(step) if ds["time"].dtype.kind in "iu" else step
+
+
+def step_attribute(step: Any) -> Any:
+    """A step in a form that netCDF can hold."""
+    return duration_text(step) if isinstance(step, pd.Timedelta) else step
+
+
+def tick_of(ds: xr.Dataset, time: Any) -> int:
+    """The place of a time on the axis. A datetime without a zone is UTC, as the axis is."""
+    times = ds.indexes["time"]
+    wanted = moment("time", time, has_datetimes(ds))
+    tick = int(times.get_indexer([wanted], method="nearest")[0])
+    if abs(times[tick] - wanted) > step_of(ds) * (0 if has_datetimes(ds) else 1e-6):
+        raise ValueError(
+            f"There is no tick at {time}. The nearest is {times[tick]}; "
+            f"the ticks run from {times[0]} to {times[-1]}{clock_name(ds)}."
+        )
+    return tick
+
+
+def clock_name(ds: xr.Dataset) -> str:
+    """What to write after a time: " UTC" if the data came with a zone."""
+    return " UTC" if "timezone" in ds.attrs else ""
+
+
+def local_time(ds: xr.Dataset, times: Any) -> pd.DatetimeIndex:
+    """Times as a wall clock showed them where the data was taken."""
+    utc = pd.DatetimeIndex(times).tz_localize("UTC")
+    return utc.tz_convert(ds.attrs.get("timezone", "UTC")).tz_localize(None)
+
+
+def rules_of(ds: xr.Dataset) -> Rules:
+    """The settings that the Dataset's clusters were tracked with."""
+    default = Rules()
+    limit, eps = ds.attrs.get("max_dist_centroid"), ds.attrs.get("eps")
+    return Rules(
+        int(ds.attrs.get("min_cluster", default.min_cluster)),
+        float(ds.attrs.get("min_shared", default.min_shared)),
+        bool(ds.attrs.get("count_strays", default.count_strays)),
+        None if limit is None else float(limit),
+        None if eps is None else float(eps),
+    )
+
+
+def checked(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
+    for dim in GRID:
+        if dim not in ds.indexes:
+            raise ValueError(
+                f"The Dataset has no {dim} axis. Make it with cl.resample(cl.read(...)); "
+                f"to select a single {dim}, give it in a list."
+            )
+        index = ds.indexes[dim]
+        if not len(index):
+            raise ValueError(f"The Dataset's {dim} axis is empty. Select a wider range.")
+        if not index.is_unique:
+            raise ValueError(
+                f"The {dim} {index[index.duplicated()][0]} is on its axis twice. "
+                f"Remove one, as with ds.drop_duplicates('{dim}')."
+            )
+        if not index.is_monotonic_increasing:
+            ds = ds.sortby(dim)
+    if ds["time"].dtype.kind not in "Miuf" or not isinstance(ds["time"].dtype, np.dtype):
+        raise ValueError(
+            f"Times must be numbers or datetimes without a zone, but are {ds['time'].dtype}. "
+            "Pass the Dataset through cl.resample(cl.read(...))."
+        )
+    if is_ragged(ds) and (
+        int(ds["n_positions"].sum()) != ds.sizes[RAGGED]
+        or ds.sizes["trajectory"] != ds["trajectory_index"].attrs["n_trajectories"]
+    ):
+        raise ValueError("A ragged Dataset cannot be selected from. Select among the fixes.")
+    return ds
+
+
+def positioned(ds: xr.Dataset) -> xr.Dataset:
+    """As `checked`, for work that needs positions."""
+    if not axes_of(ds):
+        raise ValueError(
+            "This needs positions, but the Dataset has neither lon and lat nor x and y. "
+            "Make it with cl.resample(cl.read(...))."
+        )
+    return checked(ds)
+
+
+def clustered(ds: xr.Dataset) -> xr.Dataset:
+    """As `checked`, for work that needs clusters."""
+    if "cluster" not in ds:
+        raise ValueError(
+            "The Dataset has no clusters yet. Find them with ds = ds.clusters.detect(eps=...)."
+        )
+    return checked(ds)
+
+
+def tracked(ds: xr.Dataset) -> xr.Dataset:
+    """As `clustered`, for work that needs the ids to hold for just these trajectories and ticks."""
+    ds = clustered(ds)
+    if ds["cluster"].dtype.kind != "i":
+        cause = "some were masked"
+    elif ds.attrs.get("tracked_trajectories") != ds.sizes["trajectory"]:
+        cause = "they were decided for other trajectories"
+    elif "tick" not in ds.coords or (np.diff(ds["tick"].values) != 1).any():
+        cause = "these are not the consecutive ticks that they were decided for"
+    else:
+        return ds
+    raise ValueError(
+        f"The cluster ids are stale: {cause}. Decide them again with ds = ds.clusters.track()."
+    )
+
+
+def names_of(ds: xr.Dataset) -> Array:
+    """The trajectories' ids as Python objects."""
+    return np.asarray(ds.indexes["trajectory"].to_numpy(dtype=object))

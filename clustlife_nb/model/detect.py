@@ -1,0 +1,206 @@
+"""Find the clusters at each tick, and give them ids that last."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.dbscan import dbscan
+from clustlife_nb.core.estimator import label_with
+from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.geometry import to_cartesian, to_chord
+from clustlife_nb.core.identity import Rules, Seam, lasting_ids, renumber, stitch
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.model import chunks
+from clustlife_nb.model.blocks import CLUSTER_ATTRS, Block, blocks_of, map_blocks
+from clustlife_nb.model.dataset import (
+    GRID,
+    RAGGED,
+    axes_of,
+    clustered,
+    is_geographic,
+    is_ragged,
+    positioned,
+    rules_of,
+    step_attribute,
+    step_of,
+)
+from clustlife_nb.model.parameters import checked_rules, whole_number
+
+Labeller = Callable[[Frames], Array]
+
+
+def detect(
+    ds: xr.Dataset,
+    eps: float | None = None,
+    *,
+    min_cluster: int = 3,
+    min_shared: float = 0.8,
+    min_samples: int | None = None,
+    count_strays: bool = False,
+    max_dist_centroid: float | None = None,
+    estimator: Any = None,
+) -> xr.Dataset:
+    """Cluster the positions at each tick with DBSCAN, and follow the clusters through time.
+
+    Returns a new Dataset with `cluster(trajectory, time)`: an id that lasts as long as the
+    cluster does, -1 in no cluster, -2 no position. The cost is linear in the positions.
+
+    Parameters
+    ----------
+    eps
+        Neighbours are at most this far apart: metres for lon/lat, else the units of x and y.
+    min_cluster
+        The fewest members of a cluster, and of a flow that counts as large.
+    min_shared
+        The share of each of two clusters that they must have in common to be the same one.
+    min_samples
+        The neighbours that a core point needs, itself included. Default: `min_cluster`.
+    count_strays
+        Whether trajectories that come and go on their own count against identity.
+    max_dist_centroid
+        Clusters whose centres are farther apart than this are never the same one.
+    estimator
+        A scikit-learn clusterer to use in place of DBSCAN and `eps`. It is given metres.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
+    >>> ds["cluster"].isel(time=1).to_series().value_counts().to_dict()
+    {0: 32, 1: 4, 2: 4}
+    """
+    ds = positioned(ds).drop_vars("cluster", errors="ignore")
+    rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
+    settings: dict[str, Any]
+    if estimator is not None:
+        _check_estimator(estimator, eps, min_samples)
+        label = partial(label_with, estimator, min_cluster=rules.min_cluster)
+        settings = {"estimator": " ".join(repr(estimator).split())}
+    elif rules.eps is None:
+        hint = ds.attrs.get("suggested_eps")
+        raise ValueError(
+            "detect needs eps=, the distance within which trajectories are neighbours"
+            + (f": try eps={hint:g}." if hint else ", or a scikit-learn estimator=.")
+        )
+    else:
+        _refuse_degrees_as_metres(ds, rules.eps)
+        needed = whole_number("min_samples", min_cluster if min_samples is None else min_samples, 1)
+        reach = float(to_chord(rules.eps, is_geographic(ds)))
+        label = partial(_dbscan_labels, reach=reach, min_samples=needed)
+        settings = {"min_samples": needed}
+    ds.attrs = {
+        name: value
+        for name, value in ds.attrs.items()
+        if name not in ("min_samples", "estimator") and not name.startswith("smooth")
+    } | settings
+    # scikit-learn has threads of its own.
+    return follow(ds, rules, label, threads=estimator is None)
+
+
+def track(
+    ds: xr.Dataset,
+    *,
+    min_shared: float | None = None,
+    count_strays: bool | None = None,
+    max_dist_centroid: float | None = None,
+) -> xr.Dataset:
+    """Decide again which cluster is which, keeping the clusters at each tick.
+
+    Use it to try another identity rule, or after selecting some trajectories or ticks; a
+    cluster left with fewer than `min_cluster` members is dissolved. Settings that are not given
+    stay as they were; `max_dist_centroid=math.inf` lifts that limit.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
+    >>> "SPLIT" in set(ds.clusters.track(min_shared=0.9).clusters.relate()["relation"])
+    True
+    """
+    ds = clustered(ds)
+    old = rules_of(ds)
+    rules = checked_rules(
+        old.min_cluster,
+        old.min_shared if min_shared is None else min_shared,
+        old.count_strays if count_strays is None else count_strays,
+        old.max_dist_centroid if max_dist_centroid is None else max_dist_centroid,
+        old.eps,
+    )
+    if rules.max_dist_centroid is not None and not axes_of(ds):
+        raise ValueError("max_dist_centroid needs positions, and this Dataset has none. Omit it.")
+    if ds["cluster"].dtype.kind == "f":  # As ds.where() leaves it.
+        ds = ds.assign(cluster=ds["cluster"].fillna(ABSENT).astype(np.int32))
+    return follow(ds, rules, lambda frames: frames.cluster)
+
+
+def follow(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True) -> xr.Dataset:
+    """Label each tick, decide identity within each block, and carry the ids across the seams."""
+    width = None if is_ragged(ds) else ds.sizes["trajectory"]
+    work = partial(_block_ids, label=label, rules=rules, width=width)
+    if chunks.is_chunked(ds):
+        seams = map_blocks(lambda frames, block: work(frames, block)[1], ds, "Clustering")
+        calls = chunks.tasks(work, ds, blocks_of(ds))
+        ids = chunks.lazy_ids(
+            ds, calls, lambda got, table: renumber(got[0], table).T, stitch(seams)
+        )
+    else:
+        parts, seams = zip(*map_blocks(work, ds, "Clustering", threads), strict=True)
+        ids = np.concatenate(parts)
+        start = 0
+        for part, table in zip(parts, stitch(seams), strict=True):
+            if start:  # The first block's ids are the run's.
+                ids[start : start + len(part)] = renumber(part, table)
+            start += len(part)
+        ids = ids.T
+    return as_tracked(ds.assign(cluster=(GRID if width else RAGGED, ids, CLUSTER_ATTRS)), rules)
+
+
+def as_tracked(ds: xr.Dataset, rules: Rules) -> xr.Dataset:
+    """Record the settings, and what the ids were decided for, so that a selection shows."""
+    ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}
+    ds = ds.assign_coords(tick=ticks)
+    record = asdict(rules) | {
+        "count_strays": int(rules.count_strays),  # netCDF has no booleans.
+        "step": step_attribute(step_of(ds)),
+        "tracked_trajectories": ds.sizes["trajectory"],
+    }
+    ds.attrs = {name: value for name, value in (ds.attrs | record).items() if value is not None}
+    return ds
+
+
+def _block_ids(
+    frames: Frames, block: Block, label: Labeller, rules: Rules, width: int | None
+) -> tuple[Array, Seam]:
+    """The block's own ids, tick after tick: `width` a tick, or without it one a position."""
+    ids, seam = lasting_ids(replace(frames, cluster=label(frames)), rules)
+    lead = block.start - block.first
+    if width is None:
+        return ids[frames.offsets[lead] :], seam
+    return frames.to_grid(ids, width, ABSENT).T[lead:], seam
+
+
+def _dbscan_labels(frames: Frames, reach: float, min_samples: int) -> Array:
+    xyz = to_cartesian(frames.points, frames.geographic)
+    return dbscan(xyz, frames.offsets, reach, min_samples)[0]
+
+
+def _check_estimator(estimator: Any, eps: float | None, min_samples: int | None) -> None:
+    if eps is not None or min_samples is not None:
+        raise ValueError("eps and min_samples are DBSCAN's. Give either them or estimator=.")
+    if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):
+        raise ValueError(
+            "estimator must be a scikit-learn clusterer, such as KMeans(n_clusters=4), "
+            f"but is {estimator!r}."
+        )
+
+
+def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
+    diagonal = ds.attrs.get("maybe_degrees_diagonal", 0)
+    if 0 < diagonal < eps:
+        raise ValueError(
+            f"eps={eps:g} is more than the whole data is across ({diagonal:.3g}), and its x and y "
+            "look like degrees. If they are, read them with lon='x', lat='y'; "
+            "if they are planar, say so with x='x', y='y'."
+        )
