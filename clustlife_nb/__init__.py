@@ -1,5 +1,8 @@
 """Study how groups of moving things form, merge, split and dissolve."""
 
+from importlib import import_module
+from types import ModuleType
+
 from clustlife_nb import accessor, datasets
 from clustlife_nb.core.relations import RELATIONS
 from clustlife_nb.io.read import read
@@ -7,3 +10,16 @@ from clustlife_nb.model.labels import from_labels
 from clustlife_nb.model.resample import resample
 
 __all__ = ["RELATIONS", "accessor", "datasets", "from_labels", "read", "resample"]
+
+# These load the plotting libraries, so they wait until they are used.
+_ON_FIRST_USE = ("classroom", "figures")
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.viz.{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_ON_FIRST_USE]

@@ -2,47 +2,52 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
 from clustlife_nb.analysis import events, tables
 from clustlife_nb.analysis.explain import explain
 from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.analysis.summary import summary
+from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.model.detect import detect, track
 from clustlife_nb.model.motion import motion
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def _method(
-    function: Callable[Concatenate[xr.Dataset, Arguments], Result],
-) -> Callable[Concatenate[Clusters, Arguments], Result]:
-    @functools.wraps(function)
-    def method(self: Clusters, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        return function(self._ds, *args, **kwargs)
-
-    return method
+if TYPE_CHECKING:
+    from clustlife_nb.viz.plots import Plots
 
 
 @xr.register_dataset_accessor("clusters")  # type: ignore[no-untyped-call]
-class Clusters:
+class Clusters(OfDataset):
     """Find, follow and look at the clusters in a Dataset of trajectories."""
 
-    def __init__(self, ds: xr.Dataset) -> None:
-        self._ds = ds
+    detect = method(detect)
+    track = method(track)
+    motion = method(motion)
 
-    detect = _method(detect)
-    track = _method(track)
-    motion = _method(motion)
+    relate = method(events.relate)
+    lifecycle = method(events.lifecycle)
+    explain = method(explain)
+    summary = method(summary)
+    snapshots = method(tables.snapshots)
+    flows = method(tables.flows)
+    memberships = method(tables.memberships)
+    lifetimes = method(lifetimes)
 
-    relate = _method(events.relate)
-    lifecycle = _method(events.lifecycle)
-    explain = _method(explain)
-    snapshots = _method(tables.snapshots)
-    flows = _method(tables.flows)
-    memberships = _method(tables.memberships)
-    lifetimes = _method(lifetimes)
+    # The plotting libraries take seconds to import, so they wait until they are needed.
+    @property
+    def plot(self) -> Plots:
+        """The plots, as in `ds.clusters.plot.alluvial()`. Each is a HoloViews object."""
+        from clustlife_nb.viz.plots import Plots
+
+        return Plots(self._ds)
+
+    def explore(self) -> Any:
+        """The explorer, as a Panel app for a notebook cell.
+
+        >>> app = cl.datasets.load("figure7a").clusters.explore()
+        """
+        from clustlife_nb.viz.explorer import explore
+
+        return explore(self._ds)

@@ -14,7 +14,7 @@ _FLAT_ENOUGH = 500_000
 
 
 def label_with(estimator: Any, frames: Frames, min_cluster: int) -> Array:
-    """Fit a fresh copy of the estimator at each tick, to metres in an order that names can't sway."""
+    """Fit a fresh copy of the estimator at each tick, to metres sorted by coordinates."""
     from sklearn.base import clone
 
     settings = estimator.get_params()

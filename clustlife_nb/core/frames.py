@@ -59,7 +59,7 @@ class Frames:
 
 
 def from_grid(coordinates: Sequence[Array], cluster: Array | None, geographic: bool) -> Frames:
-    """Frames of (trajectory, time) arrays: one for each coordinate, and the ids if there are any."""
+    """Frames of (trajectory, time) arrays: one for each coordinate, and the ids if any."""
     by_tick = [np.require(grid.T, np.float64, "CW") for grid in coordinates]
     if cluster is None:
         present = np.logical_and.reduce([np.isfinite(grid) for grid in by_tick])

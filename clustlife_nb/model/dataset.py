@@ -82,7 +82,7 @@ def length_units(ds: xr.Dataset) -> str:
 
 
 def step_of(ds: xr.Dataset) -> Any:
-    """The time from one tick to the next, as a Timedelta or a number; if that varies, its median."""
+    """The time between ticks, as a Timedelta or a number; if that varies, its median."""
     datetimes = has_datetimes(ds)
     stated = duration("step", ds.attrs.get("step", "1s" if datetimes else 1), datetimes)
     step = stated
