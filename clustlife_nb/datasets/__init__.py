@@ -1,0 +1,39 @@
+"""Scenes to learn from, a simulator to test with, and real ships."""
+
+import xarray as xr
+
+from clustlife_nb.datasets.city import city
+from clustlife_nb.datasets.harbor import ny_harbor
+from clustlife_nb.datasets.layout import transition
+from clustlife_nb.datasets.scenes import SCENES, read_scene
+from clustlife_nb.datasets.simulator import planted_events, simulate
+
+__all__ = ["load", "names", "planted_events", "simulate", "transition"]
+
+_STUDIES = {"city": city, "ny_harbor": ny_harbor}
+
+
+def names() -> list[str]:
+    """List what `load` can give.
+
+    >>> cl.datasets.names()
+    ['figure7a', 'figure7b', 'figure8a', 'figure8b', 'figure8c', 'start', ..., 'city', 'ny_harbor']
+    """
+    return [*SCENES, *_STUDIES]
+
+
+def load(name: str) -> xr.Dataset:
+    """Give a bundled scene as a Dataset that is ready for `detect`.
+
+    The attributes `suggested_eps` and `suggested_min_cluster` are settings that suit it.
+    "ny_harbor" needs the extra `ships`.
+
+    >>> ds = cl.datasets.load("merge")
+    >>> ds.title
+    'MERGE: two clusters become a new one'
+    >>> ds.clusters.detect(ds.suggested_eps).clusters.relate()["relation"].tolist()
+    ['JOIN', 'END', 'JOIN', 'END', 'START', 'MERGE']
+    """
+    if name not in names():
+        raise ValueError(f"There is no scene called {name!r}. Choose from: {', '.join(names())}.")
+    return read_scene(name) if name in SCENES else _STUDIES[name]()
