@@ -1,0 +1,221 @@
+"""What all pictures share: colours, marks, labels, and options for Bokeh and matplotlib."""
+
+import functools
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import holoviews as hv
+import holoviews.plotting.bokeh
+import holoviews.plotting.mpl
+import numpy as np
+import panel as pn
+import xarray as xr
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
+
+INK = "#222222"
+FAINT_INK = "#666666"
+NOISE_COLOUR = "#B4B4B4"
+GRID_COLOUR = "#EBEBEB"
+WIDTH, HEIGHT = 720, 320  # Of a chart's frame, in pixels.
+PIXELS_PER_INCH = 100
+
+# Paul Tol's "muted" scheme, ordered so that clusters born together differ in lightness too.
+CLUSTER_COLOURS = (
+    "#44AA99", "#882255", "#DDCC77", "#332288", "#CC6677",
+    "#88CCEE", "#117733", "#AA4499", "#999933",
+)  # fmt: skip
+
+
+class Mark(NamedTuple):
+    """A relation's colour, and its marker as each backend calls it."""
+
+    colour: str
+    bokeh: str
+    matplotlib: str
+
+
+# A relation and its mirror image share a shape. Arriving is blue, and leaving orange.
+MARKS = {
+    "START": Mark("#2C4A6E", "hex", "H"),
+    "GROUP": Mark("#0072B2", "circle", "o"),
+    "DETACH": Mark("#56B4E9", "square", "s"),
+    "MERGE": Mark("#14237D", "diamond", "d"),
+    "C_ENTER": Mark("#2F6FDE", "star", "*"),
+    "C_IN": Mark("#0A8FA8", "plus", "P"),
+    "T_ENTER": Mark("#5B9BD0", "triangle", "^"),
+    "T_LEAVE": Mark("#EE8F55", "inverted_triangle", "v"),
+    "C_OUT": Mark("#B87400", "plus", "P"),
+    "C_LEAVE": Mark("#E8710A", "star", "*"),
+    "SPLIT": Mark("#A32000", "diamond", "d"),
+    "JOIN": Mark("#EDAE1C", "square", "s"),
+    "DISPERSE": Mark("#D55E00", "circle", "o"),
+    "END": Mark("#8A4B14", "hex", "H"),
+}
+
+
+def cluster_colours(ids: Any) -> Any:
+    """The colour of a cluster, or of each in an array. Grey stands for no cluster.
+
+    >>> cluster_colours([0, 1, -1]).tolist()
+    ['#44AA99', '#882255', '#B4B4B4']
+    """
+    ids = np.asarray(ids, np.int64)
+    colours = np.array([*CLUSTER_COLOURS, NOISE_COLOUR], object)
+    return colours[np.where(ids < 0, -1, ids % len(CLUSTER_COLOURS))]
+
+
+@functools.cache
+def load_extensions(*panel_extensions: str) -> None:
+    """Make a notebook ready to draw, from our own copy of the scripts rather than the web's."""
+    chosen = hv.Store.current_backend
+    pn.extension(*panel_extensions, inline=True)
+    hv.extension("bokeh", inline=True, logo=False)
+    hv.Store.set_current_backend(chosen)
+
+
+def styled(
+    element: Any,
+    bokeh: Mapping[str, Any] | None = None,
+    matplotlib: Mapping[str, Any] | None = None,
+    **both: Any,
+) -> Any:
+    """The element with options for each backend, and for both. Titles and labels stay plain text.
+
+    >>> curve = styled(hv.Curve([1, 2]), {"line_width": 2}, {"linewidth": 2}, color=INK)
+    >>> curve.opts.get(backend="matplotlib").kwargs["linewidth"]
+    2
+    """
+    for backend, own in ("bokeh", bokeh), ("matplotlib", matplotlib):
+        options = {**both, **(own or {})}
+        for name in options.keys() & {"title", "xlabel", "ylabel"}:
+            options[name] = plain(options[name], backend)
+        if "title" in options:  # HoloViews takes it for a format string.
+            options["title"] = options["title"].replace("{", "{{").replace("}", "}}")
+        for name in options.keys() & {"xticks", "yticks"}:
+            if isinstance(options[name], list):
+                options[name] = [(at, plain(text, backend)) for at, text in options[name]]
+        if options:
+            element = element.opts(backend=backend, **options)
+    return element
+
+
+def plain(text: object, backend: str) -> str:
+    r"""Text that the backend will not take for a formula.
+
+    >>> print(plain("$a$", "matplotlib"))
+    \$a\$
+    """
+    if backend == "matplotlib":
+        return str(text).replace("$", r"\$")
+    return re.sub(r"(\$(?=\$)|\\(?=[\[(]))", "\\1\N{ZERO WIDTH SPACE}", str(text))
+
+
+def framed(
+    plot: Any,
+    title: str = "",
+    *,
+    width: int = WIDTH,
+    height: int = HEIGHT,
+    bokeh: Mapping[str, Any] | None = None,
+    matplotlib: Mapping[str, Any] | None = None,
+    **both: Any,
+) -> Any:
+    """A finished element or overlay: its frame's size in pixels, its title, our fonts and axes."""
+    load_extensions()
+    for_bokeh = {
+        "frame_width": width,
+        "frame_height": height,
+        "fontsize": {"title": "10.5pt", "labels": "10pt", "ticks": "9pt", "legend": "9pt"},
+        "active_tools": [],
+        "hooks": [_tidy_bokeh],
+    }
+    for_matplotlib = {
+        # The axes take up this share of a square figure, whose blank part is cut off.
+        "fig_inches": max(width, height) / PIXELS_PER_INCH / 0.7,
+        "aspect": width / height,
+        "fontsize": {"title": 10, "labels": 9, "ticks": 8, "legend": 8},
+        "hooks": [_tidy_matplotlib],
+    }
+    for_bokeh |= bokeh or {}
+    for_matplotlib |= matplotlib or {}
+    return styled(plot, for_bokeh, for_matplotlib, title=title, **both)
+
+
+def _tidy_bokeh(plot: Any, _element: Any) -> None:
+    figure = plot.state
+    figure.toolbar.update(logo=None, autohide=True)
+    figure.title.update(text_font_style="normal", text_color=INK)
+    figure.axis.axis_label_text_font_style = "normal"
+    figure.axis.minor_tick_line_color = None
+    figure.grid.grid_line_color = GRID_COLOUR
+    for legend in figure.legend:
+        legend.update(border_line_color=None, spacing=0)
+
+
+def _tidy_matplotlib(plot: Any, _element: Any) -> None:
+    axis = plot.handles["axis"]
+    axis.title.set(x=0, horizontalalignment="left", color=INK)
+    axis.set_axisbelow(True)
+    axis.tick_params(grid_color=GRID_COLOUR)
+    if axis.get_legend():
+        axis.get_legend().set_frame_on(False)
+
+
+def marked(element: Any, relation: str, censored: bool = False, size: Any = 9, **bokeh: Any) -> Any:
+    """Points or a Scatter in a relation's mark, `size` pixels wide: hollow if censored."""
+    mark = MARKS[relation]
+    fill, edge = ("white", mark.colour) if censored else (mark.colour, "white")
+    # Bokeh draws these two smaller than its other markers.
+    wide = size * 1.35 if mark.bokeh in ("diamond", "star") else size
+    area = (size * (1.0 if mark.bokeh == "star" else 0.72)) ** 2
+    line = 1.1 if censored else 0.6
+    return styled(
+        element,
+        {"marker": mark.bokeh, "size": wide, "fill_color": fill, "line_color": edge}
+        | {"line_width": line, **bokeh},
+        {"marker": mark.matplotlib, "s": area, "color": fill, "edgecolors": edge}
+        | {"linewidth": 0.72 * line},
+    )
+
+
+def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 120) -> Any:
+    """A plot that says why there is nothing to show. Like all the others, it is an Overlay."""
+    text = styled(
+        hv.Text(0, 0, message, fontsize=10).redim(x="nothing_x", y="nothing_y"),
+        {"text_color": FAINT_INK},
+        {"color": FAINT_INK},
+    )
+    limits = {"xlim": (-1, 1), "ylim": (-1, 1), "xaxis": None, "yaxis": None}
+    return framed(hv.Overlay([text]), title, width=width, height=height, **limits)
+
+
+def time_label(ds: xr.Dataset) -> str:
+    """The label of a time axis: "time (UTC)" if the data came with a zone."""
+    return with_units("time", clock_name(ds).strip() if has_datetimes(ds) else "")
+
+
+def length_label(ds: xr.Dataset, name: str) -> str:
+    """The label of an axis of lengths, such as "eps (m)"."""
+    return with_units(name, length_units(ds))
+
+
+def with_units(name: str, units: str) -> str:
+    return f"{name} ({units})" if units else name
+
+
+def outlines(points: Array, offsets: Array, margin: float, corners: int = 48) -> Array:
+    """A rounded convex outline for each run of planar points, at least `margin` away from them.
+
+    >>> outlines(np.array([[0.0, 0], [4, 0]]), np.array([0, 2]), 1)[0].max(axis=0).round(1)
+    array([5., 1.])
+    """
+    angle = np.arange(corners) * 2 * np.pi / corners
+    along = np.column_stack([np.cos(angle), np.sin(angle)])
+    across = np.column_stack([-np.sin(angle), np.cos(angle)])
+    # Each side is a line at right angles to one direction, and a corner is where two sides meet.
+    reach = np.maximum.reduceat(points @ along.T, offsets[:-1]) + margin
+    slide = (np.roll(reach, -1, axis=1) - reach * np.cos(angle[1])) / np.sin(angle[1])
+    return np.asarray(reach[..., None] * along + slide[..., None] * across)
