@@ -1,6 +1,7 @@
 """What a Dataset of trajectories holds, and the one place that checks it."""
 
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import xarray as xr
 
 from clustlife_nb.core.identity import Rules
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.parameters import duration, duration_text, moment
+from clustlife_nb.model.parameters import duration_text, moment
 
 FORMAT_VERSION = 1
 GRID = ("trajectory", "time")
@@ -83,16 +84,15 @@ def length_units(ds: xr.Dataset) -> str:
 
 def step_of(ds: xr.Dataset) -> Any:
     """The time between ticks, as a Timedelta or a number; if that varies, its median."""
-    datetimes = has_datetimes(ds)
-    stated = duration("step", ds.attrs.get("step", "1s" if datetimes else 1), datetimes)
-    step = stated
-    if ds.sizes["time"] > 1:  # The axis knows best: the attribute outlives a selection.
-        gaps = np.diff(ds["time"].values)
-        found = np.partition(gaps, (len(gaps) - 1) // 2)[(len(gaps) - 1) // 2]
-        step = pd.Timedelta(found) if datetimes else float(found)
-        if not datetimes and np.isclose(step, stated, rtol=1e-4, atol=0):
-            step = stated
-    return int(step) if ds["time"].dtype.kind in "iu" else step
+    # The attribute outlives selections and new coordinates, so it is only for what the axis
+    # cannot tell: the step of a single tick, and the digits that subtraction loses.
+    stated, gaps = ds.attrs.get("step"), np.diff(ds["time"].values)
+    found = np.quantile(gaps, 0.5, method="lower") if len(gaps) else None
+    if has_datetimes(ds):
+        return pd.Timedelta(found or (stated if isinstance(stated, str) else "1s"))
+    if isinstance(stated, Real) and (not found or np.isclose(found, stated, rtol=1e-4, atol=0)):
+        found = stated
+    return (int if ds["time"].dtype.kind in "iu" else float)(found or 1)
 
 
 def step_attribute(step: Any) -> Any:

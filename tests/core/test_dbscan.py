@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN
+
+from clustlife_nb.core.dbscan import dbscan
+from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian, to_chord
+
+
+def label(points, eps, min_samples, geographic=False):
+    points = np.array(points, dtype=float).reshape(len(points), -1)
+    reach = float(to_chord(eps, geographic))
+    return dbscan(to_cartesian(points, geographic), np.array([0, len(points)]), reach, min_samples)
+
+
+def partition(labels):
+    """Labels in order of first appearance, so that equal clusterings compare equal."""
+    return np.where(labels < 0, -1, pd.factorize(labels)[0]).tolist()
+
+
+def assert_like_scikit_learn(labels, core, fitted):
+    assert np.flatnonzero(core).tolist() == fitted.core_sample_indices_.tolist()
+    assert ((labels < 0) == (fitted.labels_ < 0)).all()
+    assert partition(labels[core]) == partition(fitted.labels_[core])
+
+
+@st.composite
+def clouds(draw):
+    """Points on a lattice, where ties and distances of exactly eps abound, or off it."""
+    random = np.random.default_rng(draw(st.integers(0, 2**32)))
+    shape = draw(st.integers(1, 300)), draw(st.integers(2, 3))
+    points = random.uniform(-1, 1, shape) * draw(st.sampled_from([3, 12, 25, 60]))
+    return points.round() if draw(st.booleans()) else points
+
+
+@settings(max_examples=200)
+@given(clouds(), st.sampled_from([1, 2, 3, 5]), st.integers(1, 7))
+def test_core_points_and_noise_are_scikit_learns(points, eps, min_samples):
+    labels, core = label(points, eps, min_samples)
+    fitted = DBSCAN(eps, min_samples=min_samples, algorithm="kd_tree").fit(points)
+    assert_like_scikit_learn(labels, core, fitted)
+    for border in np.flatnonzero(~core & (labels >= 0)):
+        distances = cdist(points[[border]], points[core], "sqeuclidean")[0]
+        nearest = np.lexsort([*points[core].T[::-1], distances])[0]
+        assert labels[border] == labels[core][nearest]
+
+
+@pytest.mark.parametrize("place", [(0, 0), (180, 0), (116, 40), (-70, -55), (0, 90), (90, 0)])
+def test_on_the_sphere(place):
+    random = np.random.default_rng(0)
+    xyz = to_cartesian(np.array([place], float), True) + random.uniform(-900, 900, (600, 3))
+    x, y, z = xyz.T
+    latlon = np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    labels, core = label(np.degrees(latlon[:, ::-1]), 70, 4, geographic=True)
+    fitted = DBSCAN(70 / EARTH_RADIUS, min_samples=4, metric="haversine").fit(latlon)
+    assert len(set(labels)) > 10
+    assert_like_scikit_learn(labels, core, fitted)
+
+
+def test_eps_is_along_the_great_circle_however_long():
+    quarter = EARTH_RADIUS * np.pi / 2
+    assert (label([(0, 0), (90, 0)], quarter + 1, 2, True)[0] >= 0).all()
+    assert (label([(0, 0), (90, 0)], quarter - 1, 2, True)[0] < 0).all()
+    assert (label([(0, 0), (180, 0)], 9 * quarter, 2, True)[0] >= 0).all()
+
+
+@given(clouds(), st.randoms(use_true_random=False))
+def test_the_order_of_rows_decides_nothing(points, random):
+    order = np.random.default_rng(random.getrandbits(32)).permutation(len(points))
+    assert partition(label(points[order], 3, 4)[0]) == partition(label(points, 3, 4)[0][order])
+
+
+def test_ticks_do_not_mix():
+    xyz = np.zeros((7, 3))
+    labels, _ = dbscan(xyz, np.array([0, 2, 2, 5, 7]), 1.0, 3)
+    assert partition(labels) == [-1, -1, 1, 1, 1, -1, -1]
+
+
+def test_a_depot_is_one_cluster():
+    points = np.random.default_rng(0).uniform(0, 35, (100_000, 2))
+    assert set(partition(label(points, 50, 3)[0])) == {0}
+
+
+def test_points_spread_far_too_widely_to_number_the_cells():
+    points = np.random.default_rng(0).uniform(0, 12, (300, 3))
+    points[:150] += 1e9
+    points[0] = -1e15
+    fitted = DBSCAN(1.5, min_samples=3, algorithm="kd_tree").fit(points)
+    assert_like_scikit_learn(*label(points, 1.5, 3), fitted)
+
+
+def test_a_block_too_spread_out_is_halved_and_a_single_tick_is_refused(monkeypatch):
+    monkeypatch.setattr("clustlife_nb.core.cells._MOST_KEYS", 8 * 30**3)
+    xyz = np.repeat(np.random.default_rng(0).uniform(0, 1e6, (40, 3)), 2, axis=0)
+    labels, _ = dbscan(xyz, np.arange(0, 81, 16), 1.0, 2)
+    assert partition(labels) == np.repeat(range(40), 2).tolist()
+    with pytest.raises(ValueError, match="tile="):
+        dbscan(xyz, np.array([0, 80]), 1.0, 2)

@@ -1,0 +1,138 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import clustlife_nb as cl
+
+NOON = pd.Timestamp("2024-05-01 12:00")
+
+
+def planar(times, x=0.0, ids="a"):
+    return cl.read(pd.DataFrame({"id": ids, "time": times, "x": x, "y": 0.0}), x="x", y="y")
+
+
+def after_noon(*seconds):
+    return NOON + pd.to_timedelta(seconds, "s")
+
+
+def plain_position(fixes, tick, method, max_gap):
+    before = max((t for t in fixes if t <= tick), default=-np.inf)
+    after = min((t for t in fixes if t >= tick), default=np.inf)
+    if method == "linear":
+        near = after - before <= max_gap
+        return np.interp(tick, sorted(fixes), [fixes[t] for t in sorted(fixes)]) if near else np.nan
+    nearest = before if tick - before <= after - tick else after
+    chosen = {"next": after, "previous": before, "nearest": nearest}[method]
+    return fixes[chosen] if abs(chosen - tick) <= max_gap else np.nan
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.dictionaries(st.integers(0, 60), st.integers(-99, 99), min_size=1), max_size=3),
+    st.sampled_from(["linear", "next", "previous", "nearest"]),
+    st.integers(1, 7),
+    st.integers(1, 20),
+    st.booleans(),
+)
+def test_each_method_is_its_plain_statement(tracks, method, step, max_gap, datetimes):
+    tracks = [{0: 0, 60: 1}, *tracks]
+    ids, times, x = zip(
+        *((k, t, x) for k, track in enumerate(tracks) for t, x in track.items()), strict=True
+    )
+    unit = (lambda n: f"{n}s") if datetimes else int
+    fixes = planar(after_noon(*times) if datetimes else times, x, ids)
+    origin = NOON if datetimes else 0
+    ds = cl.resample(fixes, unit(step), method=method, max_gap=unit(max_gap), origin=origin)
+    expected = [
+        [plain_position(track, tick, method, max_gap) for tick in range(0, 61, step)]
+        for track in tracks
+    ]
+    np.testing.assert_allclose(ds["x"], expected, atol=1e-9)
+
+
+def test_the_origin_is_the_shared_phase_or_else_the_epoch():
+    assert list(cl.resample(planar(after_noon(7, 67)), "30s").time) == list(after_noon(7, 37, 67))
+    assert list(cl.resample(planar(after_noon(7, 68)), "30s").time) == list(after_noon(30, 60))
+    assert cl.resample(planar([7, 68]), 30, origin=1)["time"].values.tolist() == [31, 61]
+
+
+@pytest.mark.parametrize("step", [10, 0.1, 1 / 30])
+def test_a_regular_clock_is_kept_with_its_empty_ticks(step):
+    ticks = np.r_[3:3000, 3010:3020]
+    ds = cl.resample(planar(ticks * step, ticks))
+    np.testing.assert_allclose(ds["time"], np.arange(3, 3020) * step)
+    assert ds["x"].dropna("time").values.ravel().tolist() == ticks.tolist()
+
+
+def test_irregular_fixes_need_a_step_and_get_a_suggestion():
+    with pytest.raises(ValueError, match="step='2min'"):
+        cl.resample(planar(after_noon(0, 118, 241, 360, 483)))
+
+
+def test_the_default_gap_keeps_a_slow_device_and_bridges_no_outage():
+    fast, slow = np.r_[0:200, 210:400], np.r_[0:400:10]
+    ds = cl.resample(planar(np.r_[fast, slow], ids=["fast"] * 390 + ["slow"] * 40), 1)
+    assert ds["x"].count("time").values.tolist() == [390, 391]
+
+
+def test_a_trajectory_with_few_fixes_takes_the_fleets_gap():
+    ds = cl.resample(planar([*range(100), 0, 3, 7], ids=["many"] * 100 + ["few"] * 3), 1)
+    assert ds["x"].sel(trajectory="few").dropna("time")["time"].values.tolist() == [0, 1, 2, 3, 7]
+
+
+def test_the_default_gap_is_at_least_two_steps():
+    ds = cl.resample(planar([*range(25), 44, 65]), 10)
+    assert ds["x"].notnull().values.ravel().tolist() == [True] * 5 + [False] * 2
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat", "middle"),
+    [([179.5, -179.5], [10, 12], (180, 11)), ([-90, 90], [89, 89.5], (-90, 89.75))],
+)
+def test_the_short_way_round_the_globe(lon, lat, middle):
+    fixes = cl.read(pd.DataFrame({"id": 1, "time": [0, 2], "lon": lon, "lat": lat}))
+    halfway = cl.resample(fixes, 1).isel(trajectory=0, time=1)
+    assert (halfway["lon"] % 360, halfway["lat"]) == pytest.approx((middle[0] % 360, middle[1]))
+
+
+def test_cf_attributes_and_three_dimensions():
+    table = pd.DataFrame({"id": "a", "time": after_noon(0, 2), "x": 0, "y": 0, "z": [0, 8]})
+    ds = cl.resample(cl.read(table, x="x", y="y", z="z", tz="Asia/Tokyo"), "1s")
+    assert ds["z"].values.tolist() == [[0, 4, 8]]
+    assert ds["z"].dims == ("trajectory", "time")
+    assert ds.indexes["time"][0] == NOON - pd.Timedelta("9h")
+    assert (ds.attrs["featureType"], ds.attrs["timezone"]) == ("trajectory", "Asia/Tokyo")
+    assert ds["trajectory"].attrs["cf_role"] == "trajectory_id"
+
+
+def test_a_grid_too_large_is_refused_with_its_size_but_may_be_ragged():
+    starts = np.arange(20_000) * 5
+    fixes = planar(np.r_[starts, starts + 1], ids=np.tile(np.arange(20_000), 2))
+    with pytest.raises(ValueError, match=r"20,000 trajectories by 99,997 ticks.*40\.0 GB"):
+        cl.resample(fixes, 1)
+    assert cl.resample(fixes, 1, ragged=True)["x"].shape == (40_000,)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"step": 60}, "needs a unit, as in '60s'"),
+        ({"step": "soon"}, "not a length of time"),
+        ({"step": "0s"}, "longer than 0"),
+        ({"step": "7D"}, "No multiple of step=7D"),
+        ({"step": "1ns"}, "limit is"),
+        ({"step": "1s", "method": "cubic"}, "linear, next, previous, nearest"),
+        ({"step": "1s", "max_gap": "-1s"}, "max_gap must be longer"),
+        ({"step": "1s", "origin": "dawn"}, "origin must be a date"),
+    ],
+)
+def test_bad_parameters_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        cl.resample(planar(after_noon(1, 30, 62)), **settings)
+
+
+def test_numbered_times_need_a_numbered_step():
+    with pytest.raises(ValueError, match="plain numbers"):
+        cl.resample(planar([0, 1]), "1min")
