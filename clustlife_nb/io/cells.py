@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from typing import Any
 
@@ -24,9 +25,12 @@ def is_text(column: pa.ChunkedArray) -> bool:
 
 def try_cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
     """The column as another type, or None if a cell is not plainly one. Most files end here."""
+    if column.type == kind:
+        return column
     try:
         column[:100].cast(kind)  # Arrow is slow to fail on a long column
-        return column.cast(kind)
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return pa.chunked_array(pool.map(lambda chunk: chunk.cast(kind), column.chunks), kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
 
@@ -34,7 +38,7 @@ def try_cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | No
 def distinct(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     """Each row's code, -1 where it is null, and the values that the codes stand for."""
     encoded = column.dictionary_encode().combine_chunks()
-    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
+    return encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), encoded.dictionary
 
 
 def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:
@@ -69,7 +73,8 @@ def _id_text(value: Any) -> str:
         return ""
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", text).replace("\0", "").strip()
-    return re.sub('^"(.*)"$', r"\1", text)  # quotes that follow a space reach us unparsed
+    # Quotes that follow a space reach us unparsed.
+    return text[1:-1] if text.startswith('"') and text.endswith('"') else text
 
 
 def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
@@ -88,7 +93,7 @@ def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
 def _as_integer(text: str) -> int | None:
     if not _INTEGER.fullmatch(text):
         return None
-    number = Decimal(text)
+    number = int(text) if text.isdecimal() else Decimal(text)
     return int(number) if number == int(number) and abs(number) < 2**63 else None
 
 

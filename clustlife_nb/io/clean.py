@@ -16,7 +16,8 @@ from clustlife_nb.io.times import Times, is_time_of_day, parse_times
 
 AXES = ("lon", "lat", "x", "y", "z")
 CONFLICT = "other position at the same time"
-_MOST_INTERVALS = 100_000
+_MANY_ROWS = 5_000_000
+_SAMPLE = 100_000
 
 
 class _Sieve:
@@ -40,7 +41,9 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     """Sorted fixes, one for each trajectory and time. There may be none."""
     codes, ids = parse_ids(raw.roles.pop("trajectory"))
     times = _take_times(raw, options)
+    _free_memory(len(codes))
     axes = _take_axes(raw, options)
+    _free_memory(len(codes))
 
     sieve = _Sieve(len(codes))
     sieve.count("too many cells", raw.misshapen)
@@ -67,11 +70,14 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     columns = {"time": times.values, **places.wrapped(axes)}
     del times, axes
 
+    n_rows = len(codes)
     rows = np.flatnonzero(sieve.is_in)
     trajectory = as_categorical(codes[rows], ids)
+    del codes
     order = _order(trajectory.codes, columns["time"][rows])
     if order is not None:
         rows, trajectory = rows[order], trajectory[order]
+        del order
     is_first = _merge_repeats(rows, trajectory.codes, columns, kept.values(), sieve)
     rows, trajectory = rows[is_first], trajectory[is_first]
     if options.max_speed is not None:
@@ -82,37 +88,42 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
 
     for name in columns:
         columns[name] = columns[name][rows]
+        _free_memory(n_rows)
     columns["time"] = _whole_if_possible(columns["time"])
     columns |= {name: column.array.take(rows) for name, column in kept.items()}
     fixes = pd.DataFrame({"trajectory": trajectory, **columns}, copy=False)
     fixes.attrs = attrs | {
         "kept": list(kept),
         "quality": {
-            "rows": len(codes) + raw.misshapen,
+            "rows": n_rows + raw.misshapen,
             "dropped": sieve.dropped,
             "columns": raw.names,
             "intervals": sampling_intervals(fixes),
         },
     }
-    raw.others = {name: column.take(rows[:_MOST_INTERVALS]) for name, column in raw.others.items()}
+    raw.others = {name: column.take(rows[:_SAMPLE]) for name, column in raw.others.items()}
     return fixes
 
 
 def sampling_intervals(fixes: pd.DataFrame) -> dict[str, float]:
     """Quantiles of the time from a fix to its trajectory's next, in seconds or time units."""
     codes, time = fixes["trajectory"].array.codes, fixes["time"].to_numpy()
+    unit = 1
+    if time.dtype.kind == "M":
+        time, unit = time.view("int64"), 10**9
     intervals = np.diff(time)[codes[1:] == codes[:-1]]
     if not len(intervals):
         return {}
-    unit = 1
-    if intervals.dtype.kind == "m":
-        intervals, unit = intervals.view("int64"), 10**9
-    spread = np.quantile(
-        intervals[:: len(intervals) // _MOST_INTERVALS + 1], [0.5, 0.95], method="lower"
-    )
+    spread = np.quantile(intervals[:: len(intervals) // _SAMPLE + 1], [0.5, 0.95], method="lower")
     values = intervals.min(), *spread, intervals.max()
     names = "shortest", "median", "95th percentile", "longest"
     return {name: float(value / unit) for name, value in zip(names, values, strict=True)}
+
+
+def _free_memory(n_rows: int) -> None:
+    """Arrow holds on to freed memory for reuse: quicker for small tables, costly for large ones."""
+    if n_rows > _MANY_ROWS:
+        pa.default_memory_pool().release_unused()
 
 
 def _take_times(raw: Raw, options: Options) -> Times:

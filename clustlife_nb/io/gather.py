@@ -36,7 +36,9 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
                 name = "/".join(filter(None, [file_id * (len(paths) > 1), table.sheet])) or file_id
                 found.append((path, name, table, find_columns(table.names, options)))
     if not found:
-        raise ValueError(f"There are no rows in {listing(paths)}. Check the export.")
+        raise ValueError(
+            f"There are no rows in {listing([p.name for p in paths])}. Check the export."
+        )
     _check_size(sum(table.n_rows for _, _, table, _ in found))
 
     raws = []
@@ -46,7 +48,7 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
             if raws[-1].roles.keys() - {"visible"} != raws[0].roles.keys() - {"visible"}:
                 raise ValueError(
                     f"Has {listing(list(raws[-1].names.values()))} where {found[0][0].name} has "
-                    f"{listing(list(raws[0].names.values()))}. Read them apart, or name the columns."
+                    f"{listing(list(raws[0].names.values()))}. Name the columns, or read apart."
                 )
     sizes = [len(raw.roles["time"]) for raw in raws]
     return Raw(

@@ -128,7 +128,7 @@ def naming(path: Path | None) -> Iterator[None]:
         raise ValueError(f"{path}: {cause}") from error
     except (OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise ValueError(
-            f"{path}: Cannot be read ({error}). Check that it is whole and of the kind its name says."
+            f"{path}: Cannot be read ({error}). Check that it is whole, and named for its kind."
         ) from error
 
 

@@ -45,7 +45,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     or a date gets a leading apostrophe.
 
     >>> path = getfixture("tmp_path") / "events.csv"
-    >>> write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), path)
+    >>> cl.write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), path)
     >>> print(path.read_text())
     "trajectory","others"
     "'=1+1","[1, 2]"
@@ -53,10 +53,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):
         raise ValueError(f"Cannot tell a format from {path}; end the name in .csv or .parquet.")
-    table = table.reset_index(drop=not any(table.index.names))
-    if table.attrs.get("timezone"):
-        for name in table.select_dtypes("datetime"):
-            table[name] = table[name].dt.tz_localize("UTC")
+    table = marked_as_utc(table.reset_index(drop=not any(table.index.names)))
     with whole_file(path) as draft:
         if suffix == ".parquet":
             table.to_parquet(draft, index=False)
@@ -64,6 +61,12 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             names = _guarded(table.columns.to_series().astype("str")).tolist()
             columns = [pa.array(_for_csv(column)) for _, column in table.items()]
             pyarrow.csv.write_csv(pa.table(columns, names=names), draft)
+
+
+def marked_as_utc(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with its times in UTC if the data had a zone, lest others take them for local."""
+    names = table.select_dtypes("datetime") if table.attrs.get("timezone") else []
+    return table.assign(**{name: table[name].dt.tz_localize("UTC") for name in names})
 
 
 def _for_csv(column: pd.Series) -> pd.Series:
