@@ -9,6 +9,7 @@ import xarray as xr
 from clustlife_nb.analysis import events, tables
 from clustlife_nb.analysis.explain import explain
 from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.analysis.parameters import neighbour_distances, suggest_eps
 from clustlife_nb.analysis.summary import summary
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.model.detect import detect, track
@@ -34,6 +35,8 @@ class Clusters(OfDataset):
     flows = method(tables.flows)
     memberships = method(tables.memberships)
     lifetimes = method(lifetimes)
+    neighbour_distances = method(neighbour_distances)
+    suggest_eps = method(suggest_eps)
 
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property
