@@ -8,12 +8,15 @@ import xarray as xr
 
 from clustlife_nb.analysis import events, tables
 from clustlife_nb.analysis.explain import explain
+from clustlife_nb.analysis.geo import outlines, paths
 from clustlife_nb.analysis.lifetimes import lifetimes
 from clustlife_nb.analysis.parameters import neighbour_distances, suggest_eps
+from clustlife_nb.analysis.quality import quality
 from clustlife_nb.analysis.summary import summary
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.model.detect import detect, track
 from clustlife_nb.model.motion import motion
+from clustlife_nb.model.store import save
 
 if TYPE_CHECKING:
     from clustlife_nb.viz.plots import Plots
@@ -37,6 +40,10 @@ class Clusters(OfDataset):
     lifetimes = method(lifetimes)
     neighbour_distances = method(neighbour_distances)
     suggest_eps = method(suggest_eps)
+    quality = method(quality)
+    save = method(save)
+    outlines = method(outlines)
+    paths = method(paths)
 
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property
