@@ -112,6 +112,7 @@ def _tuples(places: Array, lengths: Array, names: Array, singles: Array) -> Arra
     tuples[one] = singles[places[offsets[:-1][one]]]
     for length in np.flatnonzero(np.bincount(lengths)[2:]) + 2:
         runs = np.flatnonzero(lengths == length)
-        rows = names[places[offsets[runs, None] + np.arange(length)]].tolist()
-        tuples[runs] = np.fromiter(map(tuple, rows), object, len(runs))
+        flat = iter(names[places[offsets[runs, None] + np.arange(length)]].ravel().tolist())
+        # A list for each tuple on the way would set off the garbage collector again and again.
+        tuples[runs] = np.fromiter(zip(*[flat] * length, strict=True), object, len(runs))
     return tuples

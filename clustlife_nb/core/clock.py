@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
 _OWN_MEDIAN_NEEDS = 20  # fixes
@@ -35,12 +35,20 @@ class Clock(NamedTuple):
 
 def _in_ticks(times: Array, origin: float, step: float) -> Array:
     if times.dtype.kind == "i":
-        whole, rest = np.divmod(times - origin, step)
-        return np.asarray(whole + rest / step)
+        return _divide_exactly(read_only(times), origin, step)
     ticks = (times - origin) / step
     nearest = np.rint(ticks)
     slack = max(_ON_TICK, 4 * float(np.spacing(np.abs(times).max(initial=0))) / step)
     return np.where(np.abs(ticks - nearest) <= slack, nearest, ticks)
+
+
+@kernel
+def _divide_exactly(times: Array, origin: float, step: float) -> Array:
+    ticks = np.empty(len(times))
+    for fix in range(len(times)):
+        whole, rest = divmod(times[fix] - origin, step)
+        ticks[fix] = whole + rest / step
+    return ticks
 
 
 def all_on_ticks(times: Array, origin: float, step: float) -> bool:

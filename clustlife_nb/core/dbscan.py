@@ -6,6 +6,8 @@ from clustlife_nb.core.cells import TooSpreadOut, find_cells
 from clustlife_nb.core.frames import NOISE
 from clustlife_nb.core.kernel import Array, kernel
 
+_FEW = 63  # A point's neighbours among so few fit into the bits of one integer.
+
 
 def dbscan(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Array, Array]:
     """Label Cartesian points, tick by tick, and say which are core points.
@@ -20,15 +22,15 @@ def dbscan(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Ar
     >>> labels.tolist(), core.tolist()
     ([1, 1, 1, -1], [False, True, False, False])
     """
-    if not len(xyz):
-        return np.empty(0, np.int32), np.empty(0, bool)
+    reach2 = float(reach) ** 2
+    if np.diff(ticks).max(initial=0) <= _FEW:
+        return _compare_all(xyz, ticks, reach2, min_samples)
     try:
         order, points, cells, boxes, pairs = find_cells(xyz, ticks, reach)
     except TooSpreadOut:
         if len(ticks) == 2:
             raise
         return _in_two_halves(xyz, ticks, reach, min_samples)
-    reach2 = float(reach) ** 2
     core, first_core = _find_core_points(points, cells, pairs, reach2, min_samples)
     roots = _join_cells(points, cells, boxes, pairs, core, first_core, reach2)
     home = _home_cells(points, cells, pairs, core, first_core, reach2)
@@ -48,6 +50,49 @@ def _in_two_halves(xyz: Array, ticks: Array, reach: float, min_samples: int) -> 
 def _distance2(xyz: Array, p: int, q: int) -> float:
     x, y, z = xyz[p, 0] - xyz[q, 0], xyz[p, 1] - xyz[q, 1], xyz[p, 2] - xyz[q, 2]
     return float(x * x + y * y + z * z)
+
+
+@kernel
+def _nearer(xyz: Array, p: int, q: int, best: int) -> bool:
+    """Whether q has a better claim to the border point p than the best so far."""
+    claim = _distance2(xyz, p, q), xyz[q, 0], xyz[q, 1], xyz[q, 2]
+    return claim < (_distance2(xyz, p, best), xyz[best, 0], xyz[best, 1], xyz[best, 2])
+
+
+@kernel
+def _compare_all(xyz: Array, ticks: Array, reach2: float, min_samples: int) -> tuple[Array, Array]:
+    """For a herd, comparing every pair is several times faster than making a grid."""
+    labels = np.full(len(xyz), NOISE, np.int32)
+    core = np.empty(len(xyz), np.bool_)
+    near = np.empty(_FEW, np.int64)  # Sets of points, as bits.
+    for tick in range(len(ticks) - 1):
+        first, n = ticks[tick], ticks[tick + 1] - ticks[tick]
+        points = xyz[first : first + n]
+        cores = 0
+        for p in range(n):
+            bits = count = 0
+            for q in range(n):
+                within = int(_distance2(points, p, q) <= reach2)
+                bits, count = bits | within << q, count + within
+            near[p], core[first + p] = bits, count >= min_samples
+            cores |= int(count >= min_samples) << p
+        for p in range(n):
+            if core[first + p] and labels[first + p] == NOISE:
+                chain, before = 1 << p, 0
+                while chain != before:
+                    before = chain
+                    for q in range(p, n):
+                        chain |= near[q] & cores if chain >> q & 1 else 0
+                for q in range(p, n):
+                    labels[first + q] = first + p if chain >> q & 1 else labels[first + q]
+        for p in range(n):
+            if not core[first + p] and near[p] & cores:
+                best = -1
+                for q in range(n):
+                    if (near[p] & cores) >> q & 1 and (best < 0 or _nearer(points, p, q, best)):
+                        best = q
+                labels[first + p] = labels[first + best]
+    return labels, core
 
 
 @kernel
@@ -140,16 +185,8 @@ def _home_cells(
                 home[p] = a
                 continue
             for q in range(first_core[b], cells[b + 1]):
-                distance2 = _distance2(xyz, p, q)
-                if not core[q] or distance2 > reach2:
-                    continue
-                best = nearest[p]
-                if home[p] < 0 or (distance2, xyz[q, 0], xyz[q, 1], xyz[q, 2]) < (
-                    _distance2(xyz, p, best),
-                    xyz[best, 0],
-                    xyz[best, 1],
-                    xyz[best, 2],
-                ):
+                near = core[q] and _distance2(xyz, p, q) <= reach2
+                if near and (home[p] < 0 or _nearer(xyz, p, q, nearest[p])):
                     home[p], nearest[p] = b, q
     return home
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array, kernel, read_only
 from clustlife_nb.core.runs import offsets_of, owners
 
 NOISE = -1
@@ -60,11 +60,11 @@ class Frames:
 
 def from_grid(coordinates: Sequence[Array], cluster: Array | None, geographic: bool) -> Frames:
     """Frames of (trajectory, time) arrays: one for each coordinate, and the ids if any."""
-    by_tick = [np.require(grid.T, np.float64, "CW") for grid in coordinates]
+    by_tick = [read_only(np.ascontiguousarray(grid.T, np.float64)) for grid in coordinates]
     if cluster is None:
         present = np.logical_and.reduce([np.isfinite(grid) for grid in by_tick])
     else:
-        ids = np.require(cluster.T, np.int32, "CW")
+        ids = read_only(np.ascontiguousarray(cluster.T, np.int32))
         present = ids != ABSENT
     offsets, trajectory = _find_rows(np.ascontiguousarray(present))
     points = np.empty((len(trajectory), len(by_tick)))

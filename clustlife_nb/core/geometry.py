@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array, kernel, read_only
 
 EARTH_RADIUS = 6_371_008.8
 
@@ -24,7 +24,7 @@ def _on_sphere(lonlat: Array) -> Array:
 def to_cartesian(points: Array, geographic: bool) -> Array:
     """Points as x, y, z: metres from the Earth's centre, or planar ones padded with zeros."""
     if geographic:
-        return _on_sphere(np.require(points, np.float64, "CW"))
+        return _on_sphere(read_only(np.ascontiguousarray(points, np.float64)))
     xyz = np.zeros((len(points), 3))
     for axis in range(points.shape[1]):
         xyz[:, axis] = points[:, axis]

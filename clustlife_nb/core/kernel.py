@@ -21,3 +21,10 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(function, nogil=True, cache=True))
     except RuntimeError:  # Neither the install nor the user's cache folder can be written.
         return cast(Function, numba.njit(function, nogil=True))
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written, like pandas' own, so that one compilation serves all."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -29,9 +29,12 @@ def assert_like_scikit_learn(labels, core, fitted):
 
 @st.composite
 def clouds(draw):
-    """Points on a lattice, where ties and distances of exactly eps abound, or off it."""
+    """Points on a lattice, where ties and distances of exactly eps abound, or off it.
+
+    Up to 63 are compared pair by pair, and more go onto a grid.
+    """
     random = np.random.default_rng(draw(st.integers(0, 2**32)))
-    shape = draw(st.integers(1, 300)), draw(st.integers(2, 3))
+    shape = draw(st.integers(1, 63) | st.integers(64, 300)), draw(st.integers(2, 3))
     points = random.uniform(-1, 1, shape) * draw(st.sampled_from([3, 12, 25, 60]))
     return points.round() if draw(st.booleans()) else points
 
@@ -73,10 +76,10 @@ def test_the_order_of_rows_decides_nothing(points, random):
     assert partition(label(points[order], 3, 4)[0]) == partition(label(points, 3, 4)[0][order])
 
 
-def test_ticks_do_not_mix():
-    xyz = np.zeros((7, 3))
-    labels, _ = dbscan(xyz, np.array([0, 2, 2, 5, 7]), 1.0, 3)
-    assert partition(labels) == [-1, -1, 1, 1, 1, -1, -1]
+@pytest.mark.parametrize("n", [1, 100])
+def test_ticks_do_not_mix(n):
+    labels, _ = dbscan(np.zeros((7 * n, 3)), np.array([0, 2, 2, 5, 7]) * n, 1.0, 3 * n)
+    assert partition(labels[::n]) == [-1, -1, 1, 1, 1, -1, -1]
 
 
 def test_a_depot_is_one_cluster():
@@ -94,6 +97,7 @@ def test_points_spread_far_too_widely_to_number_the_cells():
 
 def test_a_block_too_spread_out_is_halved_and_a_single_tick_is_refused(monkeypatch):
     monkeypatch.setattr("clustlife_nb.core.cells._MOST_KEYS", 8 * 30**3)
+    monkeypatch.setattr("clustlife_nb.core.dbscan._FEW", 0)
     xyz = np.repeat(np.random.default_rng(0).uniform(0, 1e6, (40, 3)), 2, axis=0)
     labels, _ = dbscan(xyz, np.arange(0, 81, 16), 1.0, 2)
     assert partition(labels) == np.repeat(range(40), 2).tolist()
