@@ -4,12 +4,25 @@ from importlib import import_module
 from types import ModuleType
 
 from clustlife_nb import accessor, datasets
+from clustlife_nb.analysis.quality import quality
 from clustlife_nb.core.relations import RELATIONS
 from clustlife_nb.io.read import read
+from clustlife_nb.io.write import write_table
 from clustlife_nb.model.labels import from_labels
 from clustlife_nb.model.resample import resample
+from clustlife_nb.model.store import open_dataset
 
-__all__ = ["RELATIONS", "accessor", "datasets", "from_labels", "read", "resample"]
+__all__ = [
+    "RELATIONS",
+    "accessor",
+    "datasets",
+    "from_labels",
+    "open_dataset",
+    "quality",
+    "read",
+    "resample",
+    "write_table",
+]
 
 # These load the plotting libraries, so they wait until they are used.
 _ON_FIRST_USE = ("classroom", "figures")
