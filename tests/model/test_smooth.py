@@ -1,0 +1,289 @@
+"""Scenes are pictures: a word for each trajectory, and in it a letter for each tick.
+
+The same letter at a tick is the same cluster; "." is free, and "?" has no position.
+"""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import clustlife_nb as cl
+from clustlife_nb.core import smoothing
+from clustlife_nb.model.smooth import smooth, smooth_summary
+
+
+def scene(picture, min_cluster=3):
+    labels = [[{".": -1, "?": -2}.get(c, ord(c)) for c in word] for word in picture.split()]
+    return cl.from_labels(pd.DataFrame(labels), min_cluster=min_cluster)
+
+
+def trios(*words):
+    return " ".join(word for word in words for _ in range(3))
+
+
+def company(ids):
+    """Who is with whom at each tick, whatever the clusters are called."""
+    return (ids[:, None] == ids[None]) & (ids >= 0)
+
+
+def noisy(n_trajectories=60, n_ticks=120):
+    return cl.datasets.simulate(n_trajectories, n_ticks, noise=12.5, dropout=0.02)
+
+
+HOST = trios("aaaaaaaaa")
+UNDONE = {
+    "a member steps out": (f"{HOST} aaa..aaaa", f"{HOST} aaaaaaaaa"),
+    "a member loses its signal": (f"{HOST} aaa??aaaa", f"{HOST} aaaaaaaaa"),
+    "a member flickers": (f"{HOST} aa.a..a.a", f"{HOST} aaaaaaaaa"),
+    "a passer-by": (f"{HOST} ...aa....", f"{HOST} ........."),
+    "two chance meetings": (f"{HOST} ..a...a..", f"{HOST} ........."),
+    "a cluster blinks out": (trios("aaa..aaa"), trios("aaaaaaaa")),
+    "a trio loses one signal": ("aaa.aaa aaa.aaa aaa?aaa", trios("aaaaaaa")),
+    "a whole cluster loses its signals": (trios("aaa??aaa"), trios("aaaaaaaa")),
+    "a cluster blinks in": (trios("..aa.."), trios("......")),
+    "a split merges again": (trios("aaabbaaa", "aaaccaaa"), trios("aaaaaaaa", "aaaaaaaa")),
+    "a merge splits again": (trios("aaaccaaa", "bbbccbbb"), trios("aaaaaaaa", "bbbbbbbb")),
+    "a member visits another cluster": (
+        f"{HOST} aaabbaaaa {trios('bbbbbbbbb')}",
+        f"{HOST} aaaaaaaaa {trios('bbbbbbbbb')}",
+    ),
+    "a trio visits another cluster": (
+        trios("aaaaaaaa", "aaabbaaa", "bbbbbbbb"),
+        trios("aaaaaaaa", "aaaaaaaa", "bbbbbbbb"),
+    ),
+    "a ferry does not unite its two ports": (
+        f"{HOST} .abababa. {trios('bbbbbbbbb')}",
+        f"{HOST} ......... {trios('bbbbbbbbb')}",
+    ),
+    "a member changes sides while two clusters touch": (
+        f"{trios('aaacaaa', 'bbbcbbb')} aaacbbb",
+        f"{trios('aaaaaaa', 'bbbbbbb')} aaa.bbb",
+    ),
+    "a crowd gathers in pieces": (trios("..aaccccc", "..bbccccc"), trios("....ccccc", "....ccccc")),
+    "a lost fix does not delay a merge": (
+        f"{trios('aaaccccc', 'bbbccccc')} bbb?cccc",
+        f"{trios('aaaccccc', 'bbbccccc')} bbbccccc",
+    ),
+}
+LASTING = {
+    "a member stays out": f"{HOST} aaa...aaa",
+    "a signal stays lost": f"{HOST} aaa???aaa",
+    "a guest stays": f"{HOST} ...aaa...",
+    "a cluster lasts": trios("..aaa.."),
+    "a split lasts": trios("aaabbbaaa", "aaacccaaa"),
+    "a merge lasts": trios("aaacccaaa", "bbbcccbbb"),
+    "three clusters merge in two steps": trios("aaadeee", "bbbdeee", "cccceee"),
+    "the data's edges hide what came before and after": trios("a......b"),
+    "a free trajectory loses its signal": f"{HOST} ...?.....",
+    "nothing is ever clustered": trios("....."),
+    "there is one tick": trios("a"),
+}
+
+
+@pytest.mark.parametrize(("before", "after"), UNDONE.values(), ids=UNDONE)
+def test_changes_undone_within_the_window_go(before, after):
+    xr.testing.assert_equal(smooth(scene(before), 2), scene(after))
+
+
+@pytest.mark.parametrize("picture", LASTING.values(), ids=LASTING)
+def test_other_changes_stay(picture):
+    xr.testing.assert_equal(smooth(scene(picture), 2), scene(picture))
+
+
+@pytest.mark.parametrize("window", [1, 2, 3, 4, 5, 7, 8, 9, 17])
+def test_the_window_is_exact(window):
+    for length in range(1, window + 2):
+        for outer, inner in ("a.", ".a"):
+            word = outer * (window + 2) + inner * length + outer * (window + 2)
+            expected = word if length > window else outer * len(word)
+            xr.testing.assert_equal(smooth(scene(trios(word)), window), scene(trios(expected)))
+
+
+def test_a_window_longer_than_the_data_is_the_whole_data():
+    xr.testing.assert_equal(smooth(scene(trios("a....a")), 10**12), scene(trios("aaaaaa")))
+
+
+@pytest.mark.parametrize("window", [1, 4, 9])
+def test_clean_data_comes_through_unchanged(window):
+    ds = cl.datasets.simulate(300, 200).clusters.detect(50)
+    xr.testing.assert_equal(smooth(ds, window), ds)
+
+
+@st.composite
+def pictures(draw):
+    """Parties that keep a label for a while, as real ones do, with some letters spoilt."""
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    n_parties, n_ticks = draw(st.integers(1, 5)), draw(st.integers(1, 30))
+    held = (rng.random((n_parties, n_ticks)) < 0.3).cumsum(axis=1)
+    labels = np.take_along_axis(rng.choice(list("abc."), (n_parties, n_ticks + 1)), held, axis=1)
+    labels = labels.repeat(rng.integers(1, 5, n_parties), axis=0)
+    spoilt = rng.random(labels.shape) < draw(st.sampled_from([0, 0.1, 0.3]))
+    return [
+        "".join(row) for row in np.where(spoilt, rng.choice(list("abc.?"), labels.shape), labels)
+    ]
+
+
+@given(pictures(), st.integers(1, 5), st.integers(1, 3), st.randoms())
+def test_neither_names_nor_the_direction_of_time_matter(words, window, min_cluster, random):
+    def smoothed(words):
+        return smooth(scene(" ".join(words), min_cluster), window)["cluster"].values
+
+    order = random.sample(range(len(words)), len(words))
+    ids = smoothed(words)
+    mirrored = smoothed([words[i][::-1] for i in order])[:, ::-1]
+    np.testing.assert_array_equal(company(mirrored), company(ids[order]))
+
+
+@given(pictures(), st.integers(1, 5), st.integers(1, 3))
+def test_the_result_is_properly_tracked(words, window, min_cluster):
+    raw = scene(" ".join(words), min_cluster)
+    ds = smooth(raw, window)
+    xr.testing.assert_equal(ds.clusters.track(), ds)
+    assert (ds.clusters.snapshots()["n_members"] >= min_cluster).all()
+    was_absent, ids = raw["cluster"].values == -2, ds["cluster"].values
+    np.testing.assert_array_equal(ids == -2, was_absent & (ids < 0))
+    # The ledger: the members of all changes add up to the changes of membership.
+    events = ds.clusters.relate()
+    changes = events.loc[~events["relation"].isin(["START", "END"]), "n_members"].sum()
+    moved = ids[:, 1:] != ids[:, :-1]
+    assert changes == (moved & (ids[:, 1:] >= 0)).sum() + (moved & (ids[:, :-1] >= 0)).sum()
+
+
+def test_stretches_of_ticks_give_what_the_whole_does(monkeypatch):
+    ds = noisy(60, 600).clusters.detect(50)
+    whole = smooth(ds, 3)
+    monkeypatch.setattr(smoothing, "_STRETCH_ROWS", 1)
+    xr.testing.assert_identical(smooth(ds, 3), whole)
+
+
+def test_noise_goes_and_the_planted_events_remain():
+    ds = noisy(80, 800).clusters.detect(50)
+    planted, raw, smoothed = (
+        events["relation"].isin(["START", "END", "MERGE", "SPLIT"]).sum()
+        for events in (
+            cl.datasets.planted_events(ds),
+            ds.clusters.relate(),
+            smooth(ds, 5).clusters.relate(),
+        )
+    )
+    assert raw > 4 * planted
+    assert smoothed == pytest.approx(planted, rel=0.08)
+
+
+def test_a_bridged_fix_has_an_id_and_no_position():
+    x = np.array([[0.0] * 5, [1.0] * 5, [2, 2, np.nan, 2, 2]])
+    fixes = pd.DataFrame({"id": np.repeat([1, 2, 3], 5), "time": [*range(5)] * 3, "x": x.ravel()})
+    ds = cl.resample(cl.read(fixes.assign(y=0), x="x", y="y"), max_gap=1).clusters.detect(1.5)
+    smoothed = smooth(ds, 1)
+    assert (smoothed["cluster"] == 0).all()
+    np.testing.assert_array_equal(smoothed["x"], x)
+    assert smoothed.clusters.snapshots()["x"].tolist() == [1, 1, 0.5, 1, 1]
+    assert smooth_summary(smoothed) == (
+        "Smoothing over 1 tick turned 2 clusters into 1, and 4 events into 0. "
+        "Of 12 memberships it dropped 0, and it added 3, of which 1 bridge lost fixes. "
+        "By relation: START 1 to 0, GROUP 1 to 0, DISPERSE 1 to 0, END 1 to 0."
+    )
+
+
+def test_the_report_counts_what_relate_finds():
+    ds = noisy().clusters.detect(50)
+    smoothed = smooth(ds, 3)
+    counts = [each.clusters.relate()["relation"].value_counts() for each in (ds, smoothed)]
+    assert json.loads(smoothed.attrs["smooth_report"])["events"] == {
+        relation: [counts[0][relation], counts[1][relation]] for relation in cl.RELATIONS
+    }
+
+
+def test_the_result_survives_netcdf_and_the_input_is_untouched(tmp_path):
+    ds = noisy().clusters.detect(50)
+    original = ds.copy(deep=True)
+    smoothed = smooth(ds, 3)
+    smoothed.to_netcdf(tmp_path / "smoothed.nc")
+    stored = xr.load_dataset(tmp_path / "smoothed.nc")
+    assert smooth_summary(stored) == smooth_summary(smoothed)
+    pd.testing.assert_frame_equal(stored.clusters.relate(), smoothed.clusters.relate())
+    xr.testing.assert_identical(ds, original)
+
+
+def test_a_chunked_dataset_stays_chunked_and_gives_the_same():
+    ds = noisy().clusters.detect(50)
+    smoothed = smooth(ds.chunk(time=17), 3)
+    assert smoothed["cluster"].chunks
+    xr.testing.assert_identical(smoothed.compute(), smooth(ds, 3))
+
+
+@pytest.fixture(scope="module")
+def grid_and_ragged():
+    fixes = cl.read(noisy().to_dataframe().dropna().reset_index(), x="x", y="y")
+    return [cl.resample(fixes, max_gap=1, ragged=r).clusters.detect(50) for r in (False, True)]
+
+
+@pytest.mark.parametrize("table", ["relate", "snapshots"])
+def test_a_ragged_dataset_gives_the_same(grid_and_ragged, table):
+    grid, ragged = (smooth(ds.clusters.motion(30), 3) for ds in grid_and_ragged)
+    assert ragged["x"].isnull().any()
+    assert ragged["moving"].count() == grid["moving"].count()
+    assert smooth_summary(ragged) == smooth_summary(grid)
+    pd.testing.assert_frame_equal(
+        getattr(ragged.clusters, table)(), getattr(grid.clusters, table)()
+    )
+
+
+def test_detecting_again_forgets_the_smoothing(grid_and_ragged):
+    for ds in grid_and_ragged:
+        again = smooth(ds, 3).clusters.detect(50)
+        assert "smooth_report" not in again.attrs
+        pd.testing.assert_frame_equal(again.clusters.relate(), ds.clusters.relate())
+
+
+def test_motion_may_come_before_or_after(grid_and_ragged):
+    for ds in grid_and_ragged:
+        first, last = smooth(ds.clusters.motion(30), 3), smooth(ds, 3).clusters.motion(30)
+        np.testing.assert_array_equal(first["moving"], last["moving"])
+
+
+def test_the_window_may_be_a_length_of_time():
+    ds = scene(trios("aaa..aaa")).assign_coords(time=pd.date_range("2024", periods=8, freq="5min"))
+    ds = ds.assign_attrs(step="5min")
+    assert smooth_summary(smooth(ds, "12min")).startswith("Smoothing over 2 ticks (10min) turned 2")
+    with pytest.raises(ValueError, match="at least one step, 5min"):
+        smooth(ds, "1min")
+
+
+@pytest.mark.parametrize("window", [0, -1, 2.5, "5min", None, True])
+def test_a_bad_window_is_refused(window):
+    with pytest.raises(ValueError, match="window, in ticks, must be a whole number"):
+        smooth(scene(HOST), window)
+
+
+def test_errors_name_the_missing_step():
+    with pytest.raises(ValueError, match="detect"):
+        smooth(noisy(), 3)
+    with pytest.raises(ValueError, match="not smoothed"):
+        smooth_summary(scene(HOST))
+
+
+@pytest.mark.parametrize(
+    ("file", "step", "eps"),
+    [("animals/baboons.csv.gz", "10s", 10), ("ships/suez.csv", "30min", 1500)],
+)
+def test_no_real_member_is_left_stepping_out_and_back(real_data, file, step, eps):
+    def n_returns(ds):
+        ids = ds["cluster"].values
+        return sum(
+            (
+                (ids[:, :-k] >= 0)
+                & (ids[:, :-k] == ids[:, k:])
+                & (ids[:, :-k] != ids[:, 1 : 1 - k])
+            ).sum()
+            for k in (2, 3, 4)
+        )
+
+    ds = cl.resample(cl.read(real_data / file), step).clusters.detect(eps)
+    assert n_returns(ds) > 10
+    assert n_returns(smooth(ds, 3)) == 0
