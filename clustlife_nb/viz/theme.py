@@ -2,6 +2,7 @@
 
 import functools
 import re
+import textwrap
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -11,6 +12,8 @@ import holoviews.plotting.mpl
 import numpy as np
 import panel as pn
 import xarray as xr
+from bokeh.models import DatetimeTickFormatter, Title
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter, DateFormatter
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
@@ -21,6 +24,16 @@ NOISE_COLOUR = "#B4B4B4"
 GRID_COLOUR = "#EBEBEB"
 WIDTH, HEIGHT = 720, 320  # Of a chart's frame, in pixels.
 PIXELS_PER_INCH = 100
+_NOTE_LETTER_WIDTH = 5.5
+_CLOCK_FORMATS = {
+    **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
+    **dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M"),
+    "days": "%d %b",
+    "months": "%b %Y",
+    "context": "%Y-%m-%d",
+    "context_which": "start",
+    "boundary_scaling": False,
+}
 
 # Paul Tol's "muted" scheme, ordered so that clusters born together differ in lightness too.
 CLUSTER_COLOURS = (
@@ -117,49 +130,81 @@ def framed(
     plot: Any,
     title: str = "",
     *,
+    note: str = "",
     width: int = WIDTH,
     height: int = HEIGHT,
     bokeh: Mapping[str, Any] | None = None,
     matplotlib: Mapping[str, Any] | None = None,
     **both: Any,
 ) -> Any:
-    """A finished element or overlay: its frame's size in pixels, its title, our fonts and axes."""
+    """A finished element or overlay: its frame's size in pixels, its title, our fonts and axes.
+
+    The note stands in small type under the title. It is the place to say what was left out.
+    """
     load_extensions()
     for_bokeh = {
         "frame_width": width,
         "frame_height": height,
-        "fontsize": {"title": "10.5pt", "labels": "10pt", "ticks": "9pt", "legend": "9pt"},
+        "fontsize": {"title": "10.5pt", "labels": "10pt", "ticks": "9pt", "legend": "8pt"},
         "active_tools": [],
-        "hooks": [_tidy_bokeh],
+        **(bokeh or {}),
     }
     for_matplotlib = {
         # The axes take up this share of a square figure, whose blank part is cut off.
         "fig_inches": max(width, height) / PIXELS_PER_INCH / 0.7,
         "aspect": width / height,
         "fontsize": {"title": 10, "labels": 9, "ticks": 8, "legend": 8},
-        "hooks": [_tidy_matplotlib],
+        **(matplotlib or {}),
     }
-    for_bokeh |= bokeh or {}
-    for_matplotlib |= matplotlib or {}
-    return styled(plot, for_bokeh, for_matplotlib, title=title, **both)
+    for options, tidy in (for_bokeh, _tidy_bokeh), (for_matplotlib, _tidy_matplotlib):
+        options["hooks"] = [tidy, *options.get("hooks", ())]
+    if isinstance(plot, hv.core.CompositeOverlay):  # Or many layers would lose their legend.
+        both.setdefault("legend_limit", 100)
+    lines = [title, *textwrap.wrap(note, int(width / _NOTE_LETTER_WIDTH))]
+    return styled(plot, for_bokeh, for_matplotlib, title="\n".join(lines), **both)
 
 
 def _tidy_bokeh(plot: Any, _element: Any) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
-    figure.title.update(text_font_style="normal", text_color=INK)
+    if figure.sizing_mode == "fixed":  # Bokeh complains of that where only the frame has a size.
+        figure.sizing_mode = None
+    title, _, note = figure.title.text.partition("\n")
+    figure.title.update(text=title, text_font_style="normal", text_color=INK)
+    if "note" not in plot.handles:
+        style = {"text_font_size": "8.5pt", "text_font_style": "normal", "text_color": FAINT_INK}
+        plot.handles["note"] = Title(**style)
+        figure.add_layout(plot.handles["note"], "above")
+    plot.handles["note"].update(text=note, visible=bool(note))
     figure.axis.axis_label_text_font_style = "normal"
     figure.axis.minor_tick_line_color = None
-    figure.grid.grid_line_color = GRID_COLOUR
+    figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None
+    for axis in figure.xaxis:
+        if isinstance(axis.formatter, DatetimeTickFormatter):
+            axis.formatter.update(**_CLOCK_FORMATS)
     for legend in figure.legend:
         legend.update(border_line_color=None, spacing=0)
+        if legend in figure.right:
+            legend.update(location="top_left", padding=0, margin=10)
 
 
 def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     axis = plot.handles["axis"]
-    axis.title.set(x=0, horizontalalignment="left", color=INK)
+    title, _, note = axis.get_title().partition("\n")
+    if "note" not in plot.handles:
+        style = {"size": 7.5, "color": FAINT_INK, "va": "bottom", "textcoords": "offset points"}
+        plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", **style)
+        plot.handles["bbox_extra_artists"].append(plot.handles["note"])
+    plot.handles["note"].set_text(note)
+    room = 7 + 9.5 * len(note.splitlines())
+    axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
     axis.set_axisbelow(True)
     axis.tick_params(grid_color=GRID_COLOUR)
+    axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
+    if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
+        locator = AutoDateLocator(minticks=4, maxticks=9)
+        axis.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        axis.xaxis.get_offset_text().set_size(8)
     if axis.get_legend():
         axis.get_legend().set_frame_on(False)
 

@@ -1,0 +1,140 @@
+"""The map of the clusters, at one time or animated."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.model.blocks import frames_of
+from clustlife_nb.model.dataset import axes_of, checked, tick_of
+from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame
+from clustlife_nb.viz.plots.parts import BY_SHADE, between, hover, labels, places_of, shades
+from clustlife_nb.viz.plots.view import NO_POSITIONS, View, bulk, on_map, view_of, whole_view
+
+
+def cluster_map(
+    ds: xr.Dataset,
+    time: Any = None,
+    *,
+    trail: int = TRAIL,
+    highlight: Any = (),
+    bounds: Sequence[float] | None = None,
+    tiles: bool = False,
+) -> Any:
+    """A map of the clusters at a time, or without one, with a slider for the time.
+
+    Members have their cluster's colour and outline, and the others are grey. Trails reach back
+    `trail` ticks. The trajectories in `highlight` get a ring. `bounds` is the area to show, as
+    (left, bottom, right, top). `tiles` puts OpenStreetMap underneath, which needs Bokeh and
+    the web.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
+    >>> both = ds.clusters.plot.map(0) + ds.clusters.plot.map(1)
+    >>> animated = ds.clusters.plot.map()
+    """
+    ds = checked(ds)
+    if not axes_of(ds):
+        return theme.nothing(NO_POSITIONS)
+    trail = whole_number("trail", trail, 0)
+    ringed = ds.indexes["trajectory"].take(places_of(ds, highlight)).astype(str)
+    tick = None if time is None else tick_of(ds, time)
+    if bounds is not None:
+        view = view_of(ds, _corners(bounds), tiles=tiles)
+    elif tick is None:
+        view = whole_view(ds, tiles=tiles)
+    else:
+        near = frames_of(between(ds, max(tick - trail, 0), tick + 1))
+        wanted = near.points[np.isin(near.trajectory, places_of(ds, highlight))]
+        view = view_of(ds, np.vstack([bulk(ds, near.points), wanted]), tiles=tiles)
+
+    def draw(tick: int) -> Any:
+        frame = map_frame(ds, tick, view, trail)
+        return on_map(map_layers(frame, view, ringed), view, frame.title, frame.note)
+
+    if tick is not None or ds.sizes["time"] == 1:
+        return draw(tick or 0)
+    theme.load_extensions()
+    slider = hv.Dimension("time", label=theme.time_label(ds), values=list(ds["time"].values))
+    return hv.DynamicMap(lambda time: draw(tick_of(ds, time)), kdims=[slider])
+
+
+def map_layers(frame: MapFrame, view: View, ringed: Any) -> list[Any]:
+    """The same layers for every frame, so that an animation has only to change their data."""
+    points = frame.points.rename(columns=dict(zip("xy", view.dims, strict=True)))
+    points["shade"] = shades(points["colour"])
+    dots = theme.styled(
+        hv.Points(points, view.dims, ["trajectory", "cluster", "shade", "diameter"]),
+        {"size": "diameter", "line_color": None, **hover("trajectory", "cluster")},
+        {"s": (hv.dim("diameter") * 0.72) ** 2},
+        **BY_SHADE,
+    )
+    wide = frame.points["diameter"].max() + 3 if len(points) else 1
+    rings = theme.styled(
+        hv.Points(points[points["trajectory"].isin(ringed)], view.dims, []),
+        {"size": wide, "fill_color": None, "line_color": theme.INK},
+        {"s": (wide * 0.72) ** 2, "facecolors": "none", "edgecolors": theme.INK, "linewidth": 0.7},
+    )
+    trails = lines(frame.trails, view, width=1, alpha=0.45)
+    return [
+        trails,
+        *outline_layers(frame.clusters, view),
+        dots,
+        rings,
+        labels(frame.labels, view.dims),
+    ]
+
+
+def outline_layers(clusters: pd.DataFrame, view: View) -> list[Any]:
+    """The outlines of `frame.outlined`: their insides, their edges, and discs for small ones."""
+    closed = clusters.assign(
+        **{axis: [np.append(ring, ring[0]) for ring in clusters[axis]] for axis in ("xs", "ys")}
+    )
+    insides = theme.styled(
+        hv.Polygons(_geometries(closed, view), view.dims, ["shade"]),
+        {"line_color": None},
+        {"linewidth": 0},
+        **BY_SHADE,
+        alpha=0.18,
+    )
+    small = clusters[clusters["diameter"] > 0]
+    small = small.assign(shade=shades(small["colour"]))
+    columns = tuple(small[name].to_numpy() for name in ("x", "y", "shade", "diameter"))
+    discs = theme.styled(
+        hv.Points(columns, view.dims, ["shade", "diameter"]),
+        {"size": "diameter", "line_color": None},
+        {"s": (hv.dim("diameter") * 0.72) ** 2},
+        **BY_SHADE,
+        alpha=0.55,
+    )
+    return [insides, lines(closed, view, width=1.3, alpha=1), discs]
+
+
+def lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> Any:
+    """A line for each row of `xs`, `ys` and `colour`."""
+    return theme.styled(
+        hv.Contours(_geometries(table, view), view.dims, ["shade"]),
+        {"line_width": width, "line_join": "round"},
+        {"linewidth": 0.72 * width},
+        **BY_SHADE,
+        alpha=alpha,
+        show_legend=False,
+    )
+
+
+def _geometries(table: pd.DataFrame, view: View) -> list[dict[str, Any]]:
+    rows = zip(table["xs"], table["ys"], shades(table["colour"]), strict=True)
+    return [dict(zip([*view.dims, "shade"], row, strict=True)) for row in rows]
+
+
+def _corners(bounds: Sequence[float]) -> Any:
+    corners = np.array(bounds, float)
+    if corners.shape != (4,) or not np.isfinite(corners).all():
+        raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")
+    # With points in between, an area can be wider than half the globe.
+    return np.linspace(corners[:2], corners[2:], 9)

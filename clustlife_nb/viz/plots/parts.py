@@ -1,0 +1,193 @@
+"""Pieces that several plots are made of."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.colors import to_rgba_array
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.model.dataset import RAGGED, clock_name, has_datetimes, is_ragged, step_of
+from clustlife_nb.viz import theme
+
+LETTER_WIDTH, LINE_HEIGHT = 6.5, 11  # Of labels, in pixels.
+# START and END only repeat a birth or death, and single trajectories come and go all the time.
+REPEATS, SINGLES = ("START", "END"), ("T_ENTER", "T_LEAVE")
+_PALETTE = [theme.NOISE_COLOUR, *theme.CLUSTER_COLOURS]
+BY_SHADE = {"color": "shade", "cmap": _PALETTE, "clim": (-0.5, len(_PALETTE) - 0.5)}
+_CENSORED = {True: " (censored)", False: ""}
+
+
+class Clock:
+    """Times as steps since the first tick, so that one piece of code serves dates and numbers."""
+
+    def __init__(self, ds: xr.Dataset) -> None:
+        self._ds = ds
+        self._first = ds["time"].values[0]
+        self._step = step_of(ds).to_timedelta64() if has_datetimes(ds) else step_of(ds)
+        self.ticks = self.steps(ds["time"].values)
+
+    def steps(self, times: Any) -> Array:
+        return np.asarray((np.asarray(times) - self._first) / self._step)
+
+    def times(self, steps: Any) -> Array:
+        step = np.timedelta64(self._step, "ns") if has_datetimes(self._ds) else self._step
+        return np.asarray(self._first + np.asarray(steps, float) * step)
+
+    def axis(self, start: float, stop: float) -> dict[str, Any]:
+        """Options for a time axis between two numbers of steps."""
+        options = {"xlabel": theme.time_label(self._ds), "xlim": tuple(self.times([start, stop]))}
+        if stop - start < 12 and not has_datetimes(self._ds):
+            times = self._ds["time"].values[(start <= self.ticks) & (self.ticks <= stop)]
+            options["xticks"] = [(time, time_text(self._ds, time)) for time in times.tolist()]
+        return options
+
+
+def time_text(ds: xr.Dataset, time: Any) -> str:
+    """A time for a title."""
+    if not has_datetimes(ds):
+        return f"{time:.12g}"
+    in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not pd.Timestamp(time).second
+    return str(pd.Timestamp(time))[: 16 if in_minutes else None] + clock_name(ds)
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "cluster"), counted(1200, "trajectory")
+    ('1 cluster', '1,200 trajectories')
+    """
+    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def round_below(number: float) -> float:
+    """The largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
+    power = 10.0 ** math.floor(math.log10(number))
+    return max((digit * power for digit in (2, 5) if digit * power <= number), default=power)
+
+
+def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
+    """The ticks from `start` up to `stop`, also of a ragged Dataset."""
+    cuts = {"time": slice(start, stop)}
+    if is_ragged(ds):
+        offsets = offsets_of(ds["n_positions"].values)
+        cuts[RAGGED] = slice(offsets[start], offsets[stop])
+    return ds.isel(cuts)
+
+
+def known_clusters(ids: Iterable[Any], known: Any) -> list[int]:
+    """The ids, or an error that names one which is not among those known."""
+    ids = list(ids)
+    for id in ids:
+        if isinstance(id, bool) or id not in known:
+            raise ValueError(f"There is no cluster {id!r}. ds.clusters.lifetimes() lists them all.")
+    return [int(id) for id in ids]
+
+
+def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
+    """Where one trajectory or several are on their axis."""
+    names = list(trajectories) if pd.api.types.is_list_like(trajectories) else [trajectories]
+    places: Array = ds.indexes["trajectory"].get_indexer(names)
+    if (places < 0).any():
+        missing = names[places.argmin()]
+        raise ValueError(f"There is no trajectory {missing!r}. ds['trajectory'] lists them all.")
+    return places
+
+
+def uncrowded(pixels: Array, texts: Sequence[str], most: int) -> list[int]:
+    """Which labels to keep, first come first served, so that none touches another."""
+    half = np.array([[len(text) * LETTER_WIDTH / 2 + 2, LINE_HEIGHT / 2 + 1] for text in texts])
+    kept: list[int] = []
+    for label in range(len(texts)):
+        if (abs(pixels[kept] - pixels[label]) >= half[kept] + half[label]).any(axis=1).all():
+            kept.append(label)
+            if len(kept) == most:
+                break
+    return kept
+
+
+def ink_on(colours: Array) -> Array:
+    """Black or white, whichever reads better on each colour."""
+    lightness = to_rgba_array(list(colours))[:, :3] @ [0.3, 0.59, 0.11]
+    return np.where(lightness > 0.5, theme.INK, "white").astype(object)
+
+
+def labels(table: pd.DataFrame, dims: Sequence[str], align: str = "center") -> Any:
+    """The table's `text` at its `x` and `y`, in its `ink` if it has one."""
+    ink = "ink" if "ink" in table and len(table) else theme.INK
+    columns = [table[name].to_numpy() for name in ("x", "y", "text", "ink") if name in table]
+    return theme.styled(
+        hv.Labels(tuple(columns), list(dims), ["text", "ink"][: len(columns) - 2]),
+        {"text_font_size": "8pt", "text_color": ink, "text_align": align},
+        {"size": 7.5, "color": ink, "horizontalalignment": align},
+    )
+
+
+def shades(colours: Any) -> Array:
+    """Cluster colours as numbers for `BY_SHADE`. Unlike names, these work in empty layers too."""
+    return np.asarray(pd.Index(_PALETTE).get_indexer(colours))
+
+
+def areas(pieces: Iterable[tuple[Array, Array, Array]], dims: Sequence[str], colour: str) -> Any:
+    """Shapes of one colour, each as x, lower edge and upper edge.
+
+    Areas stand in for polygons and rectangles, to which HoloViews cannot give dates for corners.
+    """
+    apart = [(np.append(x, x[-1]), *(np.append(y, np.nan) for y in edges)) for x, *edges in pieces]
+    columns = tuple(np.concatenate(column)[:-1] for column in zip(*apart, strict=True))
+    return theme.styled(
+        hv.Area(columns, dims[0], [dims[1], f"{dims[1]}_top"]),
+        {"line_color": colour, "line_width": 0.8},
+        {"linewidth": 0.6},
+        color=colour,
+    )
+
+
+def tooltips(x: Any, y: Any, dims: Sequence[str], told: dict[str, Any], size: float) -> Any:
+    """Unseen squares that show `told` under the pointer."""
+    points = hv.Points((x, y, *map(np.asarray, told.values())), list(dims), list(told))
+    return theme.styled(points, {"marker": "square", "size": size, **hover(*told)}, alpha=0)
+
+
+def hover(*columns: str) -> dict[str, Any]:
+    """Bokeh's options for a tooltip that shows these columns."""
+    return {"hover_tooltips": [(name, f"@{{{name}}}") for name in columns]}
+
+
+def event_marks(events: pd.DataFrame, dims: Sequence[str], size: float = 9) -> list[Any]:
+    """A layer for each relation, with a legend. The events have gained an `x` and a `y`."""
+    table = pd.DataFrame(
+        {
+            dims[0]: events["x"],
+            dims[1]: events["y"],
+            "event": events["relation"].astype(str) + events["censored"].map(_CENSORED).astype(str),
+            "when": events["time"].astype(str),
+            "cluster": events["cluster"],
+            "members": events["n_members"],
+        }
+    )
+    told = list(table.columns[2:])
+    # A point that is nowhere gives the legend its entry.
+    nowhere = table[:1].assign(**{dims[1]: np.nan})
+    layers = []
+    for relation, rows in events.groupby("relation").indices.items():
+        censored = events["censored"].to_numpy()[rows]
+        small = size * (0.75 if relation in SINGLES else 1)
+        seen = table.iloc[rows[~censored]] if not censored.all() else nowhere
+        points = hv.Points(seen, list(dims), told, label=relation)
+        layers.append(theme.marked(points, relation, False, small, **hover(*told)))
+        if censored.any():
+            points = hv.Points(table.iloc[rows[censored]], list(dims), told)
+            layers.append(theme.marked(points, relation, True, small - 1, **hover(*told)))
+    if events["censored"].any():
+        hollow = hv.Points(nowhere, list(dims), [], label="censored")
+        for_bokeh = {"size": 7, "fill_color": "white", "line_color": theme.FAINT_INK}
+        for_matplotlib = {"s": 25, "color": "white", "edgecolors": theme.FAINT_INK, "linewidth": 1}
+        layers.append(theme.styled(hollow, for_bokeh, for_matplotlib))
+    return layers
