@@ -7,15 +7,26 @@ from typing import TYPE_CHECKING, Any
 import xarray as xr
 
 from clustlife_nb.analysis import events, tables
+from clustlife_nb.analysis.approach import approaching, near
+from clustlife_nb.analysis.association import association
+from clustlife_nb.analysis.compare import allen, similar
+from clustlife_nb.analysis.congestion import congestion
 from clustlife_nb.analysis.explain import explain
 from clustlife_nb.analysis.geo import outlines, paths
+from clustlife_nb.analysis.graph_files import to_graphml, to_neo4j
+from clustlife_nb.analysis.hotspots import hotspots, visits
 from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.analysis.lineage import ancestors, descendants, lineage, links
 from clustlife_nb.analysis.parameters import neighbour_distances, suggest_eps
 from clustlife_nb.analysis.quality import quality
+from clustlife_nb.analysis.stays import follow, stays
 from clustlife_nb.analysis.summary import summary
+from clustlife_nb.analysis.survival import fates, survival
+from clustlife_nb.analysis.sweep import sweep
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.model.detect import detect, track
 from clustlife_nb.model.motion import motion
+from clustlife_nb.model.smooth import smooth
 from clustlife_nb.model.store import save
 
 if TYPE_CHECKING:
@@ -44,6 +55,26 @@ class Clusters(OfDataset):
     save = method(save)
     outlines = method(outlines)
     paths = method(paths)
+    smooth = method(smooth)
+    sweep = method(sweep)
+    survival = method(survival)
+    fates = method(fates)
+    congestion = method(congestion)
+    hotspots = method(hotspots)
+    visits = method(visits)
+    near = method(near)
+    approaching = method(approaching)
+    stays = method(stays)
+    follow = method(follow)
+    association = method(association)
+    links = method(links)
+    lineage = method(lineage)
+    ancestors = method(ancestors)
+    descendants = method(descendants)
+    similar = method(similar)
+    allen = method(allen)
+    to_graphml = method(to_graphml)
+    to_neo4j = method(to_neo4j)
 
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property

@@ -1,0 +1,159 @@
+"""What is closing in: trajectories on clusters, and clusters on a place."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.columns import as_table, position_columns
+from clustlife_nb.analysis.episodes import step_length
+from clustlife_nb.analysis.tables import snapshot_columns
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import owners
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.model.blocks import Columns, collect
+from clustlife_nb.model.dataset import axes_of, is_geographic, positioned, tracked
+from clustlife_nb.model.parameters import positive
+
+TREND = pd.CategoricalDtype(["approaching", "steady", "receding"])
+_ROUNDING = 1e-6  # A change of less than this share of a distance is none.
+
+
+def near(ds: xr.Dataset, neighborhood_radius: float, *, min_speed: float = 0) -> pd.DataFrame:
+    """A row for each tick, cluster and trajectory that is no member but is near one.
+
+    `distance` is to the nearest member, and at most `neighborhood_radius`. `closing_speed` is
+    how fast the distance to those same members fell since the tick before. `trend` is
+    "approaching", "receding", or "steady" up to `min_speed` either way; it is missing without
+    an earlier position.
+
+    >>> import pandas as pd
+    >>> x = [0, 0, 1, 1, 9, 5]
+    >>> fixes = cl.read(pd.DataFrame({"id": list("aabbcc"), "time": [0, 1] * 3, "x": x, "y": 0}))
+    >>> cl.resample(fixes).clusters.detect(1, min_cluster=2).clusters.near(5)
+       time  cluster trajectory  distance  closing_speed        trend
+    0     1        0          c       4.0            4.0  approaching
+    """
+    ds = tracked(positioned(ds))
+    reach = float(to_chord(positive("neighborhood_radius", neighborhood_radius), is_geographic(ds)))
+    least = min_speed and positive("min_speed", min_speed)
+    found = collect(partial(_near, reach=reach), ds, "Looking around")
+    closing = _closing_speed(ds, found["before"], found["distance"])
+    trend = np.select([closing > least, closing < -least, np.isnan(closing)], [0, 2, -1], 1)
+    columns = {
+        "time": ds["time"].values[found["tick"]],
+        "cluster": found["cluster"],
+        "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
+        "distance": found["distance"],
+        "closing_speed": closing,
+        "trend": pd.Categorical.from_codes(trend, dtype=TREND),
+    }
+    return as_table(ds, columns)
+
+
+def approaching(
+    ds: xr.Dataset, place: Sequence[float], *, within: float | None = None, min_speed: float = 0
+) -> pd.DataFrame:
+    """A row for each cluster and tick at which it came closer to `place`: (lon, lat) or (x, y).
+
+    `distance` is from the centre, and at most `within`. `closing_speed` is above `min_speed`,
+    and comes from the members that the cluster also had at the tick before, so a queue that
+    grows towards the place is not approaching it. `time_to_go` is the one over the other, in
+    seconds where times are datetimes.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
+    >>> ds.clusters.approaching((100, 0))["cluster"].tolist()
+    [0]
+    """
+    ds = tracked(positioned(ds))
+    geographic = is_geographic(ds)
+    target = to_cartesian(_checked_place(ds, place), geographic)
+    found = snapshot_columns(ds)
+    away = to_cartesian(found["centre"], geographic) - target
+    distance = ground_length(away, geographic)
+    closing = _closing_speed(ds, ground_length(away - found["shift"], geographic), distance)
+    keep = closing > (min_speed and positive("min_speed", min_speed))
+    if within is not None:
+        keep &= distance <= positive("within", within)
+    columns = {
+        "time": ds["time"].values[found["tick"][keep]],
+        "cluster": found["cluster"][keep],
+        "n_members": found["n_members"][keep],
+        **position_columns(ds, found["centre"][keep]),
+        "distance": distance[keep],
+        "closing_speed": closing[keep],
+        "time_to_go": distance[keep] / closing[keep],
+    }
+    return as_table(ds, columns)
+
+
+def _checked_place(ds: xr.Dataset, place: Sequence[float]) -> Array:
+    axes = axes_of(ds)
+    point = np.asarray(pd.to_numeric(np.ravel(place), errors="coerce"), float)
+    valid = len(point) == len(axes) and np.isfinite(point).all()
+    if not valid or (is_geographic(ds) and abs(point[1]) > 90):
+        raise ValueError(f"place must be ({', '.join(axes)}), in that order, but is {place!r}.")
+    return point[None]
+
+
+def _closing_speed(ds: xr.Dataset, before: Array, now: Array) -> Array:
+    return np.where(np.abs(before - now) <= _ROUNDING * now, 0, before - now) / step_length(ds)
+
+
+def _near(frames: Frames, reach: float) -> Columns:
+    from scipy.spatial import KDTree
+
+    frames = frames.where(~np.isnan(frames.points[:, 0]))
+    found, ticks = find_snapshots(frames), frames.ticks
+    xyz, owner = to_cartesian(frames.points, frames.geographic), owners(found.offsets)
+    # Candidates come from a ball round each cluster, so no pairs of members are ever listed.
+    centres = run_means(xyz[found.rows], found.offsets)
+    extent = np.zeros(len(centres))
+    np.maximum.at(extent, owner, np.linalg.norm(xyz[found.rows] - centres[owner], axis=1))
+    radii = (extent + reach) * (1 + _ROUNDING)
+    apart = 2 * radii.max(initial=1)
+    tree = KDTree(np.column_stack([xyz, apart * ticks]), balanced_tree=False)
+    balls = tree.query_ball_point(np.column_stack([centres, apart * found.tick]), radii)
+    row = np.fromiter(chain.from_iterable(balls), np.int64)
+    snapshot = np.repeat(np.arange(len(balls)), np.fromiter(map(len, balls), np.int64))
+    outside = found.of_row[row] != snapshot
+    row, snapshot = row[outside], snapshot[outside]
+
+    gaps = _gaps(xyz[found.rows], owner, xyz[row], snapshot)
+    close = np.linalg.norm(gaps, axis=1) <= reach
+    row, snapshot, gaps = row[close], snapshot[close], gaps[close]
+    keys = pd.Index(ticks.astype(np.int64) << 32 | frames.trajectory)
+    earlier = np.vstack([xyz, np.full(3, np.nan)])[keys.get_indexer(keys - (1 << 32))]
+    gaps_before = _gaps(earlier[found.rows], owner, earlier[row], snapshot)
+    columns = {
+        "tick": ticks[row],
+        "cluster": found.cluster[snapshot].astype(np.int64),
+        "trajectory": frames.trajectory[row],
+        "distance": ground_length(gaps, frames.geographic),
+        "before": ground_length(gaps_before, frames.geographic),
+    }
+    order = np.lexsort([row, columns["cluster"], columns["tick"]])
+    return {name: column[order] for name, column in columns.items()}
+
+
+def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array:
+    """From each point to the nearest member of its snapshot. NaN where either is unknown."""
+    from scipy.spatial import KDTree
+
+    placed = ~np.isnan(members[:, 0])
+    members, owner = members[placed], owner[placed]
+    asked = ~np.isnan(points[:, 0]) & np.isin(snapshot, owner)
+    gaps = np.full_like(points, np.nan)
+    if asked.any():
+        # A fourth coordinate sets the snapshots farther apart than any two positions.
+        apart = 2 * np.ptp(np.vstack([members, points[asked]]), axis=0).sum() + 1
+        tree = KDTree(np.column_stack([members, apart * owner]))
+        nearest = tree.query(np.column_stack([points[asked], apart * snapshot[asked]]))[1]
+        gaps[asked] = members[nearest] - points[asked]
+    return gaps

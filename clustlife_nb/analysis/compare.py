@@ -1,0 +1,62 @@
+"""One cluster's life beside another's: in shape, and in time."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.analysis.lineage import checked_id
+from clustlife_nb.analysis.tables import snapshots
+from clustlife_nb.model.dataset import tracked
+from clustlife_nb.model.parameters import whole_number
+
+# For lifetimes that share a tick: rows say how a's start lies to b's, and columns a's end to b's.
+_SHARING = (
+    ("Overlaps", "FinishedBy", "Contains"),
+    ("Starts", "Equals", "StartedBy"),
+    ("During", "Finishes", "OverlappedBy"),
+)
+
+
+def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
+    """The lifetimes of the `n` clusters whose size histories are most like this one's.
+
+    `dtw` is the dynamic time warping distance between the two series of `n_members`: 0 where one
+    goes through the same sizes, at any pace. Of equals, the closer in duration comes first.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.similar(2)["dtw"].to_dict()
+    {3: 0.0, 1: 1.0, 0: 27.0}
+    """
+    from dtaidistance import dtw
+
+    id, lives = checked_id(ds, id), lifetimes(ds)
+    sizes = snapshots(ds).sort_values("cluster", kind="stable")
+    starts = np.flatnonzero(np.diff(sizes["cluster"])) + 1
+    histories = np.split(np.array(sizes["n_members"], float), starts)
+    own = histories[lives.index.get_loc(id)]
+    lives.insert(0, "dtw", [dtw.distance_fast(own, one, use_pruning=False) for one in histories])
+    order = np.lexsort([[abs(len(one) - len(own)) for one in histories], lives["dtw"]])
+    return lives.iloc[order].drop(id).head(whole_number("n", n, 1))
+
+
+def allen(ds: xr.Dataset, a: int, b: int) -> str:
+    """Which of Allen's 13 relations holds between the lifetimes of clusters `a` and `b`.
+
+    It is "Before", "Meets", "Overlaps", "Starts", "During", "Finishes", "Equals", or an inverse:
+    "After", "MetBy", "OverlappedBy", "StartedBy", "Contains", "FinishedBy". A lifetime runs to
+    one step past its last tick, so a cluster meets those born as it dies. Censored ends count
+    where they were seen.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.allen(0, 1)
+    'Meets'
+    """
+    spans = lifetimes(ds).loc[[checked_id(ds, a), checked_id(ds, b)], ["start", "end"]]
+    ticks = tracked(ds).indexes["time"].get_indexer(spans.to_numpy().ravel())
+    a_first, a_last, b_first, b_last = ticks.tolist()
+    if a_last < b_first:
+        return "Meets" if a_last + 1 == b_first else "Before"
+    if b_last < a_first:
+        return "MetBy" if b_last + 1 == a_first else "After"
+    return _SHARING[int(np.sign(a_first - b_first)) + 1][int(np.sign(a_last - b_last)) + 1]

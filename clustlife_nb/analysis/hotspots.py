@@ -1,0 +1,127 @@
+"""Hotspots: places where stopped clusters recur."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.columns import as_table
+from clustlife_nb.analysis.episodes import (
+    chain,
+    episode_table,
+    mean_places,
+    paced_snapshots,
+    step_length,
+)
+from clustlife_nb.core.dbscan import dbscan
+from clustlife_nb.core.geometry import to_cartesian, to_chord
+from clustlife_nb.model.dataset import (
+    axes_of,
+    has_datetimes,
+    is_geographic,
+    local_time,
+    rules_of,
+    tracked,
+)
+from clustlife_nb.model.parameters import Duration, positive, whole_number
+
+
+def visits(
+    ds: xr.Dataset,
+    radius: float | None = None,
+    *,
+    min_visits: int = 2,
+    min_duration: Duration | None = None,
+) -> pd.DataFrame:
+    """A row for each time that a cluster stopped somewhere, with its `hotspot`, or -1.
+
+    The arguments are those of `hotspots`, and the other columns those of `congestion`. A visit
+    goes on through merges and splits, and through a drift of less than `cluster_radius` a tick.
+    `local_start` is on the wall clock of `ds.attrs["timezone"]`.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
+    >>> ds.clusters.visits(200)["local_start"].dt.hour.min()
+    np.int32(15)
+    """
+    return _visits(ds, radius, min_visits, min_duration)[0]
+
+
+def hotspots(
+    ds: xr.Dataset,
+    radius: float | None = None,
+    *,
+    min_visits: int = 2,
+    min_duration: Duration | None = None,
+) -> pd.DataFrame:
+    """A row for each place where stopped clusters recur, the busiest first. Needs `motion`.
+
+    After the centre come `n_visits`, their `total_duration`, and their `mean_members` and
+    `max_members`. Where times are datetimes, `busiest_hour` is the local hour with most members,
+    and `hourly_members` the mean number present in each of the 24: NaN where the data has none.
+
+    Parameters
+    ----------
+    radius
+        Visits at most this far apart are to the same place. Default: `eps`.
+    min_visits
+        The visits within `radius` of one that make it a hotspot, itself included, as in DBSCAN.
+    min_duration
+        Shorter visits are left out.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
+    >>> int(ds.clusters.hotspots(200, min_visits=1).loc[0, "busiest_hour"])  # The match.
+    18
+    """
+    table, stopped = _visits(ds, radius, min_visits, min_duration)
+    table = table[table["hotspot"] >= 0]
+    places = table.groupby("hotspot")
+    columns = {
+        **mean_places(ds, table, table["hotspot"], table["mean_members"]),
+        "n_visits": places.size(),
+        "total_duration": places["duration"].sum(),
+        "mean_members": places["mean_members"].mean(),
+        "max_members": places["max_members"].max(),
+    }
+    index = places.size().index
+    if has_datetimes(ds):
+        stopped = stopped[stopped["hotspot"] >= 0]
+        present = np.zeros((len(index), 24))
+        hour = local_time(ds, stopped["time"]).hour
+        np.add.at(present, (stopped["hotspot"], hour), stopped["n_members"])
+        n_ticks = np.bincount(local_time(ds, ds["time"].values).hour, minlength=24)
+        hourly = present / np.where(n_ticks, n_ticks, np.nan)
+        columns["busiest_hour"] = np.nan_to_num(hourly).argmax(axis=1)
+        columns["hourly_members"] = pd.Series(map(tuple, hourly.tolist()), index, object)
+    return as_table(ds, columns, index)
+
+
+def _visits(
+    ds: xr.Dataset, radius: float | None, min_visits: int, min_duration: Duration | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The visits, and their snapshots, each with its hotspot."""
+    ds = tracked(ds)
+    if "moving" not in ds:
+        raise ValueError(
+            "Hotspots need to know which clusters are stopped. "
+            "First call ds = ds.clusters.motion(error_radius=...)."
+        )
+    reach = positive("radius", rules_of(ds).eps if radius is None else radius)
+    needed = whole_number("min_visits", min_visits, 1)
+    every = paced_snapshots(ds)
+    # A drift ends a stop for one tick. That must not make one long stay look like many visits.
+    drifting = every["speed"] * step_length(ds) < ds.attrs["cluster_radius"]
+    stopped = chain(ds, every[(every["moving"] == 0) | drifting], min_duration)
+    stopped = stopped[stopped.groupby("episode")["moving"].transform("min") == 0]
+    table = episode_table(ds, stopped, every, 1).rename_axis("visit")
+
+    geographic = is_geographic(ds)
+    xyz = to_cartesian(table[list(axes_of(ds))].to_numpy(), geographic)
+    place = dbscan(xyz, np.array([0, len(xyz)]), float(to_chord(reach, geographic)), needed)[0]
+    visit = pd.factorize(stopped["episode"])[0]
+    load = stopped["n_members"].groupby(place[visit], sort=False).sum().drop(-1, errors="ignore")
+    hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(place)
+    table.insert(0, "hotspot", hotspot)
+    if has_datetimes(ds):
+        table.insert(1, "local_start", local_time(ds, table["start"]))
+    return table, stopped.assign(hotspot=hotspot[visit])

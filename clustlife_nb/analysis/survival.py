@@ -1,0 +1,140 @@
+"""How long lives last, and how they begin and end."""
+
+import warnings
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations import BIRTHS, DEATHS
+from clustlife_nb.model.dataset import step_of, tracked
+
+
+def survival(
+    ds: xr.Dataset,
+    lives: pd.DataFrame | None = None,
+    *,
+    by: Hashable | pd.Series = None,
+    confidence: float = 0.95,
+) -> pd.DataFrame:
+    """The Kaplan-Meier estimate of the share of lives that last longer than each duration.
+
+    A life whose start was not seen has no known age, and is left out. One whose end was not
+    seen is no death: it is `at_risk` up to the last step that it was seen to survive. `lower`
+    and `upper` are Greenwood's pointwise log-log band, NaN where `survival` is 0 or 1.
+
+    Parameters
+    ----------
+    lives
+        Some rows of `lifetimes`, `congestion`, `visits` or `stays`. Default: all lifetimes.
+    by
+        A column of `lives`, or a Series with its index. Each group gets its own curve, under
+        the first level of the index.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> pairs = [[-1, 0, -1, -1, -1]] * 2 + [[-1, 1, 1, 1, -1]] * 2 + [[-1, -1, -1, 2, 2]] * 2
+    >>> curve = cl.from_labels(pd.DataFrame(pairs), min_cluster=2).clusters.survival()
+    >>> curve[["at_risk", "deaths", "censored", "survival"]].round(2)
+              at_risk  deaths  censored  survival
+    duration
+    1               3       1         0      0.67
+    2               1       0         1      0.67
+    3               1       1         0      0.00
+    """
+    if not isinstance(confidence, float) or not 0 < confidence < 1:
+        raise ValueError(
+            f"confidence must be between 0 and 1, such as 0.95, but is {confidence!r}."
+        )
+    lives = _lives(ds, lives, "duration", "left_censored", "right_censored")
+    step = step_of(tracked(ds))
+    born = lives[~lives["left_censored"]]
+    if by is None:
+        return _curve(born, step, confidence)
+    groups = _groups(born, by)
+    curves = {group: _curve(rows, step, confidence) for group, rows in born.groupby(groups)}
+    nothing = {None: _curve(born[:0], step, confidence)}
+    return pd.concat(curves or nothing, names=[groups.name or "group"])
+
+
+def fates(ds: xr.Dataset, lives: pd.DataFrame | None = None) -> pd.DataFrame:
+    """How many clusters were born, and how many died, in each way.
+
+    `share` is of the births, or of the deaths, that were seen. Those that lost signals could
+    explain are counted apart as `censored`; lives cut off by the data's edge are in neither.
+    `lives` may be some rows of `lifetimes`.
+
+    >>> ds = cl.datasets.load("merge")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.fates().loc["death"]
+              n  share  censored
+    relation
+    DISPERSE  0    0.0         0
+    JOIN      2    1.0         0
+    SPLIT     0    0.0         0
+    """
+    lives = _lives(ds, lives, "birth", "death", "left_censored", "right_censored")
+    sides = {}
+    for side, kinds, edge in (("birth", BIRTHS, "left"), ("death", DEATHS, "right")):
+        doubted = lives[f"{edge}_censored"]
+        seen, censored = (
+            lives.loc[rows, side].value_counts().reindex(list(kinds), fill_value=0)
+            for rows in (~doubted, doubted)
+        )
+        sides[side] = pd.DataFrame({"n": seen, "share": seen / seen.sum(), "censored": censored})
+    return pd.concat(sides, names=["side", "relation"])
+
+
+def _lives(ds: xr.Dataset, lives: pd.DataFrame | None, *needed: str) -> pd.DataFrame:
+    if lives is None:
+        return lifetimes(ds)
+    if not isinstance(lives, pd.DataFrame) or not set(needed) <= set(lives):
+        raise ValueError(
+            f"lives must be a table with the columns {', '.join(needed)}, as lifetimes() gives."
+        )
+    return lives
+
+
+def _groups(lives: pd.DataFrame, by: Hashable | pd.Series) -> pd.Series:
+    if isinstance(by, pd.Series) and lives.index.isin(by.index).all():
+        return by.reindex(lives.index)
+    if isinstance(by, Hashable) and by in lives:
+        return lives[by]
+    raise ValueError(
+        f"by must be a Series with a value for each life, or one of: {', '.join(map(str, lives))}."
+    )
+
+
+def _curve(lives: pd.DataFrame, step: object, confidence: float) -> pd.DataFrame:
+    steps = (lives["duration"] / step).to_numpy(float).round(6)
+    cut_off = lives["right_censored"].to_numpy(bool)
+    # A life seen for three ticks and then lost has survived two steps: the third was not seen.
+    died, left = np.sort(steps[~cut_off]), np.sort(steps[cut_off] - 1).round(6)
+    at, first, counts = np.unique(steps, return_index=True, return_counts=True)
+    deaths = died.searchsorted(at, "right") - died.searchsorted(at)
+    columns = {
+        "at_risk": len(steps) - died.searchsorted(at) - left.searchsorted(at),
+        "deaths": deaths,
+        "censored": counts - deaths,
+    }
+    estimates = _kaplan_meier(died, left, at, confidence)
+    columns |= dict(zip(("survival", "lower", "upper"), estimates, strict=True))
+    return pd.DataFrame(columns, pd.Index(lives["duration"].iloc[first]))
+
+
+def _kaplan_meier(died: Array, left: Array, at: Array, confidence: float) -> list[Array]:
+    from scipy import stats
+
+    if not len(died):
+        return [np.ones(len(at)), np.full(len(at), np.nan), np.full(len(at), np.nan)]
+    curve = stats.ecdf(stats.CensoredData(died, right=left)).sf
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The confidence interval is undefined")
+        band = curve.confidence_interval(confidence, method="log-log")
+    # Rounded, so that a survival of exactly a half compares as one.
+    estimate = curve.evaluate(at).round(12)
+    inside = (estimate > 0) & (estimate < 1)
+    return [estimate, *(np.where(inside, edge.evaluate(at), np.nan) for edge in band)]

@@ -1,0 +1,106 @@
+"""Congestion and hotspots, on a line with eps 1."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.making import on_a_line
+
+
+def parties(*groups):
+    """Each group is (how many, their x at each tick)."""
+    return on_a_line(*(track for n, track in groups for _ in range(n))).clusters.detect(1)
+
+
+def jams(ds, **settings):
+    return ds.clusters.congestion(**{"min_members": 4, "max_speed": 1} | settings)
+
+
+def story(table):
+    return table[["start", "end", "max_members", "onset", "fate"]].to_numpy().tolist()
+
+
+def test_a_convoy_that_halts_is_congested_only_then():
+    table = jams(parties((4, [0, 10, 20, 20, 21, 30, 40])))
+    assert story(table) == [[3, 4, 4, "slowed", "moved on"]]
+    assert table.loc[0, ["duration", "x", "clusters"]].tolist() == [2, 20.5, (0,)]
+    assert not table[["left_censored", "right_censored"]].any(axis=None)
+
+
+def test_a_queue_that_grows_and_drains():
+    ds = parties((3, [0] * 6), (1, [9, 0, 0, 0, 9, 9]), (1, [-9, -9, 0, -9, -9, -9]))
+    table = jams(ds)
+    assert story(table) == [[1, 3, 5, "grew", "shrank"]]
+    assert table.loc[0, ["peak_time", "mean_members"]].tolist() == [2, 13 / 3]
+    assert len(jams(ds, min_duration=3)) == 1
+    assert jams(ds, min_duration=3.5).empty
+    assert jams(ds, min_members=6).empty
+
+
+def test_an_episode_outlasts_a_split_and_a_merge():
+    table = jams(parties((4, [0] * 5), (4, [1, 1, 1.5, 1, 1])))
+    assert table[["start", "end", "mean_members"]].to_numpy().tolist() == [[0, 4, 8]]
+    assert table.loc[0, "clusters"] == (0, 1, 2, 3)
+    assert table[["onset", "fate"]].isna().all(axis=None)
+    assert table[["left_censored", "right_censored"]].all(axis=None)
+
+
+def test_a_jam_that_breaks_into_small_parts_ends_in_a_split():
+    table = jams(parties((3, [-9, 0, 0, -9]), (3, [9, 0, 0, 9])))
+    assert story(table) == [[1, 2, 6, "MERGE", "SPLIT"]]
+
+
+def test_fast_clusters_that_last_one_tick_are_no_jam():
+    assert jams(parties((4, [0, 10, 20, 30]), (4, [0, 12, 20, 32]))).empty
+
+
+def test_shrinking_by_a_lost_signal_is_censored():
+    table = jams(parties((3, [0] * 4), (1, [9, 0, 0, None])))
+    assert table.loc[0, ["fate", "left_censored", "right_censored"]].tolist() == [
+        "shrank",
+        False,
+        True,
+    ]
+
+
+@pytest.fixture
+def market():
+    """Trios stop at 0 twice, and once at 500. Ticks are hours from 06:00 UTC, 08:00 local."""
+    ds = parties(
+        (3, [-90, 0, 0, 0, 90, 0.5, 0.5, 200]), (4, [400, 450, 500, 500, 550, 600, 650, 700])
+    )
+    ds = ds.assign_coords(time=pd.date_range("2024-07-01 06:00", periods=8, freq="h", unit="ns"))
+    return ds.assign_attrs(timezone="Europe/Paris", step="1h").clusters.motion(2)
+
+
+def test_a_hotspot_is_where_stops_recur(market):
+    visits = market.clusters.visits()
+    assert visits["hotspot"].tolist() == [0, -1, 0]
+    assert visits["local_start"].dt.hour.tolist() == [10, 11, 14]
+    (spot,) = market.clusters.hotspots().itertuples()
+    assert (spot.x, spot.n_visits, spot.max_members, spot.busiest_hour) == (0.25, 2, 3, 10)
+    assert spot.total_duration == pd.Timedelta("3h")
+    assert spot.hourly_members[8:16] == (0, 0, 3, 3, 0, 0, 3, 0)
+    assert np.isnan(spot.hourly_members[:8]).all()
+
+
+def test_hotspot_settings(market):
+    assert market.clusters.hotspots(min_visits=1)["n_visits"].tolist() == [2, 1]
+    assert market.clusters.hotspots(0.4).empty
+    assert market.clusters.hotspots(min_duration="2h").empty
+
+
+def test_one_drifting_stay_is_one_visit():
+    ds = parties((3, np.arange(12) * 0.3)).clusters.motion(1)
+    assert (ds.clusters.snapshots()["moving"] == 1).any()
+    assert ds.clusters.visits(5)["duration"].tolist() == [12]
+
+
+def test_a_place_on_the_antimeridian():
+    ds = on_a_line(*[[179.99999, -179.99999]] * 4).rename(x="lon", y="lat").clusters.detect(5)
+    assert abs(jams(ds, max_speed=9).loc[0, "lon"]) == pytest.approx(180)
+
+
+def test_hotspots_ask_for_motion():
+    with pytest.raises(ValueError, match="motion"):
+        parties((3, [0, 0])).clusters.hotspots()
