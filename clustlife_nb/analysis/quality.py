@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.io.checks import as_keywords
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.model.dataset import axes_of, checked, has_datetimes, is_ragged, step_of
@@ -81,9 +82,8 @@ def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
         text = "<0.1%" if part < 0.001 else ">99.9%" if 0.999 < part < 1 else f"{part:.1%}"
         return f"{count:,} ({text})"
 
-    columns = {"trajectory": "filename"} | report.get("columns", {})
     return [
-        ("Columns", ", ".join(f"{role}={name!r}" for role, name in columns.items())),
+        ("Columns", as_keywords(report["columns"])),
         ("Rows read", f"{report['rows']:,}"),
         *((f"  {reason}", share(count)) for reason, count in report["dropped"].items()),
         ("Rows kept", share(report["rows"] - sum(report["dropped"].values()))),

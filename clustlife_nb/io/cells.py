@@ -93,8 +93,8 @@ def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
 def _as_integer(text: str) -> int | None:
     if not _INTEGER.fullmatch(text):
         return None
-    number = int(text) if text.isdecimal() else Decimal(text)
-    return int(number) if number == int(number) and abs(number) < 2**63 else None
+    number: int | Decimal = int(text) if text.isdecimal() else Decimal(text)
+    return int(number) if number == int(number) and -(2**63) <= number < 2**63 else None
 
 
 def parse_numbers(

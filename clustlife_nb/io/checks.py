@@ -1,47 +1,61 @@
 """Signs that the columns found by name were the wrong ones. Naming them turns each check off."""
 
+from typing import Any
+
 import pandas as pd
 import pyarrow as pa
 
 from clustlife_nb.io.cells import parse_ids
 from clustlife_nb.io.clean import AXES, CONFLICT
-from clustlife_nb.io.options import Options
+from clustlife_nb.io.options import FROM_FILE_NAME, Options
 
 _ENOUGH_ROWS = 10  # fewer prove nothing
+_REMEDY = "Name the column of ids with trajectory=, or pass trajectory='filename'"
 
 
 def check_fixes(fixes: pd.DataFrame, others: dict[str, pa.ChunkedArray], options: Options) -> None:
     """Refuse fixes that are surely not what the user meant. `others` starts at the first fix."""
-    report = fixes.attrs["quality"]
+    for name, column in others.items():
+        if len(fixes) and _untangles(fixes, column):
+            raise ValueError(f"No known column holds ids, but {name!r} seems to. {_REMEDY}.")
+    n_trajectories = len(fixes["trajectory"].cat.categories)
+    times = fixes["time"].to_numpy()
+    times_vary = bool((times != times[:1]).any())
+    check_counts(fixes.attrs["quality"], len(fixes), n_trajectories, times_vary, options)
+
+
+def check_counts(
+    report: dict[str, Any], n_fixes: int, n_trajectories: int, times_vary: bool, options: Options
+) -> None:
+    """The checks that need only counts. `report` is the fixes' `attrs["quality"]`."""
     names = report["columns"]
-    if fixes.empty:
+    if not n_fixes:
         raise ValueError(
-            f"No fix is left of {report['rows']:,} rows ({reasons(fixes) or 'no data'}). Check the "
-            f"columns ({', '.join(f'{role}={name!r}' for role, name in names.items())}) "
-            "and any start=, end= or bbox=."
+            f"No fix is left of {report['rows']:,} rows ({reasons(report) or 'no data'}). Check "
+            f"the columns ({as_keywords(names)}) and any start=, end= or bbox=."
         )
     if options.trajectory is not None or options.format is not None:
         return
     ids = repr(names["trajectory"]) if "trajectory" in names else "the file name"
-    remedy = "Name the column of ids with trajectory=, or pass trajectory='filename'"
-    for name, column in others.items():
-        if _untangles(fixes, column):
-            raise ValueError(f"No known column holds ids, but {name!r} seems to. {remedy}.")
     conflicts = report["dropped"].get(CONFLICT, 0)
-    if conflicts >= max(_ENOUGH_ROWS, len(fixes) * 2 / 3):
+    if conflicts >= max(_ENOUGH_ROWS, n_fixes * 2 / 3):
         raise ValueError(
             f"With ids from {ids} and times from {names['time']!r}, {conflicts:,} rows put a "
-            f"trajectory in two places at once. {remedy}; if the times are too coarse, pass time=."
+            f"trajectory in two places at once. {_REMEDY}; if the times are too coarse, pass time=."
         )
-    is_row_number = len(fixes["trajectory"].cat.categories) == len(fixes) >= _ENOUGH_ROWS
-    if "trajectory" in names and is_row_number and fixes["time"].nunique() > 1:
-        raise ValueError(f"Each row has an id of its own in {ids}. {remedy}.")
+    if "trajectory" in names and times_vary and n_trajectories == n_fixes >= _ENOUGH_ROWS:
+        raise ValueError(f"Each row has an id of its own in {ids}. {_REMEDY}.")
 
 
-def reasons(fixes: pd.DataFrame) -> str:
+def reasons(report: dict[str, Any]) -> str:
     """Why rows were left out, in one line."""
-    dropped = fixes.attrs["quality"]["dropped"]
-    return ", ".join(f"{reason}: {count:,}" for reason, count in dropped.items())
+    return ", ".join(f"{reason}: {count:,}" for reason, count in report["dropped"].items())
+
+
+def as_keywords(names: dict[str, str]) -> str:
+    """Which column had which role, in one line."""
+    roles = {"trajectory": FROM_FILE_NAME} | names
+    return ", ".join(f"{role}={name!r}" for role, name in roles.items())
 
 
 def _untangles(fixes: pd.DataFrame, column: pa.ChunkedArray) -> bool:

@@ -17,7 +17,7 @@ from clustlife_nb.io.times import Times, is_time_of_day, parse_times
 AXES = ("lon", "lat", "x", "y", "z")
 CONFLICT = "other position at the same time"
 _MANY_ROWS = 5_000_000
-_SAMPLE = 100_000
+MOST_INTERVALS = 100_000
 
 
 class _Sieve:
@@ -101,7 +101,7 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
             "intervals": sampling_intervals(fixes),
         },
     }
-    raw.others = {name: column.take(rows[:_SAMPLE]) for name, column in raw.others.items()}
+    raw.others = {name: column.take(rows[:MOST_INTERVALS]) for name, column in raw.others.items()}
     return fixes
 
 
@@ -114,8 +114,13 @@ def sampling_intervals(fixes: pd.DataFrame) -> dict[str, float]:
     intervals = np.diff(time)[codes[1:] == codes[:-1]]
     if not len(intervals):
         return {}
-    spread = np.quantile(intervals[:: len(intervals) // _SAMPLE + 1], [0.5, 0.95], method="lower")
-    values = intervals.min(), *spread, intervals.max()
+    sample = intervals[:: len(intervals) // MOST_INTERVALS + 1]
+    return interval_summary(sample, intervals.min(), intervals.max(), unit)
+
+
+def interval_summary(sample: Array, shortest: float, longest: float, unit: int) -> dict[str, float]:
+    """The extremes of the intervals and the quantiles of a sample of them, divided by `unit`."""
+    values = shortest, *np.quantile(sample, [0.5, 0.95], method="lower"), longest
     names = "shortest", "median", "95th percentile", "longest"
     return {name: float(value / unit) for name, value in zip(names, values, strict=True)}
 
@@ -129,6 +134,8 @@ def _free_memory(n_rows: int) -> None:
 def _take_times(raw: Raw, options: Options) -> Times:
     parts = [raw.roles.pop(role) for role in sorted(raw.roles) if role.startswith("time")]
     date = raw.roles.pop("date", None)
+    if date is not None and pa.types.is_duration(parts[0].type):  # the time since midnight
+        parts[0] = parts[0].cast(pa.duration("ns")).cast(pa.int64()).cast(pa.time64("ns"))
     if date is not None and is_time_of_day(parts[0]):
         parts.insert(0, date)
     else:

@@ -18,9 +18,9 @@ _PATTERNS = {
         "trajectory",
         "individual local identifier",
         f"(vehicle )?{_MOVER} (id|no|nr|number)|mmsi|icao24",
-        f"{_MOVER}s?|identity",
-        "tag local identifier|(tag|device|collar|unit)( id)?",
-        "id|uid|tid",
+        "individuals?|identity",
+        f"{_MOVER}s?|id|uid|tid|tag local identifier|(tag|device|collar|unit) id",
+        "tag|device|collar",
         "(vehicle )?label|(vessel |ship )?name|imo|call sign|trip id",
     ],
     "time": [

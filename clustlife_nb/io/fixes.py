@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,16 +60,6 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
     return fixes
 
 
-def clean_table(table: pd.DataFrame, options: Options) -> pd.DataFrame:
-    """Clean one part of a larger table: it may come out empty, and nothing is logged.
-
-    >>> part = pd.DataFrame({"id": 1, "t": [0, 0], "lon": [0, 181], "lat": [0, 91]})
-    >>> clean_table(part, Options()).attrs["quality"]["dropped"]
-    {'placeholder position': 2}
-    """
-    return clean(gather_frame(table, options), options)
-
-
 def gather_frame(frame: pd.DataFrame, options: Options) -> Raw:
     """A DataFrame's columns. Its naive times are in UTC if its attrs name a zone, as ours do."""
     table = frame_table(frame)
@@ -83,10 +74,14 @@ def finish(raw: Raw, options: Options) -> pd.DataFrame:
     """Clean, check, and tell the user if rows were left out."""
     fixes = clean(raw, options)
     check_fixes(fixes, raw.others, options)
-    if left_out := reasons(fixes):
-        n_rows = fixes.attrs["quality"]["rows"]
-        _log.warning(f"Kept {len(fixes):,} of {n_rows:,} rows ({left_out}).")
+    tell_dropped(fixes.attrs["quality"], len(fixes))
     return fixes
+
+
+def tell_dropped(report: dict[str, Any], n_fixes: int) -> None:
+    """Log a line if rows were left out. It is a warning, so that it shows by default."""
+    if left_out := reasons(report):
+        _log.warning(f"Kept {n_fixes:,} of {report['rows']:,} rows ({left_out}).")
 
 
 def _is_clean(table: pd.DataFrame, axes: list[str]) -> bool:

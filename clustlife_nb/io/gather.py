@@ -1,7 +1,7 @@
 """The wanted columns of one or many tables, joined end to end and not yet interpreted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from clustlife_nb.io.sources import file_ids, naming, open_tables
 from clustlife_nb.io.tables import Table
 
 BYTES_A_ROW = 100  # memory at the peak of reading
+_FILES_TO_DOUBT = 3  # only in these are the other columns searched for ids
 
 
 @dataclass
@@ -41,9 +42,11 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
         )
     _check_size(sum(table.n_rows for _, _, table, _ in found))
 
-    raws = []
+    raws: list[Raw] = []
     for path, name, table, columns in found:
         with naming(path):
+            if len(raws) >= _FILES_TO_DOUBT:
+                columns = replace(columns, others={})
             raws.append(gather(table, columns, options, name))
             if raws[-1].roles.keys() - {"visible"} != raws[0].roles.keys() - {"visible"}:
                 raise ValueError(
@@ -93,7 +96,7 @@ def _join(
     for key in dict.fromkeys(key for table in tables for key in table):
         kinds = {table[key].type for table in tables if key in table}
         kind = kinds.pop() if len(kinds) == 1 else pa.string()
-        chunks = []
+        chunks: list[pa.Array] = []
         for table, size in zip(tables, sizes, strict=True):
             chunks += table[key].cast(kind).chunks if key in table else [pa.nulls(size, kind)]
         joined[key] = pa.chunked_array(chunks, kind)

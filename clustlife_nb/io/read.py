@@ -78,7 +78,8 @@ def read(
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "herd.csv"
+    >>> from pathlib import Path
+    >>> path = Path("herd.csv")
     >>> _ = path.write_text('''Animal;Date;Time;Latitude;Longitude
     ... Ada;20.03.2021;13:00;52,52;13,41
     ... Bo;20.03.2021;13:00;0;0''')

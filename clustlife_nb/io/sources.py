@@ -12,17 +12,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.extras import require
-from clustlife_nb.io.columns import find_columns
+from clustlife_nb.io.columns import find_columns, listing
 from clustlife_nb.io.layouts import layout_of
 from clustlife_nb.io.options import Options, several
 from clustlife_nb.io.tables import (
     DECOMPRESSORS,
     Table,
     excel_tables,
+    is_geoparquet,
     parquet_table,
     text_tables,
 )
@@ -37,13 +39,10 @@ def resolve(source: Any, options: Options) -> tuple[pd.DataFrame | list[Path], O
     """The source as a plain DataFrame or a list of files, and the options that it implies."""
     if isinstance(source, str | os.PathLike | list | tuple):
         paths = list_files(source, options.format)
-        if len(paths) > 1 or paths[0].suffix.lower() not in (*_GIS, ".nc"):
-            return paths, options
         with naming(paths[0]):
-            if paths[0].suffix.lower() == ".nc":
-                source = xr.load_dataset(paths[0], engine="h5netcdf")
-            else:
-                source = _read_gis(paths[0])
+            source = _read_whole(paths[0]) if len(paths) == 1 else None
+        if source is None:
+            return paths, options
     if isinstance(source, xr.Dataset):
         return _flatten(source, options), options
     if hasattr(source, "to_point_gdf"):  # MovingPandas
@@ -125,6 +124,8 @@ def naming(path: Path | None) -> Iterator[None]:
         cause = str(error).splitlines()[0]
         if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
             cause = "The text is not UTF-8. Pass its encoding, such as encoding='cp1252'."
+        elif "straddl" in cause:  # Arrow's word for a row that outgrows its block
+            cause = "A row is longer than 1 MB. Look for a quote that is never closed."
         raise ValueError(f"{path}: {cause}") from error
     except (OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise ValueError(
@@ -142,27 +143,48 @@ def _holds_fixes(path: Path) -> bool:
     return path.is_file() and not is_aside and suffix in (*_TEXT, *_PARQUET, *_EXCEL, ".zip")
 
 
-def _read_gis(path: Path) -> Any:
-    geopandas = require("geopandas", "geo")
+def _read_whole(path: Path) -> Any:
+    """The Dataset or GeoDataFrame in a file, or None if it is a plain table."""
+    suffix = path.suffix.lower()
+    if suffix == ".nc":
+        return xr.load_dataset(path, engine="h5netcdf")
+    if suffix in _PARQUET and path.stat().st_size and is_geoparquet(path):
+        return require("geopandas", "geo").read_parquet(path)
+    if suffix not in _GIS:
+        return None
     try:
-        return geopandas.read_file(path)
+        return require("geopandas", "geo").read_file(path)
     except RuntimeError as error:  # the base of pyogrio's errors
         raise OSError(error) from error
 
 
 def _flatten(ds: xr.Dataset, options: Options) -> pd.DataFrame:
-    """A row for each cell of the grid that has a position."""
+    """A row for each position, from a grid or from either of CF's ragged layouts."""
+    for variable in list(ds.variables.values()):
+        if dim := variable.attrs.get("instance_dimension"):
+            ds = ds.isel({dim: xr.Variable(variable.dims, variable.values)})
+        elif dim := variable.attrs.get("sample_dimension"):
+            owners = np.repeat(np.arange(variable.size), variable.values)
+            ds = ds.isel({variable.dims[0]: xr.Variable(dim, owners)})
     names = [str(name) for name in dict.fromkeys([*ds.variables, *ds.dims])]
     columns = find_columns(names, options)
     wanted = [names[at] for at in (*columns.roles.values(), *columns.kept.values())]
-    arrays = xr.broadcast(*(ds[name] for name in wanted))
+    grid = ds[names[columns.roles["lon" if "lon" in columns.roles else "x"]]]
+    if apart := [name for name in wanted if not set(ds[name].dims) <= set(grid.dims)]:
+        raise ValueError(
+            f"{listing(apart)} cannot be matched to {grid.name!r}, which lies along "
+            f"{listing(grid.dims)}. Give positions on (trajectory, time)."
+        )
     frame = pd.DataFrame(
-        {name: a.to_numpy().ravel() for name, a in zip(wanted, arrays, strict=True)}
+        {
+            name: ds[name].broadcast_like(grid).transpose(*grid.dims).values.ravel()
+            for name in wanted
+        }
     )
     axes = [names[at] for role, at in columns.roles.items() if role in ("lon", "lat", "x", "y")]
     frame = frame.dropna(subset=axes, how="all")
     frame.attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
-    if ds[axes[0]].attrs.get("units") == "m":
+    if grid.attrs.get("units") == "m":
         frame.attrs["length_units"] = "m"
     return frame
 

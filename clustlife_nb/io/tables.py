@@ -73,6 +73,13 @@ def parquet_table(path: Path) -> Table:
     return Table(names, metadata.num_rows, load)
 
 
+def is_geoparquet(path: Path) -> bool:
+    """Whether a Parquet file says that it holds geometry."""
+    import pyarrow.parquet
+
+    return b"geo" in (pyarrow.parquet.read_metadata(path).metadata or {})
+
+
 def excel_tables(path: Path, options: Options) -> list[Table]:
     """The sheets that `sheet=` names, or else the one sheet that holds fixes."""
     calamine = require("python_calamine", "excel")
@@ -84,7 +91,7 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
         wanted = several(options.sheet)
         if not set(wanted) <= set(book.sheet_names):
             raise ValueError(f"sheet= must be among {listing(book.sheet_names)}.")
-        sheets = book.parse(wanted or None, header=None, dtype="str", na_filter=False)
+        sheets = pd.read_excel(book, wanted or None, header=None, dtype="str", na_filter=False)
     tables = []
     for sheet, cells in sheets.items():
         if len(cells):
@@ -145,11 +152,12 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     n_rows = len(lines) * max(size, len(head)) // len(head)
 
     lines = lines[:HEAD_LINES]
-    delimiter = options.delimiter or _sniff(lines)
-    if delimiter == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    rows = [next(csv.reader([line], delimiter=delimiter), []) for line in lines]
-    widths = Counter(len(row) for row in reversed(rows) if len(row) > 1).most_common(1)
+    # The last lines of the head are the least likely to be a title.
+    sample = [line for line in lines if line.strip() and line[0] != "#"][-20:] or lines
+    delimiter = options.delimiter or _sniff("".join(sample))
+    rows = [_cells(line, delimiter) for line in lines]
+    lengths = (len(_cells(line, delimiter)) for line in reversed(sample))
+    widths = Counter(length for length in lengths if length > 1).most_common(1)
     first, names = _find_header(rows, widths[0][0] if widths else 1, options)
     if len(head) < HEAD_BYTES and len(lines) < HEAD_LINES and not any(map(any, rows[first:])):
         return []
@@ -160,11 +168,14 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     return [Table(names, n_rows, load)]
 
 
-def _sniff(lines: list[str]) -> str:
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _sniff(sample: str) -> str:
     import clevercsv
 
-    # The last lines of the head are the least likely to be a title.
-    sample = "".join([line for line in lines if line.strip()][-20:])
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
     if dialect is None or not dialect.delimiter:
         raise ValueError(f"Cannot tell the columns apart in {sample[:60]!r}. Pass delimiter=.")
@@ -201,6 +212,8 @@ def _load_text(
         return "skip"
 
     wanted = [str(at) for at in positions]
+    # The last column shows whether a stray quote has swallowed the rest of the file.
+    kinds = {str(width - 1): pa.binary()} | dict.fromkeys(wanted, pa.string())
     with _open(path) as stream:
         source = stream
         if delimiter == " ":
@@ -219,10 +232,14 @@ def _load_text(
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside
             ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-            ),
+            pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds)),
         )
+    ends = [
+        *table[str(width - 1)][-1:].cast(pa.binary()).to_pylist(),
+        *map(str.encode, ragged[-1:]),
+    ]
+    if any(end.partition(b"\n")[2].count(delimiter.encode()) >= width - 1 > 0 for end in ends):
+        raise ValueError("A quote is never closed, and takes in the rows after it. Remove it.")
     # Some programs leave out the empty cells at the end of a row, or add more. Any other
     # surplus may have shifted the cells, so that row is not used.
     rows = csv.reader(filter(str.strip, ragged), delimiter=delimiter, skipinitialspace=True)
@@ -230,6 +247,6 @@ def _load_text(
     usable = [row for row in padded if not any(row[width:])]
     columns = [
         pa.chunked_array([*column.chunks, pa.array([row[at] for row in usable], pa.string())])
-        for at, column in zip(positions, table.columns, strict=True)
+        for at, column in zip(positions, table.select(wanted).columns, strict=True)
     ]
     return columns, len(padded) - len(usable)

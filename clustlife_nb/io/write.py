@@ -20,10 +20,9 @@ _REINTERPRETED = r"(?s)[=+\-@'\s].*|[\d.][\d\s.,:/eE%+-]*"
 def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Give a temporary path that replaces `path` once the block has succeeded.
 
-    >>> path = getfixture("tmp_path") / "note.txt"
-    >>> with whole_file(path) as draft:
+    >>> with whole_file("note.txt") as draft:
     ...     _ = draft.write_text("done")
-    >>> path.read_text()
+    >>> Path("note.txt").read_text()
     'done'
     """
     target = Path(path).expanduser().resolve()
@@ -44,9 +43,9 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     In CSV, tuples are JSON lists, and text that a spreadsheet would take for a formula, a number
     or a date gets a leading apostrophe.
 
-    >>> path = getfixture("tmp_path") / "events.csv"
-    >>> cl.write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), path)
-    >>> print(path.read_text())
+    >>> import pandas as pd
+    >>> cl.write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), "events.csv")
+    >>> print(Path("events.csv").read_text())
     "trajectory","others"
     "'=1+1","[1, 2]"
     """

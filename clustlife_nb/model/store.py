@@ -12,9 +12,8 @@ from clustlife_nb.model.dataset import FORMAT_VERSION, checked
 def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """Write the Dataset with its clusters and settings as netCDF, whole or not at all.
 
-    >>> path = getfixture("tmp_path") / "clusters.nc"
-    >>> cl.datasets.load("figure7a").clusters.save(path)
-    >>> cl.open_dataset(path).sizes["trajectory"]
+    >>> cl.datasets.load("figure7a").clusters.save("clusters.nc")
+    >>> cl.open_dataset("clusters.nc").sizes["trajectory"]
     40
     """
     stamped = checked(ds).drop_encoding().assign_attrs(format_version=FORMAT_VERSION)
@@ -37,10 +36,9 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
     It is loaded into memory and the file is closed. For one that is too large for that, use
     `xarray.open_dataset(path, chunks={"time": ...})`.
 
-    >>> path = getfixture("tmp_path") / "clusters.nc"
     >>> ds = cl.datasets.load("figure7a")
-    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.save(path)
-    >>> cl.open_dataset(path).clusters.relate()["relation"].tolist().count("C_LEAVE")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.save("clusters.nc")
+    >>> cl.open_dataset("clusters.nc").clusters.relate()["relation"].tolist().count("C_LEAVE")
     2
     """
     if not Path(path).expanduser().is_file():

@@ -1,0 +1,93 @@
+import csv
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from clustlife_nb.io.write import whole_file, write_table
+
+IDS = ["=1+1", "+1", "-1", "@a", "\t=1", "'a", "007", "1e5", "3/4", "NA", "<b>x</b>", 'a,"b"\né']
+
+
+def cells(path):
+    with path.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def events():
+    table = pd.DataFrame(
+        {
+            "time": pd.to_datetime(["2021-03-20 12:00", "2021-03-20 12:01"]).as_unit("ns"),
+            "relation": pd.Categorical(["MERGE", None]),
+            "members": [(np.int64(1), np.int64(2)), ()],
+            "duration": pd.to_timedelta(["5min", "1D"]),
+            "x": [-0.1, np.nan],
+        },
+        index=pd.Index([4, 9], name="cluster"),
+    )
+    table.attrs["timezone"] = "Europe/Berlin"
+    return table
+
+
+def test_csv_says_what_it_holds(events, tmp_path):
+    write_table(events, tmp_path / "a.csv")
+    assert [list(row.values()) for row in cells(tmp_path / "a.csv")] == [
+        ["4", "2021-03-20 12:00:00Z", "MERGE", "[1, 2]", "0 days 00:05:00", "-0.1"],
+        ["9", "2021-03-20 12:01:00Z", "", "[]", "1 days 00:00:00", ""],
+    ]
+
+
+def test_parquet_keeps_the_types(events, tmp_path):
+    write_table(events, tmp_path / "a.parquet")
+    back = pd.read_parquet(tmp_path / "a.parquet").set_index("cluster")
+    back = back.assign(members=back["members"].map(tuple), time=back["time"].dt.tz_convert(None))
+    pd.testing.assert_frame_equal(back, events)
+
+
+def test_an_empty_table_has_its_header(events, tmp_path):
+    write_table(events[:0], tmp_path / "a.csv")
+    write_table(events[:0], tmp_path / "a.parquet")
+    for back in pd.read_csv(tmp_path / "a.csv"), pd.read_parquet(tmp_path / "a.parquet"):
+        assert list(back) == ["cluster", *events]
+
+
+def test_fractions_of_a_second_survive(tmp_path):
+    times = pd.to_datetime(["2021-03-20 12:00:00.04", None])
+    write_table(pd.DataFrame({"time": times, "n": 1}), tmp_path / "a.csv")
+    assert pd.to_datetime(pd.read_csv(tmp_path / "a.csv")["time"]).tolist() == times.tolist()
+
+
+@pytest.mark.parametrize("kind", ["str", "category", object])
+def test_ids_stay_text_and_come_back_exactly(tmp_path, kind):
+    table = pd.DataFrame({"=a": pd.Series(IDS, dtype=kind), "members": [(id,) for id in IDS]})
+    write_table(table, tmp_path / "a.csv")
+    rows = cells(tmp_path / "a.csv")
+    assert [row["'=a"][0] for row in rows] == [*"'''''''''N<a"]
+    assert [row["'=a"].removeprefix("'") for row in rows] == IDS
+    assert [json.loads(row["members"]) for row in rows] == [[id] for id in IDS]
+
+
+def test_an_unknown_suffix_is_refused(events, tmp_path):
+    with pytest.raises(ValueError, match=r"\.csv or \.parquet"):
+        write_table(events, tmp_path / "a.xlsx")
+
+
+def test_an_interrupted_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
+    def interrupted(path):
+        with whole_file(path) as draft:
+            draft.write_text("half")
+            raise KeyboardInterrupt
+
+    path = tmp_path / "a.txt"
+    path.write_text("earlier")
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(path)
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "earlier")
+
+
+def test_files_get_ordinary_permissions_and_their_folder(events, tmp_path):
+    (tmp_path / "ordinary").touch()
+    write_table(events, tmp_path / "new" / "a.csv")
+    assert (tmp_path / "new" / "a.csv").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
