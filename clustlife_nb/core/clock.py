@@ -77,28 +77,6 @@ def intervals(times: Array, tracks: Array) -> Array:
     return np.delete(np.diff(times), tracks[1:-1] - 1)
 
 
-def regular_step(times: Array, tracks: Array) -> int | float | None:
-    """The step of the clock that all fixes share, if they do.
-
-    Any times in whole seconds lie on a one-second clock, so the step must also be one at which a
-    fair part of the fixes (a tenth) do follow each other.
-
-    >>> regular_step(np.array([0.0, 10, 20, 60]), np.array([0, 4]))
-    10.0
-    """
-    gaps = intervals(times, tracks)
-    if not len(gaps):
-        gaps = np.diff(np.unique(times))
-    if not len(gaps):
-        return 10**9 if times.dtype.kind == "i" else 1.0
-    step = np.quantile(gaps, 0.1, method="lower").item()
-    candidates = [step]
-    if times.dtype.kind == "f":  # One difference is too rough to multiply by thousands.
-        span = float(np.ptp(times))
-        candidates = [float(f"{step:.4g}"), span / round(span / step)]
-    return next((s for s in candidates if all_on_ticks(times, times.min().item(), s)), None)
-
-
 def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = None) -> Array:
     """For each trajectory, in ticks: three times its median interval, and at least two.
 

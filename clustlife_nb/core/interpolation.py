@@ -25,7 +25,7 @@ def count_positions(
 
     `tracks` holds the offsets of the trajectories in `times`, and `max_gap` one limit for each.
     """
-    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), n_ticks)
+    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), 0, n_ticks)
     return _count_by_tick(first, last, n_ticks)
 
 
@@ -37,12 +37,13 @@ def interpolate(
     method: str,
     n_ticks: int,
     geographic: bool,
+    first_tick: int = 0,
 ) -> Frames:
-    """The positions at ticks 0 to `n_ticks - 1`."""
-    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), n_ticks)
-    offsets = offsets_of(_count_by_tick(first, last, n_ticks))
+    """The positions at ticks `first_tick` to `n_ticks - 1`."""
+    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), first_tick, n_ticks)
+    offsets = offsets_of(_count_by_tick(first, last, n_ticks - first_tick))
     trajectory, positions, long_legs = _place(
-        times, points, tracks, first, last, offsets, method == "linear", geographic
+        times, points, tracks, first, last, offsets, first_tick, method == "linear", geographic
     )
     if geographic:
         rows = np.flatnonzero(long_legs)
@@ -62,13 +63,16 @@ def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
 
 @kernel
 def _ticks_served(
-    times: Array, tracks: Array, max_gap: Array, method: int, n_ticks: int
+    times: Array, tracks: Array, max_gap: Array, method: int, first_tick: int, n_ticks: int
 ) -> tuple[Array, Array]:
-    """The first and last tick whose position each fix gives, or begins the line to."""
+    """The first and last tick whose position each fix gives, or begins the line to.
+
+    They are counted from `first_tick`. Times are not, since shifting them would round them.
+    """
     first, last = np.empty(len(times), np.int32), np.empty(len(times), np.int32)
     for track in range(len(tracks) - 1):
         gap = max_gap[track] + _ROUNDING
-        served = -1.0
+        served = first_tick - 1.0
         for fix in range(tracks[track], tracks[track + 1]):
             time = times[fix]
             following = times[fix + 1] if fix + 1 < tracks[track + 1] else math.inf
@@ -82,7 +86,7 @@ def _ticks_served(
                 end = min(time + gap, (time + following) / 2 + _ROUNDING)
             start = min(max(np.ceil(start), served + 1), n_ticks)
             end = max(min(np.floor(end), n_ticks - 1), start - 1)
-            first[fix], last[fix] = start, end
+            first[fix], last[fix] = start - first_tick, end - first_tick
             served = end
     return first, last
 
@@ -106,6 +110,7 @@ def _place(
     first: Array,
     last: Array,
     offsets: Array,
+    first_tick: int,
     linear: bool,
     geographic: bool,
 ) -> tuple[Array, Array, Array]:
@@ -116,9 +121,9 @@ def _place(
     next_row = offsets.copy()
     for track in range(len(tracks) - 1):
         for fix in range(tracks[track], tracks[track + 1]):
-            for tick in range(first[fix], last[fix] + 1):
-                row = next_row[tick]
-                next_row[tick] += 1
+            for place in range(first[fix], last[fix] + 1):
+                row, tick = next_row[place], first_tick + place
+                next_row[place] += 1
                 trajectory[row] = track
                 to, share = fix, 0.0
                 if linear and tick > times[fix]:

@@ -7,7 +7,7 @@ Dask tasks where the Dataset is chunked.
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numba
@@ -20,9 +20,11 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.model import chunks
 from clustlife_nb.model.dataset import GRID, RAGGED, axes_of, is_geographic, is_ragged
+from clustlife_nb.model.tasks import PROGRESS, Tasks
 
 Result = TypeVar("Result")
 Columns = dict[str, Array]
+Grids = tuple[Array, ...]
 
 _BLOCK_ROWS = 2**17
 _FEWEST_TICKS = 16  # Or the shared tick would be much of the work.
@@ -55,7 +57,14 @@ def with_frames(ds: xr.Dataset, frames: Frames) -> xr.Dataset:
         for axis, column in zip(axes_of(ds), frames.points.T, strict=True)
     }
     cluster = RAGGED, frames.cluster, CLUSTER_ATTRS
-    return ds.drop_dims(RAGGED).assign(positions, cluster=cluster, **ragged_rows(ds, frames))
+    return ds.drop_dims(RAGGED).assign(**positions, cluster=cluster, **ragged_rows(ds, frames))
+
+
+def without_bridged_rows(ds: xr.Dataset) -> xr.Dataset:
+    """A ragged Dataset without the rows that smoothing gave a cluster but no position."""
+    keep = ds[axes_of(ds)[0]].notnull().values
+    counts = np.diff(offsets_of(keep)[offsets_of(ds["n_positions"].values)])
+    return ds.isel({RAGGED: keep}).assign(n_positions=ds["n_positions"].copy(data=counts))
 
 
 def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, Any]:
@@ -68,24 +77,20 @@ def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, Any]:
 
 
 def blocks_of(ds: xr.Dataset) -> list[Block]:
+    """The blocks of a Dataset that is not chunked."""
     n_ticks = ds.sizes["time"]
-    if chunks.is_chunked(ds):
-        return [Block(*ends) for ends in pairwise(offsets_of(chunks.ticks_per_chunk(ds)).tolist())]
     rows = ds.sizes[RAGGED] if is_ragged(ds) else n_ticks * ds.sizes["trajectory"]
-    most = max(n_ticks // _FEWEST_TICKS, min(n_ticks, _n_threads()))
-    n_blocks = min(rows // _BLOCK_ROWS + 1, most)
-    return [Block(*ends) for ends in pairwise(n_ticks * k // n_blocks for k in range(n_blocks + 1))]
+    return _blocks(0, n_ticks, rows, _n_threads())
 
 
 def map_blocks(
     function: Callable[[Frames, Block], Result], ds: xr.Dataset, doing: str, threads: bool = True
 ) -> Iterator[Result]:
-    """The function's result for each block, in order. A terminal shows the progress of long work."""
-    blocks = blocks_of(ds)
+    """The function's result for each block, in order. A terminal shows long work's progress."""
     if chunks.is_chunked(ds):
-        yield from chunks.compute(chunks.tasks(function, ds, blocks))
+        yield from chain.from_iterable(block_tasks(function, ds).compute(doing))
         return
-    read = _reader(ds)
+    blocks, read = blocks_of(ds), _reader(ds)
 
     def work(block: Block) -> Result:
         return function(read(block.first, block.stop), block)
@@ -93,9 +98,29 @@ def map_blocks(
     with ThreadPoolExecutor(_n_threads()) as pool:
         results = (pool.map if threads and len(blocks) > 1 else map)(work, blocks)
         try:
-            yield from tqdm(results, doing, len(blocks), leave=False, delay=0.5, disable=None)
+            yield from tqdm(results, doing, len(blocks), **PROGRESS)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def block_tasks(function: Callable[[Frames, Block], Any], ds: xr.Dataset) -> Tasks:
+    """For each chunk, a task that lists the function's results for the blocks in it."""
+    width, as_frames = ds.sizes["trajectory"], chunks.framer(ds)
+
+    def each_block(own: Grids, before: Grids, ends: tuple[int, int]) -> list[Any]:
+        start, stop = ends
+        results = []
+        for block in _blocks(start, stop, (stop - start) * width, 1):
+            grids = [grid[:, max(block.first - start, 0) : block.stop - start] for grid in own]
+            if block.first < start:
+                grids = [np.concatenate([a.T, b.T]).T for a, b in zip(before, grids, strict=True)]
+            results.append(function(as_frames(grids), block))
+        return results
+
+    own = chunks.grid_tasks(ds)
+    last = own.map(_last_tick)
+    before = Tasks(last.graph, last.keys[:1] + last.keys[:-1])  # The first chunk ignores its own.
+    return own.map(each_block, before, chunks.chunk_ends(ds))
 
 
 def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, doing: str) -> Columns:
@@ -109,6 +134,19 @@ def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, doing: str) -
 
     parts = list(map_blocks(own_rows, ds, doing))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def _blocks(start: int, stop: int, n_rows: int, n_threads: int) -> list[Block]:
+    n_ticks = stop - start
+    most = max(n_ticks // _FEWEST_TICKS, min(n_ticks, n_threads))
+    n_blocks = min(n_rows // _BLOCK_ROWS + 1, most)
+    cuts = (start + n_ticks * k // n_blocks for k in range(n_blocks + 1))
+    return [Block(*ends) for ends in pairwise(cuts)]
+
+
+def _last_tick(grids: Grids) -> Grids:
+    """A task of its own, so that the next chunk's worker is sent one tick and not the chunk."""
+    return tuple(grid[:, -1:].copy() for grid in grids)
 
 
 def _n_threads() -> int:

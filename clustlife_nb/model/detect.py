@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import xarray as xr
 
 from clustlife_nb.core.dbscan import dbscan
@@ -15,7 +17,13 @@ from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.identity import Rules, Seam, lasting_ids, renumber, stitch
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model import chunks
-from clustlife_nb.model.blocks import CLUSTER_ATTRS, Block, blocks_of, map_blocks
+from clustlife_nb.model.blocks import (
+    CLUSTER_ATTRS,
+    Block,
+    block_tasks,
+    map_blocks,
+    without_bridged_rows,
+)
 from clustlife_nb.model.dataset import (
     GRID,
     RAGGED,
@@ -28,7 +36,8 @@ from clustlife_nb.model.dataset import (
     step_attribute,
     step_of,
 )
-from clustlife_nb.model.parameters import checked_rules, whole_number
+from clustlife_nb.model.parameters import checked_rules, positive, whole_number
+from clustlife_nb.model.tiling import in_tiles
 
 Labeller = Callable[[Frames], Array]
 
@@ -43,6 +52,7 @@ def detect(
     count_strays: bool = False,
     max_dist_centroid: float | None = None,
     estimator: Any = None,
+    tile: float | None = None,
 ) -> xr.Dataset:
     """Cluster the positions at each tick with DBSCAN, and follow the clusters through time.
 
@@ -65,6 +75,9 @@ def detect(
         Clusters whose centres are farther apart than this are never the same one.
     estimator
         A scikit-learn clusterer to use in place of DBSCAN and `eps`. It is given metres.
+    tile
+        Cluster each tick in tiles of this side, in the units of `eps`, and join the clusters
+        across their borders. The result is the same; Dask can then share out a single tick.
 
     Examples
     --------
@@ -74,10 +87,12 @@ def detect(
     {0: 32, 1: 4, 2: 4}
     """
     ds = positioned(ds).drop_vars("cluster", errors="ignore")
+    if is_ragged(ds) and "smooth_window" in ds.attrs:
+        ds = without_bridged_rows(ds)
     rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
     settings: dict[str, Any]
     if estimator is not None:
-        _check_estimator(estimator, eps, min_samples)
+        _check_estimator(estimator, eps, min_samples, tile)
         label = partial(label_with, estimator, min_cluster=rules.min_cluster)
         settings = {"estimator": " ".join(repr(estimator).split())}
     elif rules.eps is None:
@@ -91,6 +106,8 @@ def detect(
         needed = whole_number("min_samples", min_cluster if min_samples is None else min_samples, 1)
         reach = float(to_chord(rules.eps, is_geographic(ds)))
         label = partial(_dbscan_labels, reach=reach, min_samples=needed)
+        if tile is not None:
+            ds, label = in_tiles(ds, reach, needed, positive("tile", tile))
         settings = {"min_samples": needed}
     ds.attrs = {
         name: value
@@ -140,11 +157,7 @@ def follow(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True) 
     width = None if is_ragged(ds) else ds.sizes["trajectory"]
     work = partial(_block_ids, label=label, rules=rules, width=width)
     if chunks.is_chunked(ds):
-        seams = map_blocks(lambda frames, block: work(frames, block)[1], ds, "Clustering")
-        calls = chunks.tasks(work, ds, blocks_of(ds))
-        ids = chunks.lazy_ids(
-            ds, calls, lambda got, table: renumber(got[0], table).T, stitch(seams)
-        )
+        ids = _chunked_ids(ds, work)
     else:
         parts, seams = zip(*map_blocks(work, ds, "Clustering", threads), strict=True)
         ids = np.concatenate(parts)
@@ -181,14 +194,37 @@ def _block_ids(
     return frames.to_grid(ids, width, ABSENT).T[lead:], seam
 
 
+def _chunked_ids(ds: xr.Dataset, work: Callable[[Frames, Block], tuple[Array, Seam]]) -> Any:
+    """The ids as a Dask array. Each block is clustered once, now, and its ids kept compressed.
+
+    Ids change little from tick to tick, so they then take a small part of the positions' memory,
+    and no table has to cluster again.
+    """
+    width = ds.sizes["trajectory"]
+
+    def pack(frames: Frames, block: Block) -> tuple[bytes, int, Seam]:
+        ids, seam = work(frames, block)
+        return pa.compress(ids, "zstd", asbytes=True), ids.nbytes, seam
+
+    def unpack(blocks: list[tuple[bytes, int, Seam]], tables: list[Array]) -> Array:
+        own = (np.frombuffer(pa.decompress(ids, n, "zstd"), np.int32) for ids, n, _ in blocks)
+        return np.concatenate(list(map(renumber, own, tables))).reshape(-1, width).T
+
+    packed = block_tasks(pack, ds).persist("Clustering")
+    seams = packed.map(lambda blocks: [seam for *_, seam in blocks]).compute("Joining chunks")
+    tables = iter(stitch(chain.from_iterable(seams)))
+    ids = packed.map(unpack, [list(islice(tables, len(blocks))) for blocks in seams])
+    return chunks.as_grid(ids, width, chunks.chunk_ends(ds), np.int32)
+
+
 def _dbscan_labels(frames: Frames, reach: float, min_samples: int) -> Array:
     xyz = to_cartesian(frames.points, frames.geographic)
     return dbscan(xyz, frames.offsets, reach, min_samples)[0]
 
 
-def _check_estimator(estimator: Any, eps: float | None, min_samples: int | None) -> None:
-    if eps is not None or min_samples is not None:
-        raise ValueError("eps and min_samples are DBSCAN's. Give either them or estimator=.")
+def _check_estimator(estimator: Any, *dbscan_settings: float | None) -> None:
+    if any(setting is not None for setting in dbscan_settings):
+        raise ValueError("eps, min_samples and tile are DBSCAN's. Give either them or estimator=.")
     if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):
         raise ValueError(
             "estimator must be a scikit-learn clusterer, such as KMeans(n_clusters=4), "

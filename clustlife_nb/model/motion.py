@@ -10,6 +10,7 @@ from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import stop_or_move
 from clustlife_nb.model.blocks import frames_of
+from clustlife_nb.model.chunks import along_trajectories, is_chunked
 from clustlife_nb.model.dataset import (
     GRID,
     RAGGED,
@@ -98,28 +99,22 @@ def _checked_radius(ds: xr.Dataset, radius: Any) -> xr.DataArray:
 
 def _of_grid(ds: xr.Dataset, radius: xr.DataArray, min_stop: int) -> xr.Variable:
     geographic = is_geographic(ds)
+    radii = radius.variable.set_dims({"trajectory": 1, "time": 1} | dict(radius.sizes)).values
 
-    def along_time(radii: Array, *grids: Array) -> Array:
+    def along_time(rows: slice, *grids: Array) -> Array:
         shape = grids[0].shape
         xyz = to_cartesian(np.stack(grids, axis=-1).reshape(-1, len(grids)), geographic)
         follows = np.tile(np.arange(shape[1]) > 0, shape[0])
-        chords = np.broadcast_to(to_chord(radii, geographic), shape).flatten()
+        own = radii[rows] if len(radii) > 1 else radii
+        chords = np.broadcast_to(to_chord(own, geographic), shape).flatten()
         return stop_or_move(xyz, follows, chords, min_stop).reshape(shape)
 
-    grids = [ds.variables[axis].transpose(*GRID) for axis in axes_of(ds)]
-    chunks = grids[0].chunksizes
-    if chunks:  # A stop can last any time, so a task takes a few trajectories, whole.
-        few = max(1, ds.sizes["trajectory"] // len(chunks["time"]))
-        grids = [grid.chunk({"trajectory": few, "time": -1}) for grid in grids]
-    radii = (
-        radius.variable.set_dims(dict(grids[0].sizes)).transpose(*GRID)
-        if radius.ndim
-        else radius.variable
-    )
-    moving: xr.Variable = xr.apply_ufunc(
-        along_time, radii, *grids, dask="parallelized", output_dtypes=[np.float32]
-    )
-    return moving.chunk(chunks) if chunks else moving
+    positions = ds[list(axes_of(ds))].transpose(*GRID)
+    if is_chunked(positions):  # A stop can last any time, so a task takes trajectories whole.
+        moving = along_trajectories(along_time, positions, np.float32, "Finding stops")
+    else:
+        moving = along_time(slice(None), *(grid.values for grid in positions.values()))
+    return xr.Variable(GRID, moving)
 
 
 def _of_ragged(ds: xr.Dataset, radius: xr.DataArray, min_stop: int) -> xr.Variable:
