@@ -59,7 +59,7 @@ _OUTWARD = [
     (1, 1), (*DEPOT, 40), (1, 4), (3.5, 4, 92), (5.85, 4, 103), (8, 4), (8, 0), (11, 0),
     (*WAREHOUSE, 140), (11, 3.85, 150), (11, 6), (10.4, 6, 205),
 ]
-_TO_STADIUM = [STADIUM_GATE, (9.5, 6.4, 235), STADIUM_GATE, (8, 6), (8, 8), (7.5, 8, 262), (7, 8)]
+_TO_STADIUM = [STADIUM_GATE, (*STADIUM, 235), STADIUM_GATE, (8, 6), (8, 8), (7.5, 8, 262), (7, 8)]
 _HOME_BY_WEST = [(1, 8), (1, 5.5, 305), (1, 1.5, 361)]
 _HOME_BY_SOUTH = [(7, 3), (4.5, 3, 322), (1, 3), (1, 1.5, 361)]
 CONVOY_ROUTES = (
@@ -114,7 +114,7 @@ def _to_degrees(points: Floats) -> Floats:
 
 def _traffic(rng: np.random.Generator) -> list[Floats]:
     """Cars cruise all day, and each place in a jam goes to one that can get there in time."""
-    cars = [Vehicle([(rng.uniform(-90, -60), *random_junction(rng))]) for _ in range(N_CARS)]
+    cars = [Vehicle([[rng.uniform(-90, -60), *random_junction(rng)]]) for _ in range(N_CARS)]
     appointments = [
         appointment
         for name, place in BOTTLENECKS.items()
@@ -149,8 +149,9 @@ def _jam_times(name: str, rng: np.random.Generator) -> list[tuple[int, int]]:
 def _jam(place: Bottleneck, start: int, minutes: int, rng: np.random.Generator) -> list[Floats]:
     """Make the appointments of one jam. Cars join its tail, and creep forward as others leave."""
     fate = rng.choice(place.fates)
-    n_cars = int(np.clip(minutes * rng.uniform(0.8, 1.3), 5, 24))
-    arrive = start + np.sort(rng.integers(minutes, size=n_cars))
+    fewest = {"split": 8, "spill back": 16}.get(fate, 5)  # Enough for two clusters.
+    n_cars = int(np.clip(minutes * rng.uniform(0.8, 1.3), fewest, 24))
+    arrive = start + ((np.arange(n_cars) + rng.random(n_cars)) * minutes / n_cars).astype(int)
     arrive[:3] = start
     end = start + minutes
     if fate == "release":
@@ -174,7 +175,7 @@ def _jam(place: Bottleneck, start: int, minutes: int, rng: np.random.Generator) 
         )
     if fate == "spill back":  # Two queues, of which the first grows until it reaches the second.
         second = np.arange(n_cars) % 2 == 1
-        gap = QUEUE_SPACING * (0.3 * n_cars + 2)
+        gap = QUEUE_SPACING * (0.35 * n_cars + 2)
         back[~second] = QUEUE_SPACING * waiting[~second].cumsum(axis=0)
         back[second] = QUEUE_SPACING * waiting[second].cumsum(axis=0) + gap
 
@@ -183,6 +184,7 @@ def _jam(place: Bottleneck, start: int, minutes: int, rng: np.random.Generator) 
     appointments = []
     for is_waiting, metres in zip(waiting, back, strict=True):
         points = head + metres[is_waiting, None] * backwards
+        # A car that was stopped again beyond the junction drives on to the next one.
         way_out = head if metres[is_waiting][-1] > 0 else 2 * head - upstream
         appointments.append(visit(ticks[is_waiting], points, upstream, way_out))
     return appointments
@@ -198,9 +200,9 @@ def _fans(rng: np.random.Generator) -> list[Floats]:
     gate = junction(*STADIUM_GATE)
     tracks = []
     for i, bay, came, left in zip(order, bays, arrive, leave[::-1], strict=True):
-        street = junction(9 + i % 2, 6)
+        street = junction(9 + int(i) % 2, 6)
         minutes = [came - 0.5, came, left, left + 0.5]
-        fan = Vehicle([(came - rng.uniform(18, 28), *random_junction(rng))])
+        fan = Vehicle([[came - rng.uniform(18, 28), *random_junction(rng)]])
         fan.keep(visit(minutes, np.array([gate, bay, bay, gate]), street, street), rng)
         fan.keep(np.array([[left + rng.uniform(18, 28), *random_junction(rng)]]), rng)
         tracks.append(fan.positions(MINUTES))

@@ -44,7 +44,7 @@ def transition(flows: Iterable[Flow]) -> xr.Dataset:
     """
     flows = _checked(flows)
     counts = np.array([count for *_, count in flows])
-    sides = [[flow[tick] for flow in flows] for tick in (0, 1)]
+    sides = [flow[0] for flow in flows], [flow[1] for flow in flows]
     rows = _untangled(_groups(sides[0]), _groups(sides[1]), counts)
     before, after = (_column(sides[tick], rows[tick], rows[1 - tick], counts) for tick in (0, 1))
     travel = max(LEAST_TRAVEL, before[:, 0].max() - after[:, 0].min() + GROUP_GAP)

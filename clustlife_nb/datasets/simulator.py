@@ -230,4 +230,4 @@ def _places(part_sizes: Integers, formation: str) -> NDArray[np.float64]:
     sizes = part_sizes.ravel()
     part = np.resize(np.arange(len(PARTS)), len(sizes)).repeat(sizes)
     rank = np.arange(len(part)) + (places_taken.ravel() + sizes - sizes.cumsum()).repeat(sizes)
-    return homes[part] + spacings[part, None] * disc(rank)
+    return np.asarray(homes[part] + spacings[part, None] * disc(rank))

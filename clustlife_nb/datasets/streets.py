@@ -1,6 +1,6 @@
 """A grid of streets, and vehicles that keep appointments on it. Metres and minutes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,7 @@ SPEED = 480.0  # About 29 km/h.
 class Vehicle:
     """A track as rows of (minute, x, y), which ends at a junction between appointments."""
 
-    track: list[tuple[float, float, float]] = field(default_factory=list)
+    track: list[list[float]]
 
     def can_reach(self, minute: float, x: float, y: float) -> bool:
         """Say whether there is time to drive to that junction."""
@@ -49,7 +49,7 @@ class Vehicle:
 
 def junction(column: float, row: float) -> Floats:
     """Give the position of a junction, or of a point between junctions."""
-    return BLOCK * np.array([column, row], float)
+    return np.array([BLOCK * column, BLOCK * row])
 
 
 def random_junction(rng: np.random.Generator) -> Floats:
