@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, Frames, from_grid
+from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.identity import Rules
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import RELATIONS, find_events
@@ -23,7 +23,6 @@ from clustlife_nb.model import chunks
 from clustlife_nb.model.blocks import (
     CLUSTER_ATTRS,
     Block,
-    Grids,
     frames_of,
     map_blocks,
     with_frames,
@@ -133,9 +132,10 @@ def _survey_block(frames: Frames, block: Block, rules: Rules) -> tuple[Frames, A
 
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
     if chunks.is_chunked(ds):
-        ends = chunks.chunk_ends(ds)
-        grids = chunks.grid_tasks(ds).map(_id_grid, [members.window(*ticks) for ticks in ends])
-        ids = chunks.as_grid(grids, ds.sizes["trajectory"], ends, np.int32)
+        ends, width = chunks.chunk_ends(ds), ds.sizes["trajectory"]
+        own = [members.window(*ticks) for ticks in ends]
+        grids = chunks.frame_tasks(ds).map(partial(_id_grid, width), own)
+        ids = chunks.as_grid(grids, width, ends, np.int32)
         return ds.assign(cluster=(GRID, ids, CLUSTER_ATTRS))
     frames, source = with_members(frames_of(ds), members)
     result = with_frames(ds, frames)
@@ -145,7 +145,6 @@ def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
     return result
 
 
-def _id_grid(grids: Grids, members: Frames) -> Array:
-    *axes, ids = grids
-    frames = with_members(from_grid(axes, ids, geographic=False), members)[0]
-    return frames.to_grid(frames.cluster, len(ids), ABSENT)
+def _id_grid(width: int, frames: Frames, members: Frames) -> Array:
+    frames = with_members(frames, members)[0]
+    return frames.to_grid(frames.cluster, width, ABSENT)
