@@ -20,8 +20,10 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True)
-def _names_in_examples(doctest_namespace):
-    doctest_namespace["cl"] = cl
+def _examples_have_cl_and_an_empty_folder(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        doctest_namespace["cl"] = cl
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
 
 
 @pytest.fixture(scope="session")
@@ -30,4 +32,4 @@ def real_data():
     folder = os.environ.get("CLUSTLIFE_DATA")
     if not folder:
         pytest.skip("set CLUSTLIFE_DATA to the folder of real trajectories")
-    return Path(folder)
+    return Path(folder).resolve()

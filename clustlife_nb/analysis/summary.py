@@ -10,6 +10,7 @@ from clustlife_nb.analysis.events import relate
 from clustlife_nb.model.dataset import clock_name, length_units, step_of
 from clustlife_nb.model.motion import motion_summary
 from clustlife_nb.model.parameters import duration_text
+from clustlife_nb.model.smooth import smooth_summary
 
 _LENGTHS = ("eps", "max_dist_centroid", "error_radius", "cluster_radius")
 _SETTINGS = (
@@ -51,6 +52,7 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
         f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
+        *([smooth_summary(ds)] if "smooth_report" in ds.attrs else []),
         *([motion_summary(ds)] if "moving" in ds else []),
         f"{len(events):,} events, of which {events['censored'].sum():,} are censored: "
         "lost signals could explain them.",

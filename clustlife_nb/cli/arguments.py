@@ -1,0 +1,135 @@
+"""The command's options. Each is the Python parameter of the same name."""
+
+import argparse
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from clustlife_nb.core.interpolation import METHODS
+
+Options = dict[str, dict[str, Any]]
+
+READ: Options = {
+    "trajectory": {"metavar": "COLUMN", "help": "the ids; 'filename' makes each file a trajectory"},
+    "time": {"metavar": "COLUMN", "nargs": "+", "help": "the times; or the date, then the time"},
+    "lon": {"metavar": "COLUMN", "help": "longitude"},
+    "lat": {"metavar": "COLUMN", "help": "latitude"},
+    "x": {"metavar": "COLUMN", "help": "planar x"},
+    "y": {"metavar": "COLUMN", "help": "planar y"},
+    "z": {"metavar": "COLUMN", "help": "height, for three dimensions"},
+    "keep": {"metavar": "COLUMN", "nargs": "+", "help": "keep as attributes of each trajectory"},
+    "format": {"help": "a layout without a header: tdrive, cabspotting, eth or ucy"},
+    "crs": {"help": "what the coordinates are in, such as EPSG:32633"},
+    "tz": {"help": "the zone of times without an offset, such as Europe/Berlin"},
+    "time_format": {"help": "a strptime pattern, or s, ms, us, ns, excel or number"},
+    "drop_ambiguous": {"action": "store_true", "help": "drop times that a clock change repeats"},
+    "start": {"metavar": "TIME", "help": "the first time to keep"},
+    "end": {"metavar": "TIME", "help": "the last time to keep"},
+    "bbox": {
+        "metavar": ("W", "S", "E", "N"),
+        "nargs": 4,
+        "type": float,
+        "help": "the area to keep",
+    },
+    "max_speed": {"type": float, "help": "remove spikes faster than this, in m/s"},
+    "sheet": {"nargs": "+", "help": "of a workbook"},
+    "delimiter": {"help": "between the columns, if it is not found"},
+    "decimal": {"help": "the decimal mark, if it is ambiguous"},
+    "encoding": {"help": "of a file that is not UTF-8"},
+}
+RESAMPLE: Options = {
+    "step": {"help": "between ticks, such as 1min; needed unless the fixes share a clock"},
+    "method": {"choices": METHODS, "help": "for positions between fixes (default: linear)"},
+    "max_gap": {"help": "the longest gap to bridge (default: 3 usual intervals)"},
+    "origin": {"metavar": "TIME", "help": "a time that is a tick"},
+}
+DETECT: Options = {
+    "eps": {"type": float, "help": "the most that neighbours are apart; metres for lon/lat"},
+    "min_cluster": {"type": int, "help": "the fewest members of a cluster (default: 3)"},
+    "min_shared": {"type": float, "help": "the share that keeps a cluster's id (default: 0.8)"},
+    "min_samples": {"type": int, "help": "a core point's neighbours (default: --min-cluster)"},
+    "count_strays": {"action": "store_true", "help": "strays count against identity"},
+    "max_dist_centroid": {"type": float, "help": "the most that a cluster's centre moves a tick"},
+    "tile": {"type": float, "help": "cluster in tiles of this side, with the same result"},
+}
+SMOOTH: Options = {
+    "smooth": {"type": int, "metavar": "TICKS", "help": "remove changes undone within this window"},
+}
+MOTION: Options = {
+    "error_radius": {"type": float, "help": "say what is stopped: within this of where it was"},
+    "cluster_radius": {"type": float, "help": "the same for clusters (default: --error-radius)"},
+    "min_stop": {"help": "shorter stops, such as 3min, count as moving"},
+}
+WORKERS: Options = {
+    "workers": {"type": int, "metavar": "N", "help": "start a local Dask cluster of N processes"},
+    "scheduler": {"metavar": "ADDRESS", "help": "join a running Dask cluster"},
+}
+DASK = WORKERS | {"chunks": {"type": int, "metavar": "TICKS", "help": "in each Dask chunk"}}
+CLUSTERS = DETECT | SMOOTH | MOTION
+_SOURCES = "files, folders or patterns of fixes"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See {self.prog} --help.\n")
+
+
+def parse(arguments: list[str] | None) -> argparse.Namespace:
+    """The options that were given; the others are left to Python's defaults."""
+    parser = _Parser(
+        prog="clustlife", description="Find how groups of moving things form, merge and split."
+    )
+    parser.add_argument("--version", action="version", version=version("clustlife_nb"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, does: str, **groups: Options) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=does, description=does, allow_abbrev=False)
+        for title, options in groups.items():
+            group = sub.add_argument_group(title)
+            for option, settings in options.items():
+                group.add_argument(_flag(option), default=argparse.SUPPRESS, **settings)
+        return sub
+
+    run = command(
+        "run",
+        "from files of fixes to events, lifetimes, clusters and a report",
+        ticks=RESAMPLE,
+        clusters=CLUSTERS,
+        reading=READ,
+        dask=DASK,
+    )
+    run.add_argument("files", nargs="+", metavar="FILE", help=_SOURCES)
+    demo = command("demo", "the same on a bundled scene", clusters=CLUSTERS)
+    demo.add_argument("scene", nargs="?", default="city", help="its name (default: city)")
+    explore = command(
+        "explore", "open the explorer in a browser", ticks=RESAMPLE, clusters=CLUSTERS, reading=READ
+    )
+    explore.add_argument("files", nargs="*", metavar="FILE", help=f"{_SOURCES}; or clusters.nc")
+    explore.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    explore.add_argument("--no-browser", action="store_true", help="only print the address")
+    figures = command("figures", "write the paper's figures as SVG, PDF and PNG")
+    for sub in (run, demo, figures):
+        sub.add_argument("--out", type=Path, default="out", metavar="DIR", help="(default: out)")
+    return parser.parse_args(arguments)
+
+
+def given(arguments: argparse.Namespace, options: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in options if name in arguments}
+
+
+def in_command_words(message: str) -> str:
+    """An error on one line, with Python's keywords as the command spells them.
+
+    >>> in_command_words("Give a step. Try step='1min', or pass tz=.")
+    "Give a step. Try --step '1min', or pass --tz."
+    """
+    names = "|".join(READ | RESAMPLE | DETECT | MOTION | DASK)
+    keyword = rf"(?<![\w'\"/.(-])({names})=(True\b)?(?=([\w'\"(\[-])?)"
+    flags = re.sub(keyword, lambda m: _flag(m[1]) + (" " if m[3] else ""), message)
+    return " ".join(flags.splitlines())
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

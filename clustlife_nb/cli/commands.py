@@ -1,0 +1,136 @@
+"""What each command does."""
+
+import logging
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import xarray as xr
+
+from clustlife_nb import datasets
+from clustlife_nb.analysis.events import relate
+from clustlife_nb.analysis.parameters import suggest_eps
+from clustlife_nb.analysis.quality import quality
+from clustlife_nb.analysis.summary import summary
+from clustlife_nb.cli import arguments as options
+from clustlife_nb.cli.arguments import given, in_command_words, parse
+from clustlife_nb.cli.results import check_folder, write_results
+from clustlife_nb.io.read import read
+from clustlife_nb.model.detect import detect
+from clustlife_nb.model.limits import GridTooLarge
+from clustlife_nb.model.motion import motion
+from clustlife_nb.model.partitions import read_lazily
+from clustlife_nb.model.resample import resample
+from clustlife_nb.model.smooth import smooth
+from clustlife_nb.model.store import open_dataset
+from clustlife_nb.model.workers import dask_client
+
+_STEPS: dict[str, Callable[..., xr.Dataset]] = {
+    "detect": detect,
+    "smooth": smooth,
+    "motion": motion,
+}
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    arguments = parse(argv)
+    commands = {"run": _run, "demo": _demo, "explore": _explore, "figures": _figures}
+    try:
+        commands[arguments.command](arguments)
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print(f"clustlife: {in_command_words(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("clustlife: interrupted.", file=sys.stderr)
+        return 128 + signal.SIGINT
+    return 0
+
+
+def _run(arguments: Namespace) -> None:
+    check_folder(arguments.out, arguments.files)
+    logging.getLogger("clustlife_nb").setLevel(logging.ERROR)  # The summary counts dropped rows.
+    cluster, steps = given(arguments, options.WORKERS), _steps(arguments)
+    gridding = given(arguments, options.RESAMPLE)
+    chunks = getattr(arguments, "chunks", "auto" if cluster else None)
+    with dask_client(**cluster) if cluster else nullcontext():
+        fixes = (read_lazily if chunks else read)(arguments.files, **given(arguments, options.READ))
+        try:
+            ds = resample(fixes, chunks=chunks, **gridding)
+        except GridTooLarge:
+            ds = resample(fixes, ragged=True, **gridding)
+        del fixes  # As large as all the rest.
+        if "eps" not in arguments:
+            raise ValueError(
+                "Give eps=, the most that neighbours are apart. "
+                f"The distances in this data suggest eps={_suggested_eps(ds, arguments):g}."
+            )
+        ds = _take_steps(ds, steps)
+        _finish(ds, arguments)
+
+
+def _demo(arguments: Namespace) -> None:
+    check_folder(arguments.out)
+    ds = datasets.load(arguments.scene)
+    for name in ("eps", "min_cluster"):
+        vars(arguments).setdefault(name, ds.attrs[f"suggested_{name}"])
+    print(ds.attrs["title"], end="\n\n")
+    _finish(_take_steps(ds, _steps(arguments)), arguments)
+
+
+def _explore(arguments: Namespace) -> None:
+    from clustlife_nb.viz.explorer import serve
+    from clustlife_nb.viz.explorer.code import call, reading_code
+
+    files = arguments.files
+    reading, gridding = given(arguments, options.READ), given(arguments, options.RESAMPLE)
+    steps = _steps(arguments) if given(arguments, options.CLUSTERS) else {}
+    if not files:
+        if reading or gridding or steps:
+            raise ValueError("These options are for a file. Name one, or leave them out.")
+        ds, code = None, ""
+    elif len(files) == 1 and files[0].endswith(".nc") and not (reading or gridding or steps):
+        ds, code = open_dataset(files[0]), f"ds = {call('cl.open_dataset', files[0])}"
+    else:
+        ds = resample(read(files, **reading), **gridding)
+        if steps and "eps" not in arguments:
+            steps["detect"]["eps"] = _suggested_eps(ds, arguments)
+        ds, code = _take_steps(ds, steps), reading_code(files, reading, gridding, **steps)
+    serve(ds, port=arguments.port, open_browser=not arguments.no_browser, source=code)
+
+
+def _figures(arguments: Namespace) -> None:
+    from clustlife_nb.viz.figures import write_figures
+
+    write_figures(arguments.out)
+    print(f"Wrote figure7, figure8 and relations to {arguments.out} as SVG, PDF and PNG.")
+
+
+def _steps(arguments: Namespace) -> dict[str, dict[str, Any]]:
+    """The methods of `ds.clusters` that the options ask for, in order, with their keywords."""
+    steps = {"detect": given(arguments, options.DETECT)}
+    if "smooth" in arguments:
+        steps["smooth"] = {"window": arguments.smooth}
+    if stops := given(arguments, options.MOTION):
+        steps["motion"] = {"error_radius": None} | stops
+    return steps
+
+
+def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:
+    return suggest_eps(ds, **given(arguments, ["min_cluster"]))
+
+
+def _take_steps(ds: xr.Dataset, steps: dict[str, dict[str, Any]]) -> xr.Dataset:
+    for name, keywords in steps.items():
+        ds = _STEPS[name](ds, **keywords)
+    return ds
+
+
+def _finish(ds: xr.Dataset, arguments: Namespace) -> None:
+    events = relate(ds)
+    names = write_results(ds, events, arguments.out)
+    wrote = f"Wrote {', '.join(names)} to {arguments.out}"
+    print(quality(ds), summary(ds, events), wrote, sep="\n\n")

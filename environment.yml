@@ -1,0 +1,29 @@
+# micromamba create -f environment.yml, from the top of the checkout
+name: clustlife
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python >=3.11,<3.14
+  - bokeh
+  - h5netcdf
+  - h5py
+  - holoviews
+  - hvplot
+  - ipywidgets
+  - jupyterlab
+  - matplotlib-base
+  - networkx
+  - numba
+  - numpy
+  - pandas >=3
+  - panel
+  - psutil
+  - pyarrow
+  - scikit-learn
+  - scipy
+  - tqdm
+  - xarray
+  - pip
+  - pip:
+      - .

@@ -1,0 +1,76 @@
+"""What holds for the package as a whole, mostly seen from a fresh process."""
+
+import inspect
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import clustlife_nb as cl
+from clustlife_nb.accessor import Clusters
+from clustlife_nb.extras import require
+from clustlife_nb.viz.plots import Plots
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(code, **environment):
+    done = subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_import_loads_nothing_heavy():
+    loaded = python("import sys, clustlife_nb; print(*sys.modules)").split()
+    heavy = {"bokeh", "holoviews", "hvplot", "ipywidgets", "matplotlib", "panel", "sklearn"}
+    assert (heavy | {"dask", "geopandas", "networkx", "pyproj"}).isdisjoint(loaded)
+
+
+def test_a_second_process_compiles_nothing():
+    job = """
+import clustlife_nb as cl
+from numba.core import event
+with event.install_recorder("numba:compile") as compiled:
+    ds = cl.datasets.load("city").clusters.detect(50)
+    ds.clusters.relate(), ds.clusters.lifetimes()
+print(len(compiled.buffer))
+"""
+    python(job)
+    assert python(job).strip() == "0"
+
+
+def test_kernels_run_with_nowhere_to_keep_them():
+    # With this locator alone numba finds no place for a cache, as on a read-only system.
+    job = """
+import numpy as np
+from clustlife_nb.core.geometry import run_means
+print(run_means(np.eye(3) * 3, np.array([0, 3])), type(run_means._cache).__name__)
+"""
+    printed = python(job, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
+    assert printed.strip() == "[[1. 1. 1.]] NullCache"
+
+
+def test_a_missing_extra_gives_the_install_command():
+    with pytest.raises(ModuleNotFoundError, match=r"pip install 'clustlife_nb\[geo\]'"):
+        require("no_such_library", "geo")
+
+
+def public_functions():
+    modules = {"cl": cl, "cl.datasets": cl.datasets, "cl.figures": cl.figures}
+    for prefix, module in (modules | {"cl.classroom": cl.classroom}).items():
+        yield from ((f"{prefix}.{name}", getattr(module, name)) for name in module.__all__)
+    for prefix, owner in (("ds.clusters", Clusters), ("ds.clusters.plot", Plots)):
+        yield from ((f"{prefix}.{k}", v) for k, v in vars(owner).items() if not k.startswith("_"))
+
+
+def test_every_public_function_has_an_example_and_is_in_the_manual():
+    functions = {name: f for name, f in public_functions() if inspect.isfunction(f)}
+    assert [name for name, f in functions.items() if ">>>" not in (f.__doc__ or "")] == []
+    manual = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [
+        name for name in functions if f"`{name.removeprefix('ds.clusters')}(" not in manual
+    ] == []
