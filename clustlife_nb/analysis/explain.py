@@ -157,8 +157,8 @@ def _identity_test(seen: Any, sizes: Any, rules: Rules) -> list[Condition]:
         holds = bool(shared > seen.rival)
         text = f"{shared} {'>' if holds else '<='} {seen.rival}, the largest other flow of either"
         conditions.append(Condition(holds, text))
-    if (limit := rules.max_dist_centroid) is not None:
-        holds = not seen.distance > limit
+    if (limit := rules.max_dist_centroid) is not None and not np.isnan(seen.distance):
+        holds = bool(seen.distance <= limit)
         text = f"centres {seen.distance:.4g} apart {'<=' if holds else '>'} {limit:g}"
         conditions.append(Condition(holds, f"{text} = max_dist_centroid"))
     return conditions

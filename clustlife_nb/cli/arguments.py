@@ -100,6 +100,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         reading=READ,
         dask=DASK,
     )
+    run.usage = "%(prog)s FILE... --eps EPS [--step STEP] [--out DIR] [options]"
     run.add_argument("files", nargs="+", metavar="FILE", help=_SOURCES)
     demo = command("demo", "the same on a bundled scene", clusters=CLUSTERS)
     demo.add_argument("scene", nargs="?", default="city", help="its name (default: city)")
