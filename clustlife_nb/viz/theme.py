@@ -3,7 +3,7 @@
 import functools
 import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import holoviews as hv
@@ -13,7 +13,13 @@ import numpy as np
 import panel as pn
 import xarray as xr
 from bokeh.models import DatetimeTickFormatter, Title
-from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter, DateFormatter
+from matplotlib.dates import (
+    AutoDateFormatter,
+    AutoDateLocator,
+    ConciseDateFormatter,
+    DateFormatter,
+    num2date,
+)
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
@@ -164,6 +170,23 @@ def framed(
     return styled(plot, for_bokeh, for_matplotlib, title="\n".join(lines), **both)
 
 
+def side_by_side(plots: Sequence[Any], columns: int) -> Any:
+    """Framed plots of one size as a Layout, in which matplotlib keeps that size too."""
+    options = plots[0].opts.get("plot", backend="bokeh").kwargs
+    width, height = options["frame_width"], options["frame_height"]
+    columns = min(columns, len(plots))
+    rows = -(-len(plots) // columns)
+    gap = 30 if options.get("yaxis", True) is None else 90
+    inches = (columns * (width + gap) - gap, rows * (height + 60) - 60)
+    for_matplotlib = {
+        "fig_inches": tuple(side / PIXELS_PER_INCH / 0.7 for side in inches),
+        "hspace": gap / width,
+        "vspace": 60 / height,
+        "sublabel_format": "",
+    }
+    return styled(hv.Layout(plots).cols(columns), {"toolbar": "right"}, for_matplotlib)
+
+
 def _tidy_bokeh(plot: Any, _element: Any) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
@@ -203,10 +226,25 @@ def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
     if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
         locator = AutoDateLocator(minticks=4, maxticks=9)
-        axis.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
-        axis.xaxis.get_offset_text().set_size(8)
+        axis.xaxis.set(major_locator=locator, major_formatter=_DateLabels(locator))
     if axis.get_legend():
         axis.get_legend().set_frame_on(False)
+
+
+class _DateLabels(ConciseDateFormatter):
+    """Short labels with the full date under the first, as Bokeh's are."""
+
+    def __init__(self, locator: AutoDateLocator) -> None:
+        formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
+        zero_formats = ["%Y", "%b %Y", "%d %b", "%d %b", *formats[4:]]
+        super().__init__(locator, None, formats, None, zero_formats, False)  # type: ignore[no-untyped-call]
+
+    def format_ticks(self, values: Any) -> list[str]:
+        texts: list[str] = super().format_ticks(values)  # type: ignore[no-untyped-call]
+        shown = np.flatnonzero(np.asarray(values) >= self.axis.get_view_interval()[0])  # type: ignore[union-attr]
+        for first in shown[:1]:
+            texts[first] += f"\n{num2date(values[first]):%Y-%m-%d}"  # type: ignore[no-untyped-call]
+        return texts
 
 
 def marked(element: Any, relation: str, censored: bool = False, size: Any = 9, **bokeh: Any) -> Any:

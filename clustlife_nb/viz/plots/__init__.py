@@ -2,7 +2,18 @@
 
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.viz.plots.alluvial import alluvial
+from clustlife_nb.viz.plots.association import association_matrix
+from clustlife_nb.viz.plots.congestion import congestion_map, congestion_timeline
+from clustlife_nb.viz.plots.event import event
+from clustlife_nb.viz.plots.events import events_map, events_over_time
+from clustlife_nb.viz.plots.follow import followed
+from clustlife_nb.viz.plots.hotspots import hotspot_hours, hotspot_map
+from clustlife_nb.viz.plots.life import life, path
+from clustlife_nb.viz.plots.lineage import family_tree
 from clustlife_nb.viz.plots.maps import cluster_map
+from clustlife_nb.viz.plots.membership import membership
+from clustlife_nb.viz.plots.parameters import neighbour_histogram, sweep_panels
+from clustlife_nb.viz.plots.survival import survival_curves
 
 
 class Plots(OfDataset):
@@ -10,3 +21,20 @@ class Plots(OfDataset):
 
     map = method(cluster_map)
     alluvial = method(alluvial)
+    life = method(life)
+    path = method(path)
+    membership = method(membership)
+    events_over_time = method(events_over_time)
+    events_map = method(events_map)
+    event = method(event)
+
+    neighbour_distances = method(neighbour_histogram)
+    sweep = method(sweep_panels)
+    survival = method(survival_curves)
+    congestion = method(congestion_timeline)
+    congestion_map = method(congestion_map)
+    hotspots = method(hotspot_map)
+    hours = method(hotspot_hours)
+    follow = method(followed)
+    association = method(association_matrix)
+    lineage = method(family_tree)

@@ -70,7 +70,7 @@ def alluvial_shapes(
     thickness = np.array([band.sizes.max() for band in bands])
 
     clock = parts.Clock(ds)
-    start, stop = clock.ticks[[0, -1] if _by_size(clusters) else [first.min(), last.max()]]
+    start, stop = clock.ticks[[first.min(), last.max()]]
     edge = _HALF_TICK + 0.02 * max(stop - start, 5)
     steps = start - edge, stop + edge
     step_width = width / (steps[1] - steps[0])
@@ -89,15 +89,14 @@ def alluvial_shapes(
     roomy = ids[length >= 1.6 * _MARK]
     events = relate(ds) if events is None else events
     marks = _marks(ds, events[events["cluster"].isin(roomy)], ids, bands, y, clock, step_width)
-    if len(roomy) < len(ids):
-        note += " Short bands have no marks."
+    pixels = np.column_stack([clock.steps(marks["x"]) * step_width, marks["y"] * member_height])
+    kept = parts.uncrowded(pixels, np.full((len(marks), 2), 0.7 * _MARK))
+    if len(roomy) < len(ids) or len(kept) < len(marks):
+        note += parts.NO_ROOM
+    marks = marks.iloc[kept]
     ribbons = _ribbons(links, ids, bands, y, clock)
     labels = _labels(ids, bands, y, clock, step_width, member_height)
     return Alluvial(table, ribbons, marks, labels, steps, ylim, note.strip())
-
-
-def _by_size(clusters: Any) -> bool:
-    return not pd.api.types.is_list_like(clusters)
 
 
 def _choose(sizes: pd.DataFrame, clusters: Any, include: Iterable[int]) -> tuple[pd.Index, str]:
@@ -106,7 +105,7 @@ def _choose(sizes: pd.DataFrame, clusters: Any, include: Iterable[int]) -> tuple
         area=("n_members", "sum"), first=("tick", "min"), last=("tick", "max")
     )
     lives = lives.sort_values("area", ascending=False, kind="stable")
-    if not _by_size(clusters):
+    if pd.api.types.is_list_like(clusters):
         chosen = parts.known_clusters(clusters, lives.index)
     elif clusters is not None:
         chosen = lives.index[: whole_number("clusters", clusters, 1)].tolist()
@@ -122,7 +121,7 @@ def _choose(sizes: pd.DataFrame, clusters: Any, include: Iterable[int]) -> tuple
     which = "The {:,} largest" if shown[: shown.sum()].all() else "{:,}"
     return lives.index[shown], (
         f"{which.format(shown.sum())} of {len(lives):,} clusters, "
-        f"with {100 * share:.2g}% of all time spent in clusters.".replace("1e+02", "almost 100")
+        f"with {share:.{0 if 0.01 < share < 0.99 else 2}%} of all time spent in clusters."
     )
 
 
@@ -240,7 +239,8 @@ def _marks(
     place = marks.groupby([tick, band, arriving, fate, edge]).cumcount().to_numpy()
     steps = clock.ticks[tick] + side * (_HALF_TICK - place * _MARK / step_width)
     height = y[band] + np.where(fate, 0, edge * _sizes_at(bands, band, tick) / 2)
-    return marks.assign(x=clock.times(steps), y=height)
+    marks = marks.assign(x=clock.times(steps), y=height)
+    return marks.iloc[np.argsort(~fate * len(ids) + band, kind="stable")]  # By importance.
 
 
 def _labels(
@@ -251,13 +251,24 @@ def _labels(
     step_width: float,
     member_height: float,
 ) -> pd.DataFrame:
-    """Each id inside its band, if it fits there."""
+    """Each id inside its band if it fits, else above a long band if nothing is there."""
+    start, stop = (clock.ticks[[band[end] for band in bands]] for end in (0, 1))
+    half = np.array([band.sizes.max() for band in bands]) / 2
+    line = parts.LINE_HEIGHT / member_height
     rows = []
-    for id, band, middle in zip(ids, bands, y, strict=True):
-        start, stop = clock.ticks[[band.first, band.last]]
-        thick = np.median(band.sizes) * member_height >= parts.LINE_HEIGHT - 2
-        room = (stop - start + 2 * _HALF_TICK) * step_width - 1.2 * _MARK
-        if thick and room >= len(str(id)) * parts.LETTER_WIDTH:
-            rows.append(((start + stop) / 2, middle, str(id), theme.cluster_colours(id)))
+    for k, band in enumerate(bands):
+        text, steps = str(ids[k]), clock.ticks[band.first : band.last + 1]
+        reach = (len(text) * parts.LETTER_WIDTH + 1.2 * _MARK) / 2 / step_width
+        ends = start[k] - _HALF_TICK + reach, stop[k] + _HALF_TICK - reach
+        if ends[0] > ends[1]:
+            continue
+        x = np.clip(np.average(steps, weights=band.sizes**2.0), *ends)
+        sizes = np.interp(x + np.linspace(-0.6, 0.6, 9) * reach, steps, band.sizes)
+        above = y[k] + sizes.max() / 2 + 0.55 * line
+        in_the_way = (start < x + reach) & (x - reach < stop) & (abs(y - above) < half + line / 2)
+        if np.median(sizes) >= 0.85 * line:
+            rows.append((x, y[k], text, parts.ink_on(theme.cluster_colours(ids[k]))))
+        elif not np.delete(in_the_way, k).any():
+            rows.append((x, above, text, theme.INK))
     table = pd.DataFrame(rows, columns=["x", "y", "text", "ink"])
-    return table.assign(x=clock.times(table["x"]), ink=parts.ink_on(table["ink"].to_numpy()))
+    return table.assign(x=clock.times(table["x"]))

@@ -12,7 +12,14 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, has_datetimes, local_time
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.parts import LINE_HEIGHT, between, counted, time_text, uncrowded
+from clustlife_nb.viz.plots.parts import (
+    LINE_HEIGHT,
+    between,
+    counted,
+    text_boxes,
+    time_text,
+    uncrowded,
+)
 from clustlife_nb.viz.plots.view import View
 
 TRAIL = 3
@@ -32,10 +39,13 @@ class MapFrame(NamedTuple):
     note: str
 
 
-def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapFrame:
+def map_frame(
+    ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL, sizes: bool = False
+) -> MapFrame:
     """The shapes at a tick. Only that tick and those of the trails are read.
 
     A cluster whose outline is too small to see has a `diameter`, for a disc in its place.
+    With `sizes`, labels also say how many members there are.
     """
     frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
     now = frames.window(frames.n_ticks - 1, frames.n_ticks)
@@ -68,7 +78,9 @@ def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapF
     trailing = rows[:0] if crowded else rows[seen]
     trails = _trails(frames, now.trajectory[trailing], now.cluster[trailing], view)
     note = ". ".join(notes) + "." if len(rows) else "Nobody has a position at this time."
-    return MapFrame(points, clusters, trails, _labels(clusters, view), _title(ds, tick), note)
+    return MapFrame(
+        points, clusters, trails, _labels(clusters, view, sizes), _title(ds, tick), note
+    )
 
 
 def outlined(ds: xr.Dataset, xy: Array, group: Array, view: View) -> pd.DataFrame:
@@ -116,7 +128,7 @@ def _trails(frames: Frames, trajectories: Array, cluster: Array, view: View) -> 
     return pd.DataFrame(lines, columns=["xs", "ys", "colour"])
 
 
-def _labels(clusters: pd.DataFrame, view: View) -> pd.DataFrame:
+def _labels(clusters: pd.DataFrame, view: View, sizes: bool) -> pd.DataFrame:
     shown = clusters[view.holds(clusters[["x", "y"]].to_numpy())]
     shown = shown.sort_values("n_members", ascending=False, kind="stable")
     top = np.array([ys.max() for ys in shown["ys"]])
@@ -124,9 +136,11 @@ def _labels(clusters: pd.DataFrame, view: View) -> pd.DataFrame:
     y = np.minimum(top, view.high[1] - 1.3 * LINE_HEIGHT * view.pixel[1])
     table = pd.DataFrame({"x": shown["x"], "y": y + 0.65 * LINE_HEIGHT * view.pixel[1]})
     table["text"] = shown["cluster"].astype(str)
+    if sizes:
+        table["text"] += " (" + shown["n_members"].astype(str) + " members)"
     pixels = table[["x", "y"]].to_numpy(float) / view.pixel
     most = _MOST_LABELS if len(clusters) <= _MANY_CLUSTERS else 5
-    return table.iloc[uncrowded(pixels, table["text"].tolist(), most)]
+    return table.iloc[uncrowded(pixels, text_boxes(table["text"]))[:most]]
 
 
 def _title(ds: xr.Dataset, tick: int) -> str:

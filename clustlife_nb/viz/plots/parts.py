@@ -8,7 +8,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import to_rgb
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
@@ -18,6 +18,7 @@ from clustlife_nb.viz import theme
 LETTER_WIDTH, LINE_HEIGHT = 6.5, 11  # Of labels, in pixels.
 # START and END only repeat a birth or death, and single trajectories come and go all the time.
 REPEATS, SINGLES = ("START", "END"), ("T_ENTER", "T_LEAVE")
+NO_ROOM = " Marks are left out where there is no room."
 _PALETTE = [theme.NOISE_COLOUR, *theme.CLUSTER_COLOURS]
 BY_SHADE = {"color": "shade", "cmap": _PALETTE, "clim": (-0.5, len(_PALETTE) - 0.5)}
 _CENSORED = {True: " (censored)", False: ""}
@@ -54,6 +55,12 @@ def time_text(ds: xr.Dataset, time: Any) -> str:
         return f"{time:.12g}"
     in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not pd.Timestamp(time).second
     return str(pd.Timestamp(time))[: 16 if in_minutes else None] + clock_name(ds)
+
+
+def event_text(event: Any, towards: str) -> str:
+    """An event in a few words, such as "SPLIT into 1, 2 (censored)"."""
+    others = ", ".join(map(str, event.others[:6])) + ", …" * (len(event.others) > 6)
+    return f"{event.relation}{f' {towards} {others}' * bool(others)}{_CENSORED[event.censored]}"
 
 
 def counted(number: int, noun: str) -> str:
@@ -100,22 +107,24 @@ def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
     return places
 
 
-def uncrowded(pixels: Array, texts: Sequence[str], most: int) -> list[int]:
-    """Which labels to keep, first come first served, so that none touches another."""
-    half = np.array([[len(text) * LETTER_WIDTH / 2 + 2, LINE_HEIGHT / 2 + 1] for text in texts])
+def text_boxes(texts: Iterable[str]) -> Array:
+    """The width and height that each label needs, in pixels."""
+    boxes = [[len(text) * LETTER_WIDTH + 4, LINE_HEIGHT + 1] for text in texts]
+    return np.array(boxes).reshape(-1, 2)
+
+
+def uncrowded(middles: Array, boxes: Array) -> list[int]:
+    """Which boxes to keep, first come first served, so that none overlaps another."""
     kept: list[int] = []
-    for label in range(len(texts)):
-        if (abs(pixels[kept] - pixels[label]) >= half[kept] + half[label]).any(axis=1).all():
-            kept.append(label)
-            if len(kept) == most:
-                break
+    for k in range(len(boxes)):
+        if (2 * abs(middles[kept] - middles[k]) >= boxes[kept] + boxes[k]).any(axis=1).all():
+            kept.append(k)
     return kept
 
 
-def ink_on(colours: Array) -> Array:
-    """Black or white, whichever reads better on each colour."""
-    lightness = to_rgba_array(list(colours))[:, :3] @ [0.3, 0.59, 0.11]
-    return np.where(lightness > 0.5, theme.INK, "white").astype(object)
+def ink_on(colour: str) -> str:
+    """Black or white, whichever reads better on the colour."""
+    return theme.INK if np.dot(to_rgb(colour), [0.3, 0.59, 0.11]) > 0.5 else "white"
 
 
 def labels(table: pd.DataFrame, dims: Sequence[str], align: str = "center") -> Any:
@@ -144,7 +153,7 @@ def areas(pieces: Iterable[tuple[Array, Array, Array]], dims: Sequence[str], col
     return theme.styled(
         hv.Area(columns, dims[0], [dims[1], f"{dims[1]}_top"]),
         {"line_color": colour, "line_width": 0.8},
-        {"linewidth": 0.6},
+        {"facecolor": colour, "edgecolor": colour, "linewidth": 0.6},
         color=colour,
     )
 

@@ -1,0 +1,187 @@
+"""One cluster's life: its size over time, and its path on the map."""
+
+from functools import partial
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.events import relate
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations import BIRTHS, DEATHS
+from clustlife_nb.model.blocks import Columns, collect
+from clustlife_nb.model.dataset import axes_of, tracked
+from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.frame import broken_line, outlined
+from clustlife_nb.viz.plots.maps import lines, outline_layers
+from clustlife_nb.viz.plots.view import NO_POSITIONS, View, on_map, view_of
+
+_DIMS = ["time", "members"]
+_HEIGHT = 260
+_MARK = 9  # Pixels.
+_MOST_TRACK_POINTS = 30_000
+
+
+def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
+    """A cluster's size over time, with a mark for each of its events.
+
+    Pass `events` if you already have them.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.life(0)
+    """
+    ds = tracked(ds)
+    ticks, sizes = np.unique(_members(ds, id)["tick"], return_counts=True)
+    story, clock = _story(ds, id, ticks, events), parts.Clock(ds)
+    # A size holds until the next tick, which is when a change is noticed.
+    edges = np.append(clock.ticks, clock.ticks[-1] + 1)[ticks[0] : ticks[-1] + 2]
+    changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
+    x, y = clock.times(edges[changes]).repeat(2)[1:-1], sizes[changes[:-1]].repeat(2)
+    colour = theme.cluster_colours(id)
+    area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, colour), alpha=0.3)
+    curve = hv.Curve((x, y), *_DIMS)
+    curve = theme.styled(curve, {"line_width": 2}, {"linewidth": 1.4}, color=colour)
+
+    margin = 0.03 * (edges[-1] - edges[0])
+    marks = _merged(story)
+    tick = ds.indexes["time"].get_indexer(marks["time"])
+    around = np.pad(sizes, 1)
+    level = np.maximum(around[tick - ticks[0]], around[tick - ticks[0] + 1])
+    member_height = 0.72 * _HEIGHT / sizes.max()
+    across = (clock.ticks[tick] - edges[0]) / (edges[-1] - edges[0] + 2 * margin) * theme.WIDTH
+    height = _stacked(across, level * member_height + _MARK, _HEIGHT - _MARK / 2)
+    marks = marks.assign(x=marks["time"], y=height / member_height)
+    note = _ends(story) + (parts.NO_ROOM if marks["y"].isna().any() else "")
+    every = int(parts.round_below(max(sizes.max() / 2.5, 1)))
+    return theme.framed(
+        hv.Overlay([area, curve, *parts.event_marks(marks.dropna(subset="y"), _DIMS, _MARK + 1)]),
+        f"The life of cluster {id}",
+        note=note,
+        height=_HEIGHT,
+        **clock.axis(edges[0] - margin, edges[-1] + margin),
+        ylim=(0, _HEIGHT / member_height),
+        yticks=[(n, f"{n:,}") for n in range(0, int(_HEIGHT / member_height) + 1, every)],
+        show_grid=True,
+        show_frame=False,
+        legend_position="right",
+    )
+
+
+def path(
+    ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None, tiles: bool = False
+) -> Any:
+    """The path of a cluster's centre on the map, with its events and its members' tracks.
+
+    It is outlined at its first and last tick. `events` and `tiles` are as in `life` and `map`.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.path(0)
+    """
+    ds = tracked(ds)
+    members, title = _members(ds, id), f"The path of cluster {id}"
+    story = _story(ds, id, members["tick"], events)
+    known = np.isfinite(members["points"]).all(axis=1)
+    if not axes_of(ds) or not known.any():
+        return theme.nothing(NO_POSITIONS, title)
+    tick, points = members["tick"][known], members["points"][known]
+    view = view_of(ds, points, tiles=tiles)
+    xy, colour = view.project(points), theme.cluster_colours(id)
+
+    def line(tracks: Array, **style: float) -> Any:
+        xs, ys = broken_line(tracks, view).T
+        return lines(pd.DataFrame({"xs": [xs], "ys": [ys], "colour": colour}), view, **style)
+
+    tracks, every = _tracks(tick, members["trajectory"][known], xy)
+    centres = pd.DataFrame(xy).groupby(tick).mean().to_numpy()
+    at_ends = np.isin(tick, tick[[0, -1]])
+    ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=colour)
+
+    marks = _merged(story)
+    marks[["x", "y"]] = view.project(marks[list(axes_of(ds))].to_numpy())
+    marks = marks[~marks["relation"].isin(parts.SINGLES)]
+    kept = parts.uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
+    first, last = (parts.time_text(ds, time) for time in ds["time"].values[tick[[0, -1]]])
+    note = f"From {first} to {last}. {_ends(story)} Thin lines are its members"
+    note += "." if every == 1 else f", at one tick in {every}."
+    layers = [
+        line(tracks, width=0.8, alpha=0.3),
+        *outline_layers(ends, view),
+        line(centres[None], width=2.5, alpha=1),
+        *parts.event_marks(marks.iloc[kept], view.dims, 12),
+        parts.labels(_end_labels(ends, view), view.dims),
+    ]
+    return on_map(layers, view, title, note + (parts.NO_ROOM if len(kept) < len(marks) else ""))
+
+
+def _members(ds: xr.Dataset, id: int) -> Columns:
+    def rows_of(frames: Frames, id: int) -> Columns:
+        own = frames.where(frames.cluster == id)
+        return {"tick": own.ticks, "trajectory": own.trajectory, "points": own.points}
+
+    found = collect(partial(rows_of, id=whole_number("A cluster's id", id, 0)), ds, "Following")
+    parts.known_clusters([id], [id] if len(found["tick"]) else [])
+    return found
+
+
+def _story(ds: xr.Dataset, id: int, ticks: Array, events: pd.DataFrame | None) -> pd.DataFrame:
+    if events is None:
+        events = relate(
+            parts.between(ds, max(ticks[0] - 1, 0), min(ticks[-1] + 2, ds.sizes["time"]))
+        )
+    return events[(events["cluster"] == id) & ~events["relation"].isin(parts.REPEATS)]
+
+
+def _merged(story: pd.DataFrame) -> pd.DataFrame:
+    """One row for like events at a tick, the weightier relations first."""
+    keys = ["time", "relation", "censored"]
+    merged = story.assign(n_members=story.groupby(keys)["n_members"].transform("sum"))
+    merged = merged.drop_duplicates(keys)
+    weight = merged["relation"].isin(parts.SINGLES) * 1 - merged["relation"].isin(BIRTHS + DEATHS)
+    return merged.iloc[np.argsort(weight.to_numpy(), kind="stable")]
+
+
+def _stacked(across: Array, lowest: Array, ceiling: float) -> Array:
+    """A height for each mark, up to three places above its lowest; NaN if all are taken."""
+    places = np.column_stack([across, lowest])[:, None] + [[0, k * (_MARK + 1)] for k in range(4)]
+    taken, height = np.empty((0, 2)), np.full(len(across), np.nan)
+    for mark, choices in enumerate(places):
+        free = (abs(choices[:, None] - taken) >= [_MARK - 2, _MARK]).any(axis=2).all(axis=1)
+        for choice in choices[free & (choices[:, 1] <= ceiling)][:1]:
+            taken, height[mark] = np.vstack([taken, choice]), choice[1]
+    return height
+
+
+def _ends(story: pd.DataFrame) -> str:
+    """How the cluster began and ended, in words."""
+    told = []
+    for relations, how, towards, edge in (
+        (BIRTHS, "Born by", "from", "There from the first tick."),
+        (DEATHS, "Ended by", "into", "Still there at the last tick."),
+    ):
+        rows = story[story["relation"].isin(relations)].itertuples()
+        told += [f"{how} {parts.event_text(row, towards)}." for row in rows] or [edge]
+    return " ".join(told)
+
+
+def _tracks(tick: Array, trajectory: Array, xy: Array) -> tuple[Array, int]:
+    """All members' positions as one track with gaps, and one tick in how many it keeps."""
+    every = -(-len(tick) // _MOST_TRACK_POINTS)
+    rows = np.flatnonzero((tick - tick[0]) % every == 0)
+    rows = rows[np.argsort(trajectory[rows], kind="stable")]
+    gaps = (np.diff(trajectory[rows]) != 0) | (np.diff(tick[rows]) != every)
+    return np.insert(xy[rows], np.flatnonzero(gaps) + 1, np.nan, axis=0)[None], every
+
+
+def _end_labels(ends: pd.DataFrame, view: View) -> pd.DataFrame:
+    """One above and one below, facing apart, so that they never meet."""
+    if len(ends) < 2:
+        return ends[:0].assign(text="")
+    side = np.array([1, -1]) * (1 if ends["y"].iloc[0] >= ends["y"].iloc[1] else -1)
+    reach = [(way * (ys - y)).max() for way, ys, y in zip(side, ends["ys"], ends["y"], strict=True)]
+    away = np.maximum(reach, 8 * view.pixel[1]) + 8 * view.pixel[1]
+    return ends.assign(y=ends["y"] + side * away, text=["first", "last"])

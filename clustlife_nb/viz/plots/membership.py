@@ -1,0 +1,142 @@
+"""Who was where: trajectories by time, coloured by cluster."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.model.blocks import Block, map_blocks
+from clustlife_nb.model.dataset import names_of, tracked
+from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots import parts
+
+_TITLE = "Who was in which cluster"
+_DIMS = ["time", "row"]
+_TALLEST, _LONGEST_NAME = 560, 24  # Pixels, and letters.
+# No position, no cluster, and the clusters.
+_COLOURS = ["#FFFFFF", "#E3E3E3", *theme.CLUSTER_COLOURS]
+
+
+def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
+    """A row for each trajectory, coloured over time by its cluster.
+
+    `trajectories` is a list of ids, kept in its order, or how many to take of those that spent
+    longest in clusters. These are ordered so that companions are neighbours.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.membership()
+    """
+    ds = tracked(ds)
+    clock, n_all = parts.Clock(ds), ds.sizes["trajectory"]
+    listed = pd.api.types.is_list_like(trajectories) or isinstance(trajectories, str)
+    places = pd.unique(parts.places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
+    if not len(places):
+        return theme.nothing("There are no trajectories to show.", _TITLE)
+    # Columns of equal width, each showing the nearest tick, keep the time axis true.
+    start, stop = -0.5, clock.ticks[-1] + 0.5
+    n_columns = int(min(round(stop - start), 2 * theme.WIDTH))
+    n_columns *= -(-theme.WIDTH // n_columns)
+    steps = start + (np.arange(n_columns) + 0.5) * (stop - start) / n_columns
+    ticks = pd.Index(clock.ticks).get_indexer(steps, method="nearest")
+    ids = _ids(ds, places, np.unique(ticks))
+    order = np.arange(len(places)) if listed else _companions_together(ids)
+    places, ids = places[order][::-1], ids[order][::-1][:, np.unique(ticks, return_inverse=True)[1]]
+
+    notes = ["Grey: in no cluster. White: no position."]
+    if len(places) < n_all and not listed:
+        notes.append(f"The {len(places):,} of {n_all:,} trajectories longest in clusters.")
+    if len(np.unique(ticks)) < len(clock.ticks):
+        notes.append(f"A sample of {len(np.unique(ticks)):,} of {len(clock.ticks):,} ticks.")
+    row_height = min(_TALLEST / len(places), 16)
+    named = row_height >= parts.LINE_HEIGHT - 1
+    names = [_shortened(str(name)) for name in names_of(ds)[places]]
+    layers = [_image(ids, clock.times([start, stop]))]
+    if named:
+        layers.append(parts.labels(_labels(ids, steps, clock), _DIMS))
+    return theme.framed(
+        hv.Overlay(layers),
+        _TITLE,
+        note=" ".join(notes),
+        height=max(round(row_height * len(places)), 60),
+        **clock.axis(start, stop),
+        ylim=(-0.5, len(places) - 0.5),
+        yticks=list(enumerate(names)) if named else [(0, "")],
+        ylabel="trajectory",
+        show_frame=True,
+    )
+
+
+def _busiest(ds: xr.Dataset, number: Any) -> Array:
+    n_all = ds.sizes["trajectory"]
+
+    def count(frames: Frames, block: Block) -> Array:
+        own = frames.window(block.start - block.first, frames.n_ticks)
+        return np.bincount(own.trajectory[own.cluster >= 0], minlength=n_all)
+
+    number = whole_number("trajectories", number, 1)
+    in_clusters = sum(map_blocks(count, ds, "Counting members"), np.zeros(n_all))
+    return np.sort(np.argsort(-in_clusters, kind="stable")[:number])
+
+
+def _ids(ds: xr.Dataset, places: Array, ticks: Array) -> Array:
+    """The clusters of some trajectories at some ticks, without building the whole grid."""
+
+    def pick(frames: Frames, block: Block) -> tuple[Array, Array, Array]:
+        frames = frames.where(np.isin(frames.trajectory, places))
+        column = pd.Index(ticks).get_indexer(frames.ticks + block.first)
+        row = pd.Index(places).get_indexer(frames.trajectory)
+        return row[column >= 0], column[column >= 0], frames.cluster[column >= 0]
+
+    ids = np.full((len(places), len(ticks)), ABSENT, np.int32)
+    for row, column, cluster in map_blocks(pick, ds, "Listing members"):
+        ids[row, column] = cluster
+    return ids
+
+
+def _companions_together(ids: Array) -> Array:
+    if len(ids) < 3:
+        return np.arange(len(ids))
+    together = np.array([((ids == row) & (row >= 0)).sum(axis=1) for row in ids])
+    either = together.diagonal()[:, None] + together.diagonal() - together
+    apart = 1 - together / np.maximum(either, 1)
+    tree = linkage(apart[np.triu_indices(len(ids), 1)], "average", optimal_ordering=True)
+    return np.asarray(leaves_list(tree))
+
+
+def _image(ids: Array, ends: Array) -> Any:
+    shade = np.where(ids < 0, ids + 2, ids % len(theme.CLUSTER_COLOURS) + 2)
+    image = hv.Image(
+        np.dstack([shade, ids])[::-1].astype(np.int32),
+        _DIMS,
+        ["shade", "cluster"],
+        bounds=(ends[0], -0.5, ends[1], len(ids) - 0.5),
+    )
+    colours = {"cmap": _COLOURS, "clim": (-0.5, len(_COLOURS) - 0.5)}
+    return theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)
+
+
+def _labels(ids: Array, steps: Array, clock: parts.Clock) -> pd.DataFrame:
+    """Each cluster's id once, on the longest stay of any of its members, if it fits there."""
+    row, column = np.nonzero(np.diff(ids, prepend=ABSENT - 1))
+    length = np.diff(row * ids.shape[1] + column, append=ids.size)
+    stays = pd.DataFrame({"id": ids[row, column], "y": row, "at": column + length // 2})
+    stays = stays.assign(text=stays["id"].astype(str), room=length * theme.WIDTH / ids.shape[1])
+    stays = stays[(stays["id"] >= 0) & (stays["room"] >= parts.text_boxes(stays["text"])[:, 0])]
+    longest = stays[stays["room"] == stays.groupby("id")["room"].transform("max")]
+    place = longest.groupby("id").cumcount()
+    stays = longest[place == longest.groupby("id")["id"].transform("size") // 2]
+    ink = [parts.ink_on(colour) for colour in theme.cluster_colours(stays["id"])]
+    return stays.assign(x=clock.times(steps[stays["at"]]), ink=ink)
+
+
+def _shortened(name: str) -> str:
+    name = " ".join(name.split())
+    half = _LONGEST_NAME // 2
+    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
