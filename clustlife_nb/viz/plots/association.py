@@ -1,0 +1,56 @@
+"""Who is with whom, as a matrix."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+from clustlife_nb.analysis.association import association
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import heat_map, table_with
+
+_MOST = 32
+
+
+def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> Any:
+    """The `share` of each pair's time that it spent together, with companions side by side.
+
+    `pairs` may be some rows of `association`. Of more than 32 trajectories, it shows those in
+    the pairs that were together longest.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.association()
+    """
+    title = "Who is with whom"
+    needed = "a", "b", "together", "share"
+    pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
+    if pairs.empty:
+        return theme.nothing("No two trajectories were together.", title)
+    longest = pairs.sort_values("together", ascending=False, kind="stable")
+    everyone = pd.Index(pd.unique(longest[["a", "b"]].to_numpy().ravel()))
+    names = everyone[:_MOST].sort_values()
+    a, b = names.get_indexer(pairs["a"]), names.get_indexer(pairs["b"])
+    both = (a >= 0) & (b >= 0)
+    shares = np.zeros((len(names), len(names)))
+    shares[a[both], b[both]] = shares[b[both], a[both]] = pairs.loc[both, "share"]
+    apart = 1 - shares[np.triu_indices(len(names), 1)]
+    order = leaves_list(linkage(apart, "average", optimal_ordering=True))
+    np.fill_diagonal(shares, np.nan)
+    ticks = names[order].astype(str)
+    some = f"The {len(names)} of {len(everyone):,} whose pairs were together longest."
+    side = max(14 * len(names), 300)
+    return theme.framed(
+        hv.Overlay([heat_map(shares[np.ix_(order[::-1], order)], ["column", "row"], "share", 1)]),
+        title,
+        note=some if len(names) < len(everyone) else "",
+        width=side,
+        height=side,
+        xlabel="",
+        ylabel="",
+        xticks=list(enumerate(ticks)),
+        yticks=list(enumerate(ticks[::-1])),
+        xrotation=90,
+    )

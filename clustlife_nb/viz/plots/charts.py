@@ -1,0 +1,77 @@
+"""Pieces that the plots of the analyses share."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.viz import theme
+
+# Okabe and Ito's colours, for series that are not clusters.
+SERIES_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", theme.INK
+_UNITS = {"days": "2D", "hours": "3h", "minutes": "3min", "seconds": "0s"}
+
+
+def table_with(table: Any, maker: str, *columns: str) -> pd.DataFrame:
+    """The table, or an error that names the method whose result was expected."""
+    if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table):
+        raise ValueError(f"This plot takes the table that ds.clusters.{maker}(...) gives.")
+    return table
+
+
+def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
+    """Numbers to draw, and for lengths of time the unit that they are in."""
+    if values.dtype.kind != "m":
+        return np.asarray(values, float), ""
+    fitting = (unit for unit, least in _UNITS.items() if values.max() >= pd.Timedelta(least))
+    unit = next(fitting, "seconds")
+    return np.asarray(values / pd.Timedelta(**{unit: 1})), unit
+
+
+def line(
+    x: Any, y: Any, dims: list[str], colour: str, width: float = 2, dashed: bool = False
+) -> Any:
+    """A line, broken where `y` is NaN."""
+    return theme.styled(
+        hv.Curve((np.asarray(x), np.asarray(y, float)), *dims),
+        {"line_width": width, "line_dash": "dashed" if dashed else "solid"},
+        {"linewidth": 0.72 * width, **({"linestyle": "--"} if dashed else {})},
+        color=colour,
+    )
+
+
+def segments(
+    x: tuple[Any, Any], y: tuple[Any, Any], dims: list[str], colour: str, width: float
+) -> Any:
+    """Separate strokes, each from its first x and y to its second."""
+    xs = np.column_stack([*x, x[1]]).ravel()
+    ys = np.column_stack([*y, np.full(len(y[0]), np.nan)]).ravel()
+    return line(xs, ys, dims, colour, width)
+
+
+def dots(points: Any, colour: str, size: Any = 7, alpha: float = 1, **bokeh: Any) -> Any:
+    """Points as discs, `size` pixels wide."""
+    return theme.styled(
+        points,
+        {"size": size, "line_color": "white", **bokeh},
+        {"s": (size * 0.72) ** 2, "edgecolors": "white", "linewidth": 0.5},
+        color=colour,
+        alpha=alpha,
+    )
+
+
+def heat_map(values: Array, dims: list[str], name: str, top: float) -> Any:
+    """Cells at whole-number coordinates, the first row lowest. NaN is grey."""
+    n_rows, n_columns = values.shape
+    bounds = -0.5, -0.5, n_columns - 0.5, n_rows - 0.5
+    return theme.styled(
+        hv.Image(values[::-1], dims, [name], bounds=bounds),
+        {"hover_tooltips": [(name, "@image")], "colorbar_opts": {"width": 12}},
+        cmap="Blues",
+        clim=(0, top),
+        clabel=name,
+        colorbar=True,
+        clipping_colors={"NaN": theme.NOISE_COLOUR},
+    )

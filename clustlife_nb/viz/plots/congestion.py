@@ -1,0 +1,77 @@
+"""Episodes of congestion, in time and on the map."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.model.dataset import checked
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import dots, segments, table_with
+from clustlife_nb.viz.plots.hotspots import discs_on_map
+from clustlife_nb.viz.plots.parts import Clock, counted, hover, labels, text_boxes, uncrowded
+
+_FATE_COLOURS = {
+    **{fate: theme.MARKS[fate].colour for fate in ("DISPERSE", "JOIN", "SPLIT")},
+    "shrank": "#0072B2",
+    "moved on": "#009E73",
+    "censored": theme.NOISE_COLOUR,
+}
+_NONE = "There are no episodes."
+
+
+def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
+    """When each of the episodes from `congestion` lasted, how large it grew, and how it ended.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.congestion(ds.clusters.congestion(min_members=8, max_speed=1))
+    """
+    episodes = table_with(episodes, "congestion", "start", "end", "max_members", "fate")
+    if episodes.empty:
+        return theme.nothing(_NONE, "Congestion")
+    clock, dims = Clock(checked(ds)), ["time", "members"]
+    first, last = clock.steps(episodes["start"]), clock.steps(episodes["end"]) + 1
+    peak = episodes["max_members"].to_numpy()
+    fate = episodes["fate"].astype(str).mask(episodes["right_censored"], "censored")
+    told = {"episode": episodes.index, "start": episodes["start"].astype(str), "fate": fate}
+    ends = pd.DataFrame({"time": clock.times(last), "members": peak, **told})
+    layers = []
+    for name, colour in _FATE_COLOURS.items():
+        if (own := (fate == name).to_numpy()).any():
+            spans = clock.times(first[own]), clock.times(last[own])
+            points = hv.Points(ends[own], dims, list(told), label=name)
+            layers.append(segments(spans, (peak[own], peak[own]), dims, colour, 3))
+            layers.append(dots(points, colour, 9, **hover(*told, "members")))
+
+    top, span = 1.12 * peak.max(), 1.02 * (clock.ticks[-1] + 1)
+    middle, above = (first + last) / 2, peak + 9 * top / theme.HEIGHT
+    texts = pd.DataFrame({"x": clock.times(middle), "y": above, "text": episodes.index.astype(str)})
+    pixels = np.column_stack([middle / span * theme.WIDTH, above / top * theme.HEIGHT])
+    order = np.argsort(-peak, kind="stable")[:12]
+    shown = order[uncrowded(pixels[order], text_boxes(texts["text"].iloc[order]))]
+    return theme.framed(
+        hv.Overlay([*layers, labels(texts.iloc[shown], dims)]),
+        f"Congestion: {counted(len(episodes), 'episode')}",
+        note="A line runs from an episode's start to its end, in the colour of its fate.",
+        ylabel="members at the peak",
+        ylim=(0, top),
+        show_grid=True,
+        legend_position="right",
+        **clock.axis(0, span),
+    )
+
+
+def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = False) -> Any:
+    """Where the episodes from `congestion` were. `tiles` adds OpenStreetMap, from the web.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.congestion_map(ds.clusters.congestion(min_members=8, max_speed=1))
+    """
+    episodes = table_with(episodes, "congestion", "start", "duration", "max_members", "fate")
+    if episodes.empty:
+        return theme.nothing(_NONE, "Congestion")
+    return discs_on_map(
+        ds, episodes, ["max_members", "start", "duration", "fate"], "episode", tiles
+    )

@@ -1,0 +1,102 @@
+"""Hotspots on the map, and round the clock."""
+
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.model.blocks import frames_of
+from clustlife_nb.model.dataset import axes_of, has_datetimes, positioned
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
+from clustlife_nb.viz.plots.parts import between, counted, hover, labels, text_boxes, uncrowded
+from clustlife_nb.viz.plots.view import bulk, on_map, view_of
+
+_MOST_ROWS = 20
+_NONE = "There are no hotspots."
+
+
+def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) -> Any:
+    """Where the places from `hotspots` are. `tiles` adds OpenStreetMap, from the web.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
+    >>> plot = ds.clusters.plot.hotspots(ds.clusters.hotspots(200))
+    """
+    told = ["max_members", "n_visits", "total_duration"]
+    if table_with(hotspots, "hotspots", *told).empty:
+        return theme.nothing(_NONE, "Hotspots")
+    return discs_on_map(ds, hotspots, told, "hotspot", tiles)
+
+
+def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> Any:
+    """How many members are at each of the first 20 `hotspots`, by local hour.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
+    >>> plot = ds.clusters.plot.hours(ds.clusters.hotspots(200))
+    """
+    title = "Hotspots round the clock"
+    if not has_datetimes(ds):
+        return theme.nothing("The times are plain numbers, so there are no hours.", title)
+    shown = table_with(hotspots, "hotspots", "hourly_members")[:_MOST_ROWS][::-1]
+    if shown.empty:
+        return theme.nothing(_NONE, title)
+    members = np.array(shown["hourly_members"].tolist())
+    first, last = np.flatnonzero(np.isfinite(members[0]))[[0, -1]].tolist()
+    hours, members = range(first, last + 2), members[:, first : last + 1]
+    notes = ["Grey: the data has no such hour."] * bool(np.isnan(members).any())
+    notes += [f"The first {len(shown)} of {len(hotspots):,}."] * (len(shown) < len(hotspots))
+    return theme.framed(
+        hv.Overlay([heat_map(members, ["column", "row"], "mean members", np.nanmax(members))]),
+        title,
+        note=" ".join(notes),
+        width=560,
+        height=max(18 * len(shown), 120),
+        xlabel=theme.with_units("hour", ds.attrs.get("timezone", "")),
+        ylabel="hotspot",
+        xticks=[(hour - first - 0.5, f"{hour:02}:00") for hour in hours[:: len(hours) // 9 + 1]],
+        yticks=list(enumerate(shown.index.astype(str))),
+    )
+
+
+def discs_on_map(
+    ds: xr.Dataset, table: pd.DataFrame, told: list[str], noun: str, tiles: bool
+) -> Any:
+    """A numbered disc for each row, over a sample of positions. The first of `told` is its area."""
+    places = table[list(axes_of(positioned(ds)))].to_numpy()
+    ticks = np.unique(np.linspace(0, ds.sizes["time"] - 1, 40).astype(int))
+    sample = np.vstack([frames_of(between(ds, tick, tick + 1)).points for tick in ticks])
+    sample = sample[:: len(sample) // 6000 + 1]
+    view = view_of(ds, np.vstack([bulk(ds, places), bulk(ds, sample)]), tiles=tiles)
+    ground = view.project(sample)
+    specks = theme.styled(
+        hv.Points(ground[view.holds(ground)], view.dims),
+        {"size": 2, "line_color": None},
+        {"s": 2, "linewidth": 0},
+        color=theme.NOISE_COLOUR,
+        alpha=0.5,
+    )
+    xy, weight = view.project(places), table[told[0]].to_numpy()
+    diameter = np.maximum(28 * np.sqrt(weight / weight.max()), 4)
+    discs = table[told].rename_axis(noun).reset_index().astype(str)
+    discs[view.dims], discs["diameter"] = xy, diameter
+    points = hv.Points(discs, view.dims, [noun, *told, "diameter"])
+
+    beside, boxes = xy / view.pixel, text_boxes(discs[noun])
+    beside[:, 0] += (diameter + boxes[:, 0]) / 2
+    texts = pd.DataFrame(beside * view.pixel, columns=["x", "y"]).assign(text=discs[noun])
+    order = np.argsort(-weight, kind="stable")
+    order = order[view.holds(xy)[order]][:20]
+    # A label keeps clear of the larger discs, as well as of their labels.
+    room = np.maximum(boxes, diameter[:, None])
+    shown = order[uncrowded(beside[order], room[order])]
+    layers = [
+        specks,
+        dots(points, "#D55E00", hv.dim("diameter"), 0.55, **hover(noun, *told)),
+        labels(texts.iloc[shown], view.dims),
+    ]
+    note = f"A disc's area is its {told[0]}, up to {weight.max():,}. Grey: some positions."
+    if outside := int((~view.holds(xy)).sum()):
+        note += f" Far outside the map: {outside:,}."
+    return on_map(layers, view, counted(len(table), noun), note)

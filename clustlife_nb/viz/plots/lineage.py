@@ -1,0 +1,63 @@
+"""A cluster's family, on the time axis."""
+
+from typing import Any
+
+import holoviews as hv
+import networkx as nx
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.lifetimes import lifetimes
+from clustlife_nb.analysis.lineage import ancestors, descendants, links
+from clustlife_nb.model.dataset import checked
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import segments
+from clustlife_nb.viz.plots.parts import Clock, areas, counted, event_marks
+
+_MOST = 30
+_DIMS = ["time", "row"]
+
+
+def family_tree(ds: xr.Dataset, id: int) -> Any:
+    """A cluster with its nearest 30 ancestors and descendants: a bar a life, a line a link.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.lineage(0)
+    """
+    before, after, edges = ancestors(ds, id), descendants(ds, id), links(ds)
+    graph = nx.from_pandas_edgelist(edges)
+    graph.add_node(id)
+    by_nearness = list(nx.bfs_tree(graph.subgraph([id, *before, *after]), id))
+    family = pd.Index(sorted(by_nearness[: _MOST + 1], reverse=True))
+    clock, lives = Clock(checked(ds)), lifetimes(ds).loc[family]
+    # Half a step is left free after each life, for the links to cross.
+    first, last = clock.steps(lives["start"]), clock.steps(lives["end"]) + 0.5
+    thick = 0.08 + 0.3 * (lives["max_members"] / lives["max_members"].max()).to_numpy()
+    bars = []
+    for row, cluster in enumerate(family):
+        ends, half = clock.times([first[row], last[row]]), np.full(2, thick[row])
+        bars.append(areas([(ends, row - half, row + half)], _DIMS, theme.cluster_colours(cluster)))
+    edges = edges[edges["source"].isin(family) & edges["target"].isin(family)]
+    at, rows = (
+        clock.steps(edges["time"]),
+        [family.get_indexer(edges[end]) for end in ("source", "target")],
+    )
+    lines = segments(
+        (clock.times(at - 0.5), clock.times(at)), (rows[0], rows[1]), _DIMS, theme.FAINT_INK, 1
+    )
+    marks = edges.assign(x=edges["time"], y=rows[1], cluster=edges["target"], censored=False)
+    note = f"{counted(len(before), 'ancestor')} and {counted(len(after), 'descendant')}"
+    note += f"; the nearest {_MOST} are shown" * (len(by_nearness) > len(family))
+    margin = 0.02 * (last.max() - first.min())
+    return theme.framed(
+        hv.Overlay([lines, *bars, *event_marks(marks, _DIMS)]),
+        f"The lineage of cluster {id}",
+        note=f"{note}. A bar is thicker for a larger peak. A link's mark is where it arrives.",
+        height=max(16 * len(family), 140),
+        ylabel="cluster",
+        ylim=(-0.7, len(family) - 0.3),
+        yticks=[(row, f"{'▶ ' * (cluster == id)}{cluster}") for row, cluster in enumerate(family)],
+        legend_position="right",
+        **clock.axis(first.min() - margin, last.max() + margin),
+    )

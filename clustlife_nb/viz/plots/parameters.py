@@ -1,0 +1,115 @@
+"""Plots for choosing the settings."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.parameters import eps_from, neighbour_distances
+from clustlife_nb.analysis.sweep import SETTINGS
+from clustlife_nb.model.dataset import length_units
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
+from clustlife_nb.viz.plots.parts import areas, hover, round_below
+
+
+def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> Any:
+    """How far each position's neighbours are, with the `eps` that `suggest_eps` gives.
+
+    A valley between two humps is a natural `eps`. With one hump there is none: use `sweep`.
+
+    >>> plot = cl.datasets.load("city").clusters.plot.neighbour_distances()
+    """
+    table, title = neighbour_distances(ds, min_cluster), "Distances to neighbours"
+    apart = table.loc[table["distance"] > 0, "distance"]
+    if apart.empty:
+        return theme.nothing("Too few trajectories are present at once, at distinct places.", title)
+    eps, dims = eps_from(table), ["distance", "positions"]
+    low, high = np.quantile(apart, [0.002, 0.998])
+    # The logarithms are taken here: on a log axis, HoloViews gives matplotlib no aspect.
+    ends, cut = (min(low, eps) / 1.5, max(high, eps) * 1.5), np.log10(eps)
+    counts, edges = np.histogram(np.log10(apart), 60, tuple(np.log10(ends)))
+    shares = (100 * counts / len(table)).repeat(2)
+    humps = areas([(edges.repeat(2)[1:-1], 0 * shares, shares)], dims, SERIES_COLOURS[5])
+    top = 1.08 * shares.max()
+    return theme.framed(
+        humps * line([cut, cut], [0, top], dims, SERIES_COLOURS[1], dashed=True),
+        title,
+        note=f"Dashed: the suggested eps, {f'{eps:g} {length_units(ds)}'.strip()}, "
+        f"which makes {(table['distance'] <= eps).mean():.0%} of the positions core points.",
+        xlabel=theme.length_label(ds, f"distance to the nearest {max(min_cluster - 1, 1)}"),
+        ylabel="positions (%)",
+        xlim=(edges[0], edges[-1]),
+        ylim=(0, top),
+        xticks=_round_ticks(*ends),
+    )
+
+
+def sweep_panels(
+    ds: xr.Dataset,
+    table: pd.DataFrame,
+    columns: Sequence[str] = ("clustered", "in_largest", "median_duration", "SPLIT"),
+) -> Any:
+    """A panel for each of some columns of a `sweep`. A finding survives where its lines are flat.
+
+    The first setting that varies is on the x axis, and each mix of the others has a line.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> plot = ds.clusters.plot.sweep(ds.clusters.sweep([2, 3, 4], min_shared=[0.8, 0.9]))
+    """
+    table = table_with(table, "sweep", *SETTINGS)
+    columns = [columns] if isinstance(columns, str) else list(columns)
+    if not columns or not set(columns) <= set(table):
+        raise ValueError(f"columns must be among {', '.join(table.columns[3:])}, but is {columns}.")
+    if table.empty:
+        return theme.nothing("The sweep has no rows.")
+    along, *others = [name for name in SETTINGS if table[name].nunique() > 1] or ["eps"]
+    table = table.sort_values([*others, along])
+    names = [", ".join(f"{name} {row[name]:g}" for name in others) for _, row in table.iterrows()]
+    xlabel = theme.length_label(ds, along) if along == "eps" else along
+    # One legend serves all, beside the first row.
+    panels = [
+        _panel(table[along], table[column], names, xlabel, legend=column == columns[:2][-1])
+        for column in columns
+    ]
+    return theme.styled(
+        hv.Layout(panels).cols(2),
+        matplotlib={"sublabel_format": "", "fig_inches": 4, "hspace": 0.25, "vspace": 0.5},
+        shared_axes=False,
+    )
+
+
+def _panel(x: pd.Series, finding: pd.Series, names: list[str], xlabel: str, legend: bool) -> Any:
+    (y, unit), dims = as_numbers(finding), [str(x.name), "finding"]
+    layers = []
+    for order, (name, colour) in enumerate(zip(dict.fromkeys(names), cycle(SERIES_COLOURS))):
+        own = np.equal(names, name)
+        dashed = order >= len(SERIES_COLOURS)
+        layers.append(line(x[own], y[own], dims, colour, dashed=dashed).relabel(name))
+        layers.append(dots(hv.Points((x[own].to_numpy(), y[own]), dims), colour, **hover(*dims)))
+    return theme.framed(
+        hv.Overlay(layers),
+        theme.with_units(str(finding.name), unit),
+        width=290,
+        height=190,
+        xlabel=xlabel,
+        ylabel="",
+        ylim=(1.08 * np.nanmin(y, initial=0), 1.08 * np.nanmax(y, initial=0) or 1),
+        padding=0.05,
+        show_grid=True,
+        show_legend=legend,
+        legend_position="right",
+    )
+
+
+def _round_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    ticks = sorted({round_below(value) for value in np.geomspace(low, high, 200)})
+    return [
+        (np.log10(tick), f"{tick:,.10g}")
+        for tick in ticks[:: 3 if len(ticks) > 13 else 1]
+        if tick >= low
+    ]

@@ -1,0 +1,78 @@
+"""Survival curves."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.analysis.survival import survival
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
+from clustlife_nb.viz.plots.parts import areas, counted, hover
+
+_DIMS = ["duration", "survival"]
+
+
+def survival_curves(
+    ds: xr.Dataset,
+    lives: pd.DataFrame | None = None,
+    *,
+    by: Hashable | pd.Series = None,
+    confidence: float = 0.95,
+) -> Any:
+    """The curves of `survival`, which takes the same arguments, with their bands.
+
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.survival(by="birth")
+    """
+    table = survival(ds, lives, by=by, confidence=confidence)
+    title = "How long they last"
+    if table.empty:
+        return theme.nothing("No life has a start that was seen.", title)
+    table["length"], unit = as_numbers(table.index.get_level_values("duration"))
+    table["n"] = table["deaths"] + table["censored"]
+    groups = [("", table)] if by is None else list(table.groupby(level=0, sort=False))
+    note = f"{table['n'].sum():,} whose start was seen. Bands: {confidence:.0%}. Dots: censored."
+    if len(groups) > len(SERIES_COLOURS):
+        note += f" The {len(SERIES_COLOURS)} largest of {counted(len(groups), 'group')}."
+        groups = sorted(groups, key=lambda group: -group[1]["n"].sum())
+    layers = []
+    for (name, curve), colour in zip(groups, SERIES_COLOURS, strict=False):
+        band, steps, marks = _curve(curve, colour)
+        if by is not None:
+            name = f"{table.index.names[0]}: {name} ({curve['n'].sum():,})"
+        layers += [band, steps.relabel(theme.plain(name, "bokeh")), marks]
+    return theme.framed(
+        hv.Overlay(layers),
+        title,
+        note=note,
+        xlabel=theme.with_units("duration", unit),
+        ylabel="share that last longer",
+        xlim=(0, 1.03 * table["length"].max()),
+        ylim=(-0.02, 1.02),
+        show_grid=True,
+        legend_position="right",
+        matplotlib={"hooks": [_plain_legend]},
+    )
+
+
+def _plain_legend(plot: Any, _element: Any) -> None:
+    """Group names are the user's text, never a formula."""
+    legend = plot.handles["axis"].get_legend()
+    for text in legend.get_texts() if legend else ():
+        text.set_parse_math(False)
+
+
+def _curve(curve: pd.DataFrame, colour: str) -> tuple[Any, Any, Any]:
+    x = np.append(0, curve["length"]).repeat(2)[1:]
+    edges = (curve[name].fillna(curve["survival"]) for name in ("survival", "lower", "upper"))
+    estimate, lower, upper = (np.append(1, edge).repeat(2)[:-1] for edge in edges)
+    band = theme.styled(
+        areas([(x, lower, upper)], _DIMS, colour), {"line_width": 0}, {"linewidth": 0}, alpha=0.16
+    )
+    cut_off = curve.loc[curve["censored"] > 0, ["length", "survival", "censored"]]
+    marks = hv.Points(cut_off.to_numpy(float), _DIMS, ["censored"])
+    return band, line(x, estimate, _DIMS, colour), dots(marks, colour, 6, **hover("censored"))

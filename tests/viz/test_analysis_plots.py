@@ -1,0 +1,102 @@
+"""The plots of the analyses: each draws in both backends, and shows what its table says."""
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import pytest
+
+import clustlife_nb as cl
+from tests.making import on_a_line
+
+JAM = {"min_members": 3, "max_speed": 1}
+PLOTS = {
+    "neighbour_distances": lambda c: c.plot.neighbour_distances(),
+    "sweep": lambda c: c.plot.sweep(
+        c.sweep([1, 3], min_shared=[0.5, 0.8]), ["SPLIT", "median_duration"]
+    ),
+    "survival": lambda c: c.plot.survival(by="birth"),
+    "congestion": lambda c: c.plot.congestion(c.congestion(**JAM)),
+    "congestion_map": lambda c: c.plot.congestion_map(c.congestion(**JAM)),
+    "hotspots": lambda c: c.plot.hotspots(c.hotspots(min_visits=1)),
+    "hours": lambda c: c.plot.hours(c.hotspots(min_visits=1)),
+    "follow": lambda c: c.plot.follow([0, 5]),
+    "association": lambda c: c.plot.association(),
+    "lineage": lambda c: c.plot.lineage(2),
+}
+
+
+def meeting(dated=True, min_cluster=3):
+    """Two trios that are one cluster at ticks 1 and 2."""
+    ds = on_a_line(*[[-9, 0, 0, -9]] * 3, *[[9, 1, 1, 9]] * 3)
+    if dated:
+        times = pd.date_range("2024-01-01 08:00", periods=4, freq="h", unit="ns")
+        ds = ds.assign_coords(time=times).assign_attrs(step="1h")
+    return ds.clusters.detect(1, min_cluster=min_cluster).clusters.motion(2)
+
+
+def points(plot, kind):
+    return [
+        element.array().tolist() for element in plot.traverse(specs=kind) if type(element) is kind
+    ]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("name", PLOTS)
+def test_both_backends_draw(name):
+    assert hv.render(PLOTS[name](meeting().clusters), backend="matplotlib").axes
+    assert hv.render(PLOTS[name](meeting(dated=name == "hours").clusters), backend="bokeh")
+
+
+@pytest.mark.parametrize(
+    "name", ["survival", "congestion", "congestion_map", "hotspots", "hours", "association"]
+)
+def test_nothing_to_show_is_said(name):
+    (text,) = PLOTS[name](meeting(min_cluster=7).clusters)
+    assert "no" in text.text.lower()
+
+
+def test_the_survival_curve_steps_at_the_death():
+    (curve,) = points(meeting(dated=False).clusters.plot.survival(), hv.Curve)
+    assert curve == [[0, 1], [1, 1], [1, 1], [2, 1], [2, 0]]
+
+
+def test_an_episode_spans_its_time_at_its_peak():
+    clusters = meeting(dated=False).clusters
+    plot = clusters.plot.congestion(clusters.congestion(min_members=6, max_speed=1))
+    assert points(plot, hv.Curve)[0][:2] == [[1, 6], [3, 6]]
+    assert [layer.label for layer in plot if layer.label] == ["SPLIT"]
+
+
+def test_the_matrix_matches_its_labels_which_stay_text():
+    names = ["$a$", "<b>b</b>", "c", "d"]
+    ds = cl.from_labels(pd.DataFrame([[0, 0], [1, 1], [0, 0], [1, -1]], names), min_cluster=2)
+    axes = hv.render(ds.clusters.plot.association(), backend="matplotlib").axes[0]
+    across, up = (
+        [label.get_text().replace("\\", "") for label in labels]
+        for labels in (axes.get_xticklabels(), axes.get_yticklabels())
+    )
+    assert sorted(across) == names
+    (image,) = ds.clusters.plot.association()
+    shares = pd.DataFrame(image.dimension_values("share", flat=False), up, across)
+    assert shares.loc["$a$", ["c", "d"]].tolist() == [1, 0]
+    assert shares.loc["d", "<b>b</b>"] == 0.5
+
+
+def test_the_hours_are_those_of_the_data():
+    (image,) = PLOTS["hours"](meeting().clusters)
+    np.testing.assert_array_equal(image.data, [[0, 6, 6, 0]])
+
+
+def test_a_groups_name_is_no_formula():
+    clusters = meeting().clusters
+    plot = clusters.plot.survival(by=pd.Series(r"$\nosuch$", clusters.lifetimes().index))
+    (text,) = hv.render(plot, backend="matplotlib").axes[0].get_legend().get_texts()
+    assert r"$\nosuch$" in text.get_text()
+    assert not text.get_parse_math()
+
+
+@pytest.mark.parametrize("name", ["sweep", "congestion", "congestion_map", "hotspots", "hours"])
+def test_the_wrong_table_names_the_right_one(name):
+    clusters = meeting().clusters
+    with pytest.raises(ValueError, match=r"table that ds\.clusters\."):
+        getattr(clusters.plot, name)(clusters.flows())
