@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -16,7 +17,7 @@ _REMEDY = "Name the column of ids with trajectory=, or pass trajectory='filename
 def check_fixes(fixes: pd.DataFrame, others: dict[str, pa.ChunkedArray], options: Options) -> None:
     """Refuse fixes that are surely not what the user meant. `others` starts at the first fix."""
     for name, column in others.items():
-        if len(fixes) and _untangles(fixes, column):
+        if _holds_ids(fixes, column):
             raise ValueError(f"No known column holds ids, but {name!r} seems to. {_REMEDY}.")
     n_trajectories = len(fixes["trajectory"].cat.categories)
     times = fixes["time"].to_numpy()
@@ -38,7 +39,8 @@ def check_counts(
         return
     ids = repr(names["trajectory"]) if "trajectory" in names else "the file name"
     conflicts = report["dropped"].get(CONFLICT, 0)
-    if conflicts >= max(_ENOUGH_ROWS, n_fixes * 2 / 3):
+    usual_share = 2 / 3 if "trajectory" in names else 1 / 10  # a file name is the weaker guess
+    if conflicts >= max(_ENOUGH_ROWS, n_fixes * usual_share):
         raise ValueError(
             f"With ids from {ids} and times from {names['time']!r}, {conflicts:,} rows put a "
             f"trajectory in two places at once. {_REMEDY}; if the times are too coarse, pass time=."
@@ -58,16 +60,28 @@ def as_keywords(names: dict[str, str]) -> str:
     return ", ".join(f"{role}={name!r}" for role, name in roles.items())
 
 
-def _untangles(fixes: pd.DataFrame, column: pa.ChunkedArray) -> bool:
-    """Whether the paths get much shorter when split by a column, as those of a fleet would."""
+def _holds_ids(fixes: pd.DataFrame, column: pa.ChunkedArray) -> bool:
+    """Whether a column has few values, and splits what was taken for one trajectory as ids would."""
     if pa.types.is_nested(column.type):
         return False
     codes, values = parse_ids(column)
-    head = fixes.head(len(codes))
+    head = fixes.head(np.flatnonzero(codes >= 0).max(initial=0) + 1)
+    codes = codes[: len(head)]
+    if len(head) < _ENOUGH_ROWS or not 1 < len(values) <= len(head) / 2:
+        return False
+
+    # The members of a herd take turns. So may a logger's readings, but those are numbers; and a
+    # single trajectory has no clusters, so there even whole numbers are worth a question.
+    is_alone = len(fixes["trajectory"].cat.categories) == 1
+    reading = r"[-+\d]*[.,]\d*|" if is_alone else r"[-+\d.,]*"
+    are_names = pd.Series(values).str.fullmatch(reading).mean() < 0.5
+    if are_names and np.mean(codes[1:] != codes[:-1]) > 0.4:
+        return True
+
+    # The paths of a scattered fleet get much shorter when they are told apart.
     points = head[[axis for axis in AXES if axis in head]]
-    whole = points.groupby(head["trajectory"]).diff().abs().sum(axis=1, min_count=1).dropna()
-    split = points.groupby([head["trajectory"], codes]).diff().abs().sum(axis=1, min_count=1)
-    is_grouping = len(values) > 1 and split.count() >= len(head) / 2
-    return bool(
-        is_grouping and split.median() < whole.median() / 5 and split.mean() < whole.mean() / 5
+    whole, split = (
+        points.groupby(keys).diff().abs().sum(axis=1, min_count=1).mean()
+        for keys in ([head["trajectory"]], [head["trajectory"], codes])
     )
+    return bool(split < whole / 5)

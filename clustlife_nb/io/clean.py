@@ -46,7 +46,7 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     _free_memory(len(codes))
 
     sieve = _Sieve(len(codes))
-    sieve.count("too many cells", raw.misshapen)
+    sieve.count("wrong number of cells", raw.misshapen)
     if "visible" in raw.roles:
         sieve.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
     sieve.drop("no time", pd.isna(times.values))
@@ -96,7 +96,7 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
         "kept": list(kept),
         "quality": {
             "rows": n_rows + raw.misshapen,
-            "dropped": sieve.dropped,
+            "dropped": dict(sorted(sieve.dropped.items(), key=lambda item: (-item[1], item[0]))),
             "columns": raw.names,
             "intervals": sampling_intervals(fixes),
         },

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 _OFFSET = r"(?i:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)"
 TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?i:[ap]\.?m\.?)?"
@@ -32,13 +34,16 @@ def parse_dates(
     """
     if time_format and re.search("%[HIMSTXcR]", time_format):
         return _by_format(cells, time_format)
-    cells = cells.str.replace(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)?(\D|$)", r"\1T\2:\3:\4\5", regex=True)
-    parts = cells.str.replace(r":(\D|$)", r"\1", regex=True).str.extract(_PARTS).fillna("")
+    # A time of day without colons gets them.
+    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4", regex=True)
+    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)", r"\1T\2:\3", regex=True)
+    found = pc.extract_regex(pa.array(cells), _PARTS)  # pandas would loop in Python
+    parts = pa.Table.from_struct_array(found).to_pandas().fillna("")
     days = _each_distinct(
         parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format)
     )
     hour, minute, second = (
-        parts[part].str.replace(",", ".").replace("", "0").astype(float)
+        pa.array("0" + parts[part].str.replace(",", ".")).cast(pa.float64()).to_pandas()
         for part in ("hour", "minute", "second")
     )
     half = parts["half"].str[:1].str.lower()

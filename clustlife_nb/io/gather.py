@@ -11,6 +11,7 @@ from clustlife_nb.io.columns import Columns, find_columns, listing
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.sources import file_ids, naming, open_tables
 from clustlife_nb.io.tables import Table
+from clustlife_nb.io.text import Header
 
 BYTES_A_ROW = 100  # memory at the peak of reading
 _FILES_TO_DOUBT = 3  # only in these are the other columns searched for ids
@@ -31,9 +32,10 @@ class Raw:
 def gather_files(paths: list[Path], options: Options) -> Raw:
     """Join the files, so that date order and id type are settled once for them all."""
     found = []
+    seen: dict[str, Header] = {}
     for path, file_id in zip(paths, file_ids(paths), strict=True):
         with naming(path):
-            for table in open_tables(path, options):
+            for table in open_tables(path, options, seen):
                 name = "/".join(filter(None, [file_id * (len(paths) > 1), table.sheet])) or file_id
                 found.append((path, name, table, find_columns(table.names, options)))
     if not found:
@@ -79,8 +81,8 @@ def gather(table: Table, columns: Columns, options: Options, name: str | None = 
     n_rows = len(roles["time"])
     if misshapen > max(1, n_rows / 100):
         raise ValueError(
-            f"{misshapen:,} rows have more cells than the {len(table.names)} columns. Put quotes "
-            "round text that holds the delimiter, or pass delimiter=."
+            f"{misshapen:,} rows do not fit the {len(table.names)} columns. Name every column, put "
+            "quotes round text that holds the delimiter, or pass delimiter=."
         )
     if lacks_ids:
         ids = pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int32), [name])

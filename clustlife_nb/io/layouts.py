@@ -8,18 +8,20 @@ class Layout:
     """The files to take from a folder, and their columns: one line for each width in use."""
 
     files: str
+    delimiter: str
     headers: tuple[str, ...]
     length_units: str = ""
 
 
 _ETH_UCY = Layout(
     "obsmat*.txt",
+    " ",
     ("frame id x height y vx vz vy", "frame id x y"),
     length_units="m",
 )
 LAYOUTS = {
-    "tdrive": Layout("*.txt", ("id time lon lat",)),
-    "cabspotting": Layout("new_*.txt", ("lat lon occupied time",)),
+    "tdrive": Layout("*.txt", ",", ("id time lon lat",)),
+    "cabspotting": Layout("new_*.txt", " ", ("lat lon occupied time",)),
     "eth": _ETH_UCY,
     "ucy": _ETH_UCY,
 }

@@ -44,6 +44,7 @@ def unusable(axes: Axes) -> Iterator[tuple[str, Array]]:
     # AIS sends lat 91 and lon 181 for "not available". Among longitudes from 0 to 360, 181 is a
     # place, which its neighbours show.
     placeholder = ((lon == 0) & (lat == 0)) | (lat == 91)
+    placeholder |= (lon == lat) & (np.abs(lon) >= 999)  # -999, 9999 and their kin
     at_181 = lon == 181
     if at_181.any() and not ((np.abs(lon - 181) < 10) & ~at_181).any():
         placeholder |= at_181

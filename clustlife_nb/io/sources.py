@@ -20,14 +20,8 @@ from clustlife_nb.extras import require
 from clustlife_nb.io.columns import find_columns, listing
 from clustlife_nb.io.layouts import layout_of
 from clustlife_nb.io.options import Options, several
-from clustlife_nb.io.tables import (
-    DECOMPRESSORS,
-    Table,
-    excel_tables,
-    is_geoparquet,
-    parquet_table,
-    text_tables,
-)
+from clustlife_nb.io.tables import Table, excel_tables, is_geoparquet, parquet_table
+from clustlife_nb.io.text import DECOMPRESSORS, Header, text_tables
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat")
 _PARQUET = (".parquet", ".pq")
@@ -97,7 +91,7 @@ def file_ids(paths: list[Path]) -> list[str]:
     return [path.relative_to(root).as_posix() for path in bare]
 
 
-def open_tables(path: Path, options: Options) -> list[Table]:
+def open_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
     """The tables in a file: none if it is empty, and several only for sheets."""
     suffix = path.suffix.lower()
     if not path.is_file():
@@ -110,7 +104,7 @@ def open_tables(path: Path, options: Options) -> list[Table]:
         return excel_tables(path, options)
     if suffix in (*_GIS, ".nc"):
         raise ValueError("Files of this kind are read one at a time. Join the fixes with concat.")
-    return text_tables(path, options)
+    return text_tables(path, options, seen)
 
 
 @contextmanager

@@ -1,18 +1,9 @@
-"""Tables whose header is known and whose rows are yet to be loaded, from any kind of file."""
+"""Tables whose header is known and whose rows are yet to be loaded, and where that header is."""
 
-import bz2
-import csv
-import gzip
-import io
-import json
-import lzma
 import re
-import zipfile
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -23,9 +14,7 @@ from clustlife_nb.io.columns import count_known, listing
 from clustlife_nb.io.layouts import header_of
 from clustlife_nb.io.options import Options, several
 
-HEAD_BYTES = 2**18  # the header and a first row must lie within these
-HEAD_LINES = 200
-_TYPICAL_COMPRESSION = 5
+HEAD_LINES = 200  # the header must lie within these
 
 
 @dataclass(frozen=True)
@@ -96,7 +85,7 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
     for sheet, cells in sheets.items():
         if len(cells):
             rows = cells.head(HEAD_LINES).to_numpy().tolist()
-            first, names = _find_header(rows, cells.shape[1], options)
+            first, names = find_header(rows, cells.shape[1], options)
             body = cells[first:].set_axis(names, axis="columns")
             tables.append(frame_table(body, sheet if len(wanted) > 1 else ""))
     if wanted:
@@ -113,76 +102,7 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
     return list(fitting.values()) or tables
 
 
-def _unzip(path: Path) -> Any:
-    with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
-        if len(members) != 1:
-            raise ValueError(f"The archive holds {len(members)} files. Unpack it and read those.")
-        return archive.open(members[0])
-
-
-DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    ".zip": _unzip,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
-}
-
-
-def _open(path: Path) -> Any:
-    return DECOMPRESSORS.get(path.suffix.lower(), pa.input_stream)(path)
-
-
-def text_tables(path: Path, options: Options) -> list[Table]:
-    """A file of delimited text, as one table of strings, or as none if it is blank."""
-    with _open(path) as stream:
-        head = stream.read(HEAD_BYTES)
-    # UTF-8, unless a byte-order mark or the zero bytes of UTF-16 say otherwise. Guessing among
-    # code pages would garble ids in silence.
-    encoding = options.encoding or json.detect_encoding(head)
-    lines = io.StringIO(head.decode(encoding, "replace").replace("\0", ""), None).readlines()
-    if len(head) == HEAD_BYTES:
-        del lines[-1]
-        if len(lines) < 2:
-            raise ValueError(f"Its lines are longer than {HEAD_BYTES // 2:,} bytes. Is it a table?")
-    if not any(line.strip() for line in lines):
-        return []
-    size = path.stat().st_size * (_TYPICAL_COMPRESSION if path.suffix in DECOMPRESSORS else 1)
-    n_rows = len(lines) * max(size, len(head)) // len(head)
-
-    lines = lines[:HEAD_LINES]
-    # The last lines of the head are the least likely to be a title.
-    sample = [line for line in lines if line.strip() and line[0] != "#"][-20:] or lines
-    delimiter = options.delimiter or _sniff("".join(sample))
-    rows = [_cells(line, delimiter) for line in lines]
-    lengths = (len(_cells(line, delimiter)) for line in reversed(sample))
-    widths = Counter(length for length in lengths if length > 1).most_common(1)
-    first, names = _find_header(rows, widths[0][0] if widths else 1, options)
-    if len(head) < HEAD_BYTES and len(lines) < HEAD_LINES and not any(map(any, rows[first:])):
-        return []
-
-    def load(positions: list[int]) -> tuple[list[pa.ChunkedArray], int]:
-        return _load_text(path, encoding, delimiter, first, len(names), positions)
-
-    return [Table(names, n_rows, load)]
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == " " else line
-    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-
-
-def _sniff(sample: str) -> str:
-    import clevercsv
-
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
-    if dialect is None or not dialect.delimiter:
-        raise ValueError(f"Cannot tell the columns apart in {sample[:60]!r}. Pass delimiter=.")
-    return str(dialect.delimiter)
-
-
-def _find_header(rows: list[list[str]], width: int, options: Options) -> tuple[int, list[str]]:
+def find_header(rows: list[list[str]], width: int, options: Options) -> tuple[int, list[str]]:
     """The first row of data and the columns' names."""
     if options.format:
         return 0, header_of(options.format, width)
@@ -198,55 +118,5 @@ def _find_header(rows: list[list[str]], width: int, options: Options) -> tuple[i
         at = next((at for at, row in enumerate(rows) if len(row) >= width and any(row[1:])), 0)
         if any(re.match(r"\W*\d", cell) for cell in rows[at]):
             return at, [f"column {position}" for position in range(width)]
-    names = [cell.strip(' "') for cell in rows[at]]
-    return at + 1, names + [""] * (width - len(names))
-
-
-def _load_text(
-    path: Path, encoding: str, delimiter: str, skip: int, width: int, positions: list[int]
-) -> tuple[list[pa.ChunkedArray], int]:
-    ragged: list[str] = []
-
-    def set_aside(row: Any) -> str:
-        ragged.append(row.text)
-        return "skip"
-
-    wanted = [str(at) for at in positions]
-    # The last column shows whether a stray quote has swallowed the rest of the file.
-    kinds = {str(width - 1): pa.binary()} | dict.fromkeys(wanted, pa.string())
-    with _open(path) as stream:
-        source = stream
-        if delimiter == " ":
-            # Arrow would take each space of a run for an empty cell.
-            source = io.BytesIO()
-            text = io.TextIOWrapper(stream, encoding)
-            source.writelines(f"{' '.join(line.split())}\n".encode() for line in text)
-            source, encoding = pa.BufferReader(source.getbuffer()), "utf-8"
-        table = pyarrow.csv.read_csv(
-            source,
-            pyarrow.csv.ReadOptions(
-                skip_rows=skip,
-                column_names=[str(at) for at in range(width)],
-                encoding=encoding.removesuffix("-sig"),  # Arrow skips this mark itself
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside
-            ),
-            pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds)),
-        )
-    ends = [
-        *table[str(width - 1)][-1:].cast(pa.binary()).to_pylist(),
-        *map(str.encode, ragged[-1:]),
-    ]
-    if any(end.partition(b"\n")[2].count(delimiter.encode()) >= width - 1 > 0 for end in ends):
-        raise ValueError("A quote is never closed, and takes in the rows after it. Remove it.")
-    # Some programs leave out the empty cells at the end of a row, or add more. Any other
-    # surplus may have shifted the cells, so that row is not used.
-    rows = csv.reader(filter(str.strip, ragged), delimiter=delimiter, skipinitialspace=True)
-    padded = [row + [""] * (width - len(row)) for row in rows]
-    usable = [row for row in padded if not any(row[width:])]
-    columns = [
-        pa.chunked_array([*column.chunks, pa.array([row[at] for row in usable], pa.string())])
-        for at, column in zip(positions, table.select(wanted).columns, strict=True)
-    ]
-    return columns, len(padded) - len(usable)
+    names = rows[at][1:] if rows[at][:1] == ["#"] and len(rows[at]) > width else rows[at]
+    return at + 1, [name.strip(' "') for name in names]

@@ -17,7 +17,7 @@ from clustlife_nb.io.options import Options
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NUMERIC_FORMATS = (*_NANOSECONDS, "excel", "number")
-_UNIX_SECONDS = (3e8, 4.2e9)  # 1979 to 2103
+_UNIX_SECONDS = (6.3e8, 4.2e9)  # 1990 to 2103
 _EXCEL_DAYS = (29_000, 73_000)  # 1979 to 2099
 _EXCEL_DAYS_TO_1970 = 25_569
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -80,8 +80,8 @@ def parse_times(parts: list[pa.ChunkedArray], name: str, options: Options) -> Ti
     if is_text(column):
         if (stamps := try_cast(column, pa.timestamp("ns"))) is not None:
             return _from_timestamps(stamps, options)
-        is_utc = pc.all(pc.ends_with(column, "Z")).as_py()
-        if is_utc and (stamps := try_cast(column, pa.timestamp("ns", "UTC"))) is not None:
+        zone = _shared_offset(column)
+        if zone and (stamps := try_cast(column, pa.timestamp("ns", zone))) is not None:
             return _from_timestamps(stamps, options)
     return _from_text(column, name, options, None)
 
@@ -113,6 +113,14 @@ def _share(column: pa.ChunkedArray, pattern: str) -> float:
     cells = tidy(sample)
     cells = cells[cells.str.contains(r"\d")]
     return float(cells.str.fullmatch(pattern).mean()) if len(cells) else 0.0
+
+
+def _shared_offset(column: pa.ChunkedArray) -> str | None:
+    """The offset from UTC, if every cell ends in the same one."""
+    offset = re.search(r"(Z|[+-]\d\d:\d\d)$", column[0].as_py() or "")
+    if offset and pc.all(pc.ends_with(column, offset[0])).as_py():
+        return offset[0].replace("Z", "UTC")
+    return None
 
 
 def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:

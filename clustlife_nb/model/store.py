@@ -18,7 +18,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """
     stamped = checked(ds).drop_encoding().assign_attrs(format_version=FORMAT_VERSION)
     # Grids are mostly gaps and repeated ids, which the quickest compression already removes.
-    packed = {"zlib": True, "complevel": 1}
+    packed = {"zlib": True, "complevel": 1, "shuffle": True}
     encoding = {name: packed for name, values in stamped.items() if values.dtype.kind in "fi"}
     with whole_file(path) as draft:
         try:

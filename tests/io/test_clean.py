@@ -91,6 +91,11 @@ def test_lon_181_is_a_place_only_among_its_neighbours():
     assert cl.read(track("lon", lon=[12, 181, 13, 400]))["lon"].tolist() == [12, 13]
 
 
+def test_rows_of_nines_are_placeholders_however_many():
+    fixes = cl.read(track("lon", lon=[-999, -999, 5], lat=[-999, -999, 5]))
+    assert cl.quality(fixes).dropped == {"placeholder position": 2}
+
+
 def test_bbox():
     globe = track("lon", lon=[-179, -10, 10, 179, 0], lat=[1, 1, 1, 1, 9])
     assert cl.read(globe, bbox=(-10, 0, 10, 2))["lon"].tolist() == [-10, 10]

@@ -77,10 +77,29 @@ def test_ids_under_an_unknown_name_do_not_become_one_trajectory(read_text, lag):
     assert set(read_text(text, trajectory="filename")["trajectory"]) == {"fixes"}
 
 
-def test_a_loggers_other_columns_are_not_taken_for_ids(read_text):
+@pytest.mark.parametrize(("ids", "n_files"), [([7, 8, 9], 1), (["Ada", "Bo", "Cy"], 2)])
+def test_nor_do_those_of_a_tight_herd(tmp_path, ids, n_files):
+    herd = pd.DataFrame({"Ziege": ids * 20, "t": range(60), "x": range(60), "y": 0})
+    for day in range(n_files):
+        herd.to_csv(tmp_path / f"{day}.csv", index=False)
+    with pytest.raises(ValueError, match="'Ziege' seems to"):
+        cl.read(tmp_path)
+
+
+def test_nor_do_those_of_a_file_a_day_with_numbers_for_ids(tmp_path):
+    for day in range(2):
+        fleet("Fahrzeug", 1).to_csv(tmp_path / f"{day}.csv", index=False)
+    with pytest.raises(ValueError, match="'Fahrzeug' seems to"):
+        cl.read(tmp_path)
+
+
+def test_a_loggers_other_columns_are_not_taken_for_ids(tmp_path):
     t = np.arange(60)
-    log = pd.DataFrame({"t": t, "x": t, "y": t % 2, "satellites": t % 3, "lap": t // 20})
-    assert set(read_text(log.to_csv(), "goat.csv")["trajectory"]) == {"goat"}
+    log = pd.DataFrame({"t": t, "x": t, "y": t % 2, "hdop": t % 4 / 2, "lap": t // 20})
+    log.to_csv(tmp_path / "ada.csv")
+    assert set(cl.read(tmp_path)["trajectory"]) == {"ada"}
+    log.assign(satellites=t % 3).to_csv(tmp_path / "bo.csv")
+    assert set(cl.read(tmp_path)["trajectory"]) == {"ada", "bo"}
 
 
 def test_row_numbers_are_not_taken_for_ids():

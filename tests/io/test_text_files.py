@@ -33,6 +33,8 @@ SAVED = {
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": QUOTED.replace(".", ","),
     "runs of spaces": "  " + PLAIN.replace("20 13", "20T13").replace(",", "    "),
+    "header as a comment": "# " + PLAIN.replace("20 13", "20T13").replace(",", " "),
+    "spaces, also within the time": PLAIN.replace(",", "  "),
     "space after the comma": PLAIN.replace(",", ", "),
     "quotes": QUOTED,
     "quotes after a space": QUOTED.replace(",", ", "),
@@ -109,9 +111,19 @@ def test_a_row_whose_cells_have_shifted_is_counted_and_many_are_refused(read_tex
     shifted = "Cy,2021-03-20 13:00:00,13,5,52,5,x\n"
     fixes = read_text(PLAIN + shifted)
     assert fixes.to_numpy().tolist() == EXPECTED
-    assert fixes.attrs["quality"]["dropped"] == {"too many cells": 1}
-    with pytest.raises(ValueError, match="2 rows have more cells"):
+    assert fixes.attrs["quality"]["dropped"] == {"wrong number of cells": 1}
+    with pytest.raises(ValueError, match="2 rows do not fit"):
         read_text(PLAIN + shifted * 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [PLAIN.replace(".", ","), "id t x y z\n" + "1 0 5 6 7\n" * 4 + "1 1 6 7\n" * 2],
+    ids=["commas for both jobs", "gaps between spaces"],
+)
+def test_cells_are_never_read_under_the_wrong_name(read_text, text):
+    with pytest.raises(ValueError, match="rows do not fit"):
+        read_text(text)
 
 
 def test_a_quote_that_never_closes_loses_no_rows_in_silence(read_text):
