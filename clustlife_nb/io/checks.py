@@ -61,7 +61,7 @@ def as_keywords(names: dict[str, str]) -> str:
 
 
 def _holds_ids(fixes: pd.DataFrame, column: pa.ChunkedArray) -> bool:
-    """Whether a column has few values, and splits what was taken for one trajectory as ids would."""
+    """Whether a column has few values, and splits a supposed trajectory as ids would."""
     if pa.types.is_nested(column.type):
         return False
     codes, values = parse_ids(column)

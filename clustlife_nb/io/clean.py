@@ -136,11 +136,13 @@ def _take_times(raw: Raw, options: Options) -> Times:
     date = raw.roles.pop("date", None)
     if date is not None and pa.types.is_duration(parts[0].type):  # the time since midnight
         parts[0] = parts[0].cast(pa.duration("ns")).cast(pa.int64()).cast(pa.time64("ns"))
+    name = raw.names["time"]
     if date is not None and is_time_of_day(parts[0]):
         parts.insert(0, date)
+        name = f"{raw.names['date']} + {name}"
     else:
         raw.names.pop("date", None)
-    times = parse_times(parts, raw.names["time"], options)
+    times = parse_times(parts, name, options)
     is_guessed = options.time is None and options.time_format is None
     if (
         date is not None
@@ -149,7 +151,7 @@ def _take_times(raw: Raw, options: Options) -> Times:
         and len(date.unique()) > 1
     ):
         raise ValueError(
-            f"The column {raw.names['time']!r} holds plain numbers, beside a column of dates. Pass "
+            f"The column {name!r} holds plain numbers, beside a column of dates. Pass "
             "both as time= with a time_format=, or time_format='number' to use the numbers alone."
         )
     return times

@@ -44,14 +44,14 @@ def unusable(axes: Axes) -> Iterator[tuple[str, Array]]:
     # AIS sends lat 91 and lon 181 for "not available". Among longitudes from 0 to 360, 181 is a
     # place, which its neighbours show.
     placeholder = ((lon == 0) & (lat == 0)) | (lat == 91)
-    placeholder |= (lon == lat) & (np.abs(lon) >= 999)  # -999, 9999 and their kin
+    placeholder |= (lon == lat) & ((lon >= 999) | (lon <= -999))  # -999, 9999 and their kin
     at_181 = lon == 181
     if at_181.any() and not ((np.abs(lon - 181) < 10) & ~at_181).any():
         placeholder |= at_181
     yield "placeholder position", placeholder
 
-    beyond_pole = ((lat > 90) | (lat < -90)) & ~placeholder
-    impossible = beyond_pole | (lon < -180) | (lon > 360)
+    beyond_pole = (lat > 90) | (lat < -90)
+    impossible = (beyond_pole | (lon < -180) | (lon > 360)) & ~placeholder
     if impossible.sum() > (np.isfinite(lat) & ~placeholder).sum() / 2:
         row = impossible.argmax()
         found = f"Most positions are impossible, such as lon {lon[row]}, lat {lat[row]}"
