@@ -41,10 +41,12 @@ _CLOCK_FORMATS = {
     "boundary_scaling": False,
 }
 
-# Paul Tol's "muted" scheme, ordered so that clusters born together differ in lightness too.
+# Paul Tol's "muted" nine, then the eight that lay farthest from them under simulated colour
+# blindness. The order keeps the colours of clusters born together apart.
 CLUSTER_COLOURS = (
-    "#44AA99", "#882255", "#DDCC77", "#332288", "#CC6677",
-    "#88CCEE", "#117733", "#AA4499", "#999933",
+    "#44AA99", "#882255", "#DDCC77", "#332288", "#CC6677", "#88CCEE", "#117733", "#AA4499",
+    "#999933", "#7788EE", "#882200", "#CC4444", "#553377", "#2288BB", "#DD9977", "#886600",
+    "#1155AA",
 )  # fmt: skip
 
 
@@ -166,7 +168,8 @@ def framed(
         options["hooks"] = [tidy, *options.get("hooks", ())]
     if isinstance(plot, hv.core.CompositeOverlay):  # Or many layers would lose their legend.
         both.setdefault("legend_limit", 100)
-    lines = [title, *textwrap.wrap(note, int(width / _NOTE_LETTER_WIDTH))]
+    letters = int(width / _NOTE_LETTER_WIDTH)
+    lines = [title, *(line for part in note.splitlines() for line in textwrap.wrap(part, letters))]
     return styled(plot, for_bokeh, for_matplotlib, title="\n".join(lines), **both)
 
 
@@ -176,10 +179,10 @@ def side_by_side(plots: Sequence[Any], columns: int) -> Any:
     width, height = options["frame_width"], options["frame_height"]
     columns = min(columns, len(plots))
     rows = -(-len(plots) // columns)
-    gap = 30 if options.get("yaxis", True) is None else 90
+    gap = 25 if options.get("yaxis", True) is None else 90
     inches = (columns * (width + gap) - gap, rows * (height + 60) - 60)
     for_matplotlib = {
-        "fig_inches": tuple(side / PIXELS_PER_INCH / 0.7 for side in inches),
+        "fig_inches": tuple(side / PIXELS_PER_INCH / 0.88 for side in inches),
         "hspace": gap / width,
         "vspace": 60 / height,
         "sublabel_format": "",
@@ -206,7 +209,7 @@ def _tidy_bokeh(plot: Any, _element: Any) -> None:
         if isinstance(axis.formatter, DatetimeTickFormatter):
             axis.formatter.update(**_CLOCK_FORMATS)
     for legend in figure.legend:
-        legend.update(border_line_color=None, spacing=0)
+        legend.update(border_line_color=None, spacing=0, glyph_width=26, glyph_height=22)
         if legend in figure.right:
             legend.update(location="top_left", padding=0, margin=10)
 
@@ -221,7 +224,10 @@ def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     plot.handles["note"].set_text(note)
     room = 7 + 9.5 * len(note.splitlines())
     axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
-    axis.set_axisbelow(True)
+    for each in axis.xaxis, axis.yaxis:
+        each.set_zorder(-1)  # The grid goes under the first layer too.
+    if plot.show_frame:
+        axis.spines[:].set(visible=True, color=FAINT_INK, linewidth=0.6)
     axis.tick_params(grid_color=GRID_COLOUR)
     axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
     if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
@@ -229,6 +235,8 @@ def _tidy_matplotlib(plot: Any, _element: Any) -> None:
         axis.xaxis.set(major_locator=locator, major_formatter=_DateLabels(locator))
     if axis.get_legend():
         axis.get_legend().set_frame_on(False)
+        if getattr(plot, "legend_position", None) == "right":
+            axis.get_legend().set_bbox_to_anchor((1, 1))
 
 
 class _DateLabels(ConciseDateFormatter):

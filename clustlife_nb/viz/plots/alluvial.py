@@ -36,10 +36,12 @@ def alluvial(
     shapes = alluvial_shapes(ds, clusters, events=events)
     if shapes is None:
         return theme.nothing("There are no clusters.", _TITLE)
+    n_steps = shapes.steps[1] - shapes.steps[0]
     layers = [
-        *_areas(shapes.ribbons, alpha=0.45),
+        # Over many ticks, ribbons are hairlines and need more ink.
+        *_areas(shapes.ribbons, alpha=0.45 if n_steps < 80 else 0.8),
         *_areas(shapes.bands, alpha=1),
-        _tooltips(shapes.bands, parts.Clock(ds), shapes.steps[1] - shapes.steps[0]),
+        _tooltips(shapes.bands, parts.Clock(ds), n_steps),
         parts.labels(shapes.labels, _DIMS),
         *parts.event_marks(shapes.marks, _DIMS, size=12 if len(shapes.marks) < 30 else 8),
     ]

@@ -1,7 +1,7 @@
 """The shapes of an alluvial diagram, as plain tables."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,12 @@ from clustlife_nb.analysis.tables import flows, snapshots
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import ARRIVING, BIRTHS, DEATHS
 from clustlife_nb.model.dataset import tracked
-from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.choice import choose
 from clustlife_nb.viz.plots.lanes import Links, place_bands
 
 HEIGHT = 380
-_ALL_UP_TO, _MAIN_BANDS, _MOST_AT_ONCE = 120, 60, 16
 _HALF_TICK = 0.15  # A snapshot keeps its thickness for this many steps on either side.
 _MARK = 11  # The room that a mark needs, in pixels.
 _ALONG = np.linspace(0, 1, 13)
@@ -57,9 +56,10 @@ def alluvial_shapes(
     `clusters` is a list of ids, or how many of the largest to take. Those in `include` are added.
     """
     ds = tracked(ds)
-    sizes = snapshots(ds)
-    sizes["tick"] = ds.indexes["time"].get_indexer(sizes["time"])
-    ids, note = _choose(sizes, clusters, include)
+    sizes, between = snapshots(ds), flows(ds).query("0 <= source != target >= 0")
+    for each in sizes, between:
+        each["tick"] = ds.indexes["time"].get_indexer(each["time"])
+    ids, note = choose(sizes, between, clusters, include)
     if not len(ids):
         return None
     ticks, counts = sizes["tick"].to_numpy(), sizes["n_members"].to_numpy()
@@ -75,7 +75,7 @@ def alluvial_shapes(
     steps = start - edge, stop + edge
     step_width = width / (steps[1] - steps[0])
 
-    links = _links(ds, ids)
+    links = _links(between, ids)
     y = place_bands(first, last, _clearance(bands, links, step_width), thickness, links)
     y -= (y - thickness / 2).min()
     top = (y + thickness / 2).max()
@@ -99,38 +99,10 @@ def alluvial_shapes(
     return Alluvial(table, ribbons, marks, labels, steps, ylim, note.strip())
 
 
-def _choose(sizes: pd.DataFrame, clusters: Any, include: Iterable[int]) -> tuple[pd.Index, str]:
-    """The ids to show, largest first, and a note if they are not all."""
-    lives = sizes.groupby("cluster").agg(
-        area=("n_members", "sum"), first=("tick", "min"), last=("tick", "max")
-    )
-    lives = lives.sort_values("area", ascending=False, kind="stable")
-    if pd.api.types.is_list_like(clusters):
-        chosen = parts.known_clusters(clusters, lives.index)
-    elif clusters is not None:
-        chosen = lives.index[: whole_number("clusters", clusters, 1)].tolist()
-    else:
-        main = lives if len(lives) <= _ALL_UP_TO else lives[:_MAIN_BANDS]
-        first, last = main[["first", "last"]].to_numpy().T
-        at_once = ((first[:, None] <= first) & (first <= last[:, None])).cumsum(axis=0)
-        chosen = lives.index[: (at_once.max(axis=1, initial=0) <= _MOST_AT_ONCE).sum()].tolist()
-    shown = lives.index.isin(chosen + parts.known_clusters(include, lives.index))
-    if shown.all():
-        return lives.index, ""
-    share = lives["area"][shown].sum() / lives["area"].sum()
-    which = "The {:,} largest" if shown[: shown.sum()].all() else "{:,}"
-    return lives.index[shown], (
-        f"{which.format(shown.sum())} of {len(lives):,} clusters, "
-        f"with {share:.{0 if 0.01 < share < 0.99 else 2}%} of all time spent in clusters."
-    )
-
-
-def _links(ds: xr.Dataset, ids: pd.Index) -> Links:
-    table = flows(ds)
-    source, target = ids.get_indexer(table["source"]), ids.get_indexer(table["target"])
-    keep = (source >= 0) & (target >= 0) & (source != target)
-    tick = ds.indexes["time"].get_indexer(table["time"][keep])
-    return Links(source[keep], target[keep], tick, table["n_members"].to_numpy()[keep])
+def _links(between: pd.DataFrame, ids: pd.Index) -> Links:
+    source, target = ids.get_indexer(between["source"]), ids.get_indexer(between["target"])
+    links = source, target, between["tick"].to_numpy(), between["n_members"].to_numpy()
+    return Links(*(column[(source >= 0) & (target >= 0)] for column in links))
 
 
 def _clearance(bands: list[_Band], links: Links, step_width: float) -> Array:
@@ -266,7 +238,7 @@ def _labels(
         sizes = np.interp(x + np.linspace(-0.6, 0.6, 9) * reach, steps, band.sizes)
         above = y[k] + sizes.max() / 2 + 0.55 * line
         in_the_way = (start < x + reach) & (x - reach < stop) & (abs(y - above) < half + line / 2)
-        if np.median(sizes) >= 0.85 * line:
+        if np.median(sizes) >= line:
             rows.append((x, y[k], text, parts.ink_on(theme.cluster_colours(ids[k]))))
         elif not np.delete(in_the_way, k).any():
             rows.append((x, above, text, theme.INK))

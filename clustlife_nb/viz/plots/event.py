@@ -8,17 +8,21 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.events import relate
+from clustlife_nb.analysis.stays import places_of
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import ARRIVING
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, tick_of, tracked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.alluvial import alluvial
-from clustlife_nb.viz.plots.frame import map_frame
+from clustlife_nb.viz.plots.frame import cluster_labels, map_frame, trails_of
 from clustlife_nb.viz.plots.maps import map_layers
 from clustlife_nb.viz.plots.view import on_map, view_of
 
 _SIDE = 380
+_KEYS = "Labels: cluster (members).", "Lines: where they came from."
 
 
 def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
@@ -44,21 +48,37 @@ def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
     if not axes_of(ds):
         return theme.styled(alluvial(pair, concerned), title=told)
 
-    members = parts.places_of(ds, row.members)
+    members = places_of(ds, row.members)
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
     view = view_of(ds, frames.points[wanted], tiles=tiles, side=_SIDE)
     ringed = ds.indexes["trajectory"].take(members).astype(str)
     panels = []
     for at, when in enumerate(("Before", "After")):
-        frame = map_frame(pair, at, view, trail=1, sizes=True)
+        frame = map_frame(pair, at, view, trail=0)
+        named = frame.clusters[frame.clusters["cluster"].isin(concerned)]
+        texts = named["cluster"].astype(str) + " (" + named["n_members"].astype(str) + ")"
+        points = frame.points[view.holds(frame.points[["x", "y"]].to_numpy())]
+        frame = frame._replace(
+            points=points,
+            clusters=frame.clusters[frame.clusters["cluster"].isin(points["cluster"])],
+            labels=cluster_labels(named, texts, view),
+        )
+        if at:
+            frame = frame._replace(trails=trails_of(frames, *_members_after(frames, members), view))
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
-        note = f"{told}. Ringed: {parts.counted(len(members), 'member')}"
-        note += f", {lost:,} without a position." if lost else "."
+        note = f"Ringed: the event's {parts.counted(len(members), 'member')}." if at else f"{told}."
+        note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
         layers = map_layers(frame, view, ringed)
         panels.append(
             on_map(layers, view, f"{when}: {parts.time_text(ds, pair['time'].values[at])}", note)
         )
     return theme.side_by_side(panels, 2)
+
+
+def _members_after(frames: Frames, members: Array) -> tuple[Array, Array]:
+    after = frames.window(1, 2)
+    after = after.where(np.isin(after.trajectory, members))
+    return after.trajectory, after.cluster
 
 
 def _row(ds: xr.Dataset, row: Any) -> Any:

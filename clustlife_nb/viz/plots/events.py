@@ -11,17 +11,18 @@ import xarray as xr
 from clustlife_nb.analysis.events import relate
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import RELATIONS
-from clustlife_nb.model.dataset import axes_of, checked, step_of
+from clustlife_nb.model.dataset import axes_of, checked, has_datetimes, step_of
 from clustlife_nb.model.parameters import duration_text
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.view import NO_POSITIONS, SIDE, View, bulk, on_map, view_of
 
 _DIMS = ["time", "relation_row"]
 _NO_EVENTS = "There are no events."
 _ROW_HEIGHT, _MOST_BARS = 34, 120
 _TICKS_PER_BAR = np.array([1, 2, 3, 5, 6, 10, 12, 15, 20, 30])
-_PANEL, _CELL = 230, 13  # Pixels.
+_PANEL, _CELL = 220, 13  # Pixels.
 
 
 def events_over_time(
@@ -50,35 +51,39 @@ def events_over_time(
     edges = 0.5 + per_bar * np.arange(np.ceil((clock.ticks[-1] - 0.5) / per_bar) + 1).clip(0)
     span = edges[-1] - edges[0]
     start, stop = edges[0] - 0.035 * span, edges[-1] + 0.09 * span
-    left, right = edges[:-1] + 0.1 * per_bar, edges[1:] - 0.1 * per_bar
+    # Few bars would be slabs, so they keep to a width.
+    middle, half = edges[:-1] + per_bar / 2, min(0.4 * per_bar, 0.03 * span)
+    left, right = middle - half, middle + half
     x = clock.times(np.column_stack([left, right]).repeat(2))
-    middles = clock.times((left + right) / 2)
+
+    counts = {relation: _bars(rows, clock, edges) for relation, rows in groups.items()}
+    tallest = max(bars.sum(axis=0).max() for bars in counts.values())
+    one_scale = tallest <= 12
 
     layers, peaks = [], []
-    for row, (relation, rows) in enumerate(reversed(groups.items())):
-        steps, lost = clock.steps(rows["time"]), rows["censored"].to_numpy()
-        seen, censored = (np.histogram(steps[which], edges)[0] for which in (~lost, lost))
+    for row, (relation, (seen, censored)) in enumerate(reversed(counts.items())):
         peak = (seen + censored).max()
+        unit = 0.82 / (tallest if one_scale else peak)
         solid, whole = (
-            row + np.outer(n * 0.82 / peak, [0, 1, 1, 0]).ravel() for n in (seen, seen + censored)
+            row + np.outer(n * unit, [0, 1, 1, 0]).ravel() for n in (seen, seen + censored)
         )
         colour = theme.MARKS[relation].colour
-        if lost.any():
-            hollow = hv.Curve((x, whole), *_DIMS)
-            layers.append(
-                theme.styled(hollow, {"line_width": 0.8}, {"linewidth": 0.6}, color=colour)
-            )
+        if censored.any():
+            layers.append(line(x, whole, _DIMS, colour, 0.8))
         layers.append(parts.areas([(x, np.full(len(x), float(row)), solid)], _DIMS, colour))
         key = hv.Points((clock.times([edges[0] - 0.018 * span]), [row + 0.3]), _DIMS)
         told = {"relation": [relation] * len(seen), "seen": seen, "censored": censored}
         layers.append(theme.marked(key, relation, size=10))
-        layers.append(parts.tooltips(middles, np.full(len(seen), row + 0.3), _DIMS, told, 10))
+        layers.append(
+            parts.tooltips(clock.times(middle), np.full(len(seen), row + 0.3), _DIMS, told, 10)
+        )
         peaks.append((clock.times(edges[-1] + 0.01 * span)[()], row + 0.3, f"{peak:,}"))
     layers.append(parts.labels(pd.DataFrame(peaks, columns=["x", "y", "text"]), _DIMS, "left"))
 
-    length = duration_text(per_bar * step_of(ds))
-    note = f"Events per {length}{'' if length[-1].isalpha() else ' of time'}. "
-    note += "Each row has its own scale; the number on the right is its tallest bar."
+    ticks = "tick" if per_bar == 1 else f"{per_bar} ticks"
+    note = f"Events per {duration_text(per_bar * step_of(ds)) if has_datetimes(ds) else ticks}. "
+    note += "" if one_scale else "Each row has its own scale. "
+    note += "The number on the right is the row's tallest bar."
     if any(rows["censored"].any() for rows in groups.values()):
         note += " Hollow: censored."
     return theme.framed(
@@ -122,15 +127,15 @@ def events_map(
     alone = len(groups) == 1
     points = np.vstack([rows[axes].to_numpy() for rows in groups.values()])
     view = view_of(ds, bulk(ds, points), tiles=tiles, side=SIDE if alone else _PANEL)
-    anywhere = _cells(view.project(events[axes].to_numpy()), view, 2)[view.dims]
+    anywhere = _cells(events, axes, view, 2)[view.dims]
     backdrop = theme.styled(
         hv.Points(anywhere, view.dims),
         {"size": 2.5, "line_color": None},
         {"s": 3.5},
-        color="#D4D4D4",
+        color="#DCDCDC",
     )
     panels = [_panel(backdrop, name, rows, axes, view, alone) for name, rows in groups.items()]
-    return panels[0] if alone else theme.side_by_side(panels, 4 if view.width < 200 else 3)
+    return panels[0] if alone else theme.side_by_side(panels, 3 if len(panels) in (5, 6, 9) else 4)
 
 
 def _by_relation(
@@ -148,33 +153,42 @@ def _by_relation(
     return dict(iter(events.groupby("relation")))
 
 
-def _cells(xy: Array, view: View, side: float) -> pd.DataFrame:
-    """The mean place and number of the points in each square of so many pixels."""
-    table = pd.DataFrame(xy[view.holds(xy)], columns=view.dims)
-    by_cell = table.groupby(list(((table.to_numpy() - view.low) // (side * view.pixel)).T))
-    cells = by_cell.mean().assign(events=by_cell.size())
-    return cells.sort_values("events").reset_index(drop=True)
+def _bars(events: pd.DataFrame, clock: parts.Clock, edges: Array) -> Array:
+    """How many events between the edges were seen, and under that how many censored."""
+    steps, lost = clock.steps(events["time"]), events["censored"].to_numpy()
+    return np.array([np.histogram(steps[which], edges)[0] for which in (~lost, lost)])
+
+
+def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd.DataFrame:
+    """The mean place and the number of the events in each square of so many pixels."""
+    xy = view.project(events[axes].to_numpy())
+    table = pd.DataFrame(xy, columns=view.dims).assign(censored=events["censored"].to_numpy())
+    inside = view.holds(xy)
+    by_cell = table[inside].groupby(list(((xy[inside] - view.low) // (side * view.pixel)).T))
+    cells = by_cell[view.dims].mean().assign(censored=by_cell["censored"].sum(), all=by_cell.size())
+    return cells.assign(seen=cells["all"] - cells["censored"]).sort_values("all", ignore_index=True)
 
 
 def _panel(
     backdrop: Any, relation: str, rows: pd.DataFrame, axes: list[str], view: View, alone: bool
 ) -> Any:
-    xy, lost = view.project(rows[axes].to_numpy()), rows["censored"].to_numpy()
-    cell = _CELL if alone else 0.7 * _CELL
-    seen, censored = (_cells(xy[which], view, cell) for which in (~lost, lost))
-    most = max(np.max(cells["events"].to_numpy(), initial=1) for cells in (seen, censored))
-    widest = min(cell * 0.8 * np.sqrt(most), 1.7 * cell)
+    side = _CELL if alone else 0.7 * _CELL
+    cells = _cells(rows, axes, view, side)
+    most = np.max(cells["all"].to_numpy(), initial=1)
+    widest = np.clip(side * 0.8 * np.sqrt(most), 11, 1.6 * side)
     layers = [backdrop]
-    for cells, hollow in (censored, True), (seen, False):
-        if len(cells):
-            size = (hv.dim("events") / most) ** 0.5 * widest
-            points = hv.Points(cells, view.dims, ["events"])
-            layers.append(theme.marked(points, relation, hollow, size, **parts.hover("events")))
-    title = f"{relation}: {(~lost).sum():,}" + (f" + {lost.sum():,} censored" if lost.any() else "")
-    note = f"Largest mark: {most:,}."
-    if outside := (~view.holds(xy)).sum():
-        note += f" Off the map: {outside:,}."
+    # A solid mark for those seen lies on a hollow one for all, like the bars of events_over_time.
+    for kind, number in ("censored", "all"), ("seen", "seen"):
+        if cells[kind].any():
+            sized = cells.assign(diameter=np.maximum(np.sqrt(cells[number] / most) * widest, 3.5))
+            points = hv.Points(sized[cells[kind] > 0], view.dims, ["seen", "censored", "diameter"])
+            size, told = hv.dim("diameter"), parts.hover("seen", "censored")
+            layers.append(theme.marked(points, relation, kind == "censored", size, **told))
+    lost, outside = rows["censored"].sum(), len(rows) - cells["all"].sum()
+    note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + ".\n"
     if alone:
-        note += " Grey: any event." + " Hollow: censored." * bool(lost.any())
-        return on_map(layers, view, title, note)
-    return on_map(layers, view, title, note, xaxis=None, yaxis=None)
+        note += f"The largest mark stands for {most:,}. Grey: any event."
+        note += " Hollow: censored." * bool(lost) + f" {outside:,} off the map." * bool(outside)
+        return on_map(layers, view, f"Where {relation} happened", note)
+    note += f"Largest: {most:,}." + f" Off the map: {outside:,}." * bool(outside)
+    return on_map(layers, view, relation, note, xaxis=None, yaxis=None)

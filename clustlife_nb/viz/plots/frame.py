@@ -24,7 +24,7 @@ from clustlife_nb.viz.plots.view import View
 
 TRAIL = 3
 _MOST_TRAILS = 1000
-_MOST_LABELS = 20
+_MOST_LABELS, _LABELS_TRIED = 20, 300
 _MANY_CLUSTERS = 60  # With more, discs shrink and only the very largest are labelled.
 
 
@@ -39,13 +39,10 @@ class MapFrame(NamedTuple):
     note: str
 
 
-def map_frame(
-    ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL, sizes: bool = False
-) -> MapFrame:
+def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapFrame:
     """The shapes at a tick. Only that tick and those of the trails are read.
 
     A cluster whose outline is too small to see has a `diameter`, for a disc in its place.
-    With `sizes`, labels also say how many members there are.
     """
     frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
     now = frames.window(frames.n_ticks - 1, frames.n_ticks)
@@ -69,18 +66,17 @@ def map_frame(
 
     notes = [f"{counted(len(clusters), 'cluster')} among {counted(len(rows), 'position')}"]
     if not seen.all():
-        notes[0] += f", {(~seen).sum():,} of them outside the view"
+        notes[0] += f", {(~seen).sum():,} off the map"
     if len(axes_of(ds)) == 3:
         notes.append("Seen from above")
     crowded = seen.sum() > _MOST_TRAILS
     if crowded and frames.n_ticks > 1:
         notes.append("Too many for trails")
     trailing = rows[:0] if crowded else rows[seen]
-    trails = _trails(frames, now.trajectory[trailing], now.cluster[trailing], view)
+    trails = trails_of(frames, now.trajectory[trailing], now.cluster[trailing], view)
     note = ". ".join(notes) + "." if len(rows) else "Nobody has a position at this time."
-    return MapFrame(
-        points, clusters, trails, _labels(clusters, view, sizes), _title(ds, tick), note
-    )
+    labels = cluster_labels(clusters, clusters["cluster"].astype(str), view)
+    return MapFrame(points, clusters, trails, labels, _title(ds, tick), note)
 
 
 def outlined(ds: xr.Dataset, xy: Array, group: Array, view: View) -> pd.DataFrame:
@@ -118,7 +114,8 @@ def broken_line(tracks: Array, view: View) -> Array:
     return np.insert(line, np.flatnonzero(abs(np.diff(line[:, 0])) > half_way_round) + 1, np.nan, 0)
 
 
-def _trails(frames: Frames, trajectories: Array, cluster: Array, view: View) -> pd.DataFrame:
+def trails_of(frames: Frames, trajectories: Array, cluster: Array, view: View) -> pd.DataFrame:
+    """The tracks of some trajectories through the frames, each in the colour of its cluster."""
     place = pd.Index(trajectories).get_indexer(frames.trajectory)
     rows = place >= 0
     tracks = np.full((len(trajectories), frames.n_ticks, 2), np.nan)
@@ -128,19 +125,24 @@ def _trails(frames: Frames, trajectories: Array, cluster: Array, view: View) -> 
     return pd.DataFrame(lines, columns=["xs", "ys", "colour"])
 
 
-def _labels(clusters: pd.DataFrame, view: View, sizes: bool) -> pd.DataFrame:
-    shown = clusters[view.holds(clusters[["x", "y"]].to_numpy())]
-    shown = shown.sort_values("n_members", ascending=False, kind="stable")
-    top = np.array([ys.max() for ys in shown["ys"]])
-    top = np.maximum(top, shown["y"] + shown["diameter"] / 2 * view.pixel[1])
-    y = np.minimum(top, view.high[1] - 1.3 * LINE_HEIGHT * view.pixel[1])
-    table = pd.DataFrame({"x": shown["x"], "y": y + 0.65 * LINE_HEIGHT * view.pixel[1]})
-    table["text"] = shown["cluster"].astype(str)
-    if sizes:
-        table["text"] += " (" + shown["n_members"].astype(str) + " members)"
-    pixels = table[["x", "y"]].to_numpy(float) / view.pixel
+def cluster_labels(clusters: pd.DataFrame, texts: pd.Series, view: View) -> pd.DataFrame:
+    """A text over each outline, for the largest clusters first and as far as there is room."""
+    shown = clusters.assign(text=texts)[view.holds(clusters[["x", "y"]].to_numpy())]
+    shown = shown.sort_values("n_members", ascending=False, kind="stable")[:_LABELS_TRIED]
+    tops = [(xs[ys.argmax()], ys.max()) for xs, ys in zip(shown["xs"], shown["ys"], strict=True)]
+    over_disc = shown[["x", "y"]].to_numpy() + np.outer(shown["diameter"], [0, view.pixel[1] / 2])
+    top = np.where(shown[["diameter"]] > 0, over_disc, np.reshape(tops, (-1, 2)))
+    boxes = text_boxes(shown["text"])
+    pixels = (top - view.low) / view.pixel + [0, 0.65 * LINE_HEIGHT]
+    pixels = pixels.clip(boxes / 2, [view.width, view.height] - boxes / 2)
+    # A label keeps clear of the other clusters, or it would seem to be theirs.
+    middles = (shown[["x", "y"]].to_numpy() - view.low) / view.pixel
+    covers = (abs(pixels[:, None] - middles) < boxes[:, None] / 2).all(axis=2)
+    clear = np.flatnonzero(covers.sum(axis=1) == covers.diagonal())
     most = _MOST_LABELS if len(clusters) <= _MANY_CLUSTERS else 5
-    return table.iloc[uncrowded(pixels, text_boxes(table["text"]))[:most]]
+    kept = clear[uncrowded(pixels[clear], boxes[clear])][:most]
+    x, y = (pixels[kept] * view.pixel + view.low).T
+    return pd.DataFrame({"x": x, "y": y, "text": shown["text"].iloc[kept].to_numpy()})
 
 
 def _title(ds: xr.Dataset, tick: int) -> str:

@@ -1,6 +1,5 @@
 """One cluster's life: its size over time, and its path on the map."""
 
-from functools import partial
 from typing import Any
 
 import holoviews as hv
@@ -9,21 +8,23 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.events import relate
+from clustlife_nb.analysis.lineage import checked_id
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import BIRTHS, DEATHS
 from clustlife_nb.model.blocks import Columns, collect
 from clustlife_nb.model.dataset import axes_of, tracked
-from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.frame import broken_line, outlined
-from clustlife_nb.viz.plots.maps import lines, outline_layers
+from clustlife_nb.viz.plots.maps import outline_layers
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, on_map, view_of
 
 _DIMS = ["time", "members"]
 _HEIGHT = 260
 _MARK = 9  # Pixels.
+_MOST_SINGLES = 150
 _MOST_TRACK_POINTS = 30_000
 
 
@@ -44,11 +45,14 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
     x, y = clock.times(edges[changes]).repeat(2)[1:-1], sizes[changes[:-1]].repeat(2)
     colour = theme.cluster_colours(id)
     area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, colour), alpha=0.3)
-    curve = hv.Curve((x, y), *_DIMS)
-    curve = theme.styled(curve, {"line_width": 2}, {"linewidth": 1.4}, color=colour)
+    curve = line(x, y, _DIMS, colour)
 
     margin = 0.03 * (edges[-1] - edges[0])
-    marks = _merged(story)
+    marks, note = _merged(story), _ends(story)
+    single = marks["relation"].isin(parts.SINGLES)
+    if single.sum() > _MOST_SINGLES:
+        marks = marks[~single]
+        note += " T_ENTER and T_LEAVE are too many to mark."
     tick = ds.indexes["time"].get_indexer(marks["time"])
     around = np.pad(sizes, 1)
     level = np.maximum(around[tick - ticks[0]], around[tick - ticks[0] + 1])
@@ -56,7 +60,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
     across = (clock.ticks[tick] - edges[0]) / (edges[-1] - edges[0] + 2 * margin) * theme.WIDTH
     height = _stacked(across, level * member_height + _MARK, _HEIGHT - _MARK / 2)
     marks = marks.assign(x=marks["time"], y=height / member_height)
-    note = _ends(story) + (parts.NO_ROOM if marks["y"].isna().any() else "")
+    note += parts.NO_ROOM if marks["y"].isna().any() else ""
     every = int(parts.round_below(max(sizes.max() / 2.5, 1)))
     return theme.framed(
         hv.Overlay([area, curve, *parts.event_marks(marks.dropna(subset="y"), _DIMS, _MARK + 1)]),
@@ -92,12 +96,8 @@ def path(
     view = view_of(ds, points, tiles=tiles)
     xy, colour = view.project(points), theme.cluster_colours(id)
 
-    def line(tracks: Array, **style: float) -> Any:
-        xs, ys = broken_line(tracks, view).T
-        return lines(pd.DataFrame({"xs": [xs], "ys": [ys], "colour": colour}), view, **style)
-
     tracks, every = _tracks(tick, members["trajectory"][known], xy)
-    centres = pd.DataFrame(xy).groupby(tick).mean().to_numpy()
+    centres = broken_line(pd.DataFrame(xy).groupby(tick).mean().to_numpy()[None], view).T
     at_ends = np.isin(tick, tick[[0, -1]])
     ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=colour)
 
@@ -106,12 +106,13 @@ def path(
     marks = marks[~marks["relation"].isin(parts.SINGLES)]
     kept = parts.uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
     first, last = (parts.time_text(ds, time) for time in ds["time"].values[tick[[0, -1]]])
-    note = f"From {first} to {last}. {_ends(story)} Thin lines are its members"
+    note = f"From {first} to {last}. {_ends(story)} Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
-        line(tracks, width=0.8, alpha=0.3),
+        theme.styled(line(*broken_line(tracks, view).T, view.dims, colour, 1), alpha=0.45),
         *outline_layers(ends, view),
-        line(centres[None], width=2.5, alpha=1),
+        line(*centres, view.dims, colour, 3.5),
+        line(*centres, view.dims, theme.INK, 1),
         *parts.event_marks(marks.iloc[kept], view.dims, 12),
         parts.labels(_end_labels(ends, view), view.dims),
     ]
@@ -119,13 +120,13 @@ def path(
 
 
 def _members(ds: xr.Dataset, id: int) -> Columns:
-    def rows_of(frames: Frames, id: int) -> Columns:
+    id = checked_id(ds, id)
+
+    def own_rows(frames: Frames) -> Columns:
         own = frames.where(frames.cluster == id)
         return {"tick": own.ticks, "trajectory": own.trajectory, "points": own.points}
 
-    found = collect(partial(rows_of, id=whole_number("A cluster's id", id, 0)), ds, "Following")
-    parts.known_clusters([id], [id] if len(found["tick"]) else [])
-    return found
+    return collect(own_rows, ds, "Listing members")
 
 
 def _story(ds: xr.Dataset, id: int, ticks: Array, events: pd.DataFrame | None) -> pd.DataFrame:

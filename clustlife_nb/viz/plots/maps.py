@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.stays import places_of
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, checked, tick_of
 from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame
-from clustlife_nb.viz.plots.parts import BY_SHADE, between, hover, labels, places_of, shades
+from clustlife_nb.viz.plots.parts import BY_SHADE, between, hover, labels, shades
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, bulk, on_map, view_of, whole_view
 
 
@@ -80,7 +81,7 @@ def map_layers(frame: MapFrame, view: View, ringed: Any) -> list[Any]:
         {"size": wide, "fill_color": None, "line_color": theme.INK},
         {"s": (wide * 0.72) ** 2, "facecolors": "none", "edgecolors": theme.INK, "linewidth": 0.7},
     )
-    trails = lines(frame.trails, view, width=1, alpha=0.45)
+    trails = _lines(frame.trails, view, width=1, alpha=0.45)
     return [
         trails,
         *outline_layers(frame.clusters, view),
@@ -112,10 +113,10 @@ def outline_layers(clusters: pd.DataFrame, view: View) -> list[Any]:
         **BY_SHADE,
         alpha=0.55,
     )
-    return [insides, lines(closed, view, width=1.3, alpha=1), discs]
+    return [insides, _lines(closed, view, width=1.3, alpha=1), discs]
 
 
-def lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> Any:
+def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> Any:
     """A line for each row of `xs`, `ys` and `colour`."""
     return theme.styled(
         hv.Contours(_geometries(table, view), view.dims, ["shade"]),

@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from clustlife_nb.analysis.stays import places_of
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.blocks import Block, map_blocks
@@ -16,6 +17,7 @@ from clustlife_nb.model.dataset import names_of, tracked
 from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.charts import segments
 
 _TITLE = "Who was in which cluster"
 _DIMS = ["time", "row"]
@@ -36,7 +38,7 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
     ds = tracked(ds)
     clock, n_all = parts.Clock(ds), ds.sizes["trajectory"]
     listed = pd.api.types.is_list_like(trajectories) or isinstance(trajectories, str)
-    places = pd.unique(parts.places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
+    places = pd.unique(places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
     if not len(places):
         return theme.nothing("There are no trajectories to show.", _TITLE)
     # Columns of equal width, each showing the nearest tick, keep the time axis true.
@@ -59,6 +61,9 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
     names = [_shortened(str(name)) for name in names_of(ds)[places]]
     layers = [_image(ids, clock.times([start, stop]))]
     if named:
+        between_rows = np.arange(len(places)) + 0.5
+        ends = [clock.times(np.full(len(places), end)) for end in (start, stop)]
+        layers.append(segments((ends[0], ends[1]), (between_rows,) * 2, _DIMS, "white", 0.5))
         layers.append(parts.labels(_labels(ids, steps, clock), _DIMS))
     return theme.framed(
         hv.Overlay(layers),

@@ -88,15 +88,6 @@ def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
     return ds.isel(cuts)
 
 
-def known_clusters(ids: Iterable[Any], known: Any) -> list[int]:
-    """The ids, or an error that names one which is not among those known."""
-    ids = list(ids)
-    for id in ids:
-        if isinstance(id, bool) or id not in known:
-            raise ValueError(f"There is no cluster {id!r}. ds.clusters.lifetimes() lists them all.")
-    return [int(id) for id in ids]
-
-
 def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
     """Where one trajectory or several are on their axis."""
     names = list(trajectories) if pd.api.types.is_list_like(trajectories) else [trajectories]
@@ -140,7 +131,8 @@ def labels(table: pd.DataFrame, dims: Sequence[str], align: str = "center") -> A
 
 def shades(colours: Any) -> Array:
     """Cluster colours as numbers for `BY_SHADE`. Unlike names, these work in empty layers too."""
-    return np.asarray(pd.Index(_PALETTE).get_indexer(colours))
+    # Floats, because Bokeh would take a lone integer for a colour in itself.
+    return np.asarray(pd.Index(_PALETTE).get_indexer(colours), float)
 
 
 def areas(pieces: Iterable[tuple[Array, Array, Array]], dims: Sequence[str], colour: str) -> Any:
@@ -178,7 +170,7 @@ def event_marks(events: pd.DataFrame, dims: Sequence[str], size: float = 9) -> l
             "event": events["relation"].astype(str) + events["censored"].map(_CENSORED).astype(str),
             "when": events["time"].astype(str),
             "cluster": events["cluster"],
-            "members": events["n_members"],
+            "n_members": events["n_members"],
         }
     )
     told = list(table.columns[2:])

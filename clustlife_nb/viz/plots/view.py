@@ -1,15 +1,16 @@
 """The part of the ground that a map shows, and how positions get onto it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import CustomJSTickFormatter
+from bokeh.models import BoxZoomTool, CustomJSTickFormatter, WheelZoomTool
 from holoviews.util.transform import lon_lat_to_easting_northing
-from matplotlib.ticker import MaxNLocator, ScalarFormatter
+from matplotlib.ticker import MaxNLocator
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import EARTH_RADIUS, from_cartesian, to_cartesian, to_local_plane
@@ -17,6 +18,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.blocks import Columns, collect
 from clustlife_nb.model.dataset import is_geographic, length_units
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.parts import labels, round_below
 
 SIDE = 520  # The longer side of a map, in pixels.
@@ -91,9 +93,11 @@ def view_of(ds: xr.Dataset, points: Array, *, tiles: bool = False, side: int = S
     span = (high - low) * view.ground
     longest = max(span.max(), 2 * ds.attrs.get("eps", 0)) or 1.0
     # Room at the edges for outlines and labels, and a frame that is not too thin for its title.
-    pixel = longest / (side - 64)
-    frame = np.maximum(np.ceil(span / pixel) + 64, [0.8 * side, 0.55 * side]).clip(max=side).round()
+    room = 24 + side / 10
+    pixel = longest / (side - room)
+    frame = np.maximum(span / pixel + room, [0.8 * side, 0.55 * side]).round()
     middle, half = (low + high) / 2, frame / 2 * pixel / view.ground
+    middle[1] -= 6 * pixel / view.ground[1]  # The scale bar goes underneath.
     width, height = frame.astype(int).tolist()
     return replace(view, low=middle - half, high=middle + half, width=width, height=height)
 
@@ -119,12 +123,8 @@ def bulk(ds: xr.Dataset, points: Array) -> Array:
 
 def on_map(layers: list[Any], view: View, title: str, note: str = "", **options: Any) -> Any:
     """The layers as a finished map, with a scale bar where the axes are not lengths."""
-    for_bokeh: dict[str, Any] = {}
     if view.projection == "tiles":
         layers = [hv.element.tiles.OSM().opts(alpha=0.55, backend="bokeh"), *layers]
-    if view.projection == "degrees" and max(-view.low[0], view.high[0]) > 180:
-        code = "return String(+(tick - 360 * Math.round(tick / 360.000001)).toFixed(6))"
-        for_bokeh["xformatter"] = CustomJSTickFormatter(code=code)
     if view.projection in ("degrees", "tiles") or options.get("xaxis", True) is None:
         layers = [*layers, *_scale_bar(view)]
     xlabel, ylabel = view.axis_labels
@@ -136,33 +136,49 @@ def on_map(layers: list[Any], view: View, title: str, note: str = "", **options:
         note=note,
         width=view.width,
         height=view.height,
-        bokeh=for_bokeh | {"hooks": [_keep_aspect]},
-        matplotlib={"hooks": [lambda plot, _: _plain_ticks(plot.handles["axis"], view)]},
+        bokeh={"hooks": [partial(_bokeh_axes, view)]},
+        matplotlib={"hooks": [partial(_matplotlib_axes, view)]},
         legend_position="right",
         show_frame=True,
         **options,
     )
 
 
-def _keep_aspect(plot: Any, _element: Any) -> None:
+def _n_ticks(view: View) -> tuple[int, int]:
+    return view.width // 110, view.height // 80
+
+
+def _bokeh_axes(view: View, plot: Any, _element: Any) -> None:
+    """Zooming keeps the aspect. Ticks are written in full: Bokeh would round 0.3505 to 0.351."""
     for tool in plot.state.tools:
-        if "match_aspect" in tool.properties():
+        if isinstance(tool, BoxZoomTool):
             tool.match_aspect = True
-        if "zoom_on_axis" in tool.properties():
+        if isinstance(tool, WheelZoomTool):
             tool.zoom_on_axis = False
-    for axis in plot.state.axis:
-        axis.ticker.desired_num_ticks = 4
-        if "use_scientific" in axis.formatter.properties():
-            axis.formatter.use_scientific = False
+    if view.projection == "tiles" or isinstance(
+        plot.state.xaxis[0].formatter, CustomJSTickFormatter
+    ):
+        return
+    wrapped = (
+        "tick - 360 * Math.round(tick / 360.000001)" if view.projection == "degrees" else "tick"
+    )
+    for axis, n_ticks in zip(
+        (plot.state.xaxis[0], plot.state.yaxis[0]), _n_ticks(view), strict=True
+    ):
+        axis.ticker.desired_num_ticks = n_ticks
+        code = f"return String(+({wrapped}).toPrecision(11)).replace('-', '−')"
+        axis.formatter = CustomJSTickFormatter(code=code)
 
 
-def _plain_ticks(axes: Any, view: View) -> None:
-    for axis in axes.xaxis, axes.yaxis:
-        formatter = ScalarFormatter(useOffset=False)
-        formatter.set_scientific(False)
-        axis.set(major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]), major_formatter=formatter)
-    if view.projection == "degrees" and max(-view.low[0], view.high[0]) > 180:
-        axes.xaxis.set_major_formatter(lambda lon, _: f"{lon - 360 * round(lon / 360):.9g}")
+def _matplotlib_axes(view: View, plot: Any, _element: Any) -> None:
+    def text(tick: float, _place: int) -> str:
+        turns = round(tick / 360) if view.projection == "degrees" else 0
+        return f"{tick - 360 * turns:.11g}".replace("-", "−")
+
+    axes = plot.handles["axis"]
+    for axis, n_ticks in zip((axes.xaxis, axes.yaxis), _n_ticks(view), strict=True):
+        axis.set_major_locator(MaxNLocator(n_ticks + 1, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter(text)
 
 
 def _scale_bar(view: View) -> list[Any]:
@@ -171,10 +187,9 @@ def _scale_bar(view: View) -> list[Any]:
     text = f"{length / 1000:g} km" if in_km else f"{length:g} {view.units}".strip()
     left, bottom = view.low + 8 * view.pixel
     right = left + length / view.ground[0]
-    bar = hv.Curve(([left, right], [bottom, bottom]), *view.dims)
     label = pd.DataFrame({"x": [left], "y": bottom + 8 * view.pixel[1], "text": text})
     return [
-        theme.styled(bar, {"line_width": 2}, {"linewidth": 1.5}, color=theme.INK),
+        line([left, right], [bottom, bottom], view.dims, theme.INK),
         labels(label, view.dims, "left"),
     ]
 

@@ -1,0 +1,116 @@
+"""The report of a run: one page that needs no network."""
+
+import os
+from html import escape
+from importlib.metadata import version
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+import holoviews as hv
+import pandas as pd
+import xarray as xr
+from bokeh.embed import components
+from bokeh.models import Plot
+from bokeh.resources import Resources
+
+from clustlife_nb.analysis.events import relate
+from clustlife_nb.analysis.quality import quality
+from clustlife_nb.analysis.summary import counts, settings
+from clustlife_nb.analysis.tables import snapshots
+from clustlife_nb.core.relations import ARRIVING, LEAVING
+from clustlife_nb.io.write import whole_file
+from clustlife_nb.model.dataset import axes_of, tracked
+from clustlife_nb.model.motion import motion_summary
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.alluvial import alluvial
+from clustlife_nb.viz.plots.events import events_map, events_over_time
+from clustlife_nb.viz.plots.life import life
+from clustlife_nb.viz.plots.maps import cluster_map
+from clustlife_nb.viz.plots.membership import membership
+from clustlife_nb.viz.plots.parts import counted, time_text
+
+# What each arriving relation and its mirror image mean.
+_MEANINGS = (
+    ("a cluster is born", "a cluster dies"),
+    ("born of scattered trajectories", "dies by scattering"),
+    ("born of one other cluster", "dies into one other cluster"),
+    ("born of several clusters", "dies into several clusters"),
+    ("takes in a cluster that dies", "gives off a new cluster"),
+    ("gains a group from a lasting one", "loses a group to a lasting one"),
+    ("gains one trajectory", "loses one trajectory"),
+)
+
+
+def write_report(
+    ds: xr.Dataset, path: str | os.PathLike[str], *, events: pd.DataFrame | None = None
+) -> None:
+    """Write the settings, the data's quality, the counts and the main plots as one HTML file.
+
+    It is headed by the attribute `title`. Pass `events` if you already have them.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> write_report(ds.clusters.detect(ds.attrs["suggested_eps"]), "report.html")
+    """
+    ds = tracked(ds)
+    events = relate(ds) if events is None else events
+    sizes = snapshots(ds)[["time", "cluster", "n_members"]]
+    figures = {
+        heading: hv.render(plot, backend="bokeh") for heading, plot in _plots(ds, events, sizes)
+    }
+    for figure in figures.values():
+        for plot in figure.select({"type": Plot}):
+            plot.output_backend = "canvas"  # WebGL would need another script, and may not print.
+    script, places = components(figures)
+    first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
+    page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
+        title=escape(str(ds.attrs.get("title", "Clusters and their lives"))),
+        overview=(
+            f"{counted(ds.sizes['trajectory'], 'trajectory')} at "
+            f"{counted(ds.sizes['time'], 'tick')}, from {first} to {last}: "
+            f"{counted(sizes['cluster'].nunique(), 'cluster')} and {counted(len(events), 'event')}."
+        ),
+        settings="".join(_row(name, text) for name, text in settings(ds).items()),
+        motion=f"<p>{escape(motion_summary(ds))}</p>" if "moving" in ds else "",
+        quality="".join(_row(*line) for line in quality(ds).lines),
+        counts=_count_rows(counts(events)),
+        plots="".join(f"<section><h2>{name}</h2>{div}</section>" for name, div in places.items()),
+        version=version("clustlife_nb"),
+        scripts=Resources(mode="inline", components=["bokeh"]).render_js() + script,
+    )
+    with whole_file(path) as draft:
+        draft.write_text(page, "utf-8")
+
+
+def _plots(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> list[tuple[str, Any]]:
+    plots = [
+        ("The clusters", alluvial(ds, events=events)),
+        ("When things happened", events_over_time(ds, events=events)),
+    ]
+    if axes_of(ds):
+        members = sizes.groupby("time")["n_members"].sum()
+        busiest = members.idxmax() if len(members) else ds["time"].values[ds.sizes["time"] // 2]
+        plots.append(("Where things happened", events_map(ds, events=events)))
+        heading = "The tick with most members" if len(members) else "The middle tick"
+        plots.append((heading, cluster_map(ds, busiest)))
+    if len(sizes):
+        largest = sizes.groupby("cluster")["n_members"].sum().idxmax()
+        plots.append(("The largest cluster", life(ds, largest, events=events)))
+        plots.append(("The members", membership(ds)))
+    return plots
+
+
+def _row(name: str, text: str) -> str:
+    return f"<tr><th>{escape(name)}</th><td>{escape(text)}</td></tr>"
+
+
+def _count_rows(table: pd.DataFrame) -> str:
+    """Each arriving relation beside its mirror image."""
+
+    def cells(relation: str, meaning: str) -> str:
+        numbers = "".join(f'<td class="number">{n:,}</td>' for n in table.loc[relation])
+        swatch = f'<i style="background: {theme.MARKS[relation].colour}"></i>'
+        return f'<th>{swatch}{relation}</th><td class="faint">{meaning}</td>{numbers}'
+
+    pairs = zip(ARRIVING, LEAVING, _MEANINGS, strict=True)
+    return "".join(f"<tr>{cells(a, means[0])}{cells(b, means[1])}</tr>" for a, b, means in pairs)
