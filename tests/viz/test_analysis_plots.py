@@ -21,7 +21,7 @@ PLOTS = {
     "hours": lambda c: c.plot.hours(c.hotspots(min_visits=1)),
     "follow": lambda c: c.plot.follow([0, 5]),
     "association": lambda c: c.plot.association(),
-    "lineage": lambda c: c.plot.lineage(2),
+    "lineage": lambda c: c.plot.lineage(np.int64(2)),
 }
 
 

@@ -57,7 +57,9 @@ def family_tree(ds: xr.Dataset, id: int) -> Any:
         height=max(16 * len(family), 140),
         ylabel="cluster",
         ylim=(-0.7, len(family) - 0.3),
-        yticks=[(row, f"{'▶ ' * (cluster == id)}{cluster}") for row, cluster in enumerate(family)],
+        yticks=[
+            (row, f"▶ {id}" if cluster == id else cluster) for row, cluster in enumerate(family)
+        ],
         legend_position="right",
         **clock.axis(first.min() - margin, last.max() + margin),
     )
