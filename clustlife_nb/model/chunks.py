@@ -16,7 +16,7 @@ from clustlife_nb.model.dataset import GRID, axes_of, is_geographic, is_ragged
 from clustlife_nb.model.exchange import exchange
 from clustlife_nb.model.tasks import Tasks, new_keys
 
-CHUNK_CELLS = 2**21  # Of the grid, in a chunk whose size we choose: 32 MB of lon and lat.
+CHUNK_CELLS = 2**20  # Of the grid, in a chunk whose size we choose: 16 MB of lon and lat.
 
 
 def is_chunked(ds: xr.Dataset) -> bool:
@@ -68,7 +68,7 @@ def along_trajectories(
     `rows` is their slice of the trajectory axis. The work is done now, and only once.
     """
     n_trajectories = ds.sizes["trajectory"]
-    ends, few = chunk_ends(ds), max(1, CHUNK_CELLS // 4 // ds.sizes["time"])
+    ends, few = chunk_ends(ds), max(1, CHUNK_CELLS // 2 // ds.sizes["time"])
     groups = [slice(first, first + few) for first in range(0, n_trajectories, few)]
     by_group = exchange(grid_tasks(ds).map(partial(_cut_rows, groups)), len(groups), doing)
     results = by_group.map(partial(_apply_and_cut, function, ends), groups)

@@ -16,6 +16,8 @@ from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.model.tasks import Tasks
 from clustlife_nb.model.timing import Timing
 
+_NEARLY = 1e-6  # In ticks: more than interpolation allows for rounding.
+
 
 class Legs(NamedTuple):
     """The stretches of some trajectories that reach into one chunk. Times are in ticks."""
@@ -76,14 +78,16 @@ def _fixes_by_chunk(
 ) -> tuple[Array, Array]:
     """The fixes that each chunk needs, and the offsets of the chunks among them.
 
-    By any method, a fix bears on no tick beyond its two neighbours, or beyond `max_gap`.
+    By any method, a fix bears on no tick beyond its two neighbours, or beyond `max_gap`. So a
+    chunk has at most a few fixes for each position, however often the devices report.
     """
     before, after = np.roll(times, 1), np.roll(times, -1)
     before[tracks[:-1]], after[tracks[1:] - 1] = -np.inf, np.inf
     earliest = np.floor(np.maximum(before, times - max_gap - 1))
     latest = np.ceil(np.minimum(after, times + max_gap + 1))
     first, last = (tick.clip(0, n_ticks - 1).astype(int) // length for tick in (earliest, latest))
-    copies = offsets_of(last - first + 1)
+    is_beside_a_tick = np.ceil(before - _NEARLY) <= after + _NEARLY
+    copies = offsets_of((last - first + 1) * is_beside_a_tick)
     fix = owners(copies)
     chunk = (first - copies[:-1])[fix] + np.arange(len(fix))
     return fix[np.argsort(chunk, kind="stable")], offsets_of(np.bincount(chunk))

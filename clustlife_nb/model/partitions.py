@@ -6,7 +6,9 @@ table of its own. Ids travel as numbers, so that their type is decided once for 
 """
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +34,14 @@ from clustlife_nb.model.fleet import Fleet, Tracks, axes_in, first_kept, tracks_
 from clustlife_nb.model.tasks import Tasks
 
 _BUCKET_ROWS = 500_000
-_PARTITION_SIZE = "16MiB"  # As encoded; in memory it is several times that.
+
+
+class _Rows(NamedTuple):
+    """Some raw rows. Dask can weigh a tuple of tables, and so knows when to move them to disk."""
+
+    roles: pa.Table
+    kept: pa.Table
+    names: dict[str, str]
 
 
 class _Summary(NamedTuple):
@@ -51,15 +60,7 @@ def read_lazily(source: Any, **reading: Any) -> Fleet | pd.DataFrame:
         with naming(paths[0]):
             roles = find_columns(parquet_table(paths[0]).names, options).roles
         if "trajectory" in roles:
-            table = require("dask.dataframe", "dask").read_parquet(
-                [str(path.resolve()) for path in paths],
-                index=False,
-                dtype_backend="pyarrow",  # Or one missing id would turn the others into floats.
-                dataset={"partitioning": None},  # Folders' names are no columns to `read`.
-                split_row_groups="adaptive",
-                blocksize=_PARTITION_SIZE,
-            )
-            return fleet_of_partitions(table, options)
+            return fleet_of_partitions(_read_parquet(paths), options)
     return read(paths, **reading)
 
 
@@ -94,6 +95,20 @@ def fleet_of_partitions(table: Any, options: Options) -> Fleet:
     return fleet
 
 
+def _read_parquet(paths: list[Path]) -> Any:
+    """In partitions of about a bucket's rows. Dask goes by bytes, which compression makes few."""
+    import pyarrow.parquet
+
+    layout = pyarrow.parquet.read_metadata(max(paths, key=lambda path: path.stat().st_size))
+    return require("dask.dataframe", "dask").read_parquet(
+        [str(path.resolve()) for path in paths],
+        index=False,
+        dtype_backend="pyarrow",  # Or one missing id would turn the others into floats.
+        dataset={"partitioning": None},  # Folders' names are no columns to `read`.
+        split_row_groups=max(1, _BUCKET_ROWS * layout.num_row_groups // max(layout.num_rows, 1)),
+    )
+
+
 def _count_ids(options: Options, partition: pd.DataFrame) -> pd.Series:
     codes, ids = parse_ids(gather_frame(partition, options).roles["trajectory"])
     counts = pd.Series(np.bincount(codes + 1, minlength=len(ids) + 1)[1:], pd.Index(ids, "str"))
@@ -102,7 +117,7 @@ def _count_ids(options: Options, partition: pd.DataFrame) -> pd.Series:
 
 def _deal(
     options: Options, numbers: pd.Series, buckets: Array, partition: pd.DataFrame
-) -> dict[int, Raw]:
+) -> dict[int, _Rows]:
     """The partition's rows for each bucket. Those without an id go to the first, to be counted."""
     raw = gather_frame(partition, options)
     codes, ids = parse_ids(raw.roles["trajectory"])
@@ -114,18 +129,18 @@ def _deal(
     for target in np.union1d(np.flatnonzero(np.diff(offsets)), [0]).tolist():
         rows = order[offsets[target] : offsets[target + 1]]
         roles, kept = ({k: v.take(rows) for k, v in part.items()} for part in (raw.roles, raw.kept))
-        pieces[target] = Raw(roles, raw.names, kept, {}, 0)
+        pieces[target] = _Rows(pa.table(roles), pa.table(kept), raw.names)
     return pieces
 
 
-def _clean_bucket(options: Options, pieces: list[Raw]) -> pd.DataFrame:
-    pieces = [piece for piece in pieces if len(piece.roles["time"])] or pieces
-    roles, kept = _joined([p.roles for p in pieces]), _joined([p.kept for p in pieces])
-    return clean(Raw(roles, dict(pieces[0].names), kept, {}, 0), options)
+def _clean_bucket(options: Options, pieces: list[_Rows]) -> pd.DataFrame:
+    # An empty partition may have other types.
+    roles, kept, names = zip(*([piece for piece in pieces if piece.roles] or pieces), strict=True)
+    return clean(Raw(_joined(roles), dict(names[0]), _joined(kept), {}, 0), options)
 
 
-def _joined(pieces: list[dict[str, pa.ChunkedArray]]) -> dict[str, pa.ChunkedArray]:
-    table = pa.concat_tables(map(pa.table, pieces), promote_options="permissive")
+def _joined(tables: Sequence[pa.Table]) -> dict[str, pa.ChunkedArray]:
+    table = pa.concat_tables(tables, promote_options="permissive")
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
@@ -136,7 +151,10 @@ def _summarise(fixes: pd.DataFrame) -> _Summary:
 def _joined_report(reports: list[dict[str, Any]]) -> dict[str, Any]:
     dropped = sum((Counter(report["dropped"]) for report in reports), Counter())
     rows = sum(report["rows"] for report in reports)
-    return reports[0] | {"rows": rows, "dropped": dict(dropped)}
+    return reports[0] | {
+        "rows": rows,
+        "dropped": dict(sorted(dropped.items(), key=lambda item: (-item[1], item[0]))),
+    }
 
 
 def _as_fleet(

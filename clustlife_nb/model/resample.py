@@ -65,7 +65,7 @@ def resample(
         List only the positions that exist, in place of a grid: for many short trips.
     chunks
         Make the grid with Dask, this many ticks at a time. "auto", the default for a Dask
-        DataFrame, takes about two million positions at a time.
+        DataFrame, takes about a million positions at a time.
     **reading
         Keywords of `cl.read` for raw columns, such as `tz=` or `trajectory=`.
 

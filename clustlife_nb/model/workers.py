@@ -9,6 +9,12 @@ from clustlife_nb.extras import require
 from clustlife_nb.model.parameters import whole_number
 
 _THIS_MACHINE = "127.0.0.1"
+# Memory that Dask cannot move to disk: its shuffle's buffers, and what Arrow keeps for reuse.
+_FRUGAL = {
+    "distributed.p2p.comm.buffer": "32 MiB",
+    "distributed.p2p.storage.buffer": "32 MiB",
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 
 
 @contextmanager
@@ -25,6 +31,7 @@ def dask_client(
     distributed = require("distributed", "dask")
     with ExitStack() as stack:
         if scheduler is None:
+            stack.enter_context(require("dask.config", "dask").set(_FRUGAL))
             cluster = distributed.LocalCluster(
                 n_workers=whole_number("workers", workers, 1),
                 threads_per_worker=1,

@@ -86,6 +86,7 @@ def test_slices_and_selections_of_the_result(fleet):
     assert_same_run(found.isel(some).clusters.track(), expected.isel(some).clusters.track())
 
 
+@pytest.mark.filterwarnings("ignore:The specified chunks separate")
 @pytest.mark.parametrize("name", ["fleet.nc", "fleet.zarr"])
 def test_from_a_file_to_a_file(fleet, tmp_path, name):
     def through_file(ds, folder):
@@ -127,7 +128,7 @@ def test_memory_holds_a_few_chunks_and_not_the_positions(monkeypatch):
         assert ds.clusters.relate().empty
         assert ds.clusters.motion(0.5)["moving"].mean() == 1
 
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 200_000)
+    monkeypatch.setattr(chunks, "CHUNK_CELLS", 100_000)
     run(convoys(4, 2))  # Compiling takes memory too.
     ds = convoys(2000, 20)
     tracemalloc.start()

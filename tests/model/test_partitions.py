@@ -1,8 +1,8 @@
 """Resampling with Dask, from fixes in memory or from a Dask DataFrame, changes no bit."""
 
-import json
 import tracemalloc
 
+import cloudpickle
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -31,9 +31,6 @@ def _many_buckets():
 
 
 def assert_same(found, expected):
-    found, expected = found.compute(), expected.copy()
-    reports = [json.loads(ds.attrs.pop("read_quality")) for ds in (found, expected)]
-    assert reports[0] == reports[1]
     xr.testing.assert_identical(found, expected)
     assert dict(found.coords.dtypes) == dict(expected.coords.dtypes)
 
@@ -70,7 +67,9 @@ def raw_rows(random, clock="dates"):
 def cases(draw):
     clock = draw(st.sampled_from(["dates", "frames", "tenths"]))
     unit = {"dates": pd.Timedelta("1s"), "frames": 1, "tenths": 0.1}[clock]
-    step, max_gap = (draw(st.sampled_from(c)) for c in ([None, 1, 2.5, 7], [None, None, 2, 1000]))
+    step, max_gap = (
+        draw(st.sampled_from(c)) for c in ([None, 1, 2.5, 7, 19], [None, None, 2, 1000])
+    )
     options = {"method": draw(st.sampled_from(METHODS)), "max_gap": max_gap and max_gap * unit}
     return raw_rows(draw(seeds), clock), step and step * unit, options
 
@@ -190,6 +189,12 @@ def test_a_grid_past_the_limit_is_never_built():
         tracemalloc.stop()
     assert peak < ds.nbytes / 100
     assert ds["x"].isel(trajectory=7, time=54_321) == pytest.approx(54_321)
+
+
+def test_chunks_keep_only_the_fixes_beside_a_tick():
+    fixes = cl.read(walkers(range(5), 10_000))
+    graph = cl.resample(fixes, 1000, chunks=3)["x"].data.dask
+    assert len(cloudpickle.dumps(dict(graph))) < fixes.memory_usage().sum() / 50
 
 
 def test_a_huge_and_nearly_empty_grid_is_not_chunked_unasked():
