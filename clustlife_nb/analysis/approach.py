@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -107,8 +107,6 @@ def _closing_speed(ds: xr.Dataset, before: Array, now: Array) -> Array:
 
 
 def _near(frames: Frames, reach: float) -> Columns:
-    from scipy.spatial import KDTree
-
     frames = frames.where(~np.isnan(frames.points[:, 0]))
     found, ticks = find_snapshots(frames), frames.ticks
     xyz, owner = to_cartesian(frames.points, frames.geographic), owners(found.offsets)
@@ -118,9 +116,14 @@ def _near(frames: Frames, reach: float) -> Columns:
     np.maximum.at(extent, owner, np.linalg.norm(xyz[found.rows] - centres[owner], axis=1))
     radii = (extent + reach) * (1 + _ROUNDING)
     apart = 2 * radii.max(initial=1)
-    tree = KDTree(np.column_stack([xyz, apart * ticks]), balanced_tree=False)
-    balls = tree.query_ball_point(np.column_stack([centres, apart * found.tick]), radii)
-    row = np.fromiter(chain.from_iterable(balls), np.int64)
+    balls = []
+    if len(centres):
+        balls = list(
+            _tree(xyz, apart * ticks).query_radius(
+                np.column_stack([centres, apart * found.tick]), radii
+            )
+        )
+    row = np.concatenate([np.empty(0, np.int64), *balls])
     snapshot = np.repeat(np.arange(len(balls)), np.fromiter(map(len, balls), np.int64))
     outside = found.of_row[row] != snapshot
     row, snapshot = row[outside], snapshot[outside]
@@ -144,8 +147,6 @@ def _near(frames: Frames, reach: float) -> Columns:
 
 def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array:
     """From each point to the nearest member of its snapshot. NaN where either is unknown."""
-    from scipy.spatial import KDTree
-
     placed = ~np.isnan(members[:, 0])
     members, owner = members[placed], owner[placed]
     asked = ~np.isnan(points[:, 0]) & np.isin(snapshot, owner)
@@ -153,7 +154,14 @@ def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array
     if asked.any():
         # A fourth coordinate sets the snapshots farther apart than any two positions.
         apart = 2 * np.ptp(np.vstack([members, points[asked]]), axis=0).sum() + 1
-        tree = KDTree(np.column_stack([members, apart * owner]))
-        nearest = tree.query(np.column_stack([points[asked], apart * snapshot[asked]]))[1]
+        tree = _tree(members, apart * owner)
+        nearest = tree.query(np.column_stack([points[asked], apart * snapshot[asked]]))[1][:, 0]
         gaps[asked] = members[nearest] - points[asked]
     return gaps
+
+
+def _tree(xyz: Array, fourth: Array) -> Any:
+    # Unlike SciPy's, this tree keeps a box round each node, so it is quick from outside a crowd.
+    from sklearn.neighbors import KDTree
+
+    return KDTree(np.column_stack([xyz, fourth]), leaf_size=10)
