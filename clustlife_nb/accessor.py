@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING, Any
 
 import xarray as xr
@@ -83,6 +84,15 @@ class Clusters(OfDataset):
         from clustlife_nb.viz.plots import Plots
 
         return Plots(self._ds)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write the settings, the data's quality, the counts and the main plots as one HTML file.
+
+        >>> cl.datasets.load("figure7a").clusters.detect(2.5).clusters.report("report.html")
+        """
+        from clustlife_nb.viz.report import write_report
+
+        write_report(self._ds, path)
 
     def explore(self) -> Any:
         """The explorer, as a Panel app for a notebook cell.
