@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import xarray as xr
 
-from clustlife_nb.analysis import events, tables
 from clustlife_nb.analysis.approach import approaching, near
 from clustlife_nb.analysis.association import association
 from clustlife_nb.analysis.compare import allen, similar
 from clustlife_nb.analysis.congestion import congestion
+from clustlife_nb.analysis.events import lifecycle, relate
 from clustlife_nb.analysis.explain import explain
 from clustlife_nb.analysis.geo import outlines, paths
 from clustlife_nb.analysis.graph_files import to_graphml, to_neo4j
@@ -24,6 +24,7 @@ from clustlife_nb.analysis.stays import follow, stays
 from clustlife_nb.analysis.summary import summary
 from clustlife_nb.analysis.survival import fates, survival
 from clustlife_nb.analysis.sweep import sweep
+from clustlife_nb.analysis.tables import flows, memberships, snapshots
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.model.detect import detect, track
 from clustlife_nb.model.motion import motion
@@ -38,42 +39,52 @@ if TYPE_CHECKING:
 class Clusters(OfDataset):
     """Find, follow and look at the clusters in a Dataset of trajectories."""
 
+    # Datasets
     detect = method(detect)
     track = method(track)
+    smooth = method(smooth)
     motion = method(motion)
 
-    relate = method(events.relate)
-    lifecycle = method(events.lifecycle)
+    # Tables
+    relate = method(relate)
+    lifecycle = method(lifecycle)
+    snapshots = method(snapshots)
+    flows = method(flows)
+    memberships = method(memberships)
+    lifetimes = method(lifetimes)
     explain = method(explain)
     summary = method(summary)
-    snapshots = method(tables.snapshots)
-    flows = method(tables.flows)
-    memberships = method(tables.memberships)
-    lifetimes = method(lifetimes)
-    neighbour_distances = method(neighbour_distances)
-    suggest_eps = method(suggest_eps)
     quality = method(quality)
-    save = method(save)
-    outlines = method(outlines)
-    paths = method(paths)
-    smooth = method(smooth)
+
+    # Choosing parameters
+    suggest_eps = method(suggest_eps)
+    neighbour_distances = method(neighbour_distances)
     sweep = method(sweep)
+
+    # Questions
     survival = method(survival)
     fates = method(fates)
     congestion = method(congestion)
-    hotspots = method(hotspots)
-    visits = method(visits)
     near = method(near)
     approaching = method(approaching)
-    stays = method(stays)
+    hotspots = method(hotspots)
+    visits = method(visits)
     follow = method(follow)
+    stays = method(stays)
     association = method(association)
+
+    # Lineage
     links = method(links)
     lineage = method(lineage)
     ancestors = method(ancestors)
     descendants = method(descendants)
     similar = method(similar)
     allen = method(allen)
+
+    # Exports
+    save = method(save)
+    outlines = method(outlines)
+    paths = method(paths)
     to_graphml = method(to_graphml)
     to_neo4j = method(to_neo4j)
 

@@ -65,7 +65,7 @@ def test_past_the_grid_limit_memberships_take_the_grids_place(run, tmp_path):
 
 @pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt, 130), (OSError("Disk full"), 1)])
 def test_a_failed_run_leaves_earlier_results_whole(run, tmp_path, monkeypatch, fault, status):
-    def fail(ds, path):
+    def fail(ds, path, events):
         raise fault
 
     run("run fixes.csv --eps 2.5")

@@ -34,7 +34,9 @@ class Quality:
         return "\n".join(f"{label:<{width}}{text}" for label, text in self.lines)
 
     def _repr_html_(self) -> str:
-        cell = '<td style="text-align: left; white-space: pre-wrap">{}</td>'.format
+        cell = (
+            '<td style="text-align: left; white-space: pre-wrap; padding-right: 1em">{}</td>'.format
+        )
         rows = (cell(escape(label)) + cell(escape(text)) for label, text in self.lines)
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 

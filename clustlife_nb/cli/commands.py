@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -68,8 +69,8 @@ def _run(arguments: Namespace) -> None:
                 "Give eps=, the most that neighbours are apart. "
                 f"The distances in this data suggest eps={_suggested_eps(ds, arguments):g}."
             )
-        ds = _take_steps(ds, steps)
-        _finish(ds, arguments)
+        ds.attrs["title"] = _title(arguments.files)
+        _finish(_take_steps(ds, steps), arguments)
 
 
 def _demo(arguments: Namespace) -> None:
@@ -117,6 +118,11 @@ def _steps(arguments: Namespace) -> dict[str, dict[str, Any]]:
     if stops := given(arguments, options.MOTION):
         steps["motion"] = {"error_radius": None} | stops
     return steps
+
+
+def _title(files: list[str]) -> str:
+    """Names without their folders, since a report gets passed around."""
+    return Path(files[0]).resolve().name + (f" and {len(files) - 1} more" if files[1:] else "")
 
 
 def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:

@@ -36,7 +36,7 @@ def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path) -> list[st
         "lifetimes.csv": lambda path: write_table(lifetimes(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
-        "report.html": lambda path: write_report(ds, path),
+        "report.html": lambda path: write_report(ds, path, events=events),
     }
     unused = "clusters.nc" if is_ragged(ds) else "memberships.parquet"
     del writers[unused]

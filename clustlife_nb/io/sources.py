@@ -4,6 +4,7 @@ import csv
 import glob
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -116,7 +117,7 @@ def naming(path: Path | None) -> Iterator[None]:
         if path is None:
             raise
         cause = str(error).splitlines()[0]
-        if isinstance(error, UnicodeError) or "invalid UTF8" in cause:
+        if isinstance(error, UnicodeError) or re.search("invalid UTF8|parse error.*\ufffd", cause):
             cause = "The text is not UTF-8. Pass its encoding, such as encoding='cp1252'."
         elif "straddl" in cause:  # Arrow's word for a row that outgrows its block
             cause = "A row is longer than 1 MB. Look for a quote that is never closed."

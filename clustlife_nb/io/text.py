@@ -1,8 +1,6 @@
 """Delimited text: CleverCSV finds the delimiter, and Arrow splits the cells."""
 
-import bz2
 import csv
-import gzip
 import io
 import json
 import lzma
@@ -42,11 +40,11 @@ def _unzip(path: Path) -> Any:
 
 
 DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
+    ".gz": partial(pa.input_stream, compression="gzip"),
+    ".bz2": partial(pa.input_stream, compression="bz2"),
     ".xz": lzma.open,
     ".zip": _unzip,
-    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zst": partial(pa.input_stream, compression="zstd"),
 }
 
 
@@ -114,6 +112,20 @@ def _sniff(sample: str) -> str:
     return str(dialect.delimiter)
 
 
+def _as_utf8(path: Path, encoding: str, delimiter: str) -> pa.NativeFile:
+    """The file as a stream of Arrow's own, with runs of spaces made one if they part the cells."""
+    stream = _open(path)
+    if isinstance(stream, pa.NativeFile) and encoding.startswith("utf-8") and delimiter != " ":
+        return stream
+    copy = pa.BufferOutputStream()
+    with io.TextIOWrapper(stream, encoding) as text:
+        while lines := text.readlines(HEAD_BYTES):
+            if delimiter == " ":
+                lines = [" ".join(line.split()) + "\n" for line in lines]
+            copy.write("".join(lines).encode())
+    return pa.BufferReader(copy.getvalue())
+
+
 def _load_text(
     path: Path, encoding: str, header: Header, positions: list[int]
 ) -> tuple[list[pa.ChunkedArray], int]:
@@ -127,25 +139,25 @@ def _load_text(
     wanted = [str(at) for at in positions]
     # The last column shows whether a stray quote has swallowed the rest of the file.
     kinds = {str(width - 1): pa.binary()} | dict.fromkeys(wanted, pa.string())
-    with _open(path) as stream:
-        source = stream
-        if delimiter == " ":
-            # Arrow would take each space of a run for an empty cell.
-            source = io.BytesIO()
-            text = io.TextIOWrapper(stream, encoding)
-            source.writelines(f"{' '.join(line.split())}\n".encode() for line in text)
-            source, encoding = pa.BufferReader(source.getbuffer()), "utf-8"
+    parse = partial(pyarrow.csv.ParseOptions, delimiter=delimiter, newlines_in_values=True)
+    rows_from = partial(
+        pyarrow.csv.ReadOptions,
+        skip_rows=header.n_lines,
+        column_names=[str(at) for at in range(width)],
+    )
+    convert = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
+    # Arrow's threads can hang the interpreter's exit if they hold a Python stream or callback.
+    # So they get neither, and a file with ragged rows is read again on one thread.
+    try:
         table = pyarrow.csv.read_csv(
-            source,
-            pyarrow.csv.ReadOptions(
-                skip_rows=header.n_lines,
-                column_names=[str(at) for at in range(width)],
-                encoding=encoding.removesuffix("-sig"),  # Arrow skips this mark itself
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=set_aside
-            ),
-            pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds)),
+            _as_utf8(path, encoding, delimiter), rows_from(), parse(), convert
+        )
+    except pa.ArrowInvalid:
+        table = pyarrow.csv.read_csv(
+            _as_utf8(path, encoding, delimiter),
+            rows_from(use_threads=False),
+            parse(invalid_row_handler=set_aside),
+            convert,
         )
     ends = [
         *table[str(width - 1)][-1:].cast(pa.binary()).to_pylist(),

@@ -71,8 +71,8 @@ def along_trajectories(
     ends, few = chunk_ends(ds), max(1, CHUNK_CELLS // 2 // ds.sizes["time"])
     groups = [slice(first, first + few) for first in range(0, n_trajectories, few)]
     by_group = exchange(grid_tasks(ds).map(partial(_cut_rows, groups)), len(groups), doing)
-    results = by_group.map(partial(_apply_and_cut, function, ends), groups)
-    by_chunk = exchange(results, len(ends), doing).map(np.concatenate)
+    results = by_group.map(partial(_apply_and_cut, function, ends), groups, source=True)
+    by_chunk = exchange(results, len(ends), doing).map(np.concatenate, source=True)
     return as_grid(by_chunk, n_trajectories, ends, dtype)
 
 

@@ -213,7 +213,7 @@ def _chunked_ids(ds: xr.Dataset, work: Callable[[Frames, Block], tuple[Array, Se
     packed = block_tasks(pack, ds).persist("Clustering")
     seams = packed.map(lambda blocks: [seam for *_, seam in blocks]).compute("Joining chunks")
     tables = iter(stitch(chain.from_iterable(seams)))
-    ids = packed.map(unpack, [list(islice(tables, len(blocks))) for blocks in seams])
+    ids = packed.map(unpack, [list(islice(tables, len(blocks))) for blocks in seams], source=True)
     return chunks.as_grid(ids, width, chunks.chunk_ends(ds), np.int32)
 
 

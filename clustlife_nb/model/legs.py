@@ -49,8 +49,8 @@ def lazy_grids(fleet: Fleet, timing: Timing, method: str, length: int | None) ->
         own = [[found[chunk]] if chunk in found else [] for chunk in range(len(ends))]
         legs = Tasks.holding(own).persist("Sending fixes")
     else:
-        legs = exchange(fleet.parts.map(cut), len(ends), "Sorting by time")
-    grids = legs.map(partial(_resample_chunk, method, fleet.axes, width), ends)
+        legs = exchange(fleet.parts.map(cut, source=True), len(ends), "Sorting by time")
+    grids = legs.map(partial(_resample_chunk, method, fleet.axes, width), ends, source=True)
     return {
         axis: as_grid(grids.map(itemgetter(place)), width, ends, np.float64)
         for place, axis in enumerate(fleet.axes)

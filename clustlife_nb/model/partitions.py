@@ -177,7 +177,7 @@ def _as_fleet(
     places = np.zeros(len(ids), np.int64)
     places[numbers[used]] = named.codes
     return Fleet(
-        cleaned.map(partial(_as_tracks, places)),
+        set_aside(cleaned.map(partial(_as_tracks, places)), "Numbering trajectories"),
         named.categories,
         axes_in(earliest),
         np.result_type(*(fix["time"].dtype for fix in firsts)),

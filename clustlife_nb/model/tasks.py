@@ -45,8 +45,14 @@ class Tasks:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def map(self, function: Callable[..., Any], *others: Tasks | Sequence[Any]) -> Tasks:
-        """As the built-in `map`. The function, with all that it holds, is in the graph once."""
+    def map(
+        self, function: Callable[..., Any], *others: Tasks | Sequence[Any], source: bool = False
+    ) -> Tasks:
+        """As the built-in `map`. The function, with all that it holds, is in the graph once.
+
+        Say `source` where large data is made from results that were kept. A cluster then paces
+        the tasks as it does those that read files, and does not run them all ahead of their use.
+        """
         spec = require("dask.task_spec", "dask")
         shared = Tasks.holding([function])
         graph, columns = shared.graph, [[spec.TaskRef(shared.keys[0])] * len(self)]
@@ -58,7 +64,7 @@ class Tasks:
         name = getattr(getattr(function, "func", function), "__name__", "map")
         keys = new_keys(name.strip("_<>"), len(self))
         for key, *arguments in zip(keys, *columns, strict=True):
-            graph[key] = spec.Task(key, operator.call, *arguments)
+            graph[key] = spec.Task(key, operator.call, *arguments, _data_producer=source)
         return Tasks(graph, keys)
 
     def compute(self, doing: str) -> list[Any]:

@@ -9,11 +9,15 @@ from clustlife_nb.extras import require
 from clustlife_nb.model.parameters import whole_number
 
 _THIS_MACHINE = "127.0.0.1"
-# Memory that Dask cannot move to disk: its shuffle's buffers, and what Arrow keeps for reuse.
-_FRUGAL = {
+_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
+_WORKER_CONFIG = {
+    # Memory that Dask cannot move to disk: its shuffle's buffers, and what Arrow keeps for reuse.
     "distributed.p2p.comm.buffer": "32 MiB",
     "distributed.p2p.storage.buffer": "32 MiB",
-    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",
+    f"{_ENVIRONMENT}.ARROW_DEFAULT_MEMORY_POOL": "system",
+    # With Dask's own setting, glibc maps fresh pages for every array, which doubles our time.
+    f"{_ENVIRONMENT}.MALLOC_MMAP_THRESHOLD_": 2**23,
+    f"{_ENVIRONMENT}.MALLOC_TRIM_THRESHOLD_": 2**25,
 }
 
 
@@ -31,7 +35,7 @@ def dask_client(
     distributed = require("distributed", "dask")
     with ExitStack() as stack:
         if scheduler is None:
-            stack.enter_context(require("dask.config", "dask").set(_FRUGAL))
+            stack.enter_context(require("dask.config", "dask").set(_WORKER_CONFIG))
             cluster = distributed.LocalCluster(
                 n_workers=whole_number("workers", workers, 1),
                 threads_per_worker=1,

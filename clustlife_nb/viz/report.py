@@ -55,13 +55,6 @@ def write_report(
     ds = tracked(ds)
     events = relate(ds) if events is None else events
     sizes = snapshots(ds)[["time", "cluster", "n_members"]]
-    figures = {
-        heading: hv.render(plot, backend="bokeh") for heading, plot in _plots(ds, events, sizes)
-    }
-    for figure in figures.values():
-        for plot in figure.select({"type": Plot}):
-            plot.output_backend = "canvas"  # WebGL would need another script, and may not print.
-    script, places = components(figures)
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         title=escape(str(ds.attrs.get("title", "Clusters and their lives"))),
@@ -74,9 +67,10 @@ def write_report(
         motion=f"<p>{escape(motion_summary(ds))}</p>" if "moving" in ds else "",
         quality="".join(_row(*line) for line in quality(ds).lines),
         counts=_count_rows(counts(events)),
-        plots="".join(f"<section><h2>{name}</h2>{div}</section>" for name, div in places.items()),
+        plots="".join(_section(*each) for each in _plots(ds, events, sizes)),
         version=version("clustlife_nb"),
-        scripts=Resources(mode="inline", components=["bokeh"]).render_js() + script,
+        # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
+        scripts="\n".join(Resources(mode="inline", components=["bokeh"]).js_raw),
     )
     with whole_file(path) as draft:
         draft.write_text(page, "utf-8")
@@ -98,6 +92,14 @@ def _plots(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> list[tu
         plots.append(("The largest cluster", life(ds, largest, events=events)))
         plots.append(("The members", membership(ds)))
     return plots
+
+
+def _section(heading: str, plot: Any) -> str:
+    figure = hv.render(plot, backend="bokeh")
+    for each in figure.select({"type": Plot}):
+        each.output_backend = "canvas"  # WebGL would need another script.
+    script, place = components(figure)
+    return f"<section><h2>{heading}</h2>{place}{script}</section>"
 
 
 def _row(name: str, text: str) -> str:

@@ -7,12 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import holoviews as hv
-import holoviews.plotting.bokeh
-import holoviews.plotting.mpl
 import numpy as np
 import panel as pn
 import xarray as xr
 from bokeh.models import DatetimeTickFormatter, Title
+from IPython import get_ipython
 from matplotlib.dates import (
     AutoDateFormatter,
     AutoDateLocator,
@@ -23,13 +22,13 @@ from matplotlib.dates import (
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
+from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay, make_room
 
 INK = "#222222"
 FAINT_INK = "#666666"
-NOISE_COLOUR = "#B4B4B4"
+NOISE_COLOUR = "#BBBBBB"
 GRID_COLOUR = "#EBEBEB"
 WIDTH, HEIGHT = 720, 320  # Of a chart's frame, in pixels.
-PIXELS_PER_INCH = 100
 _NOTE_LETTER_WIDTH = 5.5
 _CLOCK_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
@@ -81,7 +80,7 @@ def cluster_colours(ids: Any) -> Any:
     """The colour of a cluster, or of each in an array. Grey stands for no cluster.
 
     >>> cluster_colours([0, 1, -1]).tolist()
-    ['#44AA99', '#882255', '#B4B4B4']
+    ['#44AA99', '#882255', '#BBBBBB']
     """
     ids = np.asarray(ids, np.int64)
     colours = np.array([*CLUSTER_COLOURS, NOISE_COLOUR], object)
@@ -95,6 +94,12 @@ def load_extensions(*panel_extensions: str) -> None:
     pn.extension(*panel_extensions, inline=True)
     hv.extension("bokeh", inline=True, logo=False)
     hv.Store.set_current_backend(chosen)
+    # The scripts are in this cell's output. Running it again wipes that, and without them
+    # the saved notebook would open with blank plots.
+    shell = get_ipython()
+    if cell := getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId"):
+        forget = load_extensions.cache_clear
+        shell.events.register("pre_run_cell", lambda run: run.cell_id == cell and forget())
 
 
 def styled(
@@ -155,6 +160,7 @@ def framed(
         "frame_height": height,
         "fontsize": {"title": "10.5pt", "labels": "10pt", "ticks": "9pt", "legend": "8pt"},
         "active_tools": [],
+        "shared_axes": False,  # A neighbour's ranges would cut a plot off, or distort a map.
         **(bokeh or {}),
     }
     for_matplotlib = {
@@ -164,30 +170,21 @@ def framed(
         "fontsize": {"title": 10, "labels": 9, "ticks": 8, "legend": 8},
         **(matplotlib or {}),
     }
-    for options, tidy in (for_bokeh, _tidy_bokeh), (for_matplotlib, _tidy_matplotlib):
-        options["hooks"] = [tidy, *options.get("hooks", ())]
-    if isinstance(plot, hv.core.CompositeOverlay):  # Or many layers would lose their legend.
-        both.setdefault("legend_limit", 100)
+    for_bokeh["hooks"] = [_tidy_bokeh, *for_bokeh.get("hooks", ())]
+    own = _tidy_matplotlib, functools.partial(make_room, width, height)
+    for_matplotlib["hooks"] = [*own, *for_matplotlib.get("hooks", ())]
+    if isinstance(plot, hv.Overlay):
+        plot = Overlay(plot.values(), id=plot.id)
+        both.setdefault("legend_limit", 100)  # Or many layers would lose their legend.
     letters = int(width / _NOTE_LETTER_WIDTH)
     lines = [title, *(line for part in note.splitlines() for line in textwrap.wrap(part, letters))]
     return styled(plot, for_bokeh, for_matplotlib, title="\n".join(lines), **both)
 
 
 def side_by_side(plots: Sequence[Any], columns: int) -> Any:
-    """Framed plots of one size as a Layout, in which matplotlib keeps that size too."""
-    options = plots[0].opts.get("plot", backend="bokeh").kwargs
-    width, height = options["frame_width"], options["frame_height"]
-    columns = min(columns, len(plots))
-    rows = -(-len(plots) // columns)
-    gap = 25 if options.get("yaxis", True) is None else 90
-    inches = (columns * (width + gap) - gap, rows * (height + 60) - 60)
-    for_matplotlib = {
-        "fig_inches": tuple(side / PIXELS_PER_INCH / 0.88 for side in inches),
-        "hspace": gap / width,
-        "vspace": 60 / height,
-        "sublabel_format": "",
-    }
-    return styled(hv.Layout(plots).cols(columns), {"toolbar": "right"}, for_matplotlib)
+    """Framed plots as a Layout that is one picture: zoomed together, and not lettered."""
+    layout = Layout([styled(plot, {"shared_axes": True}) for plot in plots]).cols(columns)
+    return styled(layout, {"toolbar": "right"}, {"sublabel_format": ""})
 
 
 def _tidy_bokeh(plot: Any, _element: Any) -> None:
@@ -217,10 +214,15 @@ def _tidy_bokeh(plot: Any, _element: Any) -> None:
 def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     axis = plot.handles["axis"]
     title, _, note = axis.get_title().partition("\n")
+    if letter := plot.handles.get("sublabel"):  # Its place in a Layout, which would float far off.
+        letter.set_visible(False)
+        title = f"({letter.get_text().lower()}) {title}"
     if "note" not in plot.handles:
         style = {"size": 7.5, "color": FAINT_INK, "va": "bottom", "textcoords": "offset points"}
         plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", **style)
         plot.handles["bbox_extra_artists"].append(plot.handles["note"])
+        # HoloViews keeps crops by a figure's address, which an earlier figure may have had.
+        plot.renderer.drawn.pop(id(axis.figure), None)
     plot.handles["note"].set_text(note)
     room = 7 + 9.5 * len(note.splitlines())
     axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
@@ -231,7 +233,7 @@ def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     axis.tick_params(grid_color=GRID_COLOUR)
     axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
     if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
-        locator = AutoDateLocator(minticks=4, maxticks=9)
+        locator = AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
         axis.xaxis.set(major_locator=locator, major_formatter=_DateLabels(locator))
     if axis.get_legend():
         axis.get_legend().set_frame_on(False)
@@ -279,7 +281,7 @@ def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 
         {"text_color": FAINT_INK},
         {"color": FAINT_INK},
     )
-    limits = {"xlim": (-1, 1), "ylim": (-1, 1), "xaxis": None, "yaxis": None}
+    limits: dict[str, Any] = {"xlim": (-1, 1), "ylim": (-1, 1), "xaxis": None, "yaxis": None}
     return framed(hv.Overlay([text]), title, width=width, height=height, **limits)
 
 

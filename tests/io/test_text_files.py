@@ -143,6 +143,7 @@ def test_a_quote_that_never_closes_loses_no_rows_in_silence(read_text):
         (bytes(range(256)) * 9, "a.csv", "a.csv"),
         (gzip.compress(PLAIN.encode())[:-20], "a.csv.gz", "whole"),
         (PLAIN, "a.csv.gz", "named for its kind"),
+        (PLAIN.replace("one", '"one') + ROWS * 30_000, "a.csv", "quote that is never closed"),
         (PLAIN, "a.parquet", "a.parquet"),
         (PLAIN, "a.xlsx", "Not a workbook"),
         (PLAIN, "a.gpkg", "a.gpkg"),

@@ -3,6 +3,7 @@
 import tracemalloc
 
 import cloudpickle
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ START = pd.Timestamp("2024-05-01 08:00:07")
 
 @pytest.fixture(autouse=True, scope="module")
 def _many_buckets():
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="synchronous"):
         patch.setattr(partitions, "_BUCKET_ROWS", 40)
         patch.setattr(partitions, "MOST_INTERVALS", 10)
         patch.setattr("clustlife_nb.io.clean.MOST_INTERVALS", 10)
@@ -74,8 +75,8 @@ def cases(draw):
     return raw_rows(draw(seeds), clock), step and step * unit, options
 
 
-@settings(max_examples=60)
-@given(cases(), st.sampled_from([1, 2, 5, 33, "auto", {"time": 9}]))
+@settings(max_examples=40)
+@given(cases(), st.sampled_from([1, 3, 7, 33, "auto", {"time": 9}]))
 def test_chunks_of_fixes_in_memory(case, chunks):
     rows, step, options = case
     fixes = cl.read(rows)

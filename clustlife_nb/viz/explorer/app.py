@@ -14,6 +14,7 @@ from clustlife_nb.viz import theme
 from clustlife_nb.viz.explorer import recipe
 from clustlife_nb.viz.explorer.code import call
 from clustlife_nb.viz.explorer.controls import Controls
+from clustlife_nb.viz.explorer.details import Text
 from clustlife_nb.viz.explorer.linked import Callback, Linked
 from clustlife_nb.viz.explorer.upload import Upload
 from clustlife_nb.viz.plots.parts import counted
@@ -56,9 +57,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         choices = [GIVEN] * (ds is not None) + ["city", UPLOAD, *scenes]
         self.data = pn.widgets.Select(options=choices, width=165, margin=(8, 12))
         self.upload, self.controls, self.views = Upload(), Controls(), Linked(self._guard)
-        text = {"disable_math": True, "sizing_mode": "stretch_width"}
-        self.status = pn.pane.HTML(align="center", **text)
-        self.error = pn.pane.HTML(visible=False, styles=_ALARM, **text)
+        self.status, self.error = Text(align="center"), Text(visible=False, styles=_ALARM)
         self._sliders = pn.FlexBox(*self.controls.widgets)
         heading = pn.Row(self.data, self.status, sizing_mode="stretch_width")
         self._layout = pn.Column(
@@ -84,17 +83,22 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
             if self._acting:
                 return
             self._acting = True
-            try:
-                action(event)
-                if self.found is not None:
-                    self.views.details.code.value = "\n".join(self._code + self.views.code())
-                # A setting that was refused stays so, whatever else is done.
-                self.error.visible = self._refused
-            except Exception as error:
-                self._complain(error)
-            finally:
-                self._acting = self.views.layout.loading = False
-                pn.io.push_notebook(*self.views.panes)
+            self._layout.loading = action == self._open or (
+                action == self._recompute and self._large
+            )
+            # All changes go to the browser together, and Bokeh's own need no lock.
+            with pn.io.unlocked():
+                try:
+                    action(event)
+                    if self.found is not None:
+                        self.views.details.code.value = "\n".join(self._code + self.views.code())
+                    # A setting that was refused stays so, whatever else is done.
+                    self.error.visible = self._refused
+                except Exception as error:
+                    self._complain(error)
+                finally:
+                    self._acting = self._layout.loading = False
+                    pn.io.push_notebook(*self.views.panes)
 
         return guarded
 
@@ -104,7 +108,8 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
             logging.getLogger("clustlife_nb").exception("The explorer failed.")
             message = f"{type(error).__name__}: {error}"
         stale = " Below is the last result that worked." * (self.found is not None)
-        self.error.param.update(object=escape(message) + stale, visible=True)
+        self.error.say(escape(message) + stale)
+        self.error.visible = True
 
     def _open(self, _event: Any) -> None:
         choice = self.data.value
@@ -113,14 +118,12 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         self.views.player.direction = 0
         self.upload.layout.visible = choice == UPLOAD
         if choice == UPLOAD and not self.upload.file.value:
-            self.status.object = "Choose a file with an id, a time and a position in each row."
+            self.status.say("Choose a file with an id, a time and a position in each row.")
             return
-        self.status.object = "Reading…"
-        try:
-            self._ds, self._source = self._load(choice)
-            self._own = recipe.own_settings(self._ds)
-        finally:
-            self.status.object = ""
+        self.status.say("")
+        self._ds, self._source = self._load(choice)
+        self._own = recipe.own_settings(self._ds)
+        self._large: bool = self._ds.sizes["trajectory"] * self._ds.sizes["time"] > _BUSY_CELLS
         self.controls.start_from(self._ds, self._own)
         self._sliders.visible = True
         self._recompute(None)
@@ -134,7 +137,6 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
 
     def _recompute(self, _event: Any) -> None:
         sizes = self._ds.sizes
-        self.views.layout.loading = sizes["trajectory"] * sizes["time"] > _BUSY_CELLS
         self._refused = True
         steps = recipe.steps_to(self._ds, self._own, self.controls.settings())
         found = recipe.run(self._ds, steps)
@@ -144,7 +146,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         self.found, self._refused = found, False
         self._code = ["import clustlife_nb as cl", "", self._source, *recipe.as_code(steps)]
         title, n_censored = escape(str(found.attrs.get("title", ""))), events["censored"].sum()
-        self.status.object = (
+        self.status.say(
             f"<b>{title}</b> &nbsp; {counted(sizes['trajectory'], 'trajectory')}, "
             f"{counted(sizes['time'], 'tick')}, {counted(len(events), 'event')}"
             + f" ({n_censored:,} censored)"

@@ -10,6 +10,8 @@ from clustlife_nb.viz import theme
 from clustlife_nb.viz.explorer.recipe import Settings
 from clustlife_nb.viz.plots.parts import round_below
 
+_CLEAR = ".bk-input { background: none; }"
+
 
 class Controls:
     """A widget for each of the Settings, under the same name."""
@@ -17,6 +19,7 @@ class Controls:
     def __init__(self) -> None:
         look = {"width": 160, "margin": (6, 12, 4, 12)}
         length = {"fixed_start": 0, "format": "0[.][000000]", **look}
+        length["width"] = 190
         self.eps = pn.widgets.EditableFloatSlider(**length)
         look["margin"] = (7, 12, 4, 12)
         self.min_cluster = pn.widgets.IntSlider(label="min_cluster", start=1, end=20, **look)
@@ -24,7 +27,12 @@ class Controls:
         self.count_strays = pn.widgets.Checkbox(label="count_strays", margin=(16, 12, 4, 12))
         self.window = pn.widgets.IntSlider(label="smooth (ticks)", end=20, **look)
         self.error_radius = pn.widgets.EditableFloatSlider(**length)
+        for slider in self.eps, self.error_radius:
+            (field,) = slider.select(pn.widgets.FloatInput)
+            field.param.update(width=80, stylesheets=[*field.stylesheets, _CLEAR])
         self.widgets: list[Any] = [getattr(self, name) for name in Settings._fields]
+        for name, widget in zip(Settings._fields, self.widgets, strict=True):
+            widget.css_classes = [name]  # To find it by in a page.
 
     def start_from(self, ds: xr.Dataset, own: Settings) -> None:
         """Show a Dataset's own settings, on scales that suit it."""

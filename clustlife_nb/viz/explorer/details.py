@@ -9,10 +9,12 @@ import xarray as xr
 
 from clustlife_nb.analysis.explain import explain
 from clustlife_nb.analysis.summary import summary
+from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.life import life
 
 EXPLANATION, LIFE, SUMMARY = range(3)
 _MOST_NAMES = 12
+_BLOCK = ".bk-clearfix { display: block !important; }"
 _CODE_LOOK = """
 textarea.bk-input[disabled] {
   font: 12px monospace; color: #222; background: #f7f7f7; opacity: 1; cursor: text;
@@ -20,11 +22,20 @@ textarea.bk-input[disabled] {
 """
 
 
+class Text(pn.widgets.StaticText):  # type: ignore[misc]
+    """HTML that can change. An HTML pane in a notebook would fetch its styles from the web."""
+
+    def __init__(self, **look: Any) -> None:
+        super().__init__(sizing_mode="stretch_width", stylesheets=[_BLOCK], **look)
+
+    def say(self, html: str) -> None:
+        self.value = theme.plain(html, "bokeh")
+
+
 class Details:
     def __init__(self) -> None:
         wide = {"sizing_mode": "stretch_width"}
-        self.explanation = pn.pane.HTML(disable_math=True, **wide)
-        self.summary = pn.pane.HTML(disable_math=True, **wide)
+        self.explanation, self.summary = Text(), Text()
         self.life = pn.Column(**wide)
         self.code = pn.widgets.TextAreaInput(
             disabled=True, height=225, max_length=10**7, stylesheets=[_CODE_LOOK], **wide
@@ -42,13 +53,13 @@ class Details:
 
     def explain(self, ds: xr.Dataset, event: Any) -> None:
         if event is None:
-            self.explanation.object = (
+            self.explanation.say(
                 "Click an event in the table, or its mark in the diagram, to see why it holds."
             )
             return
         names = ", ".join(map(str, event["members"][:_MOST_NAMES]))
         more = f" and {n:,} more" if (n := event["n_members"] - _MOST_NAMES) > 0 else ""
-        self.explanation.object = (
+        self.explanation.say(
             f"<b>{event['relation']} of cluster {event['cluster']}.</b> "
             f"Ringed on the map: {escape(names)}{more}."
             + explain(ds, event["time"], int(event["cluster"]))._repr_html_()
@@ -73,4 +84,4 @@ class Details:
             if seen or censored
         )
         lines = [*told.lines, counts]
-        self.summary.object = "".join(f"<p style='margin:.4em 0'>{escape(s)}</p>" for s in lines)
+        self.summary.say("".join(f"<p style='margin:.4em 0'>{escape(s)}</p>" for s in lines))

@@ -29,9 +29,15 @@ class Linked:
             show_loop_controls=False,
             visible_buttons=["slower", "previous", "pause", "play", "next", "faster"],
             width=440,
-            height=60,
+            height=36,
             margin=(0, 0, 0, 65),
+            stylesheets=["input[type=range] { display: none; }"],
         )
+        # In place of the player's own slider, which is first drawn at no value above 100.
+        self.slider = pn.widgets.IntSlider(
+            show_value=False, tooltips=False, css_classes=["tick"], width=430, margin=(0, 0, 4, 70)
+        )
+        self.slider.jslink(self.player, value="value", bidirectional=True)
         self.whole = pn.widgets.Button(label="Zoom out")
 
         wide = {"sizing_mode": "stretch_width"}
@@ -41,7 +47,8 @@ class Linked:
         right = {"styles": {"flex": "1 1 420px", "min-width": "0"}}
         self.layout = pn.Column(
             pn.FlexBox(
-                pn.Column(self.panes[0], self.player), pn.Column(self.panes[1], below, **right)
+                pn.Column(self.panes[0], self.slider, self.player),
+                pn.Column(self.panes[1], below, **right),
             ),
             pn.FlexBox(self.table.layout, pn.Column(self.details.tabs, **right)),
             **wide,
@@ -62,10 +69,10 @@ class Linked:
         self.timeline.open(ds)
         self.table.cluster.value = self.table.member.value = ""
         last = ds.sizes["time"] - 1
-        self.player.param.update(end=max(last, 1), visible=last > 0)
-        # Begin where much happens. Panel cannot draw a new player at a value above 100.
-        early = events["time"][events["time"] <= ds["time"].values[min(last, 100)]]
-        self.player.value = tick_of(ds, early.mode().iloc[0]) if len(early) else 0
+        # Begin amid the events: the first tick is often all but empty.
+        tick = tick_of(ds, events["time"].iloc[len(events) // 2]) if len(events) else 0
+        for widget in self.slider, self.player:
+            widget.param.update(end=max(last, 1), value=tick, visible=last > 0)
 
     def show(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
         """Show other clusters of the same data. Their ids are new, so nothing stays chosen."""
@@ -76,7 +83,6 @@ class Linked:
 
     def _filter(self, _event: Any = None) -> None:
         self.table.show(self.ds, self.events)
-        self.table.turn_to(self.ds["time"].values[self.player.value])
         self.ringed = ()
         self._draw_tick()
         self._draw_timeline()
@@ -167,10 +173,12 @@ class Linked:
             look = {"highlight": list(self.ringed), "bounds": self.map.bounds()}
             look = {name: value for name, value in look.items() if value}
             plots["map_plot"] = call("found.clusters.plot.map", time, **look)
-        zoomed = self.timeline.ticks != (0, self.ds.sizes["time"]) and not is_ragged(self.ds)
-        part = f".isel(time=slice{self.timeline.ticks})" if zoomed else ""
+        part, marked = "found", "events"
+        if self.timeline.ticks != (0, self.ds.sizes["time"]) and not is_ragged(self.ds):
+            lines.append(f"part = found.isel(time=slice{self.timeline.ticks})")
+            part, marked = "part", "events[events['time'].isin(part['time'].values[1:])]"
         ids = f"{self.timeline.ids}, " if self.timeline.ids else ""
-        plots["alluvial"] = f"found{part}.clusters.plot.alluvial({ids}events=events)"
+        plots["alluvial"] = f"{part}.clusters.plot.alluvial({ids}events={marked})"
         if self.cluster is not None:
             plots["life"] = call("found.clusters.plot.life", self.cluster)
         lines += [f"{name} = {plot}" for name, plot in plots.items()]

@@ -1,5 +1,6 @@
 """The explorer's map."""
 
+import textwrap
 from dataclasses import replace
 from typing import Any
 
@@ -8,13 +9,14 @@ import pandas as pd
 import xarray as xr
 from bokeh.models import CustomJSTickFormatter
 
+from clustlife_nb.analysis.stays import places_of
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, is_ragged
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.explorer.canvas import HEIGHT, REACH, Canvas, span
 from clustlife_nb.viz.plots.frame import map_frame
-from clustlife_nb.viz.plots.parts import between, places_of
+from clustlife_nb.viz.plots.parts import between
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, view_of, whole_view
 
 WIDTH = 430
@@ -107,8 +109,8 @@ class MapView(Canvas):
             ids=frame.labels,
         )
         self.figure.title.text = frame.title
-        self.note.text = frame.note + "\nA black dot marks those that are stopped." * (
-            "moving" in ds
+        self.note.text = textwrap.fill(
+            frame.note + " Stopped ones have a black dot." * ("moving" in ds), 80
         )
 
     def cluster_at(self, x: float, y: float) -> int | None:

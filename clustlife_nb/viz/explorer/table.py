@@ -107,7 +107,7 @@ def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
             "others", lambda ids: ", ".join(map(str, ids[:2])) + ", …" * (len(ids) > 2)
         ),
         "members": [
-            f"{ids[0]} + {len(ids) - 1}" if len(ids) > 1 else str(ids[0])
+            f"{ids[0]} and {len(ids) - 1} more" if len(ids) > 1 else str(ids[0])
             for ids in events["members"]
         ],
     }

@@ -1,6 +1,7 @@
 """The explorer's alluvial diagram."""
 
 import textwrap
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,12 @@ class Timeline(Canvas):
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
         self._times = _along(ds["time"].values)
-        self.ticks = 0, len(self._times)
+        self.ticks, self._moved = (0, len(self._times)), False
         for datetimes, axis in self._axes.items():
             axis.update(visible=datetimes == has_datetimes(ds), axis_label=theme.time_label(ds))
         self._axes[False].ticker = self._times.tolist() if len(self._times) < 8 else BasicTicker()
         clock = Clock(ds)
-        edge = 0.3 + 0.02 * clock.ticks[-1]
+        edge = 0.3 + 0.021 * clock.ticks[-1]
         ends = tuple(_along(clock.times([-edge, clock.ticks[-1] + edge])).tolist())
         self.figure.x_range.bounds = ends
         span(self.figure.x_range, *ends)
@@ -73,6 +74,7 @@ class Timeline(Canvas):
     def follow(self, corners: Array) -> None:
         """Narrow or widen to the times that the user has moved to, with at least two ticks."""
         first, stop = self._times.searchsorted(corners[:, 0]).tolist()
+        self._moved = True
         first = max(min(first, len(self._times) - 2), 0)
         self.ticks = first, min(max(stop, first + 2), len(self._times))
 
@@ -82,9 +84,16 @@ class Timeline(Canvas):
         times = ds["time"].values
         events = events[(times[0] < events["time"]) & (events["time"] <= times[-1])]
         there = [chosen] if chosen is not None and (ds["cluster"] == chosen).any() else []
-        self.shapes = shapes = alluvial_shapes(
-            ds, include=there, events=events, width=_WIDTH, height=HEIGHT
-        )
+        lay_out = partial(alluvial_shapes, ds, include=there, events=events, height=HEIGHT)
+        shapes = lay_out(width=_WIDTH)
+        if shapes is not None:
+            start, end = _along(Clock(ds).times(shapes.steps))
+            view = self.figure.x_range
+            if not self._moved:
+                span(view, start, end)
+            elif (share := (end - start) / (view.end - view.start)) < 0.8:
+                shapes = lay_out(width=max(int(share * _WIDTH), 1))
+        self.shapes = shapes
         self.figure.yaxis.visible = shapes is not None
         # The default would leave out a small chosen cluster, so the Python must name them all.
         self.ids = shapes.bands["cluster"].tolist() if there and shapes and shapes.note else []

@@ -28,13 +28,13 @@ class Upload:
     def __init__(self) -> None:
         # The chunks are small because Jupyter drops a connection at a message of 10 MB.
         self.file = pn.widgets.FileDropper(
-            max_file_size=f"{MOST_MEGABYTES}MB", chunk_size=2_000_000, previews=[], width=340
+            max_file_size=f"{MOST_MEGABYTES}MB", chunk_size=2_000_000, previews=[], width=300
         )
         self.fields: dict[str, Any] = {
-            name: pn.widgets.TextInput(label=name, width=105, margin=5, visible=name in _USUAL)
+            name: pn.widgets.TextInput(label=name, width=90, margin=5, visible=name in _USUAL)
             for name in _USUAL + _RARE
         }
-        self.fields["step"].placeholder = "such as 1min"
+        self.fields["step"].placeholder = "1min"
         for name in _SWITCHES:
             self.fields[name] = pn.widgets.Checkbox(label=name, margin=(32, 5, 5, 5), visible=False)
         advice = (
@@ -65,4 +65,4 @@ class Upload:
                 for key in self.fields.keys() & set(re.findall(r"(\w+)=", str(error))):
                     self.fields[key].visible = True
                 raise ValueError(str(error).replace(str(path), name)) from error
-        return ds.assign_attrs(title=name), reading_code(name, reading, gridding)
+        return ds, reading_code(name, reading, gridding)

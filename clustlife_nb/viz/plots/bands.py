@@ -65,8 +65,9 @@ def alluvial_shapes(
     ticks, counts = sizes["tick"].to_numpy(), sizes["n_members"].to_numpy()
     shown = np.flatnonzero(sizes["cluster"].isin(ids))
     rows = sizes.iloc[shown].groupby("cluster").indices
-    bands = [_Band(*ticks[shown[rows[id]][[0, -1]]], counts[shown[rows[id]]]) for id in ids]
-    first, last = np.array([band[:2] for band in bands]).T
+    own = [shown[rows[id]] for id in ids]
+    bands = [_Band(ticks[each[0]], ticks[each[-1]], counts[each]) for each in own]
+    first, last = _ends(bands)
     thickness = np.array([band.sizes.max() for band in bands])
 
     clock = parts.Clock(ds)
@@ -99,6 +100,10 @@ def alluvial_shapes(
     return Alluvial(table, ribbons, marks, labels, steps, ylim, note.strip())
 
 
+def _ends(bands: list[_Band]) -> Array:
+    return np.array([(band.first, band.last) for band in bands]).T
+
+
 def _links(between: pd.DataFrame, ids: pd.Index) -> Links:
     source, target = ids.get_indexer(between["source"]), ids.get_indexer(between["target"])
     links = source, target, between["tick"].to_numpy(), between["n_members"].to_numpy()
@@ -107,7 +112,7 @@ def _links(between: pd.DataFrame, ids: pd.Index) -> Links:
 
 def _clearance(bands: list[_Band], links: Links, step_width: float) -> Array:
     """How far apart two bands' middles must be; 0 if they are never near each other in time."""
-    first, last = np.array([band[:2] for band in bands]).T
+    first, last = _ends(bands)
     thickness = np.array([band.sizes.max() for band in bands])
     gap = max(0.4 * np.median(thickness), 0.15 * thickness.max())
     pause = np.maximum(first[:, None] - last, first - last[:, None])
@@ -224,7 +229,7 @@ def _labels(
     member_height: float,
 ) -> pd.DataFrame:
     """Each id inside its band if it fits, else above a long band if nothing is there."""
-    start, stop = (clock.ticks[[band[end] for band in bands]] for end in (0, 1))
+    start, stop = clock.ticks[_ends(bands)]
     half = np.array([band.sizes.max() for band in bands]) / 2
     line = parts.LINE_HEIGHT / member_height
     rows = []

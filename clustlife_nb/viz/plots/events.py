@@ -22,7 +22,7 @@ _DIMS = ["time", "relation_row"]
 _NO_EVENTS = "There are no events."
 _ROW_HEIGHT, _MOST_BARS = 34, 120
 _TICKS_PER_BAR = np.array([1, 2, 3, 5, 6, 10, 12, 15, 20, 30])
-_PANEL, _CELL = 220, 13  # Pixels.
+_PANEL, _CELL = 230, 13  # Pixels.
 
 
 def events_over_time(
@@ -72,12 +72,9 @@ def events_over_time(
             layers.append(line(x, whole, _DIMS, colour, 0.8))
         layers.append(parts.areas([(x, np.full(len(x), float(row)), solid)], _DIMS, colour))
         key = hv.Points((clock.times([edges[0] - 0.018 * span]), [row + 0.3]), _DIMS)
-        told = {"relation": [relation] * len(seen), "seen": seen, "censored": censored}
         layers.append(theme.marked(key, relation, size=10))
-        layers.append(
-            parts.tooltips(clock.times(middle), np.full(len(seen), row + 0.3), _DIMS, told, 10)
-        )
         peaks.append((clock.times(edges[-1] + 0.01 * span)[()], row + 0.3, f"{peak:,}"))
+    layers.append(_bar_tooltips(counts, clock.times(middle)))
     layers.append(parts.labels(pd.DataFrame(peaks, columns=["x", "y", "text"]), _DIMS, "left"))
 
     ticks = "tick" if per_bar == 1 else f"{per_bar} ticks"
@@ -159,6 +156,13 @@ def _bars(events: pd.DataFrame, clock: parts.Clock, edges: Array) -> Array:
     return np.array([np.histogram(steps[which], edges)[0] for which in (~lost, lost)])
 
 
+def _bar_tooltips(counts: dict[str, Array], times: Array) -> Any:
+    seen, censored = np.hstack(list(counts.values()))
+    told = {"relation": np.repeat(list(counts), len(times)), "seen": seen, "censored": censored}
+    row = np.arange(len(counts))[::-1].repeat(len(times))
+    return parts.tooltips(np.tile(times, len(counts)), row + 0.3, _DIMS, told, 10)
+
+
 def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd.DataFrame:
     """The mean place and the number of the events in each square of so many pixels."""
     xy = view.project(events[axes].to_numpy())
@@ -185,10 +189,10 @@ def _panel(
             size, told = hv.dim("diameter"), parts.hover("seen", "censored")
             layers.append(theme.marked(points, relation, kind == "censored", size, **told))
     lost, outside = rows["censored"].sum(), len(rows) - cells["all"].sum()
-    note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + ".\n"
+    note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + "."
     if alone:
-        note += f"The largest mark stands for {most:,}. Grey: any event."
+        note += f" The largest mark stands for {most:,}. Grey: any event."
         note += " Hollow: censored." * bool(lost) + f" {outside:,} off the map." * bool(outside)
         return on_map(layers, view, f"Where {relation} happened", note)
-    note += f"Largest: {most:,}." + f" Off the map: {outside:,}." * bool(outside)
+    note += f"\nLargest mark: {most:,}." + f" Off map: {outside:,}." * bool(outside)
     return on_map(layers, view, relation, note, xaxis=None, yaxis=None)

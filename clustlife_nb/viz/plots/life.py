@@ -70,6 +70,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
         **clock.axis(edges[0] - margin, edges[-1] + margin),
         ylim=(0, _HEIGHT / member_height),
         yticks=[(n, f"{n:,}") for n in range(0, int(_HEIGHT / member_height) + 1, every)],
+        ylabel="members",
         show_grid=True,
         show_frame=False,
         legend_position="right",
@@ -97,7 +98,8 @@ def path(
     xy, colour = view.project(points), theme.cluster_colours(id)
 
     tracks, every = _tracks(tick, members["trajectory"][known], xy)
-    centres = broken_line(pd.DataFrame(xy).groupby(tick).mean().to_numpy()[None], view).T
+    centre_x, centre_y = broken_line(pd.DataFrame(xy).groupby(tick).mean().to_numpy()[None], view).T
+    track_x, track_y = broken_line(tracks, view).T
     at_ends = np.isin(tick, tick[[0, -1]])
     ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=colour)
 
@@ -109,10 +111,10 @@ def path(
     note = f"From {first} to {last}. {_ends(story)} Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
-        theme.styled(line(*broken_line(tracks, view).T, view.dims, colour, 1), alpha=0.45),
+        theme.styled(line(track_x, track_y, view.dims, colour, 1), alpha=0.45),
         *outline_layers(ends, view),
-        line(*centres, view.dims, colour, 3.5),
-        line(*centres, view.dims, theme.INK, 1),
+        line(centre_x, centre_y, view.dims, colour, 3.5),
+        line(centre_x, centre_y, view.dims, theme.INK, 1),
         *parts.event_marks(marks.iloc[kept], view.dims, 12),
         parts.labels(_end_labels(ends, view), view.dims),
     ]

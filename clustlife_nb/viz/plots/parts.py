@@ -88,16 +88,6 @@ def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
     return ds.isel(cuts)
 
 
-def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
-    """Where one trajectory or several are on their axis."""
-    names = list(trajectories) if pd.api.types.is_list_like(trajectories) else [trajectories]
-    places: Array = ds.indexes["trajectory"].get_indexer(names)
-    if (places < 0).any():
-        missing = names[places.argmin()]
-        raise ValueError(f"There is no trajectory {missing!r}. ds['trajectory'] lists them all.")
-    return places
-
-
 def text_boxes(texts: Iterable[str]) -> Array:
     """The width and height that each label needs, in pixels."""
     boxes = [[len(text) * LETTER_WIDTH + 4, LINE_HEIGHT + 1] for text in texts]

@@ -48,7 +48,7 @@ class View:
         lon = points[:, 0] - 360 * np.round((points[:, 0] - self.centre[0]) / 360)
         if self.projection == "degrees":
             return np.column_stack([lon, points[:, 1]])
-        return np.column_stack(lon_lat_to_easting_northing(lon, points[:, 1].clip(-89, 89)))
+        return np.asarray(lon_lat_to_easting_northing(lon, points[:, 1].clip(-89, 89))).T
 
     @property
     def ground(self) -> Array:

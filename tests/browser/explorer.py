@@ -1,0 +1,47 @@
+"""Steps that drive the explorer, whether it is served or in a notebook."""
+
+from playwright.sync_api import expect
+
+_LAST_MEMBER = """() => {
+    for (const view of Bokeh.index.query(view => view.model.type == "GlyphRenderer")) {
+        const data = view.model.data_source.data
+        const values = name => data instanceof Map ? data.get(name) : data[name]
+        const ours = view.plot_view.model.toolbar_location == null
+        if (ours && values("trajectory")?.length && values("cluster")) {
+            const {frame, canvas_view} = view.plot_view
+            canvas_view.el.scrollIntoView({block: "center"})
+            const {left, top} = canvas_view.el.getBoundingClientRect()
+            const [x, y] = ["x", "y"].map(name => values(name).at(-1))
+            return [left + frame.x_scale.compute(x), top + frame.y_scale.compute(y)]
+        }
+    }
+}"""
+
+
+def last_member(page):
+    """Where in the window the explorer's map shows the last member of the last cluster."""
+    return page.wait_for_function(_LAST_MEMBER).json_value()
+
+
+def wait_for_title(page, text):
+    """Titles are painted on a canvas, so ask Bokeh for them."""
+    page.wait_for_function(
+        """text => window.Bokeh?.documents.some(page => [...page.all_models].some(
+            model => model.type == "Title" && model.text.includes?.(text)))""",
+        arg=text,
+    )
+
+
+def drive_figure_7(page):
+    """From the table, the map, the player and a slider, each to what it is linked with."""
+    page.locator(".tabulator-row", has_text="C_LEAVE").first.click()
+    expect(page.get_by_text("32/40 = 0.80")).to_be_visible()
+
+    page.mouse.click(*last_member(page))
+    wait_for_title(page, "The life of cluster 2")
+
+    page.locator("button.previous").click()
+    wait_for_title(page, "1 cluster among 40")
+
+    page.locator(".min_shared .noUi-handle").press("ArrowRight")
+    expect(page.locator(".tabulator-row").first).to_contain_text("SPLIT")

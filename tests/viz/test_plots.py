@@ -1,0 +1,247 @@
+"""Every plot, drawn with both backends, and what the drawn layers hold."""
+
+import holoviews as hv
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import param
+import pytest
+from bokeh.models import Text, TileRenderer
+
+import clustlife_nb as cl
+from clustlife_nb.model.dataset import make_dataset
+from clustlife_nb.viz import theme
+from tests.making import from_flows, on_a_line
+
+PLOTS = {
+    "map": lambda ds: ds.clusters.plot.map(ds["time"].values[-1]),
+    "alluvial": lambda ds: ds.clusters.plot.alluvial(),
+    "life": lambda ds: ds.clusters.plot.life(0),
+    "path": lambda ds: ds.clusters.plot.path(0),
+    "membership": lambda ds: ds.clusters.plot.membership(),
+    "events_over_time": lambda ds: ds.clusters.plot.events_over_time(),
+    "events_map": lambda ds: ds.clusters.plot.events_map(),
+    "event": lambda ds: ds.clusters.plot.event(0),
+}
+NAMES = ["$a$", "$\\frac$", "<b>x</b>", "=1+1", "{0}", "é"]
+
+
+@pytest.fixture(autouse=True)
+def _strict_and_tidy(monkeypatch):
+    # HoloViews only warns of a hook that fails or a layer that it skips.
+    monkeypatch.setattr(param.parameterized, "warnings_as_exceptions", True)
+    yield
+    plt.close("all")
+
+
+def scene(name):
+    ds = cl.datasets.load(name)
+    return ds.clusters.detect(ds.attrs["suggested_eps"])
+
+
+def ships(**resampling):
+    """Six ships that cross the antimeridian together, lose one signal, and split in two."""
+    lat = 60 + np.outer([1, 1.1, 1.2, -1, -1.1, -1.2], [1e-4, 1e-4, 1e-4, 4e-3, 4e-3])
+    lon = (179.996 + np.tile(np.arange(5) * 0.002, (6, 1)) + 180) % 360 - 180
+    times = pd.date_range("2024-05-01 12:00", periods=5, freq="min", tz="Pacific/Auckland")
+    table = pd.DataFrame({"id": np.repeat(NAMES, 5), "time": times.take(np.tile(range(5), 6))})
+    fixes = cl.read(table.assign(lon=lon.ravel(), lat=lat.ravel()).drop(index=1))
+    return cl.resample(fixes, "1min", max_gap="1min", **resampling).clusters.detect(100)
+
+
+def title_of(plot):
+    return plot.opts.get("plot", backend="bokeh").kwargs["title"]
+
+
+def layers(plot, kind):
+    return plot.traverse(lambda layer: layer, [lambda layer: type(layer) is kind])
+
+
+def said(plot):
+    return [text.text for text in layers(plot, hv.Text)]
+
+
+def marks(plot):
+    """What the tooltips of the event marks say."""
+    found = [points.dframe() for points in layers(plot, hv.Points) if "event" in points.vdims]
+    return pd.concat(found).dropna()
+
+
+def draw(plot):
+    figure = hv.render(plot, backend="matplotlib")
+    figure.canvas.draw()  # Only now are formulas parsed.
+    return hv.render(plot, backend="bokeh"), figure
+
+
+@pytest.mark.parametrize("name", PLOTS)
+@pytest.mark.parametrize("make", [ships, lambda: scene("figure8c")], ids=["ships", "planar"])
+def test_every_plot_is_drawn_by_both_backends(make, name):
+    plot = PLOTS[name](make())
+    _, figure = draw(plot)
+    assert not said(plot)
+    assert all(axes.has_data() and axes.get_title() for axes in figure.axes)
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_ragged_and_chunked_datasets_give_the_same_plot(name):
+    def content(ds):
+        return PLOTS[name](ds).traverse(
+            lambda layer: layer.dframe(), [hv.Points, hv.Area, hv.Image]
+        )
+
+    expected = content(ships())
+    for ds in ships(ragged=True), ships().chunk(time=2):
+        for found, wanted in zip(content(ds), expected, strict=True):
+            pd.testing.assert_frame_equal(found, wanted)
+
+
+def test_plots_compose_with_each_other_and_with_dates():
+    plot = ships().clusters.plot
+    both = (plot.alluvial() * hv.VLine(pd.Timestamp("2024-05-01 00:02")) + plot.life(0)).cols(1)
+    _, figure = draw(both)
+    assert [axes.get_xlabel() for axes in figure.axes] == ["time (UTC)"] * 2
+    assert "2024-05-01" in "".join(text.get_text() for text in figure.axes[0].get_xticklabels())
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("alluvial", "no clusters"), ("events_over_time", "no events"), ("events_map", "no events")],
+)
+def test_empty_plots_say_so(name, message):
+    plot = PLOTS[name](on_a_line([0, 0], [50, 50]).clusters.detect(1))
+    assert message in said(plot)[0]
+
+
+@pytest.mark.parametrize("name", ["map", "alluvial", "life", "path", "membership"])
+def test_one_tick_is_enough(name):
+    _, figure = draw(PLOTS[name](ships().isel(time=[0])))
+    assert figure.axes[0].has_data()
+
+
+def test_without_positions_maps_say_so_and_an_event_is_an_alluvial_diagram():
+    ds = from_flows([(0, 0, 4), (0, 1, 4)])
+    for name in "map", "path", "events_map":
+        assert "without positions" in said(PLOTS[name](ds))[0]
+    plot = PLOTS["event"](ds)
+    assert title_of(plot) == "Cluster 0: SPLIT into 1, 2"
+    assert sorted(marks(plot)["event"]) == ["DETACH", "DETACH", "SPLIT"]
+
+
+def test_a_map_in_three_dimensions_is_seen_from_above():
+    flat = np.zeros((3, 1))
+    ds = make_dataset(range(3), [0.5], {"x": flat, "y": flat, "z": flat + 7}, length_units="m")
+    plot = ds.clusters.detect(1).clusters.plot.map()
+    assert "Seen from above" in title_of(plot)
+    assert draw(plot)[1].axes[0].get_xlabel() == "x (m)"
+
+
+def test_a_map_greys_noise_rings_the_highlighted_and_keeps_the_colours():
+    ds = on_a_line([0], [1], [2], [50]).clusters.detect(1.5)
+    plot = ds.clusters.plot.map(0, highlight=[3])
+    *_, dots, rings = hv.render(plot, backend="matplotlib").axes[0].collections
+    dots.update_scalarmappable()
+    colours = [plt.matplotlib.colors.to_hex(colour).upper() for colour in dots.get_facecolors()]
+    assert dict(zip(dots.get_offsets()[:, 0], colours, strict=True)) == {
+        **dict.fromkeys([0, 1, 2], theme.cluster_colours(0)),
+        50: theme.NOISE_COLOUR,
+    }
+    assert rings.get_offsets().tolist() == [[50, 0]]
+
+
+def test_a_map_across_the_antimeridian_is_narrow_with_true_longitudes():
+    _, figure = draw(ships().clusters.plot.path(0))
+    axes = figure.axes[0]
+    assert np.ptp(axes.get_xlim()) < 0.02
+    ticks = [float(text.get_text().replace("−", "-")) for text in axes.get_xticklabels()]
+    assert 179.9 < min(map(abs, ticks)) <= max(map(abs, ticks)) <= 180
+    assert axes.get_aspect() == pytest.approx(2, rel=0.01)  # At 60°, a degree east is half as long.
+
+
+@pytest.mark.parametrize("backend", ["bokeh", "matplotlib"])
+def test_an_animation_may_begin_empty_and_then_shows_each_tick(backend):
+    ds = on_a_line([None, 0, 9], [None, 1, 19], [None, 2, 29]).clusters.detect(1.5)
+    shown = hv.renderer(backend).get_plot(ds.clusters.plot.map())
+
+    def labels():
+        if backend == "matplotlib":
+            return [
+                text.get_text() for text in shown.state.axes[0].texts if len(text.get_text()) == 1
+            ]
+        (texts,) = [each for each in shown.state.renderers if isinstance(each.glyph, Text)]
+        return list(texts.data_source.data["text"])
+
+    for time, expected in (0, []), (1, ["0"]), (2, []), (1, ["0"]):
+        shown.update((time,))
+        assert labels() == expected
+
+
+def test_tiles_are_only_there_when_asked_for():
+    for tiles in False, True:
+        figure = hv.render(ships().clusters.plot.map("2024-05-01", tiles=tiles), backend="bokeh")
+        assert any(isinstance(each, TileRenderer) for each in figure.renderers) == tiles
+
+
+def test_bounds_narrow_the_map_and_it_says_what_is_left_out():
+    ds = on_a_line([0], [1], [2], [500]).clusters.detect(1.5)
+    assert "1 off the map" in title_of(ds.clusters.plot.map(0, bounds=(-5, -5, 5, 5)))
+
+
+def test_a_life_shows_the_sizes_and_keeps_censored_events_apart():
+    plot = ships().clusters.plot.life(0)
+    assert layers(plot, hv.Curve)[0]["members"].tolist() == [6, 6, 5, 5, 6, 6]
+    assert sorted(marks(plot)["event"]) == ["SPLIT", "T_ENTER (censored)", "T_LEAVE (censored)"]
+    assert "There from the first tick. Ended by SPLIT into 1, 2." in title_of(plot)
+
+
+def test_membership_names_its_rows_and_puts_companions_together():
+    labels = pd.DataFrame([[0, 0], [1, 1], [0, 0], [1, -1], [0, np.nan], [1, 1]], index=NAMES)
+    ds = cl.from_labels(labels, min_cluster=2)
+    plot = ds.clusters.plot.membership()
+    names = [name for _, name in plot.opts.get("plot", backend="bokeh").kwargs["yticks"]]
+    ids = layers(plot, hv.Image)[0].dimension_values("cluster", flat=False)[:, [0, -1]]
+    assert ids.tolist() == ds["cluster"].sel(trajectory=names).values.tolist()
+    assert np.count_nonzero(np.diff(ids[:, 0])) == 1
+    assert "The 2 of 6 trajectories" in title_of(ds.clusters.plot.membership(2))
+
+
+def test_the_event_plots_count_every_event_once():
+    ds = scene("city")
+    counts = ds.clusters.summary().counts
+    (bars,) = [each for each in layers(PLOTS["events_over_time"](ds), hv.Points) if each.vdims]
+    totals = bars.dframe().groupby("relation")[["seen", "censored"]].sum()
+    assert totals.to_dict("index") == counts[counts.any(axis=1)].to_dict("index")
+
+    _, hollow, solid = layers(ds.clusters.plot.events_map("T_LEAVE"), hv.Points)
+    assert [solid["seen"].sum(), hollow["censored"].sum()] == counts.loc["T_LEAVE"].tolist()
+
+
+def test_an_event_rings_its_members_before_and_after():
+    ds = scene("figure7a")
+    row = next(ds.clusters.relate().query("relation == 'C_LEAVE'").itertuples())
+    before, after = ds.clusters.plot.event(row)
+    for tick, panel in enumerate((before, after)):
+        x = ds["x"].sel(trajectory=list(row.members)).isel(time=tick)
+        assert sorted(layers(panel, hv.Points)[-1]["x"]) == sorted(x.values)
+    assert layers(after, hv.Labels)[0]["text"].tolist() == ["0 (32)", "1 (4)"]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda plot: plot.map(0.5), "no tick at 0.5"),
+        (lambda plot: plot.map(0, trail=-1), "trail must be"),
+        (lambda plot: plot.map(0, highlight=["nobody"]), "no trajectory 'nobody'"),
+        (lambda plot: plot.map(0, bounds=(0, 1)), "bounds must be"),
+        (lambda plot: plot.map(0, tiles=True), "tiles need lon and lat"),
+        (lambda plot: plot.alluvial([0, 9]), "no cluster 9"),
+        (lambda plot: plot.alluvial(0), "clusters must be"),
+        (lambda plot: plot.life(9), "no cluster 9"),
+        (lambda plot: plot.events_map("merge"), "'merge' is not a relation"),
+        (lambda plot: plot.event(99), "no event 99"),
+        (lambda plot: plot.event("SPLIT"), "one row"),
+        (lambda plot: plot.event(scene("figure7b").clusters.relate().iloc[0]), "not of this"),
+    ],
+)
+def test_bad_input_names_the_cause(call, message):
+    with pytest.raises(ValueError, match=message):
+        call(scene("figure7a").clusters.plot)

@@ -1,0 +1,49 @@
+"""What the report says. tests/browser checks that it draws."""
+
+import re
+
+import pandas as pd
+import pytest
+
+import clustlife_nb as cl
+from clustlife_nb.viz.report import write_report
+from tests.making import on_a_line
+
+
+@pytest.fixture
+def report(tmp_path):
+    def write(ds):
+        write_report(ds, tmp_path / "report.html")
+        return (tmp_path / "report.html").read_text("utf-8")
+
+    return write
+
+
+def words(page):
+    return " ".join(re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.S).split())
+
+
+def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset(report):
+    rows = [(id, t, id + 50 * t * (id > 2), 0) for id in range(6) for t in range(2)]
+    fixes = cl.read(pd.DataFrame(rows + rows[:1], columns=["id", "t", "x", "y"]))
+    text = words(report(cl.resample(fixes, 1, ragged=True).clusters.detect(1.5)))
+    assert "6 trajectories at 2 ticks, from 0 to 1: 3 clusters and 6 events." in text
+    assert "eps 1.5" in text
+    assert "repeated fix 1" in text
+    assert "SPLIT dies into several clusters 1 0" in text
+    assert "DETACH born of one other cluster 2 0" in text
+
+
+def test_users_text_stays_text_and_positions_are_not_needed(report):
+    hostile = "</script><b>$title</b>"
+    labels = pd.DataFrame([[0, 0]] * 3, index=[hostile, "a", "b"])
+    page = report(cl.from_labels(labels).assign_attrs(title=hostile))
+    assert "<b>$title" not in page
+    assert "<h1>&lt;/script&gt;&lt;b&gt;$title&lt;/b&gt;</h1>" in page
+    assert "Where things happened" not in page
+
+
+def test_a_run_without_clusters_says_so(report):
+    page = report(on_a_line([0, 0], [50, 50]).clusters.detect(1))
+    assert "0 clusters and 0 events" in words(page)
+    assert "There are no clusters." in page
