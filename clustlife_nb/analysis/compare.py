@@ -5,9 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.lineage import checked_id
 from clustlife_nb.analysis.tables import snapshots
-from clustlife_nb.model.dataset import tracked
+from clustlife_nb.model.dataset import checked_id, tracked
 from clustlife_nb.model.parameters import whole_number
 
 # For lifetimes that share a tick: rows say how a's start lies to b's, and columns a's end to b's.

@@ -15,8 +15,7 @@ from clustlife_nb.core.relations import ARRIVING, RELATIONS, find_events
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import centres, find_snapshots
 from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import axes_of, names_of, rules_of, tracked
-from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.model.dataset import axes_of, checked_id, names_of, rules_of, tracked
 
 
 def relate(ds: xr.Dataset) -> pd.DataFrame:
@@ -68,11 +67,8 @@ def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifecycle(0)["relation"].tolist()
     ['SPLIT', 'END']
     """
-    events = relate(ds)
-    story = events[events["cluster"] == whole_number("A cluster's id", id, 0)]
-    if story.empty and not (ds["cluster"] == id).any():
-        raise ValueError(f"There is no cluster {id}. ds.clusters.lifetimes() lists them all.")
-    return story.reset_index(drop=True)
+    id, events = checked_id(ds, id), relate(ds)
+    return events[events["cluster"] == id].reset_index(drop=True)
 
 
 def _events(frames: Frames, rules: Rules, names: Array, singles: Array) -> Columns:

@@ -18,6 +18,7 @@ from clustlife_nb.core.relations import ARRIVING, LEAVING
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import clock_name, rules_of, tick_of, tracked
+from clustlife_nb.words import counted
 
 _MOST_NAMES = 8
 
@@ -145,13 +146,13 @@ def _identity_test(seen: Any, sizes: Any, rules: Rules) -> list[Condition]:
     shared = seen.shared
     conditions = [Condition(True, f"they share {shared} >= {rules.min_cluster} = min_cluster")]
     sides = ("earlier", seen.own_size, sizes[0]), ("later", seen.other_size, sizes[1])
-    for name, counted, size in sides:
-        share, least = shared / counted, rules.min_shared
+    for name, weighed, size in sides:
+        share, least = shared / weighed, rules.min_shared
         holds = bool(share >= least)
         # Enough digits that a share just short of the threshold does not print as equal to it.
         n = next((n for n in range(2, 9) if holds or f"{share:.{n}f}" != f"{least:.{n}f}"), 9)
-        text = f"of the {name}: {shared}/{counted} = {share:.{n}f} {'>=' if holds else '<'} "
-        strays = f" (without {_count(size - counted, 'stray')})" if size > counted else ""
+        text = f"of the {name}: {shared}/{weighed} = {share:.{n}f} {'>=' if holds else '<'} "
+        strays = f" (without {counted(size - weighed, 'stray')})" if size > weighed else ""
         conditions.append(Condition(holds, f"{text}{least:.{n}f}{strays}"))
     if rules.min_shared <= 0.5:  # Above that, the shares already say so.
         holds = bool(shared > seen.rival)
@@ -242,9 +243,5 @@ def _conditions(
             f"at most {most} {travel} {way} any one cluster, < {min_cluster} = min_cluster"
         )
     elif relation != edge:
-        texts.append(f"that makes {_count(len(others), 'large flow')}")
+        texts.append(f"that makes {counted(len(others), 'large flow')}")
     return texts
-
-
-def _count(n: int, thing: str) -> str:
-    return f"{n} {thing}{'' if n == 1 else 's'}"

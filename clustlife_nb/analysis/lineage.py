@@ -14,8 +14,7 @@ from clustlife_nb.analysis.events import relate
 from clustlife_nb.analysis.lifetimes import lifetimes
 from clustlife_nb.analysis.tables import flows
 from clustlife_nb.core.relations import ARRIVING, LEAVING
-from clustlife_nb.model.dataset import rules_of, tracked
-from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.model.dataset import checked_id, rules_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -89,13 +88,6 @@ def descendants(ds: xr.Dataset, id: int) -> list[int]:
     [1, 2, 3]
     """
     return _reached(links(ds)[["source", "target", "time"]], checked_id(ds, id))
-
-
-def checked_id(ds: xr.Dataset, id: int) -> int:
-    """The id, if the Dataset has such a cluster."""
-    if not (tracked(ds)["cluster"] == whole_number("A cluster's id", id, 0)).any():
-        raise ValueError(f"There is no cluster {id}. ds.clusters.lifetimes() lists them all.")
-    return int(id)
 
 
 def _reached(steps: pd.DataFrame, origin: int) -> list[int]:

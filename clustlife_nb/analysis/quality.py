@@ -15,6 +15,7 @@ from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.model.dataset import axes_of, checked, has_datetimes, is_ragged, step_of
 from clustlife_nb.model.parameters import duration_text
+from clustlife_nb.words import counted
 
 _UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
@@ -95,8 +96,9 @@ def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
 def _fix_lines(fixes: pd.DataFrame) -> list[tuple[str, str]]:
     zone = fixes.attrs.get("timezone")
     clock = "" if not zone else " UTC" if zone == "UTC" else f" UTC (local time: {zone})"
+    whose = counted(len(fixes["trajectory"].cat.categories), "trajectory")
     return [
-        ("Fixes", f"{len(fixes):,}, of {_trajectories(len(fixes['trajectory'].cat.categories))}"),
+        ("Fixes", f"{len(fixes):,}, of {whose}"),
         ("Time span", f"{fixes['time'].min()} to {fixes['time'].max()}{clock}"),
     ]
 
@@ -107,13 +109,9 @@ def _tick_lines(ds: xr.Dataset, coverage: pd.Series) -> list[tuple[str, str]]:
         f"least {coverage.min():.1%}, median {coverage.median():.1%}, most {coverage.max():.1%}"
     )
     return [
-        ("Ticks", f"{ticks}, for {_trajectories(len(coverage))}"),
+        ("Ticks", f"{ticks}, for {counted(len(coverage), 'trajectory')}"),
         ("Ticks with a position", f"{coverage.mean():.1%} (by trajectory: {spread})"),
     ]
-
-
-def _trajectories(count: int) -> str:
-    return f"{count:,} {'trajectory' if count == 1 else 'trajectories'}"
 
 
 def _coverage(ds: xr.Dataset) -> pd.Series:

@@ -52,12 +52,17 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
         f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
-        *([smooth_summary(ds)] if "smooth_report" in ds.attrs else []),
-        *([motion_summary(ds)] if "moving" in ds else []),
+        *effects(ds),
         f"{len(events):,} events, of which {events['censored'].sum():,} are censored: "
         "lost signals could explain them.",
     ]
     return Summary(lines, counts(events))
+
+
+def effects(ds: xr.Dataset) -> list[str]:
+    """What `smooth` removed and what `motion` found, if they were used."""
+    smoothing = [smooth_summary(ds)] if "smooth_report" in ds.attrs else []
+    return smoothing + ([motion_summary(ds)] if "moving" in ds else [])
 
 
 def counts(events: pd.DataFrame) -> pd.DataFrame:

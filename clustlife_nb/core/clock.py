@@ -89,7 +89,7 @@ def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = N
             gaps = intervals(times, tracks)
             fleet_median = float(np.median(gaps, overwrite_input=True)) if len(gaps) else 0.0
         medians[few] = fleet_median
-    return np.maximum(3 * medians, 2)
+    return np.asarray(np.maximum(3 * medians, 2))
 
 
 @kernel

@@ -36,7 +36,8 @@ def from_cartesian(xyz: Array, geographic: bool) -> Array:
     if not geographic:
         return xyz
     x, y, z = xyz.T
-    return np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.sqrt(x * x + y * y))]))
+    angles = np.column_stack([np.arctan2(y, x), np.arctan2(z, np.sqrt(x * x + y * y))])
+    return np.asarray(np.degrees(angles))
 
 
 def to_chord(length: Array | float, geographic: bool) -> Array:

@@ -57,7 +57,7 @@ def with_frames(ds: xr.Dataset, frames: Frames) -> xr.Dataset:
         for axis, column in zip(axes_of(ds), frames.points.T, strict=True)
     }
     cluster = RAGGED, frames.cluster, CLUSTER_ATTRS
-    return ds.drop_dims(RAGGED).assign(**positions, cluster=cluster, **ragged_rows(ds, frames))
+    return ds.drop_dims(RAGGED).assign(positions | {"cluster": cluster} | ragged_rows(ds, frames))
 
 
 def without_bridged_rows(ds: xr.Dataset) -> xr.Dataset:

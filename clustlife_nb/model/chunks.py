@@ -31,7 +31,8 @@ def chunk_ends(ds: xr.Dataset) -> list[tuple[int, int]]:
 
 def grid_tasks(ds: xr.Dataset) -> Tasks:
     """For each chunk, a tuple of (trajectory, time) arrays: the axes, then any ids."""
-    shape = {"trajectory": -1, "time": tuple(stop - start for start, stop in chunk_ends(ds))}
+    lengths = tuple(stop - start for start, stop in chunk_ends(ds))
+    shape: dict[str, int | tuple[int, ...]] = {"trajectory": -1, "time": lengths}
     arrays = [grid.transpose(*GRID).chunk(shape).data for grid in _grids(ds)]
     keys = [array.__dask_keys__()[0] for array in arrays]
     # Optimised together, or work that the grids share would be done for each.

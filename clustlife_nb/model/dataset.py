@@ -1,5 +1,6 @@
 """What a Dataset of trajectories holds, and the one place that checks it."""
 
+import math
 from collections.abc import Mapping
 from numbers import Real
 from typing import Any
@@ -10,7 +11,8 @@ import xarray as xr
 
 from clustlife_nb.core.identity import Rules
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.parameters import duration_text, moment
+from clustlife_nb.model.parameters import duration_text, moment, whole_number
+from clustlife_nb.words import no_such_cluster
 
 FORMAT_VERSION = 1
 GRID = ("trajectory", "time")
@@ -90,7 +92,7 @@ def step_of(ds: xr.Dataset) -> Any:
     found = np.quantile(gaps, 0.5, method="lower") if len(gaps) else None
     if has_datetimes(ds):
         return pd.Timedelta(found or (stated if isinstance(stated, str) else "1s"))
-    if isinstance(stated, Real) and (not found or np.isclose(found, stated, rtol=1e-4, atol=0)):
+    if isinstance(stated, Real) and (not found or math.isclose(found, stated, rel_tol=1e-4)):
         found = stated
     return (int if ds["time"].dtype.kind in "iu" else float)(found or 1)
 
@@ -201,6 +203,13 @@ def tracked(ds: xr.Dataset) -> xr.Dataset:
     raise ValueError(
         f"The cluster ids are stale: {cause}. Decide them again with ds = ds.clusters.track()."
     )
+
+
+def checked_id(ds: xr.Dataset, id: int) -> int:
+    """The id, if the Dataset has such a cluster."""
+    if not (tracked(ds)["cluster"] == whole_number("A cluster's id", id, 0)).any():
+        raise no_such_cluster(id)
+    return int(id)
 
 
 def names_of(ds: xr.Dataset) -> Array:

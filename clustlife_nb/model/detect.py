@@ -91,6 +91,7 @@ def detect(
         ds = without_bridged_rows(ds)
     rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
     settings: dict[str, Any]
+    label: Labeller
     if estimator is not None:
         _check_estimator(estimator, eps, min_samples, tile)
         label = partial(label_with, estimator, min_cluster=rules.min_cluster)
@@ -115,7 +116,7 @@ def detect(
         if name not in ("min_samples", "estimator") and not name.startswith("smooth")
     } | settings
     # scikit-learn has threads of its own.
-    return follow(ds, rules, label, threads=estimator is None)
+    return with_ids(ds, rules, label, threads=estimator is None)
 
 
 def track(
@@ -149,10 +150,10 @@ def track(
         raise ValueError("max_dist_centroid needs positions, and this Dataset has none. Omit it.")
     if ds["cluster"].dtype.kind == "f":  # As ds.where() leaves it.
         ds = ds.assign(cluster=ds["cluster"].fillna(ABSENT).astype(np.int32))
-    return follow(ds, rules, lambda frames: frames.cluster)
+    return with_ids(ds, rules, lambda frames: frames.cluster)
 
 
-def follow(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True) -> xr.Dataset:
+def with_ids(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True) -> xr.Dataset:
     """Label each tick, decide identity within each block, and carry the ids across the seams."""
     width = None if is_ragged(ds) else ds.sizes["trajectory"]
     work = partial(_block_ids, label=label, rules=rules, width=width)

@@ -12,7 +12,7 @@ from clustlife_nb.model.fleet import Fleet, Tracks
 
 MOST_BYTES = 4 * 10**9
 MOST_TICKS = 20_000_000
-_MOST_TICKS_FOR_A_STRAY = 100_000
+_MOST_TICKS_FOR_A_STRAY = 1_000_000
 _SPARSE = 0.05  # of a grid's cells have a position
 
 

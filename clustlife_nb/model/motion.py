@@ -91,21 +91,23 @@ def _checked_radius(ds: xr.Dataset, radius: Any) -> xr.DataArray:
         return xr.DataArray(positive("error_radius", radius))
     if not set(radius.dims) <= set(GRID):
         raise ValueError(f"error_radius may vary over {GRID}, but varies over {radius.dims}.")
-    radius = radius.reindex({dim: ds[dim] for dim in radius.indexes}).astype(float).compute()
-    if (radius <= 0).any() or radius.isnull().all():
+    own: xr.DataArray = radius.reindex({dim: ds[dim] for dim in radius.indexes}).astype(float)
+    own = own.compute()
+    if (own <= 0).any() or own.isnull().all():
         raise ValueError("error_radius must be above 0, for the Dataset's trajectories and times.")
-    return radius.reset_coords(drop=True)
+    return own.reset_coords(drop=True)
 
 
 def _of_grid(ds: xr.Dataset, radius: xr.DataArray, min_stop: int) -> xr.Variable:
     geographic = is_geographic(ds)
-    radii = radius.variable.set_dims({"trajectory": 1, "time": 1} | dict(radius.sizes)).values
+    radii = radius.expand_dims([dim for dim in GRID if dim not in radius.dims])
+    radii = radii.transpose(*GRID)
 
     def along_time(rows: slice, *grids: Array) -> Array:
         shape = grids[0].shape
         xyz = to_cartesian(np.stack(grids, axis=-1).reshape(-1, len(grids)), geographic)
         follows = np.tile(np.arange(shape[1]) > 0, shape[0])
-        own = radii[rows] if len(radii) > 1 else radii
+        own = radii.values[rows] if len(radii) > 1 else radii.values
         chords = np.broadcast_to(to_chord(own, geographic), shape).flatten()
         return stop_or_move(xyz, follows, chords, min_stop).reshape(shape)
 

@@ -71,7 +71,7 @@ def duration(name: str, value: Duration, datetimes: bool) -> Any:
     try:
         if isinstance(value, str) and value.isalpha():  # pandas' way to say one of a unit.
             value = f"1{value}"
-        length = pd.Timedelta(value) if datetimes else float(str(value))
+        length: Any = pd.Timedelta(value) if datetimes else float(str(value))
     except (ValueError, TypeError):
         raise ValueError(
             f"{name}={value!r} is not a length of time. Write it like '30s', '5min', '2h' or '1D'."

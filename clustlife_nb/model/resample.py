@@ -20,7 +20,6 @@ from clustlife_nb.model.dataset import make_dataset, step_attribute
 from clustlife_nb.model.fleet import Fleet, Tracks, fleet_of
 from clustlife_nb.model.legs import lazy_grids, ticks_per_chunk
 from clustlife_nb.model.limits import (
-    GridTooLarge,
     refuse_large_grid,
     refuse_many_positions,
     refuse_sparse_grid,
@@ -28,8 +27,6 @@ from clustlife_nb.model.limits import (
 from clustlife_nb.model.parameters import Duration, duration
 from clustlife_nb.model.partitions import fleet_of_partitions
 from clustlife_nb.model.timing import Timing, as_duration, choose_timing, time_axis
-
-__all__ = ["GridTooLarge", "resample"]
 
 
 def resample(

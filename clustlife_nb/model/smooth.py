@@ -37,6 +37,7 @@ from clustlife_nb.model.dataset import (
 )
 from clustlife_nb.model.detect import track
 from clustlife_nb.model.parameters import Duration, duration, duration_text, whole_number
+from clustlife_nb.words import counted
 
 
 def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
@@ -85,7 +86,7 @@ def smooth_summary(ds: xr.Dataset) -> str:
     if "smooth_report" not in ds.attrs:
         raise ValueError("The Dataset is not smoothed. Call ds.clusters.smooth(window) first.")
     report, ticks = json.loads(ds.attrs["smooth_report"]), int(ds.attrs["smooth_window"])
-    window = f"{ticks} tick{'s' * (ticks != 1)}"
+    window = counted(ticks, "tick")
     if has_datetimes(ds):
         window += f" ({duration_text(ticks * step_of(ds))})"
     events = np.sum(list(report["events"].values()), axis=0)

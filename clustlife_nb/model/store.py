@@ -56,6 +56,6 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
         if version > FORMAT_VERSION:
             raise ValueError(
                 f"{path} has format version {version}, and this clustlife_nb reads up to "
-                f"{FORMAT_VERSION}. Upgrade it: pip install --upgrade clustlife_nb"
+                f"{FORMAT_VERSION}. Upgrade it to open the file."
             )
         return checked(ds.load())

@@ -45,7 +45,9 @@ def make_room(width: int, height: int, plot: Any, _element: Any) -> None:
     if grid.get_geometry() == (1, 1):
         return
 
-    def grown(sizes: Any, space: float, place: int, size: int, gap: int) -> tuple[Any, float, float]:
+    def grown(
+        sizes: Any, space: float, place: int, size: int, gap: int
+    ) -> tuple[Any, float, float]:
         gap = max(gap, space * np.mean(sizes))
         sizes = np.maximum(sizes, _SMALLEST_CELL)
         sizes[place] = max(sizes[place], size)
@@ -53,8 +55,12 @@ def make_room(width: int, height: int, plot: Any, _element: Any) -> None:
 
     beside = 25 + 75 * bool(plot.yaxis) + 100 * bool(axis.get_legend())
     over = 40 + 55 * bool(plot.xaxis) + 13 * len(plot.handles["note"].get_text().splitlines())
-    widths, wspace, wide = grown(grid.get_width_ratios(), grid.wspace, cell.colspan[0], width, beside)
-    heights, hspace, tall = grown(grid.get_height_ratios(), grid.hspace, cell.rowspan[0], height, over)
+    widths, wspace, wide = grown(
+        grid.get_width_ratios(), grid.wspace, cell.colspan[0], width, beside
+    )
+    heights, hspace, tall = grown(
+        grid.get_height_ratios(), grid.hspace, cell.rowspan[0], height, over
+    )
     grid.set_width_ratios(widths)
     grid.set_height_ratios(heights)
     grid.update(wspace=wspace, hspace=hspace, left=0.15, right=0.85, bottom=0.15, top=0.85)

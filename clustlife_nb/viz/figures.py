@@ -158,8 +158,9 @@ def _detected(which: str | xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset
             "This draws scenes of two ticks, such as cl.datasets.transition makes. "
             "For an event in other data, use ds.clusters.plot.event."
         )
-    eps = None if "estimator" in parameters else ds.attrs["suggested_eps"]
-    return detect(ds, **{"eps": eps} | parameters)
+    if "estimator" not in parameters:
+        parameters = {"eps": ds.attrs["suggested_eps"]} | parameters
+    return detect(ds, **parameters)
 
 
 def _pen(scenes: list[Transition], width: float, cell: float, font: float) -> Pen:

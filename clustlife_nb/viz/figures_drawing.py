@@ -91,11 +91,12 @@ class Pen:
     def dots(self, places: Array, ids: Array) -> None:
         """Members in their cluster's colour, and free trajectories hollow."""
         self.sheet.scatter(
-            *places.T,
+            places[:, 0],
+            places[:, 1],
             s=(0.72 * 72 * self.scale) ** 2,
             c=np.where(ids < 0, "white", theme.cluster_colours(ids)),
-            edgecolors=np.where(ids < 0, theme.FAINT_INK, theme.INK),
-            linewidths=np.where(ids < 0, 8, 2) * self.scale,
+            edgecolors=np.where(ids < 0, theme.FAINT_INK, theme.INK).tolist(),
+            linewidths=(np.where(ids < 0, 8, 2) * self.scale).tolist(),
             zorder=3,
         )
 
@@ -136,7 +137,7 @@ class Pen:
         large = min(source, target) >= 0 and len(members) >= scene.min_cluster
         colour = theme.cluster_colours(source) if source == target else theme.FAINT_INK
         for party in [members] if large else members[:, None]:
-            way = np.linspace(*(side.points[party].mean(axis=0) for side in scene.sides), 200)
+            way = np.linspace(before.points[party].mean(0), after.points[party].mean(0), 200)
             for side, cluster in (before, source), (after, target):
                 if cluster >= 0:
                     way = way[~Path(side.outlines[cluster]).contains_points(way)]

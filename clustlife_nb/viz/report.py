@@ -16,19 +16,19 @@ from bokeh.resources import Resources
 
 from clustlife_nb.analysis.events import relate
 from clustlife_nb.analysis.quality import quality
-from clustlife_nb.analysis.summary import counts, settings
+from clustlife_nb.analysis.summary import counts, effects, settings
 from clustlife_nb.analysis.tables import snapshots
 from clustlife_nb.core.relations import ARRIVING, LEAVING
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.model.dataset import axes_of, tracked
-from clustlife_nb.model.motion import motion_summary
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.events import events_map, events_over_time
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
-from clustlife_nb.viz.plots.parts import counted, time_text
+from clustlife_nb.viz.plots.parts import time_text
+from clustlife_nb.words import counted
 
 # What each arriving relation and its mirror image mean.
 _MEANINGS = (
@@ -64,7 +64,7 @@ def write_report(
             f"{counted(sizes['cluster'].nunique(), 'cluster')} and {counted(len(events), 'event')}."
         ),
         settings="".join(_row(name, text) for name, text in settings(ds).items()),
-        motion=f"<p>{escape(motion_summary(ds))}</p>" if "moving" in ds else "",
+        effects="".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
         quality="".join(_row(*line) for line in quality(ds).lines),
         counts=_count_rows(counts(events)),
         plots="".join(_section(*each) for each in _plots(ds, events, sizes)),

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 
 import holoviews as hv
 import numpy as np
-import panel as pn
 import xarray as xr
 from bokeh.models import DatetimeTickFormatter, Title
-from IPython import get_ipython
 from matplotlib.dates import (
     AutoDateFormatter,
     AutoDateLocator,
@@ -23,6 +21,7 @@ from matplotlib.dates import (
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay, make_room
+from clustlife_nb.viz.notebook import load_extensions
 
 INK = "#222222"
 FAINT_INK = "#666666"
@@ -30,7 +29,7 @@ NOISE_COLOUR = "#BBBBBB"
 GRID_COLOUR = "#EBEBEB"
 WIDTH, HEIGHT = 720, 320  # Of a chart's frame, in pixels.
 _NOTE_LETTER_WIDTH = 5.5
-_CLOCK_FORMATS = {
+CLOCK_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
     **dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M"),
     "days": "%d %b",
@@ -85,21 +84,6 @@ def cluster_colours(ids: Any) -> Any:
     ids = np.asarray(ids, np.int64)
     colours = np.array([*CLUSTER_COLOURS, NOISE_COLOUR], object)
     return colours[np.where(ids < 0, -1, ids % len(CLUSTER_COLOURS))]
-
-
-@functools.cache
-def load_extensions(*panel_extensions: str) -> None:
-    """Make a notebook ready to draw, from our own copy of the scripts rather than the web's."""
-    chosen = hv.Store.current_backend
-    pn.extension(*panel_extensions, inline=True)
-    hv.extension("bokeh", inline=True, logo=False)
-    hv.Store.set_current_backend(chosen)
-    # The scripts are in this cell's output. Running it again wipes that, and without them
-    # the saved notebook would open with blank plots.
-    shell = get_ipython()
-    if cell := getattr(shell, "parent_header", {}).get("metadata", {}).get("cellId"):
-        forget = load_extensions.cache_clear
-        shell.events.register("pre_run_cell", lambda run: run.cell_id == cell and forget())
 
 
 def styled(
@@ -204,7 +188,7 @@ def _tidy_bokeh(plot: Any, _element: Any) -> None:
     figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None
     for axis in figure.xaxis:
         if isinstance(axis.formatter, DatetimeTickFormatter):
-            axis.formatter.update(**_CLOCK_FORMATS)
+            axis.formatter.update(**CLOCK_FORMATS)
     for legend in figure.legend:
         legend.update(border_line_color=None, spacing=0, glyph_width=26, glyph_height=22)
         if legend in figure.right:

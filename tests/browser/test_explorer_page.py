@@ -51,7 +51,7 @@ def test_the_views_are_linked_and_their_results_can_be_taken_away(page, address)
     page.keyboard.down("Control")
     page.mouse.wheel(0, -1800)
     page.keyboard.up("Control")
-    wait_for_title(page, "outside the view")
+    wait_for_title(page, "off the map")
 
 
 def test_an_upload_is_guided_by_errors_and_its_ids_stay_text(page, address):

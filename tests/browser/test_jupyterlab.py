@@ -14,7 +14,8 @@ CELLS = [
 
 
 def test_a_lesson_a_plot_and_the_explorer_answer_to_the_user(page, tmp_path):
-    page.set_viewport_size({"width": 1300, "height": 3200})  # JupyterLab draws only what is in view.
+    # JupyterLab draws only what is in view.
+    page.set_viewport_size({"width": 1300, "height": 3200})
     with jupyterlab(tmp_path) as run:
         run(page, CELLS)
         lesson, plot = (page.locator(".jp-Cell").nth(k) for k in (0, 2))
@@ -29,5 +30,4 @@ def test_a_lesson_a_plot_and_the_explorer_answer_to_the_user(page, tmp_path):
         wait_for_title(page, "Time 6")
 
         drive_figure_7(page)
-        page.screenshot(path="/tmp/explorer/a.png")
         page.goto("about:blank")  # Or it would complain that the server has gone.

@@ -136,7 +136,8 @@ def test_the_user_is_told_of_dropped_rows(caplog):
 def test_reading_leaves_the_table_alone():
     table = track("lon", lon=[190.0, 10.0], t=[1, 0])
     before = table.copy()
-    cl.read(table).loc[0, "lon"] = 0
+    fixes = cl.read(table)
+    fixes.loc[0, "lon"] = 0
     pd.testing.assert_frame_equal(table, before)
 
 

@@ -137,7 +137,8 @@ def test_the_command_joins_a_scheduler_and_leaves_it_running(client, parquet, tm
         assert main([*arguments, str(tmp_path / "alone")]) == 0
     for name in ("events.csv", "lifetimes.csv"):
         assert (tmp_path / "dask" / name).read_text() == (tmp_path / "alone" / name).read_text()
-    xr.testing.assert_identical(cl.open_dataset(tmp_path / "dask" / "clusters.nc"), parquet[1])
+    saved = cl.open_dataset(tmp_path / "dask" / "clusters.nc")
+    xr.testing.assert_identical(saved, parquet[1].assign_attrs(title=parquet[0].name))
     assert client.submit(abs, -1).result() == 1
 
 

@@ -12,6 +12,7 @@ from matplotlib.path import Path
 
 import clustlife_nb as cl
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.notebook import load_extensions
 
 # Normal sight, then protanopia and deuteranopia after Machado, Oliveira and Fernandes (2009).
 SIGHTS = [
@@ -65,5 +66,5 @@ def test_a_title_is_never_a_formula_or_a_format_string():
 
 def test_loading_the_extensions_keeps_the_backend_that_the_user_chose(monkeypatch):
     monkeypatch.setattr(hv.Store, "current_backend", "matplotlib")
-    theme.load_extensions.__wrapped__()
+    load_extensions.__wrapped__()
     assert hv.Store.current_backend == "matplotlib"

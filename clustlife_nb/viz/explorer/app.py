@@ -17,7 +17,8 @@ from clustlife_nb.viz.explorer.controls import Controls
 from clustlife_nb.viz.explorer.details import Text
 from clustlife_nb.viz.explorer.linked import Callback, Linked
 from clustlife_nb.viz.explorer.upload import Upload
-from clustlife_nb.viz.plots.parts import counted
+from clustlife_nb.viz.notebook import load_extensions
+from clustlife_nb.words import counted
 
 GIVEN, UPLOAD = "Your data", "Upload a file…"
 EXTENSIONS = "tabulator", "filedropper"
@@ -49,7 +50,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
 
     def __init__(self, ds: xr.Dataset | None, source: str = "") -> None:
         super().__init__()
-        theme.load_extensions(*EXTENSIONS)
+        load_extensions(*EXTENSIONS)
         self._given = ds
         self._given_source = source or "# ds is the Dataset that you gave the explorer."
         self._acting = False

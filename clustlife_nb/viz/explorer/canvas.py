@@ -51,6 +51,11 @@ class Canvas:
         self.sources[name] = ColumnDataSource({column: [] for column in columns.split()})
         return self.sources[name]
 
+    def labels(self, name: str, ink: str = theme.INK) -> None:
+        """A layer of text in one colour. BokehJS breaks when text with several gets fewer rows."""
+        look = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
+        self.figure.text("x", "y", "text", color=ink, **look, source=self.layer(name, "x y text"))
+
     def tooltip(self, renderer: Any, *columns: str) -> None:
         told = [(column, f"@{column}") for column in columns]
         self.figure.add_tools(HoverTool(renderers=[renderer], tooltips=told, visible=False))

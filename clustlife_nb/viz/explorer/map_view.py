@@ -49,8 +49,7 @@ class MapView(Canvas):
         for name, marker, size in ("stopped", "dot", 9), ("rings", "circle", 11):
             ink = {"fill_color": None, "line_color": theme.INK}
             plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
-        words = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
-        plot.text("x", "y", "text", **words, color=theme.INK, source=self.layer("ids", "x y text"))
+        self.labels("ids")
         self.whole: View | None = None
         self.view: View | None = None
 

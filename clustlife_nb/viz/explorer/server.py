@@ -7,8 +7,8 @@ from typing import Any
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.viz import theme
 from clustlife_nb.viz.explorer.app import EXTENSIONS, Explorer
+from clustlife_nb.viz.notebook import load_extensions
 
 _HOST = "127.0.0.1"
 
@@ -37,7 +37,7 @@ def serve(
     def page() -> Any:
         return Explorer(ds, source).__panel__()
 
-    theme.load_extensions(*EXTENSIONS)  # Or they would be loaded for the first tab alone.
+    load_extensions(*EXTENSIONS)  # Or they would be loaded for the first tab alone.
     server = pn.serve(
         page,
         port=port,

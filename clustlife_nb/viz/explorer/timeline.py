@@ -28,7 +28,7 @@ class Timeline(Canvas):
         plot = self.figure
         plot.title.text, plot.grid.visible = "Clusters and the flows between them", False
         self._axes = {True: DatetimeAxis(), False: LinearAxis()}
-        self._axes[True].formatter.update(**theme._CLOCK_FORMATS)
+        self._axes[True].formatter.update(**theme.CLOCK_FORMATS)
         for axis in self._axes.values():
             axis.update(**PLAIN_AXIS)
             plot.add_layout(axis, "below")
@@ -41,8 +41,8 @@ class Timeline(Canvas):
         )
         edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
         plot.patches("xs", "ys", **edge, source=self.layer("chosen", "xs ys"))
-        words = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
-        plot.text("x", "y", "text", color="ink", **words, source=self.layer("ids", "x y text ink"))
+        self.labels("dark_ids")
+        self.labels("light_ids", "white")
         style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
         columns = "x y marker wide fill edge relation"
         marks = self.layer("marks", f"{columns} cluster n_members censored")
@@ -103,10 +103,12 @@ class Timeline(Canvas):
             return
         marks = _styled(shapes.marks.assign(x=_along(shapes.marks["x"])))
         key = shapes.marks.drop_duplicates("relation").sort_values("relation")
+        ids = shapes.labels.assign(x=_along(shapes.labels["x"]))
         self.fill(
             ribbons=_placed(shapes.ribbons),
             bands=_placed(shapes.bands),
-            ids=shapes.labels.assign(x=_along(shapes.labels["x"])),
+            dark_ids=ids[ids["ink"] == theme.INK],
+            light_ids=ids[ids["ink"] != theme.INK],
             marks=marks,
             key=_styled(key.assign(x=np.nan, censored=False)),
         )

@@ -55,7 +55,9 @@ class Upload:
         reading = {key: field.value for key, field in self.fields.items() if field.value}
         if "," in reading.get("time", ""):
             reading["time"] = [column.strip() for column in reading["time"].split(",")]
-        gridding = {key: reading.pop(key) for key in ("step", "ragged") if key in reading}
+        gridding: dict[str, Any] = {
+            key: reading.pop(key) for key in ("step", "ragged") if key in reading
+        }
         with TemporaryDirectory() as folder:
             path = Path(folder, name)
             path.write_bytes(content)

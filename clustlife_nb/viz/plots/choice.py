@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.words import no_such_cluster
 
 _ALL_UP_TO, _MAIN, _MOST_AT_ONCE = 120, 60, 16
 _LONGEST_BRIDGE = 4  # Clusters in a row.
@@ -42,8 +43,8 @@ def choose(
 
 def _known(ids: Iterable[Any], lives: pd.DataFrame) -> set[int]:
     known = {whole_number("A cluster's id", id, 0) for id in ids}
-    for id in sorted(known.difference(lives.index)):
-        raise ValueError(f"There is no cluster {id}. ds.clusters.lifetimes() lists them all.")
+    if unknown := known.difference(lives.index):
+        raise no_such_cluster(min(unknown))
     return known
 
 

@@ -11,7 +11,8 @@ from clustlife_nb.model.dataset import checked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, segments, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
-from clustlife_nb.viz.plots.parts import Clock, counted, hover, labels, text_boxes, uncrowded
+from clustlife_nb.viz.plots.parts import Clock, hover, labels, text_boxes, uncrowded
+from clustlife_nb.words import counted
 
 _FATE_COLOURS = {
     **{fate: theme.MARKS[fate].colour for fate in ("DISPERSE", "JOIN", "SPLIT")},

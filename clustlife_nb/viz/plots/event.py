@@ -20,6 +20,7 @@ from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.frame import cluster_labels, map_frame, trails_of
 from clustlife_nb.viz.plots.maps import map_layers
 from clustlife_nb.viz.plots.view import on_map, view_of
+from clustlife_nb.words import counted
 
 _SIDE = 380
 _KEYS = "Labels: cluster (members).", "Lines: where they came from."
@@ -66,7 +67,7 @@ def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
         if at:
             frame = frame._replace(trails=trails_of(frames, *_members_after(frames, members), view))
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
-        note = f"Ringed: the event's {parts.counted(len(members), 'member')}." if at else f"{told}."
+        note = f"Ringed: the event's {counted(len(members), 'member')}." if at else f"{told}."
         note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
         layers = map_layers(frame, view, ringed)
         panels.append(

@@ -12,7 +12,8 @@ from clustlife_nb.analysis.stays import follow
 from clustlife_nb.model.dataset import checked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line
-from clustlife_nb.viz.plots.parts import LETTER_WIDTH, Clock, areas, counted, ink_on, labels
+from clustlife_nb.viz.plots.parts import LETTER_WIDTH, Clock, areas, ink_on, labels
+from clustlife_nb.words import counted
 
 _DIMS = ["time", "trajectories"]
 

@@ -15,12 +15,12 @@ from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import (
     LINE_HEIGHT,
     between,
-    counted,
     text_boxes,
     time_text,
     uncrowded,
 )
 from clustlife_nb.viz.plots.view import View
+from clustlife_nb.words import counted
 
 TRAIL = 3
 _MOST_TRAILS = 1000

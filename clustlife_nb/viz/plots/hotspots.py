@@ -11,8 +11,9 @@ from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, has_datetimes, positioned
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
-from clustlife_nb.viz.plots.parts import between, counted, hover, labels, text_boxes, uncrowded
+from clustlife_nb.viz.plots.parts import between, hover, labels, text_boxes, uncrowded
 from clustlife_nb.viz.plots.view import bulk, on_map, view_of
+from clustlife_nb.words import counted
 
 _MOST_ROWS = 20
 _NONE = "There are no hotspots."

@@ -13,7 +13,8 @@ from clustlife_nb.analysis.lineage import ancestors, descendants, links
 from clustlife_nb.model.dataset import checked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
-from clustlife_nb.viz.plots.parts import Clock, areas, counted, event_marks
+from clustlife_nb.viz.plots.parts import Clock, areas, event_marks
+from clustlife_nb.words import counted
 
 _MOST = 30
 _DIMS = ["time", "row"]

@@ -13,6 +13,7 @@ from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, checked, tick_of
 from clustlife_nb.model.parameters import whole_number
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame
 from clustlife_nb.viz.plots.parts import BY_SHADE, between, hover, labels, shades
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, bulk, on_map, view_of, whole_view
@@ -60,7 +61,7 @@ def cluster_map(
 
     if tick is not None or ds.sizes["time"] == 1:
         return draw(tick or 0)
-    theme.load_extensions()
+    load_extensions()
     slider = hv.Dimension("time", label=theme.time_label(ds), values=list(ds["time"].values))
     return hv.DynamicMap(lambda time: draw(tick_of(ds, time)), kdims=[slider])
 

@@ -63,16 +63,6 @@ def event_text(event: Any, towards: str) -> str:
     return f"{event.relation}{f' {towards} {others}' * bool(others)}{_CENSORED[event.censored]}"
 
 
-def counted(number: int, noun: str) -> str:
-    """A number with its noun.
-
-    >>> counted(1, "cluster"), counted(1200, "trajectory")
-    ('1 cluster', '1,200 trajectories')
-    """
-    plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def round_below(number: float) -> float:
     """The largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
     power = 10.0 ** math.floor(math.log10(number))

@@ -11,7 +11,8 @@ import xarray as xr
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
-from clustlife_nb.viz.plots.parts import areas, counted, hover
+from clustlife_nb.viz.plots.parts import areas, hover
+from clustlife_nb.words import counted
 
 _DIMS = ["duration", "survival"]
 

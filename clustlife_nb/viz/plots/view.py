@@ -55,7 +55,7 @@ class View:
         """The length on the ground of one unit along each axis, in the middle of the map."""
         shrink = np.cos(np.radians(self.centre[1]))
         if self.projection == "degrees":
-            return np.array([shrink, 1]) * _METRES_PER_DEGREE
+            return np.array([shrink * _METRES_PER_DEGREE, _METRES_PER_DEGREE])
         return np.full(2, shrink if self.projection == "tiles" else 1.0)
 
     @property
