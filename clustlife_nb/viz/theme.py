@@ -17,6 +17,7 @@ from matplotlib.dates import (
     DateFormatter,
     num2date,
 )
+from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
@@ -160,9 +161,14 @@ def framed(
     if isinstance(plot, hv.Overlay):
         plot = Overlay(plot.values(), id=plot.id)
         both.setdefault("legend_limit", 100)  # Or many layers would lose their legend.
-    letters = int(width / _NOTE_LETTER_WIDTH)
-    lines = [title, *(line for part in note.splitlines() for line in textwrap.wrap(part, letters))]
+    lines = [title, *note_lines(note, width)]
     return styled(plot, for_bokeh, for_matplotlib, title="\n".join(lines), **both)
+
+
+def note_lines(note: str, width: int) -> list[str]:
+    """A note, wrapped to a frame of so many pixels."""
+    letters = int(width / _NOTE_LETTER_WIDTH)
+    return [line for part in note.splitlines() for line in textwrap.wrap(part, letters) or [" "]]
 
 
 def side_by_side(plots: Sequence[Any], columns: int) -> Any:
@@ -219,6 +225,12 @@ def _tidy_matplotlib(plot: Any, _element: Any) -> None:
     if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
         locator = AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
         axis.xaxis.set(major_locator=locator, major_formatter=_DateLabels(locator))
+    for layer in plot.traverse(lambda layer: layer.handles):
+        if "cax" in layer:  # HoloViews places a colour bar before the axes get their aspect.
+            beside = AnchoredSizeLocator(
+                (1.02, 0, 1, 1), 0.12, "100%", "center left", 0, axis.transAxes
+            )
+            layer["cax"].set_axes_locator(beside)
     if axis.get_legend():
         axis.get_legend().set_frame_on(False)
         if getattr(plot, "legend_position", None) == "right":

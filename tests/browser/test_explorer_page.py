@@ -54,6 +54,13 @@ def test_the_views_are_linked_and_their_results_can_be_taken_away(page, address)
     wait_for_title(page, "off the map")
 
 
+def test_closing_in_on_an_event_draws_fewer_shapes_without_an_error(page, address):
+    page.goto(address)
+    page.locator(".tabulator-row").first.click()
+    expect(page.get_by_text("Ringed on the map")).to_be_visible()
+    wait_for_title(page, "off the map")
+
+
 def test_an_upload_is_guided_by_errors_and_its_ids_stay_text(page, address):
     page.goto(address)
     page.get_by_role("combobox").first.select_option("Upload a file…")

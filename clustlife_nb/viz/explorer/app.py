@@ -99,7 +99,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
                     self._complain(error)
                 finally:
                     self._acting = self._layout.loading = False
-                    pn.io.push_notebook(*self.views.panes)
+                    self.views.send()
 
         return guarded
 

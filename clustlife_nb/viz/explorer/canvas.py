@@ -39,6 +39,7 @@ class Canvas:
         self.note.text_color = theme.FAINT_INK
         self.figure.above.insert(0, self.note)
         self.sources: dict[str, Any] = {}
+        self._unsent: dict[str, pd.DataFrame | None] = {}
 
     def listen(self, tapped: Callable[[Any], None], moved: Callable[[Any], None]) -> None:
         """Pass on a click, and the two corners of the view when the user has moved it."""
@@ -51,18 +52,29 @@ class Canvas:
         self.sources[name] = ColumnDataSource({column: [] for column in columns.split()})
         return self.sources[name]
 
-    def labels(self, name: str, ink: str = theme.INK) -> None:
-        """A layer of text in one colour. BokehJS breaks when text with several gets fewer rows."""
+    def labels(self) -> None:
+        """The layer of clusters' ids."""
         look = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
-        self.figure.text("x", "y", "text", color=ink, **look, source=self.layer(name, "x y text"))
+        self.figure.text(
+            "x", "y", "text", color="ink", **look, source=self.layer("ids", "x y text ink")
+        )
 
     def tooltip(self, renderer: Any, *columns: str) -> None:
         told = [(column, f"@{column}") for column in columns]
         self.figure.add_tools(HoverTool(renderers=[renderer], tooltips=told, visible=False))
 
     def fill(self, **tables: pd.DataFrame | None) -> None:
-        """Give layers new rows; None empties one."""
-        for name, table in tables.items():
+        """Give layers new rows, once they are sent; None empties one."""
+        self._unsent |= tables
+
+    def send(self) -> None:
+        """Call this after all other changes to the page.
+
+        BokehJS takes in new rows asynchronously, and breaks if a change to any text makes it
+        paint in the meantime.
+        """
+        while self._unsent:
+            name, table = self._unsent.popitem()
             source = self.sources[name]
             if table is not None and len(table):
                 source.data = {column: _plain(table[column]) for column in source.data}

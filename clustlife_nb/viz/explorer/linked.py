@@ -81,6 +81,12 @@ class Linked:
         self.ringed: tuple[Any, ...] = ()
         self._filter()
 
+    def send(self) -> None:
+        """Bring the browser's plots up to date, after all other changes."""
+        self.map.send()
+        self.timeline.send()
+        pn.io.push_notebook(*self.panes)
+
     def _filter(self, _event: Any = None) -> None:
         self.table.show(self.ds, self.events)
         self.ringed = ()

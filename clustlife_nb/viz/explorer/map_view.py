@@ -49,7 +49,7 @@ class MapView(Canvas):
         for name, marker, size in ("stopped", "dot", 9), ("rings", "circle", 11):
             ink = {"fill_color": None, "line_color": theme.INK}
             plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
-        self.labels("ids")
+        self.labels()
         self.whole: View | None = None
         self.view: View | None = None
 
@@ -105,7 +105,7 @@ class MapView(Canvas):
             members=points[points["cluster"] >= 0],
             stopped=points[points["trajectory"].isin(_stopped(ds, tick))],
             rings=points[points["trajectory"].isin([*map(str, ringed)])],
-            ids=frame.labels,
+            ids=frame.labels.assign(ink=theme.INK),
         )
         self.figure.title.text = frame.title
         self.note.text = textwrap.fill(

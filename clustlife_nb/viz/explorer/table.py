@@ -43,6 +43,8 @@ class EventTable:
             show_index=False,
             sortable=False,
             layout="fit_data_stretch",
+            # Tabulator would fit these to the first page, and cut later ones off.
+            widths={"relation": 140, "others": 100},
             width=580,
             margin=(0, 5),
             stylesheets=[_COMPACT],
@@ -106,13 +108,13 @@ def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
         "others": worded(
             "others", lambda ids: ", ".join(map(str, ids[:2])) + ", …" * (len(ids) > 2)
         ),
-        "members": [
-            f"{ids[0]} and {len(ids) - 1} more" if len(ids) > 1 else str(ids[0])
-            for ids in events["members"]
-        ],
     }
     if "moving" in events:
         columns["state"] = worded(
             "moving", lambda state: {0: "stopped", 1: "moving"}.get(state, "")
         )
+    columns["members"] = [
+        f"{ids[0]} and {len(ids) - 1} more" if len(ids) > 1 else str(ids[0])
+        for ids in events["members"]
+    ]
     return pd.DataFrame(columns)

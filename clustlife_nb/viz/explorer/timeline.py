@@ -41,8 +41,7 @@ class Timeline(Canvas):
         )
         edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
         plot.patches("xs", "ys", **edge, source=self.layer("chosen", "xs ys"))
-        self.labels("dark_ids")
-        self.labels("light_ids", "white")
+        self.labels()
         style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
         columns = "x y marker wide fill edge relation"
         marks = self.layer("marks", f"{columns} cluster n_members censored")
@@ -103,12 +102,10 @@ class Timeline(Canvas):
             return
         marks = _styled(shapes.marks.assign(x=_along(shapes.marks["x"])))
         key = shapes.marks.drop_duplicates("relation").sort_values("relation")
-        ids = shapes.labels.assign(x=_along(shapes.labels["x"]))
         self.fill(
             ribbons=_placed(shapes.ribbons),
             bands=_placed(shapes.bands),
-            dark_ids=ids[ids["ink"] == theme.INK],
-            light_ids=ids[ids["ink"] != theme.INK],
+            ids=shapes.labels.assign(x=_along(shapes.labels["x"])),
             marks=marks,
             key=_styled(key.assign(x=np.nan, censored=False)),
         )

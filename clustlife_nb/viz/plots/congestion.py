@@ -21,6 +21,7 @@ _FATE_COLOURS = {
     "censored": theme.NOISE_COLOUR,
 }
 _NONE = "There are no episodes."
+_MOST_LINES = 60
 
 
 def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
@@ -32,7 +33,13 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     episodes = table_with(episodes, "congestion", "start", "end", "max_members", "fate")
     if episodes.empty:
         return theme.nothing(_NONE, "Congestion")
+    title = f"Congestion: {counted(len(episodes), 'episode')}"
+    note = "A line runs from an episode's start to its end, in the colour of its fate."
     clock, dims = Clock(checked(ds)), ["time", "members"]
+    if len(episodes) > _MOST_LINES:
+        n_ticks = clock.steps(episodes["end"]) - clock.steps(episodes["start"]) + 1
+        episodes = episodes.loc[(episodes["max_members"] * n_ticks).nlargest(_MOST_LINES).index]
+        note += f" Only the {_MOST_LINES} largest, by peak times duration."
     first, last = clock.steps(episodes["start"]), clock.steps(episodes["end"]) + 1
     peak = episodes["max_members"].to_numpy()
     fate = episodes["fate"].astype(str).mask(episodes["right_censored"], "censored")
@@ -54,8 +61,8 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     shown = order[uncrowded(pixels[order], text_boxes(texts["text"].iloc[order]))]
     return theme.framed(
         hv.Overlay([*layers, labels(texts.iloc[shown], dims)]),
-        f"Congestion: {counted(len(episodes), 'episode')}",
-        note="A line runs from an episode's start to its end, in the colour of its fate.",
+        title,
+        note=note,
         ylabel="members at the peak",
         ylim=(0, top),
         show_grid=True,

@@ -53,7 +53,7 @@ def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
     view = view_of(ds, frames.points[wanted], tiles=tiles, side=_SIDE)
     ringed = ds.indexes["trajectory"].take(members).astype(str)
-    panels = []
+    maps = []
     for at, when in enumerate(("Before", "After")):
         frame = map_frame(pair, at, view, trail=0)
         named = frame.clusters[frame.clusters["cluster"].isin(concerned)]
@@ -69,10 +69,14 @@ def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
         note = f"Ringed: the event's {counted(len(members), 'member')}." if at else f"{told}."
         note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
-        layers = map_layers(frame, view, ringed)
-        panels.append(
-            on_map(layers, view, f"{when}: {parts.time_text(ds, pair['time'].values[at])}", note)
-        )
+        title = f"{when}: {parts.time_text(ds, pair['time'].values[at])}"
+        maps.append((map_layers(frame, view, ringed), title, theme.note_lines(note, view.width)))
+    # Under notes of unequal length, Bokeh would cut off the shorter plot's axis.
+    longest = max(len(lines) for *_, lines in maps)
+    panels = [
+        on_map(layers, view, title, "\n".join([" "] * (longest - len(lines)) + lines))
+        for layers, title, lines in maps
+    ]
     return theme.side_by_side(panels, 2)
 
 

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.blocks import frames_of
 from clustlife_nb.model.dataset import axes_of, has_datetimes, positioned
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
-from clustlife_nb.viz.plots.parts import between, hover, labels, text_boxes, uncrowded
+from clustlife_nb.viz.plots.parts import between, hover, labels, text_boxes
 from clustlife_nb.viz.plots.view import bulk, on_map, view_of
 from clustlife_nb.words import counted
 
-_MOST_ROWS = 20
+_MOST_ROWS = _MOST_LABELS = 20
 _NONE = "There are no hotspots."
 
 
@@ -84,20 +85,29 @@ def discs_on_map(
     discs[view.dims], discs["diameter"] = xy, diameter
     points = hv.Points(discs, view.dims, [noun, *told, "diameter"])
 
-    beside, boxes = xy / view.pixel, text_boxes(discs[noun])
-    beside[:, 0] += (diameter + boxes[:, 0]) / 2
-    texts = pd.DataFrame(beside * view.pixel, columns=["x", "y"]).assign(text=discs[noun])
-    order = np.argsort(-weight, kind="stable")
-    order = order[view.holds(xy)[order]][:20]
-    # A label keeps clear of the larger discs, as well as of their labels.
-    room = np.maximum(boxes, diameter[:, None])
-    shown = order[uncrowded(beside[order], room[order])]
+    largest = np.argsort(-weight, kind="stable")
+    largest = largest[view.holds(xy)[largest]]
+    texts = _beside(xy[largest] / view.pixel, diameter[largest], discs[noun].to_numpy()[largest])
+    texts[["x", "y"]] *= view.pixel
     layers = [
         specks,
         dots(points, "#D55E00", hv.dim("diameter"), 0.55, **hover(noun, *told)),
-        labels(texts.iloc[shown], view.dims),
+        labels(texts, view.dims),
     ]
     note = f"A disc's area is its {told[0]}, up to {weight.max():,}. Grey: some positions."
     if outside := int((~view.holds(xy)).sum()):
         note += f" Far outside the map: {outside:,}."
     return on_map(layers, view, counted(len(table), noun), note)
+
+
+def _beside(middles: Array, diameters: Array, texts: Array) -> pd.DataFrame:
+    """Labels for the first discs, each on a side where it covers nothing. Lengths are pixels."""
+    taken, sizes = middles, np.outer(0.8 * diameters, [1, 1])
+    rows = []
+    for k, box in enumerate(text_boxes(texts[:_MOST_LABELS])):
+        sides = middles[k] + np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]) * (diameters[k] + box) / 2
+        is_clear = (2 * abs(sides[:, None] - taken) >= sizes + box).any(axis=2).all(axis=1)
+        for place in sides[is_clear][:1]:
+            rows.append((*place, texts[k]))
+            taken, sizes = np.vstack([taken, place]), np.vstack([sizes, box])
+    return pd.DataFrame(rows, columns=["x", "y", "text"]).astype({"x": float, "y": float})

@@ -50,14 +50,14 @@ def family_tree(ds: xr.Dataset, id: int) -> Any:
     marks = edges.assign(x=edges["time"], y=rows[1], cluster=edges["target"], censored=False)
     note = f"{counted(len(before), 'ancestor')} and {counted(len(after), 'descendant')}"
     note += f"; the nearest {_MOST} are shown" * (len(by_nearness) > len(family))
-    margin = 0.02 * (last.max() - first.min())
+    margin, n_rows = 0.02 * (last.max() - first.min()), max(len(family), 9)
     return theme.framed(
         hv.Overlay([lines, *bars, *event_marks(marks, _DIMS)]),
         f"The lineage of cluster {id}",
         note=f"{note}. A bar is thicker for a larger peak. A link's mark is where it arrives.",
-        height=max(16 * len(family), 140),
+        height=16 * n_rows,
         ylabel="cluster",
-        ylim=(-0.7, len(family) - 0.3),
+        ylim=((len(family) - n_rows) / 2 - 0.7, (len(family) + n_rows) / 2 - 0.3),
         yticks=[
             (row, f"▶ {id}" if cluster == id else cluster) for row, cluster in enumerate(family)
         ],
