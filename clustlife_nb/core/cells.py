@@ -156,12 +156,25 @@ def _list_pairs(
     cubes: Array, boxes: Array, ticks: Array, row_steps: Array, reach2: float, pairs: Array
 ) -> int:
     """Fill `pairs` as far as it goes, and return how many there are."""
+    # Most rows of cubes are empty. A hash table of those that may not be spares the search.
+    mask = 63
+    while mask < 32 * np.diff(ticks).max():
+        mask = 2 * mask + 1
+    beside = np.zeros(mask + 1, np.uint8)
+    hopeful = np.empty(len(cubes) + 1, np.int32)
     found = 0
     for tick in range(len(ticks) - 1):
-        last = ticks[tick + 1]
+        first, last, stamp = ticks[tick], ticks[tick + 1], tick % 255 + 1
+        for a in range(first, last):
+            for along in range(-1, 2):
+                beside[(cubes[a] + along) & mask] = stamp
         for step in row_steps:
-            ahead = ticks[tick]  # Cubes are sorted, so the search never has to go back.
-            for a in range(ticks[tick], last):
+            n_hopeful = 0
+            for a in range(first, last):
+                hopeful[n_hopeful] = a  # Written every time and kept if there is hope: no branch.
+                n_hopeful += beside[(cubes[a] + step) & mask] == stamp
+            ahead = first  # Cubes are sorted, so the search never has to go back.
+            for a in hopeful[:n_hopeful]:
                 facing = cubes[a] + step
                 ahead = max(ahead, a + 1)
                 while ahead < last and cubes[ahead] < facing - 1:

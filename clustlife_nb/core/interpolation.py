@@ -25,8 +25,9 @@ def count_positions(
 
     `tracks` holds the offsets of the trajectories in `times`, and `max_gap` one limit for each.
     """
-    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), 0, n_ticks)
-    return _count_by_tick(first, last, n_ticks)
+    served = np.empty((len(times), 2), np.int32)
+    _find_ticks_served(times, tracks, max_gap, METHODS.index(method), 0, n_ticks, served)
+    return _count_by_tick(served, n_ticks)
 
 
 def interpolate(
@@ -40,15 +41,18 @@ def interpolate(
     first_tick: int = 0,
 ) -> Frames:
     """The positions at ticks `first_tick` to `n_ticks - 1`."""
-    first, last = _ticks_served(times, tracks, max_gap, METHODS.index(method), first_tick, n_ticks)
-    offsets = offsets_of(_count_by_tick(first, last, n_ticks - first_tick))
-    trajectory, positions, long_legs = _place(
-        times, points, tracks, first, last, offsets, first_tick, method == "linear", geographic
-    )
+    served = np.empty((len(times), 2), np.int32)
+    _find_ticks_served(times, tracks, max_gap, METHODS.index(method), first_tick, n_ticks, served)
+    offsets = offsets_of(_count_by_tick(served, n_ticks - first_tick))
+    trajectory = np.empty(offsets[-1], np.int32)
+    positions = np.empty((offsets[-1], points.shape[1]))
+    long_legs = np.zeros(offsets[-1], np.bool_)
+    rows = trajectory, positions, long_legs
+    _place(times, points, tracks, served, offsets, first_tick, method == "linear", geographic, rows)
     if geographic:
-        rows = np.flatnonzero(long_legs)
-        fix, share = positions[rows, 0].astype(np.int64), positions[rows, 1]
-        positions[rows] = _on_great_circle(points[fix], points[fix + 1], share)
+        long = np.flatnonzero(long_legs)
+        fix, share = positions[long, 0].astype(np.int64), positions[long, 1]
+        positions[long] = _on_great_circle(points[fix], points[fix + 1], share)
     return Frames(
         offsets, trajectory, positions, np.full(len(trajectory), NOISE, np.int32), geographic
     )
@@ -62,17 +66,22 @@ def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
 
 
 @kernel
-def _ticks_served(
-    times: Array, tracks: Array, max_gap: Array, method: int, first_tick: int, n_ticks: int
-) -> tuple[Array, Array]:
-    """The first and last tick whose position each fix gives, or begins the line to.
+def _find_ticks_served(
+    times: Array,
+    tracks: Array,
+    max_gap: Array,
+    method: int,
+    first_tick: int,
+    n_ticks: int,
+    served: Array,
+) -> None:
+    """Fill in the first and last tick whose position each fix gives, or begins the line to.
 
     They are counted from `first_tick`. Times are not, since shifting them would round them.
     """
-    first, last = np.empty(len(times), np.int32), np.empty(len(times), np.int32)
     for track in range(len(tracks) - 1):
         gap = max_gap[track] + _ROUNDING
-        served = first_tick - 1.0
+        done = first_tick - 1.0
         for fix in range(tracks[track], tracks[track + 1]):
             time = times[fix]
             following = times[fix + 1] if fix + 1 < tracks[track + 1] else math.inf
@@ -84,19 +93,18 @@ def _ticks_served(
                     end = time
             elif method == _NEAREST:  # A tie goes to the earlier fix.
                 end = min(time + gap, (time + following) / 2 + _ROUNDING)
-            start = min(max(np.ceil(start), served + 1), n_ticks)
+            start = min(max(np.ceil(start), done + 1), n_ticks)
             end = max(min(np.floor(end), n_ticks - 1), start - 1)
-            first[fix], last[fix] = start - first_tick, end - first_tick
-            served = end
-    return first, last
+            served[fix, 0], served[fix, 1] = start - first_tick, end - first_tick
+            done = end
 
 
 @kernel
-def _count_by_tick(first: Array, last: Array, n_ticks: int) -> Array:
+def _count_by_tick(served: Array, n_ticks: int) -> Array:
     counts = np.zeros(n_ticks + 1, np.int64)
-    for fix in range(len(first)):
-        counts[first[fix]] += 1
-        counts[last[fix] + 1] -= 1
+    for fix in range(len(served)):
+        counts[served[fix, 0]] += 1
+        counts[served[fix, 1] + 1] -= 1
     for tick in range(n_ticks):
         counts[tick + 1] += counts[tick]
     return counts[:n_ticks]
@@ -107,21 +115,19 @@ def _place(
     times: Array,
     points: Array,
     tracks: Array,
-    first: Array,
-    last: Array,
+    served: Array,
     offsets: Array,
     first_tick: int,
     linear: bool,
     geographic: bool,
-) -> tuple[Array, Array, Array]:
-    """On a long leg, a row is left holding its fix and its share of the way, for the caller."""
-    trajectory = np.empty(offsets[-1], np.int32)
-    positions = np.empty((offsets[-1], points.shape[1]))
-    long_legs = np.zeros(offsets[-1], np.bool_)
+    rows: tuple[Array, Array, Array],
+) -> None:
+    """Fill the rows. On a long leg, one is left holding its fix and its share of the way."""
+    trajectory, positions, long_legs = rows
     next_row = offsets.copy()
     for track in range(len(tracks) - 1):
         for fix in range(tracks[track], tracks[track + 1]):
-            for place in range(first[fix], last[fix] + 1):
+            for place in range(served[fix, 0], served[fix, 1] + 1):
                 row, tick = next_row[place], first_tick + place
                 next_row[place] += 1
                 trajectory[row] = track
@@ -139,4 +145,3 @@ def _place(
                     if abs(east) > _LONG_LEG:
                         long_legs[row] = True
                         positions[row, 0], positions[row, 1] = fix, share
-    return trajectory, positions, long_legs

@@ -15,7 +15,8 @@ def kernel(function: Function) -> Function:
 
     Kernels start no threads. They release the GIL, so whoever calls them, our pool or Dask's,
     is the only level of parallelism. numba's cache watches a kernel's own file alone, so a
-    kernel calls no kernel from another file.
+    kernel calls no kernel from another file. Callers make the very large arrays, because NumPy
+    asks the system for huge pages, which fill several times faster, and numba does not.
     """
     try:
         return cast(Function, numba.njit(function, nogil=True, cache=True))

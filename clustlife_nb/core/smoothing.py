@@ -10,7 +10,7 @@ from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.identity import Rules, lasting_ids
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.core.smoothing_filter import Pass, filter_company, widening_passes
+from clustlife_nb.core.smoothing_filter import Pass, filter_company, match, widening_passes
 from clustlife_nb.core.snapshots import find_snapshots
 
 _STRETCH_ROWS = 2**18
@@ -55,12 +55,12 @@ def with_members(frames: Frames, members: Frames) -> tuple[Frames, Array]:
     """
     old, new = cells_of(frames), cells_of(members)
     has_position = ~np.isnan(frames.points).any(axis=1)
-    bridged = new[~np.isin(new, old[has_position], assume_unique=True)]
+    bridged = np.delete(new, match(new, old[has_position])[0])
     places = np.searchsorted(old[has_position], bridged)
     cell = np.insert(old[has_position], places, bridged)
     source = np.insert(np.flatnonzero(has_position), places, -1)
     cluster = np.full(len(cell), NOISE, np.int32)
-    cluster[np.searchsorted(cell, new)] = members.cluster
+    cluster[match(new, cell)[1]] = members.cluster
     offsets = np.searchsorted(cell, np.arange(frames.n_ticks + 1) << 32)
     points = np.insert(frames.points[has_position], places, np.nan, axis=0)
     trajectory = (cell & 0xFFFFFFFF).astype(np.int32)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of, owners
 
 
@@ -90,7 +90,7 @@ def _close(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
     cells, nodes = [], []
     for layer, offset in enumerate(offsets):
         first_node = layer * _count(bridges)
-        here, there = _match(bridges.cell + offset, clusters.cell)
+        here, there = match(bridges.cell + offset, clusters.cell)
         bridge, cluster = _overlapping(bridges, here, clusters, there)
         links.append((first_node + bridge, n_nodes + cluster))
         cells.append(np.delete(bridges.cell, here) + offset)
@@ -112,7 +112,7 @@ def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
     offsets = range(span + 1)
     component = _components(_chain(lasting, offsets), len(offsets) * _count(lasting))
     layers = component.reshape(len(offsets), _count(lasting))
-    first_row = np.searchsorted(clusters.cell, lasting.cell)  # The next ticks are the next rows.
+    first_row = match(lasting.cell, clusters.cell)[1]  # The next ticks are the next rows.
 
     # Nearly every cell is claimed by one group or none, so only the rest go to a vote.
     group = np.full(len(clusters.cell), -1)
@@ -133,7 +133,7 @@ def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
 
 def _meet(groups: _Groups, shift: int, min_cluster: int) -> _Groups:
     """Find the parties that are in one group, and `shift` ticks later in one group again."""
-    here, there = _match(groups.cell + shift, groups.cell)
+    here, there = match(groups.cell + shift, groups.cell)
     return _parties(groups.cell[here], groups.group[here], groups.group[there], min_cluster)
 
 
@@ -142,7 +142,7 @@ def _chain(parties: _Groups, offsets: range) -> list[tuple[Array, Array]]:
 
     A party has a node for each tick that it covers, in one layer of nodes for each offset.
     """
-    here, there = _match(parties.cell + 1, parties.cell)
+    here, there = match(parties.cell + 1, parties.cell)
     earlier, later = _overlapping(parties, here, parties, there)
     n = _count(parties)
     return [(layer * n + earlier, (layer - 1) * n + later) for layer in range(1, len(offsets))]
@@ -192,11 +192,16 @@ def _large(cell: Array, group: Array, min_cluster: int) -> _Groups:
     return _Groups(cell[kept], (np.cumsum(is_large) - 1)[group[kept]])
 
 
-def _match(wanted: Array, cells: Array) -> tuple[Array, Array]:
-    """Give the rows at which two sorted arrays of cells hold the same cell."""
-    there = np.searchsorted(cells, wanted)
-    here = np.flatnonzero(np.append(cells, -1)[there] == wanted)
-    return here, there[here]
+@kernel
+def match(wanted: Array, cells: Array) -> tuple[Array, Array]:
+    """Give the rows at which two sorted arrays of distinct cells hold the same cell."""
+    here, there = np.empty(len(wanted), np.int64), np.empty(len(wanted), np.int64)
+    i = j = found = 0
+    while i < len(wanted) and j < len(cells):
+        here[found], there[found] = i, j
+        found += wanted[i] == cells[j]
+        i, j = i + (wanted[i] <= cells[j]), j + (cells[j] <= wanted[i])
+    return here[:found], there[:found]
 
 
 def _count(groups: _Groups) -> int:

@@ -18,6 +18,7 @@ from clustlife_nb.core.smoothing import (
     smooth_members,
     with_members,
 )
+from clustlife_nb.core.smoothing_filter import match
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.model import chunks
 from clustlife_nb.model.blocks import (
@@ -61,7 +62,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     before, events_before, lost_before = _survey(ds)
     smoothed = track(_put_members(ds, smooth_members(before, ticks, rules_of(ds))))
     after, events_after, lost_after = _survey(smoothed)
-    n_kept = int(np.isin(cells_of(after), cells_of(before), assume_unique=True).sum())
+    n_kept = len(match(cells_of(after), cells_of(before))[0])
     report = {
         "memberships": len(before.cluster),
         "dropped": len(before.cluster) - n_kept,
