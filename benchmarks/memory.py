@@ -2,7 +2,8 @@
 
     python benchmarks/memory.py [TDRIVE_DAY]
 
-Without a file, the day is simulated. Needs Linux, whose kernel keeps each process's peak.
+Without a file, the day is simulated. Needs the extra `dask`, and Linux, whose kernel keeps each
+process's peak.
 """
 
 import argparse
@@ -48,11 +49,11 @@ def short_trips(n_trips=200_000, n_ticks=100_000, length=20):
     return pd.DataFrame({"id": ids, "time": (start + tick).ravel(), "x": x.ravel(), "y": y.ravel()})
 
 
-def run(title, fixes, step):
+def run(title, fixes, step, *more):
     with tempfile.TemporaryDirectory() as folder:
         file, out = Path(folder, "fixes.parquet"), Path(folder, "out")
         fixes.to_parquet(file, index=False)
-        options = ["run", file, "--step", step, "--eps", "50", "--out", out]
+        options = ["run", file, "--step", step, "--eps", "50", "--out", out, *more]
         start = time.perf_counter()
         printed = subprocess.check_output([sys.executable, "-c", COMMAND, *options], text=True)
         took = time.perf_counter() - start
@@ -67,5 +68,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("day", nargs="?", help="a day of T-Drive fixes, as Parquet")
     file = parser.parse_args().day
-    run("A week", week(pd.read_parquet(file) if file else simulated_day()), "5min")
+    fixes = week(pd.read_parquet(file) if file else simulated_day())
+    run("A week", fixes, "5min")
+    run("The week in chunks", fixes, "5min", "--chunks", "100")
     run("200,000 short trips", short_trips(), "1")

@@ -1,0 +1,47 @@
+"""Draw the pictures in docs/images. Needs the extra `dev`, and chromium on the PATH.
+
+python docs/make_images.py
+"""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from playwright.sync_api import sync_playwright
+
+import clustlife_nb as cl
+
+IMAGES = Path(__file__).parent / "images"
+
+
+def photograph(address, crowd):
+    """The explorer, with the MERGE that makes the cluster `crowd` chosen."""
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1360, "height": 975})
+        page.goto(address)
+        page.locator(".tabulator-row").first.wait_for()
+        page.get_by_placeholder("Cluster", exact=True).fill(str(crowd))
+        page.keyboard.press("Enter")
+        page.locator(".tabulator-row", has_text="MERGE").click()
+        page.get_by_text("Ringed on the map").wait_for()
+        page.wait_for_timeout(1500)  # For the canvases.
+        page.screenshot(path=IMAGES / "explorer.png")
+
+
+cl.figures.figure7().savefig(IMAGES / "figure7.png", dpi=150)
+cl.figures.relations().savefig(IMAGES / "relations.png", dpi=150)
+
+city = cl.datasets.load("city").clusters.detect(50).clusters.smooth(2)
+crowd = city.clusters.lifetimes()["max_members"].idxmax()
+with TemporaryDirectory() as folder:
+    city.clusters.save(Path(folder, "city.nc"))
+    command = [Path(sys.executable).with_name("clustlife"), "explore", "city.nc", "--no-browser"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            photograph(re.search(r"http://\S+", server.stdout.readline()).group(), crowd)
+        finally:
+            server.terminate()
