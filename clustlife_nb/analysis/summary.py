@@ -11,6 +11,7 @@ from clustlife_nb.model.dataset import clock_name, length_units, step_of
 from clustlife_nb.model.motion import motion_summary
 from clustlife_nb.model.parameters import duration_text
 from clustlife_nb.model.smooth import smooth_summary
+from clustlife_nb.words import counted
 
 _LENGTHS = ("eps", "max_dist_centroid", "error_radius", "cluster_radius")
 _SETTINGS = (
@@ -48,13 +49,15 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
     """
     events = relate(ds) if events is None else events
     times = ds.indexes["time"]
+    censored = "none censored"
+    if n_censored := events["censored"].sum():
+        censored = f"{n_censored:,} of them censored: lost signals could explain those"
     lines = [
         f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
         *effects(ds),
-        f"{len(events):,} events, of which {events['censored'].sum():,} are censored: "
-        "lost signals could explain them.",
+        f"{counted(len(events), 'event')}, {censored}.",
     ]
     return Summary(lines, counts(events))
 

@@ -55,9 +55,18 @@ def reasons(report: dict[str, Any]) -> str:
 
 
 def as_keywords(names: dict[str, str]) -> str:
-    """Which column had which role, in one line."""
-    roles = {"trajectory": FROM_FILE_NAME} | names
-    return ", ".join(f"{role}={name!r}" for role, name in roles.items())
+    """Which column had which role, as the keywords of `read` would say it.
+
+    >>> print(as_keywords({"time": "Time", "lon": "E", "lat": "N", "date": "Day"}))
+    trajectory='filename', time=['Day', 'Time'], lon='E', lat='N'
+    """
+    times = [names[role] for role in sorted(names) if role.startswith(("date", "time"))]
+    keywords = {
+        "trajectory": names.get("trajectory", FROM_FILE_NAME),
+        "time": times if times[1:] else times[0],
+        **{axis: names[axis] for axis in AXES if axis in names},
+    }
+    return ", ".join(f"{keyword}={name!r}" for keyword, name in keywords.items())
 
 
 def _holds_ids(fixes: pd.DataFrame, column: pa.ChunkedArray) -> bool:

@@ -62,6 +62,8 @@ class Linked:
         self.whole.on_click(guard(self._zoom_out))
         self.map.listen(guard(self._tap_map), guard(self._move_map))
         self.timeline.listen(guard(self._tap_timeline), guard(self._move_timeline))
+        resized = guard(self._resize_timeline)
+        self.timeline.figure.on_change("inner_width", lambda attr, old, new: resized(new))
 
     def open(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
         """Get ready for other data."""
@@ -160,6 +162,10 @@ class Linked:
     def _move_timeline(self, corners: Any) -> None:
         self.timeline.follow(corners)
         self._draw_timeline()
+
+    def _resize_timeline(self, width: int) -> None:
+        if self.timeline.fit(width) and self.layout.visible:
+            self._draw_timeline()
 
     def _zoom_out(self, _event: Any) -> None:
         self.map.look(self.map.whole)

@@ -45,7 +45,7 @@ class EventTable:
             layout="fit_data_stretch",
             # Tabulator would fit these to the first page, and cut later ones off.
             widths={"relation": 140, "others": 100},
-            width=580,
+            width=650,
             margin=(0, 5),
             stylesheets=[_COMPACT],
             configuration={"placeholder": "There are no such events."},

@@ -16,9 +16,6 @@ from clustlife_nb.viz.explorer.canvas import HEIGHT, PLAIN_AXIS, REACH, Canvas, 
 from clustlife_nb.viz.plots.bands import Alluvial, alluvial_shapes
 from clustlife_nb.viz.plots.parts import SINGLES, Clock, between, round_below
 
-# The frame stretches with the window. Labels and marks are spaced for this width.
-_WIDTH = 640
-
 
 class Timeline(Canvas):
     def __init__(self) -> None:
@@ -56,6 +53,13 @@ class Timeline(Canvas):
         self.cursor = Span(dimension="height", line_color=theme.INK, line_dash="dashed")
         plot.add_layout(self.cursor)
         self.shapes: Alluvial | None = None
+        self._width = 700  # Of the frame, until the browser says how far it has stretched.
+
+    def fit(self, width: int) -> bool:
+        """Take note of the frame's width, and say whether marks and labels need spacing again."""
+        differs = width > 0 and abs(width / self._width - 1) > 0.2
+        self._width = width if differs else self._width
+        return differs
 
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
@@ -84,14 +88,14 @@ class Timeline(Canvas):
         events = events[(times[0] < events["time"]) & (events["time"] <= times[-1])]
         there = [chosen] if chosen is not None and (ds["cluster"] == chosen).any() else []
         lay_out = partial(alluvial_shapes, ds, include=there, events=events, height=HEIGHT)
-        shapes = lay_out(width=_WIDTH)
+        shapes = lay_out(width=self._width)
         if shapes is not None:
             start, end = _along(Clock(ds).times(shapes.steps))
             view = self.figure.x_range
             if not self._moved:
                 span(view, start, end)
             elif (share := (end - start) / (view.end - view.start)) < 0.8:
-                shapes = lay_out(width=max(int(share * _WIDTH), 1))
+                shapes = lay_out(width=max(int(share * self._width), 1))
         self.shapes = shapes
         self.figure.yaxis.visible = shapes is not None
         # The default would leave out a small chosen cluster, so the Python must name them all.
@@ -136,7 +140,7 @@ class Timeline(Canvas):
         if self.shapes is None:
             return tick, None, None
         bands, marks = self.shapes.bands, self.shapes.marks
-        across = (self.figure.x_range.end - self.figure.x_range.start) / _WIDTH
+        across = (self.figure.x_range.end - self.figure.x_range.start) / self._width
         up = np.ptp(self.shapes.ylim) / HEIGHT
         apart = np.hypot((_along(marks["x"]) - x) / across, (marks["y"].to_numpy() - y) / up)
         if len(marks) and apart.min() <= REACH:

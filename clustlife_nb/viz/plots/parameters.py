@@ -15,6 +15,7 @@ from clustlife_nb.model.dataset import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
 from clustlife_nb.viz.plots.parts import areas, hover, round_below
+from clustlife_nb.words import counted
 
 
 def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> Any:
@@ -35,13 +36,13 @@ def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> Any:
     counts, edges = np.histogram(np.log10(apart), 60, tuple(np.log10(ends)))
     shares = (100 * counts / len(table)).repeat(2)
     humps = areas([(edges.repeat(2)[1:-1], 0 * shares, shares)], dims, SERIES_COLOURS[5])
-    top = 1.08 * shares.max()
+    top, neighbours = 1.08 * shares.max(), counted(max(min_cluster - 1, 1), "neighbour")
     return theme.framed(
         humps * line([cut, cut], [0, top], dims, SERIES_COLOURS[1], dashed=True),
         title,
         note=f"Dashed: the suggested eps, {f'{eps:g} {length_units(ds)}'.strip()}, "
         f"which makes {(table['distance'] <= eps).mean():.0%} of the positions core points.",
-        xlabel=theme.length_label(ds, f"distance to the nearest {max(min_cluster - 1, 1)}"),
+        xlabel=theme.length_label(ds, f"distance that takes in {neighbours}"),
         ylabel="positions (%)",
         xlim=(edges[0], edges[-1]),
         ylim=(0, top),
