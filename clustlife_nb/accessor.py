@@ -91,7 +91,10 @@ class Clusters(OfDataset):
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property
     def plot(self) -> Plots:
-        """The plots, as in `ds.clusters.plot.alluvial()`. Each is a HoloViews object."""
+        """The plots. Each is a HoloViews object.
+
+        >>> plot = cl.datasets.load("figure7a").clusters.detect(2.5).clusters.plot.alluvial()
+        """
         from clustlife_nb.viz.plots import Plots
 
         return Plots(self._ds)

@@ -169,16 +169,14 @@ class _Words(NamedTuple):
     """What differs between the arriving side and the leaving side."""
 
     relations: tuple[str, ...]
-    own_end: str
-    other_end: str
     here: str
     there: str
     travel: str
     way: str
 
 
-_ARRIVING = _Words(ARRIVING, "target", "source", "t", "t-1", "came", "from")
-_LEAVING = _Words(LEAVING, "source", "target", "t-1", "t", "went", "to")
+_ARRIVING = _Words(ARRIVING, "t", "t-1", "came", "from")
+_LEAVING = _Words(LEAVING, "t-1", "t", "went", "to")
 
 
 def _relations(events: pd.DataFrame, moves: pd.DataFrame, min_cluster: int) -> Iterator[Finding]:
@@ -215,7 +213,7 @@ def _conditions(
     own: dict[int, int],
     min_cluster: int,
 ) -> list[str]:
-    _, _, _, here, there, travel, way = words
+    _, here, there, travel, way = words
     edge, none, one, several, with_ended, _, single = words.relations
 
     def flow(other: int) -> str:

@@ -17,6 +17,7 @@ from clustlife_nb.model.dataset import has_datetimes
 from clustlife_nb.model.detect import detect
 from clustlife_nb.model.parameters import Duration, checked_rules
 from clustlife_nb.model.smooth import smooth
+from clustlife_nb.model.tasks import PROGRESS
 
 SETTINGS = ("eps", "min_cluster", "min_shared")
 
@@ -61,7 +62,7 @@ def sweep(
     for settings in runs:  # A bad value must not wait for its turn.
         checked_rules(count_strays=count_strays, **settings)
     rows = []
-    for settings in tqdm(runs, "Sweeping", leave=False, delay=0.5, disable=None):
+    for settings in tqdm(runs, "Sweeping", **PROGRESS):
         run = detect(ds, count_strays=count_strays, **settings)
         run = run if window is None else smooth(run, window)
         own = {} if measure is None else measure(run)

@@ -13,6 +13,7 @@ from clustlife_nb.analysis.tables import memberships
 from clustlife_nb.io.write import write_table
 from clustlife_nb.model.dataset import is_ragged
 from clustlife_nb.model.store import save
+from clustlife_nb.model.tasks import PROGRESS
 
 NAMES = ("events.csv", "lifetimes.csv", "clusters.nc", "memberships.parquet", "report.html")
 
@@ -42,7 +43,7 @@ def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path) -> list[st
     del writers[unused]
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
-        for name in tqdm(writers, "Writing", unit="file", leave=False, delay=0.5, disable=None):
+        for name in tqdm(writers, "Writing", unit="file", **PROGRESS):
             writers[name](Path(drafts, name))
         for name in writers:
             Path(drafts, name).replace(folder / name)

@@ -116,5 +116,5 @@ def test_the_summary_keeps_censored_events_apart():
     summary = ds.clusters.summary()
     assert summary.counts.loc["T_LEAVE"].tolist() == [2, 1]
     assert list(summary.counts.index) == list(cl.RELATIONS)
-    assert "3 events, of which 1" in str(summary)
+    assert "3 events, 1 of them censored" in str(summary)
     assert "eps = 1" in summary._repr_html_()

@@ -76,6 +76,28 @@ def test_the_order_of_rows_decides_nothing(points, random):
     assert partition(label(points[order], 3, 4)[0]) == partition(label(points, 3, 4)[0][order])
 
 
+@pytest.mark.parametrize("n_far_off", [0, 100])
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_border_point_between_two_clusters_goes_to_the_lower_coordinates(side, n_far_off):
+    one = side * np.array([1, 1.5, 2, 2])
+    labels, core = label([0, *one, *-one, *(10 * np.arange(1, n_far_off + 1))], 1, 4)
+    assert not core[0]
+    assert labels[1] != labels[5]
+    assert labels[0] == labels[1 if side < 0 else 5]
+
+
+@pytest.mark.parametrize("n", range(62, 67))
+def test_around_the_most_points_that_fit_into_bits(n):
+    labels, _ = label([0, 1, *(10 * np.arange(1, n - 3)), -10, -11], 1, 2)
+    assert partition(labels) == [0, 0] + [-1] * (n - 4) + [2, 2]
+
+
+def test_points_in_opposite_corners_of_a_cell_are_no_neighbours_beyond_eps():
+    corners = 10 * np.arange(100)[:, None] * np.array([1, 0, 0]) + 0.001
+    just_beyond = 1.001 / np.sqrt(3)
+    assert (label(np.vstack([corners, corners + just_beyond]), 1, 2)[0] < 0).all()
+
+
 @pytest.mark.parametrize("n", [1, 100])
 def test_ticks_do_not_mix(n):
     labels, _ = dbscan(np.zeros((7 * n, 3)), np.array([0, 2, 2, 5, 7]) * n, 1.0, 3 * n)

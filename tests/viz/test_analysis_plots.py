@@ -100,3 +100,20 @@ def test_the_wrong_table_names_the_right_one(name):
     clusters = meeting().clusters
     with pytest.raises(ValueError, match=r"table that ds\.clusters\."):
         getattr(clusters.plot, name)(clusters.flows())
+
+
+def test_a_colour_bar_stands_beside_a_wide_plot_in_matplotlib():
+    figure = hv.render(PLOTS["hours"](meeting().clusters), backend="matplotlib")
+    figure.draw_without_rendering()
+    plot, bar = (axes.get_window_extent() for axes in figure.axes)
+    assert bar.x0 > plot.x1
+    assert bar.height == pytest.approx(plot.height)
+
+
+def test_of_many_episodes_the_largest_are_drawn_and_the_plot_says_so():
+    c = meeting().clusters
+    episodes = pd.concat([c.congestion(**JAM)[:1]] * 70, ignore_index=True)
+    plot = c.plot.congestion(episodes.assign(max_members=range(1, 71)))
+    [ends] = [points for points in plot.traverse(specs=hv.Points) if type(points) is hv.Points]
+    assert sorted(ends["members"]) == list(range(11, 71))
+    assert "Only the 60 largest" in hv.render(plot, backend="bokeh").above[0].text

@@ -267,3 +267,10 @@ def test_a_busy_port_is_named():
         port = taken.getsockname()[1]
         with pytest.raises(ValueError, match=f"Cannot serve on port {port}: .* Choose another"):
             serve(port=port, open_browser=False)
+
+
+def test_a_narrow_diagram_has_room_for_fewer_marks():
+    app = cl.datasets.load("city").clusters.explore()
+    wide = len(drawn(app.views.timeline, "marks"))
+    app.views.timeline.figure.set_from_json("inner_width", 300)
+    assert 0 < len(drawn(app.views.timeline, "marks")) < wide

@@ -43,6 +43,12 @@ def test_users_text_stays_text_and_positions_are_not_needed(report):
     assert "Where things happened" not in page
 
 
+def test_it_says_what_smoothing_removed(report):
+    blinks = cl.from_labels(pd.DataFrame([[0, 0, -1, 0, 0]] * 3))
+    text = words(report(blinks.clusters.smooth(1)))
+    assert "Smoothing over 1 tick turned 2 clusters into 1" in text
+
+
 def test_a_run_without_clusters_says_so(report):
     page = report(on_a_line([0, 0], [50, 50]).clusters.detect(1))
     assert "0 clusters and 0 events" in words(page)

@@ -38,7 +38,8 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     clock, dims = Clock(checked(ds)), ["time", "members"]
     if len(episodes) > _MOST_LINES:
         n_ticks = clock.steps(episodes["end"]) - clock.steps(episodes["start"]) + 1
-        episodes = episodes.loc[(episodes["max_members"] * n_ticks).nlargest(_MOST_LINES).index]
+        load = episodes["max_members"].to_numpy() * n_ticks
+        episodes = episodes.iloc[np.argsort(-load, kind="stable")[:_MOST_LINES]]
         note += f" Only the {_MOST_LINES} largest, by peak times duration."
     first, last = clock.steps(episodes["start"]), clock.steps(episodes["end"]) + 1
     peak = episodes["max_members"].to_numpy()
