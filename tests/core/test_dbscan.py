@@ -88,8 +88,8 @@ def test_a_border_point_between_two_clusters_goes_to_the_lower_coordinates(side,
 
 @pytest.mark.parametrize("n", range(62, 67))
 def test_around_the_most_points_that_fit_into_bits(n):
-    labels, _ = label([0, 1, *(10 * np.arange(1, n - 3)), -10, -11], 1, 2)
-    assert partition(labels) == [0, 0] + [-1] * (n - 4) + [2, 2]
+    for points in np.random.default_rng(0).uniform(0, 10, (10, n, 2)):
+        assert_like_scikit_learn(*label(points, 1, 3), DBSCAN(1, min_samples=3).fit(points))
 
 
 def test_points_in_opposite_corners_of_a_cell_are_no_neighbours_beyond_eps():
