@@ -18,18 +18,15 @@ from clustlife_nb.cli.commands import main
 from clustlife_nb.model import partitions
 from clustlife_nb.model.workers import dask_client
 
-MEMORY_LIMIT = 750 * 10**6
+MEMORY_LIMIT = 10**9  # The least that the manual asks for a worker.
+# For a machine that is busy with other tests.
+PATIENCE = {"distributed.comm.timeouts.connect": "120s", "distributed.scheduler.worker-ttl": None}
 
 
 @pytest.fixture(scope="module")
 def cluster():
     before = listeners()
-    # Patient, for a machine that is busy with other tests.
-    patience = {
-        "distributed.comm.timeouts.connect": "120s",
-        "distributed.scheduler.worker-ttl": None,
-    }
-    with dask.config.set(patience), dask_client(2, memory_limit=MEMORY_LIMIT) as client:
+    with dask.config.set(PATIENCE), dask_client(2) as client:
         yield client, listeners() - before
         workers = [psutil.Process(pid) for pid in client.run(os.getpid).values()]
     assert not psutil.wait_procs(workers, timeout=60)[1]
@@ -70,9 +67,9 @@ def test_nothing_listens_beyond_this_machine(cluster):
     assert list(client.nthreads().values()) == [1, 1]
 
 
-def test_more_data_than_both_workers_may_hold(client):
+def test_more_data_than_both_workers_may_hold():
     random = np.random.default_rng(0)
-    n_trips, length = 5000, 1000
+    n_trips, length = 6500, 800
     starts = random.integers(0, 19_000, n_trips)
     fixes = pd.DataFrame(
         {
@@ -83,11 +80,12 @@ def test_more_data_than_both_workers_may_hold(client):
         }
     )
     expected = cl.resample(fixes, 1, ragged=True).clusters.detect(8)
-    pids = client.run(os.getpid)
-    ds = cl.resample(fixes, 1, chunks=200)
-    assert ds.nbytes > 2 * MEMORY_LIMIT
-    assert_same_events(ds.clusters.detect(8), expected)
-    assert client.run(os.getpid) == pids  # None was restarted for its memory.
+    with dask.config.set(PATIENCE), dask_client(2, memory_limit=MEMORY_LIMIT) as client:
+        pids = client.run(os.getpid)
+        ds = cl.resample(fixes, 1, chunks=150)
+        assert ds.nbytes > 2 * MEMORY_LIMIT
+        assert_same_events(ds.clusters.detect(8), expected)
+        assert client.run(os.getpid) == pids  # None was restarted for its memory.
 
 
 def test_from_parquet_through_tiles_and_motion_to_files(client, parquet, tmp_path, monkeypatch):
