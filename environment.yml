@@ -26,4 +26,4 @@ dependencies:
   - xarray
   - pip
   - pip:
-      - .  # With clevercsv and dtaidistance, which conda-forge lacks.
+      - -e .  # With clevercsv and dtaidistance, which conda-forge lacks.

@@ -38,7 +38,7 @@ def parse_dates(
     cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4", regex=True)
     cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)", r"\1T\2:\3", regex=True)
     found = pc.extract_regex(pa.array(cells), _PARTS)  # pandas would loop in Python
-    parts = pa.Table.from_struct_array(found).to_pandas().fillna("")
+    parts = pa.table(found.flatten(), names=found.type.names).to_pandas().fillna("")
     days = _each_distinct(
         parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format)
     )
