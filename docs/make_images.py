@@ -21,7 +21,7 @@ def photograph(address, crowd):
     """The explorer, with the MERGE that makes the cluster `crowd` chosen."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1360, "height": 975})
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(address)
         page.locator(".tabulator-row").first.wait_for()
         page.get_by_placeholder("Cluster", exact=True).fill(str(crowd))
@@ -29,7 +29,7 @@ def photograph(address, crowd):
         page.locator(".tabulator-row", has_text="MERGE").click()
         page.get_by_text("Ringed on the map").wait_for()
         page.wait_for_timeout(1500)  # For the canvases.
-        page.screenshot(path=IMAGES / "explorer.png")
+        page.screenshot(path=IMAGES / "explorer.png", full_page=True)
 
 
 cl.figures.figure7().savefig(IMAGES / "figure7.png", dpi=150)

@@ -1,5 +1,6 @@
 """Serve the explorer to this machine alone."""
 
+import gc
 import socket
 import webbrowser
 from typing import Any
@@ -49,6 +50,7 @@ def serve(
         verbose=False,
     )
     server.start()
+    gc.freeze()  # Or now and then a redraw waits while all the libraries' objects are searched.
     address = f"http://{_HOST}:{port}/"
     print(f"The explorer is at {address} (Ctrl-C stops it)", flush=True)
     if open_browser:
