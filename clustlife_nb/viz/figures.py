@@ -121,7 +121,8 @@ def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     if kind not in _METADATA:
         raise ValueError(f"Cannot tell a format from {path}; end the name in .svg, .pdf or .png.")
     with whole_file(path) as draft:
-        _write(figure, draft, kind)
+        # Our sheets are cut to size. HoloViews draws on a square, much of it blank.
+        _write(figure, draft, kind, bbox_inches=None if isinstance(figure, Sheet) else "tight")
 
 
 def write_figures(folder: str | os.PathLike[str]) -> list[Path]:
@@ -145,9 +146,9 @@ def as_svg(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def _write(figure: Figure, target: Path | IO[bytes], kind: str) -> None:
+def _write(figure: Figure, target: Path | IO[bytes], kind: str, **options: Any) -> None:
     with matplotlib.rc_context(_FOR_PRINT):
-        figure.savefig(target, format=kind, dpi=300, metadata=_METADATA[kind])
+        figure.savefig(target, format=kind, dpi=300, metadata=_METADATA[kind], **options)
 
 
 def _detected(which: str | xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset:

@@ -4,6 +4,7 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import clustlife_nb as cl
 from tests.making import on_a_line
@@ -117,3 +118,10 @@ def test_of_many_episodes_the_largest_are_drawn_and_the_plot_says_so():
     [ends] = [points for points in plot.traverse(specs=hv.Points) if type(points) is hv.Points]
     assert sorted(ends["members"]) == list(range(11, 71))
     assert "Only the 60 largest" in hv.render(plot, backend="bokeh").above[0].text
+
+
+def test_a_saved_plot_has_no_blank_margins(tmp_path):
+    figure = hv.render(PLOTS["follow"](meeting().clusters), backend="matplotlib")
+    cl.figures.save(figure, tmp_path / "plot.png")
+    inked = (imread(tmp_path / "plot.png")[..., :3] < 1).any(axis=(1, 2))
+    assert np.ptp(np.flatnonzero(inked)) > 0.9 * len(inked)

@@ -58,8 +58,14 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     middle, above = (first + last) / 2, peak + 9 * top / theme.HEIGHT
     texts = pd.DataFrame({"x": clock.times(middle), "y": above, "text": episodes.index.astype(str)})
     pixels = np.column_stack([middle / span * theme.WIDTH, above / top * theme.HEIGHT])
+    boxes = text_boxes(texts["text"])
+    # A label keeps clear of the other episodes' lines, or it would seem to be theirs.
+    lines = np.column_stack([pixels[:, 0], peak / top * theme.HEIGHT])
+    extents = np.column_stack([(last - first) / span * theme.WIDTH + 9, np.full(len(peak), 3)])
+    crossed = (2 * abs(pixels[:, None] - lines) < boxes[:, None] + extents).all(axis=2).any(axis=1)
     order = np.argsort(-peak, kind="stable")[:12]
-    shown = order[uncrowded(pixels[order], text_boxes(texts["text"].iloc[order]))]
+    order = order[~crossed[order]]
+    shown = order[uncrowded(pixels[order], boxes[order])]
     return theme.framed(
         hv.Overlay([*layers, labels(texts.iloc[shown], dims)]),
         title,
