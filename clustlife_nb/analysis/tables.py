@@ -20,7 +20,7 @@ from clustlife_nb.core.motion import stop_or_move
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import axes_of, has_datetimes, is_geographic, tracked
+from clustlife_nb.model.dataset import axes_of, is_geographic, speed_of, tracked
 
 
 def snapshots(ds: xr.Dataset) -> pd.DataFrame:
@@ -41,11 +41,10 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
     columns = {"time": times[found["tick"]], "cluster": found["cluster"]}
     columns["n_members"] = found["n_members"]
     if axes_of(ds):
-        elapsed = times[found["tick"]] - times[found["tick"] - 1]
-        elapsed = elapsed / np.timedelta64(1, "s") if has_datetimes(ds) else elapsed
         columns |= position_columns(ds, found["centre"])
         columns["extent"] = found["extent"]
-        columns["speed"] = ground_length(found["shift"], is_geographic(ds)) / elapsed
+        travelled = ground_length(found["shift"], is_geographic(ds))
+        columns["speed"] = speed_of(ds, travelled, found["tick"])
         if "moving" in ds:
             columns["moving"] = cluster_motion(ds, found)
     return as_table(ds, columns)

@@ -97,6 +97,13 @@ def step_of(ds: xr.Dataset) -> Any:
     return (int if ds["time"].dtype.kind in "iu" else float)(found or 1)
 
 
+def speed_of(ds: xr.Dataset, lengths: Array, ticks: Array) -> Array:
+    """Lengths covered on the way to these ticks, per second or per unit of time. NaN at tick 0."""
+    times = ds["time"].values
+    elapsed = np.diff(times) / (np.timedelta64(1, "s") if has_datetimes(ds) else 1)
+    return np.asarray(lengths / np.append(np.nan, elapsed)[ticks])
+
+
 def step_attribute(step: Any) -> Any:
     """A step in a form that netCDF can hold."""
     return duration_text(step) if isinstance(step, pd.Timedelta) else step
