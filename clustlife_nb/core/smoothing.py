@@ -1,6 +1,6 @@
 """Smoothing, on frames that hold only the members of clusters, without their positions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -31,20 +31,31 @@ def join_members(parts: Sequence[Frames]) -> Frames:
     )
 
 
-def smooth_members(members: Frames, window: int, rules: Rules) -> Frames:
-    """The members, less the changes that are undone within `window` ticks."""
+def smooth_members(
+    members: Frames, window: int, rules: Rules, parties_of: Callable[[Frames], Frames]
+) -> Frames:
+    """The members, less the changes that are undone within `window` ticks.
+
+    `parties_of` divides clusters into the parties that are really near each other.
+    """
     window = min(window, max(members.n_ticks - 2, 1))  # No longer state has both ends in the data.
-    passes = widening_passes(window)
+    bridged = _filtered(members, widening_passes(window), rules)
+    # Time spent far apart is no sign of company, so what does not last without it goes. Between
+    # stretches that do last, the rounds below bridge it again: that is a bad fix, or an errand.
+    parties = parties_of(bridged)
+    members = _filtered(parties, [Pass(0, window), Pass(window, window)], rules)
     # Removing one change can bare another: a member whose visit to another cluster was dropped is
     # now missing from its own.
+    lasting = _lasting_cells(bridged, window, rules)
+    members = _without_brief_clusters(members, window, rules, lasting)
     for _ in range(_MOST_ROUNDS):
         before = members
-        members = _without_brief_clusters(_filtered(before, passes, rules), window, rules)
+        members = _filtered(before, [Pass(window, window)], rules)
+        members = _without_brief_clusters(members, window, rules, lasting)
         if np.array_equal(cells_of(members), cells_of(before)) and np.array_equal(
             members.cluster, before.cluster
         ):
             break
-        passes = [Pass(window, window)]
     return members
 
 
@@ -94,23 +105,38 @@ def _filtered(members: Frames, passes: list[Pass], rules: Rules) -> Frames:
     return join_members(parts)
 
 
-def _without_brief_clusters(members: Frames, window: int, rules: Rules) -> Frames:
+def _with_ids(members: Frames, rules: Rules) -> Frames:
+    return replace(members, cluster=lasting_ids(members, replace(rules, max_dist_centroid=None))[0])
+
+
+def _lasting_cells(members: Frames, window: int, rules: Rules) -> Array:
+    """The members' cells at the first and last ticks, in clusters that outlast the window."""
+    members = _with_ids(members, rules)
+    is_lasting = np.bincount(find_snapshots(members).cluster) > window
+    at_edge = np.isin(members.ticks, [0, members.n_ticks - 1])
+    return cells_of(members.where(at_edge & is_lasting[members.cluster]))
+
+
+def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: Array) -> Frames:
     """Dissolve the clusters that last `window` ticks or fewer, and begin or end as free members.
 
     The filter leaves these: a crowd that gathers, or scatters, in pieces. A brief cluster with
-    other clusters at both its ends stays, since it is how members got from those to these.
+    other clusters at both its ends stays, since it is how members got from those to these. So
+    does one at the data's edge, unless its cells are among those that `lasted` while bridged from
+    afar: then it is one of a series of brief meetings.
     """
-    rules = replace(rules, max_dist_centroid=None)
     while True:
-        members = replace(members, cluster=lasting_ids(members, rules)[0])
+        members = _with_ids(members, rules)
         snapshots = find_snapshots(members)
         is_brief = np.bincount(snapshots.cluster) <= window
-        is_brief[snapshots.cluster[np.isin(snapshots.tick, [0, members.n_ticks - 1])]] = False
+        at_edge = np.isin(members.ticks, [0, members.n_ticks - 1])
+        is_brief[members.cluster[at_edge][~np.isin(cells_of(members)[at_edge], lasted)]] = False
         has_loose_end = np.zeros_like(is_brief)
-        for direction in (BACK, FORWARD):
+        for direction, edge in ((BACK, 0), (FORWARD, members.n_ticks - 1)):
             flows = count_flows(members, snapshots, direction)
-            tied = flows.own[(flows.other >= 0) & (flows.n_members >= rules.min_cluster)]
-            has_loose_end[np.delete(snapshots.cluster, tied)] = True
+            is_tied = snapshots.tick == edge
+            is_tied[flows.own[(flows.other >= 0) & (flows.n_members >= rules.min_cluster)]] = True
+            has_loose_end[snapshots.cluster[~is_tied]] = True
         dissolved = (is_brief & has_loose_end)[members.cluster]
         if not dissolved.any():
             return members

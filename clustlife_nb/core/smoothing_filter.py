@@ -70,7 +70,8 @@ def filter_company(
     clusters = _parties(cell[order], padded_tick[order], cluster[row][order], min_cluster)
 
     for closing, opening in passes:
-        clusters = _close(clusters, closing, min_cluster)
+        if closing:
+            clusters = _close(clusters, closing, min_cluster)
         if opening:
             clusters = _open(clusters, opening, min_cluster)
 

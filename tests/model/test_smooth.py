@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.cluster import DBSCAN
 
 import clustlife_nb as cl
 from clustlife_nb.core import smoothing
 from clustlife_nb.model.smooth import smooth, smooth_summary
+from tests.making import on_a_line
 
 
 def scene(picture, min_cluster=3):
@@ -287,3 +289,112 @@ def test_no_real_member_is_left_stepping_out_and_back(real_data, file, step, eps
     ds = cl.resample(cl.read(real_data / file), step).clusters.detect(eps)
     assert n_returns(ds) > 10
     assert n_returns(smooth(ds, 3)) == 0
+
+
+def parked(n, n_ticks=24):
+    """The x of a party that stands 1 m apart."""
+    return np.tile(np.arange(float(n))[:, None], n_ticks)
+
+
+def meeting_at(ticks, n=3, n_ticks=21):
+    x = parked(n, n_ticks) * 5000
+    x[:, ticks] = parked(n, 1)
+    return x
+
+
+@pytest.mark.parametrize("n", [2, 3, 6])
+@pytest.mark.parametrize("ticks", [[10, 13], range(4, 17, 2), range(0, 21, 2), range(0, 21, 3)])
+def test_meetings_with_distance_between_them_are_no_cluster(n, ticks):
+    ds = on_a_line(*meeting_at(list(ticks), n)).clusters.detect(10, min_cluster=min(n, 3))
+    assert (smooth(ds, 2)["cluster"] == -1).all()
+
+
+def test_a_frequent_visitor_from_afar_is_no_member():
+    visitor = np.where(np.isin(np.arange(24), [6, 8, 10, 12]), 3, 5000)
+    ids = smooth(on_a_line(*parked(3), visitor).clusters.detect(10), 2)["cluster"].values
+    assert (ids[:3] == 0).all()
+    assert (ids[3] == -1).all()
+
+
+def test_herds_that_keep_meeting_from_afar_stay_two():
+    away = np.where(np.isin(np.arange(24), [6, 8, 10, 12]), 3, 5000)
+    ids = smooth(on_a_line(*parked(3), *(parked(3) + away)).clusters.detect(10), 2)["cluster"]
+    np.testing.assert_array_equal(ids, np.repeat([[0], [1]], 3, axis=0) * np.ones(24))
+
+
+def test_flicker_at_the_edge_of_eps_is_bridged_and_counts():
+    x = parked(3)
+    x[2] = np.where(np.arange(24) % 2, 12, 10)
+    found = smooth(on_a_line(*x[:, :-1]).clusters.detect(10), 2).clusters.snapshots()
+    assert found["cluster"].tolist() == [0] * 23
+    assert found["x"][1] == pytest.approx(13 / 3)
+
+
+@pytest.mark.parametrize("n", [2, 3, 5])
+@pytest.mark.parametrize("tick", [1, 12])
+@pytest.mark.parametrize("by_estimator", [False, True])
+def test_one_bad_fix_moves_no_cluster(n, tick, by_estimator):
+    x = parked(n)
+    x[0, tick] = 30_000
+    how = {"estimator": DBSCAN(10, min_samples=2)} if by_estimator else {"eps": 10}
+    ds = smooth(on_a_line(*x).clusters.detect(min_cluster=min(n, 3), **how), 1)
+    assert (ds["cluster"] == 0).all()
+    np.testing.assert_array_equal(ds["x"], x)
+    found = ds.clusters.snapshots()
+    assert found["speed"].max() == 0
+    assert found["extent"].max() <= (n - 1) / 2
+    assert ds.clusters.memberships()["x"].max() == n - 1
+    assert "too far off to count" in smooth_summary(ds)
+    np.testing.assert_array_equal(smooth(ds, 1).clusters.snapshots(), found)
+
+
+def test_a_bad_fix_among_lost_ones_moves_no_cluster():
+    x = parked(3)
+    x[:, 12] = [30_000, np.nan, np.nan]
+    found = smooth(on_a_line(*x).clusters.detect(10), 1).clusters.snapshots()
+    assert (found["cluster"].max(), found["x"].max(), found["speed"].max()) == (0, 1, 0)
+
+
+def test_a_bad_fix_breaks_no_identity_by_its_centre():
+    x = parked(3)
+    x[0, 12] = 30_000
+    assert (smooth(on_a_line(*x).clusters.detect(10, max_dist_centroid=9), 1)["cluster"] == 0).all()
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6), st.integers(1, 3), st.integers(2, 3))
+def test_with_bad_fixes_the_laws_hold_in_every_layout(seed, window, min_cluster):
+    rng = np.random.default_rng(seed)
+    x = (rng.random((3, 20)) < 0.15).cumsum(axis=1).repeat(3, axis=0) % 2 * 100.0
+    x += rng.normal(0, 5, x.shape) + (rng.random(x.shape) < 0.15) * rng.uniform(0, 3e4, x.shape)
+    x[:, 1:-1][rng.random((9, 18)) < 0.05] = np.nan
+
+    def run(ds):
+        return smooth(ds.clusters.detect(10, min_cluster=min_cluster), window)
+
+    grid = run(on_a_line(*x))
+    found = grid.clusters.snapshots()
+    assert not (found["extent"] > 10 * (found["n_members"] - 1)).any()
+    mirrored = run(on_a_line(*x[::-1, ::-1]))["cluster"].values[::-1, ::-1]
+    np.testing.assert_array_equal(company(mirrored), company(grid["cluster"].values))
+    fixes = cl.read(on_a_line(*x).to_dataframe().dropna().reset_index(), x="x", y="y")
+    layouts = [cl.resample(fixes, 1, max_gap=1, ragged=True)]
+    if seed % 8 == 0:  # Dask is slow to set going.
+        layouts.append(on_a_line(*x).chunk(time=7))
+    for ds in layouts:
+        pd.testing.assert_frame_equal(run(ds).clusters.snapshots(), found, check_dtype=False)
+
+
+def test_the_summary_tells_of_each_smoothing():
+    once = smooth(noisy().clusters.detect(50), 10)
+    twice = smooth(once, 1)
+    assert smooth_summary(twice).startswith(f"{smooth_summary(once)} Smoothing again over 1 tick ")
+    assert twice.attrs["smooth_window"] == [10, 1]
+
+
+def test_no_smoothed_taxi_cluster_is_impossibly_wide_or_fast(real_data):
+    fixes = pd.read_parquet(real_data / "taxis/tdrive-2008-02-04.parquet")
+    ds = cl.resample(cl.read(fixes[fixes["id"] % 3 == 0]), "5min").clusters.detect(50)
+    found = smooth(ds, 2).clusters.snapshots()
+    assert found["extent"].max() < 500
+    assert found["speed"].max() < 30

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import xarray as xr
 
 from clustlife_nb.analysis.parameters import suggest_eps
@@ -44,7 +45,7 @@ def own_settings(ds: xr.Dataset) -> Settings:
         min_cluster,
         rules.min_shared,
         rules.count_strays,
-        int(ds.attrs.get("smooth_window", 0)),
+        int(np.max(ds.attrs.get("smooth_window", 0))),
         float(ds.attrs["error_radius"]) if "moving" in ds else 0,
     )
 
