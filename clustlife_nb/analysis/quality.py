@@ -13,7 +13,14 @@ from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.io.checks import as_keywords
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
-from clustlife_nb.model.dataset import axes_of, checked, has_datetimes, is_ragged, step_of
+from clustlife_nb.model.dataset import (
+    axes_of,
+    checked,
+    has_datetimes,
+    is_ragged,
+    length_units,
+    step_of,
+)
 from clustlife_nb.model.parameters import duration_text
 from clustlife_nb.words import counted
 
@@ -29,6 +36,7 @@ class Quality:
     intervals: dict[str, float]  # in seconds, or in the unit of numbered times
     coverage: pd.Series | None  # for each trajectory, the share of ticks with a position
     lines: list[tuple[str, str]]
+    unbridged: float | None = None  # the share of the time between fixes that has no position
 
     def __repr__(self) -> str:
         width = max(len(label) for label, _ in self.lines) + 2
@@ -46,7 +54,7 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     """The rows dropped by reason, the sampling intervals, and the share of ticks with a position.
 
     Takes fixes or a Dataset; only a Dataset has ticks. The figures are also attributes of the
-    result: `rows`, `dropped`, `intervals` and `coverage`, which is by trajectory.
+    result: `rows`, `dropped`, `intervals`, `unbridged` and `coverage`, which is by trajectory.
 
     >>> import pandas as pd
     >>> fixes = cl.read(pd.DataFrame({"id": [1, 1, 1, 2], "t": [0, 0, 2, 2], "x": 0, "y": 0}))
@@ -58,32 +66,59 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     Sampling interval      shortest 2, median 2, 95th percentile 2, longest 2
     Ticks                  3 at step 1, for 2 trajectories
     Ticks with a position  66.7% (by trajectory: least 33.3%, median 66.7%, most 100.0%)
+    Gaps                   max_gap = 6 (the default) left none of the time between fixes unbridged.
     """
     if isinstance(data, xr.Dataset):
         ds = checked(data)
         report = json.loads(ds.attrs.get("read_quality", "{}"))
         is_dated, coverage = has_datetimes(ds), _coverage(ds)
-        extent = _tick_lines(ds, coverage)
+        extent = _tick_lines(ds, coverage) + [("Gaps", text) for text in gap_summary(ds)]
+        unbridged = json.loads(ds.attrs.get("gap_report", "{}")).get("unbridged")
     else:
         fixes = as_fixes(data)
         report = fixes.attrs["quality"] | {"intervals": sampling_intervals(fixes)}
         is_dated, coverage = fixes["time"].dtype.kind == "M", None
-        extent = _fix_lines(fixes)
+        extent, unbridged = _fix_lines(fixes), None
     intervals = report.get("intervals", {})
     lines = _row_lines(report) if report else []
     if intervals:
         texts = (f"{name} {_interval_text(value, is_dated)}" for name, value in intervals.items())
         lines.append(("Sampling interval", ", ".join(texts)))
     return Quality(
-        report.get("rows"), report.get("dropped", {}), intervals, coverage, lines + extent
+        report.get("rows"),
+        report.get("dropped", {}),
+        intervals,
+        coverage,
+        lines + extent,
+        unbridged,
     )
+
+
+def gap_summary(ds: xr.Dataset) -> list[str]:
+    """A sentence on the `max_gap` in use and what it left unbridged; none if that is not known."""
+    if "gap_report" not in ds.attrs:
+        return []
+    report = json.loads(ds.attrs["gap_report"])
+    least, median, most = (_interval_text(gap, has_datetimes(ds)) for gap in report["max_gap"])
+    if "max_gap" in ds.attrs:
+        limit = f"max_gap = {median}"
+    elif least == most:
+        limit = f"max_gap = {median} (the default)"
+    else:
+        limit = f"max_gap = {least} to {most} by trajectory (the default; median {median})"
+    if "parked" in ds.attrs:
+        limit += f" and parked = {ds.attrs['parked']:g} {length_units(ds)}".rstrip()
+    share = _percent(report["unbridged"]) if report["unbridged"] else "none"
+    return [f"{limit} left {share} of the time between fixes unbridged."]
+
+
+def _percent(share: float) -> str:
+    return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
 def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
     def share(count: int) -> str:
-        part = count / report["rows"]
-        text = "<0.1%" if part < 0.001 else ">99.9%" if 0.999 < part < 1 else f"{part:.1%}"
-        return f"{count:,} ({text})"
+        return f"{count:,} ({_percent(count / report['rows'])})"
 
     return [
         ("Columns", as_keywords(report["columns"])),

@@ -11,7 +11,7 @@ import numpy as np
 from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
-_OWN_MEDIAN_NEEDS = 20  # fixes
+_OWN_MEDIAN_NEEDS = 20  # counted fixes
 
 
 class Clock(NamedTuple):
@@ -93,26 +93,50 @@ def intervals(times: Array, tracks: Array) -> Array:
     return np.delete(np.diff(times), tracks[1:-1] - 1)
 
 
+def counted_intervals(times: Array, tracks: Array) -> tuple[Array, Array]:
+    """The intervals in ticks, and each trajectory's offset among them, with a burst as one fix.
+
+    A fix is not counted if it comes less than a step after the last one that was.
+
+    >>> counted_intervals(np.array([0, 0.1, 0.2, 3, 3.1, 7]), np.array([0, 6]))
+    (array([3., 4.]), array([0, 2]))
+    """
+    return _counted_intervals(times, tracks, np.empty(len(times)))
+
+
+@kernel
+def _counted_intervals(times: Array, tracks: Array, gaps: Array) -> tuple[Array, Array]:
+    offsets = np.zeros(len(tracks), np.int64)
+    n_gaps = 0
+    for track in range(len(tracks) - 1):
+        counted = times[tracks[track]]
+        for time in times[tracks[track] + 1 : tracks[track + 1]]:
+            if time - counted >= 1 - _ON_TICK:
+                gaps[n_gaps], counted = time - counted, time
+                n_gaps += 1
+        offsets[track + 1] = n_gaps
+    return gaps[:n_gaps], offsets
+
+
 def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = None) -> Array:
-    """For each trajectory, in ticks: three times its median interval, and at least two.
+    """For each trajectory, in ticks: three times its median counted interval, and at least two.
 
     A trajectory with too few fixes to judge by takes the median of the whole fleet.
     """
-    medians = _median_intervals(times, tracks)
-    few = np.diff(tracks) < _OWN_MEDIAN_NEEDS
+    gaps, offsets = counted_intervals(times, tracks)
+    medians = _medians(gaps, offsets)
+    few = np.diff(offsets) + 1 < _OWN_MEDIAN_NEEDS
     if few.any():
         if fleet_median is None:
-            gaps = intervals(times, tracks)
             fleet_median = float(np.median(gaps, overwrite_input=True)) if len(gaps) else 0.0
         medians[few] = fleet_median
     return np.asarray(np.maximum(3 * medians, 2))
 
 
 @kernel
-def _median_intervals(times: Array, tracks: Array) -> Array:
-    medians = np.zeros(len(tracks) - 1)
+def _medians(gaps: Array, offsets: Array) -> Array:
+    medians = np.zeros(len(offsets) - 1)
     for track in range(len(medians)):
-        first, last = tracks[track], tracks[track + 1]
-        if last - first >= _OWN_MEDIAN_NEEDS:
-            medians[track] = np.median(times[first + 1 : last] - times[first : last - 1])
+        if offsets[track + 1] > offsets[track]:
+            medians[track] = np.median(gaps[offsets[track] : offsets[track + 1]])
     return medians

@@ -1,11 +1,12 @@
 """From each trajectory's fixes to its positions at the ticks. Times are counted in ticks."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from clustlife_nb.core.frames import NOISE, Frames
-from clustlife_nb.core.geometry import from_cartesian, to_cartesian
+from clustlife_nb.core.geometry import distance, from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of
 
@@ -18,37 +19,48 @@ _ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than
 _LONG_LEG = 5.0
 
 
-def count_positions(
-    times: Array, tracks: Array, max_gap: Array, method: str, n_ticks: int
-) -> Array:
-    """How many trajectories have a position at each tick, found without making the positions.
+class TimedTracks(NamedTuple):
+    """The fixes of some trajectories, one after another, and the gaps that may be bridged."""
 
-    `tracks` holds the offsets of the trajectories in `times`, and `max_gap` one limit for each.
-    """
-    served = np.empty((len(times), 2), np.int32)
-    _find_ticks_served(times, tracks, max_gap, METHODS.index(method), 0, n_ticks, served)
-    return _count_by_tick(served, n_ticks)
+    trajectory: Array  # each one's place on the trajectory axis
+    offsets: Array
+    times: Array  # in ticks
+    points: Array
+    max_gaps: Array  # for each trajectory, in ticks
+    parked: Array  # for each fix: whether the gap after it is bridged however long it is
+
+
+def parked_gaps(points: Array, tracks: Array, radius: float, geographic: bool) -> Array:
+    """For each fix, whether the next of its trajectory is within the radius."""
+    parked = np.append(distance(points[:-1], points[1:], geographic) <= radius, False)
+    parked[tracks[1:] - 1] = False
+    return parked
+
+
+def unbridged_time(tracks: TimedTracks, method: str) -> Array:
+    """For each trajectory, how much of the time from its first fix to its last has no position."""
+    return _unbridged_time(tracks, METHODS.index(method))
+
+
+def count_positions(tracks: TimedTracks, method: str, n_ticks: int) -> int:
+    """How many positions there would be, found without making them."""
+    served = np.empty((len(tracks.times), 2), np.int32)
+    _find_ticks_served(tracks, METHODS.index(method), 0, n_ticks, served)
+    return int(_count_by_tick(served, n_ticks).sum())
 
 
 def interpolate(
-    times: Array,
-    points: Array,
-    tracks: Array,
-    max_gap: Array,
-    method: str,
-    n_ticks: int,
-    geographic: bool,
-    first_tick: int = 0,
+    tracks: TimedTracks, method: str, n_ticks: int, geographic: bool, first_tick: int = 0
 ) -> Frames:
     """The positions at ticks `first_tick` to `n_ticks - 1`."""
-    served = np.empty((len(times), 2), np.int32)
-    _find_ticks_served(times, tracks, max_gap, METHODS.index(method), first_tick, n_ticks, served)
+    points, served = tracks.points, np.empty((len(tracks.times), 2), np.int32)
+    _find_ticks_served(tracks, METHODS.index(method), first_tick, n_ticks, served)
     offsets = offsets_of(_count_by_tick(served, n_ticks - first_tick))
     trajectory = np.empty(offsets[-1], np.int32)
     positions = np.empty((offsets[-1], points.shape[1]))
     long_legs = np.zeros(offsets[-1], np.bool_)
     rows = trajectory, positions, long_legs
-    _place(times, points, tracks, served, offsets, first_tick, method == "linear", geographic, rows)
+    _place(tracks, served, offsets, first_tick, method == "linear", geographic, rows)
     if geographic:
         long = np.flatnonzero(long_legs)
         fix, share = positions[long, 0].astype(np.int64), positions[long, 1]
@@ -66,31 +78,39 @@ def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
 
 
 @kernel
+def _unbridged_time(tracks: TimedTracks, method: int) -> Array:
+    unbridged = np.zeros(len(tracks.trajectory))
+    # A line spans all of a gap or none. The other methods reach into it, from one end or both.
+    n_ends = 0 if method == _LINEAR else 2 if method == _NEAREST else 1
+    for track, max_gap in enumerate(tracks.max_gaps):
+        for fix in range(tracks.offsets[track], tracks.offsets[track + 1] - 1):
+            gap = tracks.times[fix + 1] - tracks.times[fix]
+            if gap > max_gap + _ROUNDING and not tracks.parked[fix]:
+                unbridged[track] += max(gap - n_ends * max_gap, 0)
+    return unbridged
+
+
+@kernel
 def _find_ticks_served(
-    times: Array,
-    tracks: Array,
-    max_gap: Array,
-    method: int,
-    first_tick: int,
-    n_ticks: int,
-    served: Array,
+    tracks: TimedTracks, method: int, first_tick: int, n_ticks: int, served: Array
 ) -> None:
     """Fill in the first and last tick whose position each fix gives, or begins the line to.
 
     They are counted from `first_tick`. Times are not, since shifting them would round them.
     """
-    for track in range(len(tracks) - 1):
-        gap = max_gap[track] + _ROUNDING
+    times, offsets = tracks.times, tracks.offsets
+    for track in range(len(offsets) - 1):
+        gap = max_gap = tracks.max_gaps[track] + _ROUNDING
         done = first_tick - 1.0
-        for fix in range(tracks[track], tracks[track + 1]):
-            time = times[fix]
-            following = times[fix + 1] if fix + 1 < tracks[track + 1] else math.inf
+        for fix in range(offsets[track], offsets[track + 1]):
+            time, is_last = times[fix], fix + 1 == offsets[track + 1]
+            following = math.inf if is_last else times[fix + 1]
             start = time - gap if method in (_NEXT, _NEAREST) else time
+            # The limit for the gap after this fix, which is also the one before the next.
+            gap = math.inf if tracks.parked[fix] and not is_last else max_gap
             end = time
             if method == _PREVIOUS or (method == _LINEAR and following - time <= gap):
                 end = min(time + gap, np.ceil(following) - 1)
-                if method == _LINEAR and following == math.inf:  # With no limit on the gap.
-                    end = time
             elif method == _NEAREST:  # A tie goes to the earlier fix.
                 end = min(time + gap, (time + following) / 2 + _ROUNDING)
             start = min(max(np.ceil(start), done + 1), n_ticks)
@@ -112,9 +132,7 @@ def _count_by_tick(served: Array, n_ticks: int) -> Array:
 
 @kernel
 def _place(
-    times: Array,
-    points: Array,
-    tracks: Array,
+    tracks: TimedTracks,
     served: Array,
     offsets: Array,
     first_tick: int,
@@ -124,13 +142,13 @@ def _place(
 ) -> None:
     """Fill the rows. On a long leg, one is left holding its fix and its share of the way."""
     trajectory, positions, long_legs = rows
-    next_row = offsets.copy()
-    for track in range(len(tracks) - 1):
-        for fix in range(tracks[track], tracks[track + 1]):
+    times, points, next_row = tracks.times, tracks.points, offsets.copy()
+    for track in range(len(tracks.trajectory)):
+        for fix in range(tracks.offsets[track], tracks.offsets[track + 1]):
             for place in range(served[fix, 0], served[fix, 1] + 1):
                 row, tick = next_row[place], first_tick + place
                 next_row[place] += 1
-                trajectory[row] = track
+                trajectory[row] = tracks.trajectory[track]
                 to, share = fix, 0.0
                 if linear and tick > times[fix]:
                     to, share = fix + 1, (tick - times[fix]) / (times[fix + 1] - times[fix])

@@ -2,11 +2,11 @@
 
 from functools import partial
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from clustlife_nb.core.interpolation import interpolate
+from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.model.chunks import CHUNK_CELLS, as_grid
@@ -17,13 +17,6 @@ from clustlife_nb.model.tasks import Tasks
 from clustlife_nb.model.timing import Timing
 
 _NEARLY = 1e-6  # In ticks: more than interpolation allows for rounding.
-
-
-class Legs(NamedTuple):
-    """The stretches of some trajectories that reach into one chunk. Times are in ticks."""
-
-    tracks: Tracks
-    max_gaps: Array
 
 
 def ticks_per_chunk(chunks: Any) -> int | None:
@@ -57,34 +50,41 @@ def lazy_grids(fleet: Fleet, timing: Timing, method: str, length: int | None) ->
     }
 
 
-def _cut(timing: Timing, length: int, tracks: Tracks) -> dict[int, Legs]:
-    times, track = timing.in_ticks(tracks), owners(tracks.offsets)
-    max_gaps = timing.max_gaps(times, tracks)
-    fixes, chunk_offsets = _fixes_by_chunk(
-        times, tracks.offsets, max_gaps[track], timing.clock.n_ticks, length
-    )
+def _cut(timing: Timing, length: int, untimed: Tracks) -> dict[int, TimedTracks]:
+    tracks = timing.apply(untimed)
+    track = owners(tracks.offsets)
+    fixes, chunk_offsets = _fixes_by_chunk(tracks, timing.clock.n_ticks, length)
     legs = {}
     for chunk in np.flatnonzero(np.diff(chunk_offsets)).tolist():
         own = fixes[chunk_offsets[chunk] : chunk_offsets[chunk + 1]]
         starts = np.flatnonzero(np.diff(track[own], prepend=-1))
         which, offsets = track[own[starts]], np.append(starts, len(own))
-        stretches = Tracks(tracks.trajectory[which], offsets, times[own], tracks.points[own])
-        legs[chunk] = Legs(stretches, max_gaps[which])
+        legs[chunk] = TimedTracks(
+            tracks.trajectory[which],
+            offsets,
+            tracks.times[own],
+            tracks.points[own],
+            tracks.max_gaps[which],
+            tracks.parked[own],
+        )
     return legs
 
 
-def _fixes_by_chunk(
-    times: Array, tracks: Array, max_gap: Array, n_ticks: int, length: int
-) -> tuple[Array, Array]:
+def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Array, Array]:
     """The fixes that each chunk needs, and the offsets of the chunks among them.
 
-    By any method, a fix bears on no tick beyond its two neighbours, or beyond `max_gap`. So a
-    chunk has at most a few fixes for each position, however often the devices report.
+    By any method, a fix bears on no tick beyond its two neighbours, or, unless it is parked,
+    beyond `max_gap`. So a chunk has at most a few fixes for each position, however often
+    the devices report.
     """
+    times, offsets = tracks.times, tracks.offsets
     before, after = np.roll(times, 1), np.roll(times, -1)
-    before[tracks[:-1]], after[tracks[1:] - 1] = -np.inf, np.inf
-    earliest = np.floor(np.maximum(before, times - max_gap - 1))
-    latest = np.ceil(np.minimum(after, times + max_gap + 1))
+    before[offsets[:-1]], after[offsets[1:] - 1] = -np.inf, np.inf
+    reach = np.repeat(tracks.max_gaps + 1, np.diff(offsets))
+    earliest = np.floor(
+        np.where(np.roll(tracks.parked, 1), before, np.maximum(before, times - reach))
+    )
+    latest = np.ceil(np.where(tracks.parked, after, np.minimum(after, times + reach)))
     first, last = (tick.clip(0, n_ticks - 1).astype(int) // length for tick in (earliest, latest))
     is_beside_a_tick = np.ceil(before - _NEARLY) <= after + _NEARLY
     copies = offsets_of((last - first + 1) * is_beside_a_tick)
@@ -94,13 +94,13 @@ def _fixes_by_chunk(
 
 
 def _resample_chunk(
-    method: str, axes: tuple[str, ...], width: int, legs: list[Legs], ends: tuple[int, int]
+    method: str, axes: tuple[str, ...], width: int, legs: list[TimedTracks], ends: tuple[int, int]
 ) -> list[Array]:
     (start, stop), geographic = ends, axes == ("lon", "lat")
     grids = [np.full((stop - start, width), np.nan) for _ in axes]
-    for (trajectory, offsets, times, points), max_gaps in legs:
-        frames = interpolate(times, points, offsets, max_gaps, method, stop, geographic, start)
-        cells = frames.ticks * width + trajectory[frames.trajectory]
+    for tracks in legs:
+        frames = interpolate(tracks, method, stop, geographic, start)
+        cells = frames.ticks * width + frames.trajectory
         for grid, values in zip(grids, frames.points.T, strict=True):
             grid.ravel()[cells] = values
     return [grid.T for grid in grids]

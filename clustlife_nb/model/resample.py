@@ -1,6 +1,7 @@
 """Put fixes onto universal time."""
 
 import json
+import math
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import NOISE, Frames
-from clustlife_nb.core.interpolation import METHODS, count_positions, interpolate
+from clustlife_nb.core.interpolation import METHODS, count_positions, interpolate, unbridged_time
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.io.fixes import as_fixes
@@ -35,6 +36,7 @@ def resample(
     *,
     method: str = "linear",
     max_gap: Duration | None = None,
+    parked: float | None = None,
     origin: Any = None,
     ragged: bool = False,
     chunks: int | str | dict[str, Any] | None = None,
@@ -55,7 +57,10 @@ def resample(
     max_gap
         There is no position (NaN) between fixes that are farther apart than this, or for the
         other methods, this far from the fix. Default: three times the trajectory's median
-        interval, and at least two steps.
+        interval, where a burst of fixes within one step counts as one.
+    parked
+        A radius, in metres for lon and lat. A gap of any length is bridged if the fixes at its two
+        ends are at most this far apart: for devices that fall silent when they stand still.
     origin
         A time that is a tick. Default: the phase that all fixes share, else the Unix epoch or 0.
     ragged
@@ -83,7 +88,7 @@ def resample(
         raise ValueError("A ragged Dataset is held in memory. Give ragged= or chunks=, not both.")
     length = None if chunks is None else ticks_per_chunk(chunks)
     fleet = _as_fleet(fixes, reading)
-    timing = choose_timing(fleet, step, origin, max_gap)
+    timing = choose_timing(fleet, step, origin, max_gap, parked)
 
     n_ticks, count = timing.clock.n_ticks, partial(_n_positions, fleet, timing, method)
     if ragged:
@@ -106,6 +111,8 @@ def resample(
         step=step_attribute(as_duration(timing.clock.step, fleet.datetimes)),
         method=method,
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
+        parked=timing.parked,
+        gap_report=_gap_report(fleet, timing, method),
         timezone=fleet.attrs.get("timezone"),
         length_units=fleet.attrs.get("length_units"),
         maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
@@ -133,34 +140,40 @@ def _positions(fleet: Fleet, timing: Timing, method: str) -> Frames:
     """All the positions that exist, in this process."""
     n_ticks, geographic = timing.clock.n_ticks, fleet.axes == ("lon", "lat")
 
-    def of_part(tracks: Tracks) -> tuple[Frames, Array]:
-        times, offsets = timing.in_ticks(tracks), tracks.offsets
-        gaps = timing.max_gaps(times, tracks)
-        frames = interpolate(times, tracks.points, offsets, gaps, method, n_ticks, geographic)
-        return frames, tracks.trajectory
-
-    parts = fleet.each(of_part)
+    parts = fleet.each(lambda part: interpolate(timing.apply(part), method, n_ticks, geographic))
     if isinstance(fleet.parts, Tracks):
-        return parts[0][0]
-    ticks = np.concatenate([frames.ticks for frames, _ in parts])
-    trajectory = np.concatenate([places[frames.trajectory] for frames, places in parts])
+        return parts[0]
+    ticks = np.concatenate([frames.ticks for frames in parts])
+    trajectory = np.concatenate([frames.trajectory for frames in parts])
     order = np.lexsort([trajectory, ticks])
     return Frames(
         offsets_of(np.bincount(ticks, minlength=n_ticks)),
         trajectory[order].astype(np.int32),
-        np.concatenate([frames.points for frames, _ in parts])[order],
+        np.concatenate([frames.points for frames in parts])[order],
         np.full(len(order), NOISE, np.int32),
         geographic,
     )
 
 
 def _n_positions(fleet: Fleet, timing: Timing, method: str) -> int:
-    def of_part(tracks: Tracks) -> int:
-        times = timing.in_ticks(tracks)
-        gaps = timing.max_gaps(times, tracks)
-        return int(count_positions(times, tracks.offsets, gaps, method, timing.clock.n_ticks).sum())
+    n_ticks = timing.clock.n_ticks
+    return sum(fleet.each(lambda part: count_positions(timing.apply(part), method, n_ticks)))
 
-    return sum(fleet.each(of_part))
+
+def _gap_report(fleet: Fleet, timing: Timing, method: str) -> str:
+    """The least, median and greatest `max_gap`, and the share of time that is left unbridged."""
+
+    def of_part(part: Tracks) -> Array:
+        tracks = timing.apply(part)
+        spans = tracks.times[tracks.offsets[1:] - 1] - tracks.times[tracks.offsets[:-1]]
+        return np.array([tracks.max_gaps, unbridged_time(tracks, method), spans])
+
+    max_gaps, unbridged, spans = np.hstack(fleet.each(of_part))
+    step = timing.clock.step / 1e9 if fleet.datetimes else timing.clock.step
+    limits = np.quantile(max_gaps, [0, 0.5, 1], method="lower") * step
+    # fsum is exact, so the order of the trajectories does not matter.
+    share = math.fsum(unbridged) / math.fsum(spans) if spans.any() else 0.0
+    return json.dumps({"max_gap": [float(f"{limit:.9g}") for limit in limits], "unbridged": share})
 
 
 def _degrees_diagonal(fleet: Fleet) -> float | None:

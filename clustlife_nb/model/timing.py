@@ -8,10 +8,11 @@ import pandas as pd
 
 from clustlife_nb.core import clock as clocks
 from clustlife_nb.core.clock import Clock
+from clustlife_nb.core.interpolation import TimedTracks, parked_gaps
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.model.fleet import Fleet, Tracks
 from clustlife_nb.model.limits import refuse_long_axis
-from clustlife_nb.model.parameters import Duration, duration, duration_text, moment
+from clustlife_nb.model.parameters import Duration, duration, duration_text, moment, positive
 
 _ROUND_STEPS = "1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1D"
 
@@ -21,30 +22,42 @@ class Timing(NamedTuple):
 
     clock: Clock
     span: Array
+    geographic: bool
+    parked: float | None  # A radius.
     max_gap: float | None = None  # In ticks, if it was given.
     fleet_median: float | None = None  # The interval in ticks, if the fleet is in parts.
 
     def in_ticks(self, tracks: Tracks) -> Array:
         return self.clock.in_ticks(_with_span(tracks.times, self.span))[: len(tracks.times)]
 
-    def max_gaps(self, times: Array, tracks: Tracks) -> Array:
-        """Each trajectory's limit, for times in ticks."""
+    def apply(self, tracks: Tracks) -> TimedTracks:
+        """The tracks on this clock, with their limits."""
+        times, offsets, points = self.in_ticks(tracks), tracks.offsets, tracks.points
         if self.max_gap is None:
-            return clocks.default_max_gaps(times, tracks.offsets, self.fleet_median)
-        return np.full(len(tracks.trajectory), self.max_gap)
+            max_gaps = clocks.default_max_gaps(times, offsets, self.fleet_median)
+        else:
+            max_gaps = np.full(len(tracks.trajectory), self.max_gap)
+        if self.parked is None:
+            parked = np.zeros(len(times), bool)
+        else:
+            parked = parked_gaps(points, offsets, self.parked, self.geographic)
+        return TimedTracks(tracks.trajectory, offsets, times, points, max_gaps, parked)
 
 
 def choose_timing(
-    fleet: Fleet, step: Duration | None, origin: Any, max_gap: Duration | None
+    fleet: Fleet, step: Duration | None, origin: Any, max_gap: Duration | None, parked: float | None
 ) -> Timing:
     """Check the arguments of `resample`, and find the defaults for those that are None."""
-    timing = Timing(_choose_clock(fleet, step, origin), fleet.span)
+    radius = None if parked is None else positive("parked", parked)
+    timing = Timing(_choose_clock(fleet, step, origin), fleet.span, "lon" in fleet.axes, radius)
     if max_gap is not None:
         limit = _as_number(duration("max_gap", max_gap, fleet.datetimes))
         return timing._replace(max_gap=limit / timing.clock.step)
     if isinstance(fleet.parts, Tracks):
         return timing
-    middle = fleet.quantile(lambda part: clocks.intervals(timing.in_ticks(part), part.offsets), 0.5)
+    middle = fleet.quantile(
+        lambda part: clocks.counted_intervals(timing.in_ticks(part), part.offsets)[0], 0.5
+    )
     return timing._replace(fleet_median=float(middle.mean()) if len(middle) else 0.0)
 
 

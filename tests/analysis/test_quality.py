@@ -35,6 +35,25 @@ def test_share_of_ticks_with_a_position(fixes, kind):
     assert "58.3%" in str(report)
 
 
+@pytest.mark.parametrize("layout", [{}, {"ragged": True}, {"chunks": 7}])
+@pytest.mark.parametrize(
+    ("settings", "unbridged", "limit"),
+    [
+        ({}, 0.5, "max_gap = 3 to 6 by trajectory (the default; median 3) left 50.0%"),
+        ({"max_gap": 50}, 0.3, "max_gap = 50 left 30.0%"),
+        ({"max_gap": 10, "method": "next"}, 0.4, "left 40.0%"),
+        ({"max_gap": 10, "method": "nearest"}, 0.3, "left 30.0%"),
+        ({"parked": 1}, 0.2, "and parked = 1 left 20.0%"),
+    ],
+)
+def test_the_gap_in_use_and_the_time_left_unbridged(layout, settings, unbridged, limit):
+    parks = pd.DataFrame({"id": "parks", "time": [*range(41), 100], "x": 0})
+    drives = pd.DataFrame({"id": "drives", "time": [*range(0, 61, 2), 100], "x": range(0, 320, 10)})
+    report = cl.quality(cl.resample(pd.concat([parks, drives]).assign(y=0), **layout, **settings))
+    assert report.unbridged == pytest.approx(unbridged)
+    assert limit in str(report)
+
+
 def test_a_dataset_that_was_never_read():
     report = cl.quality(cl.from_labels(pd.DataFrame([[0, None], [-1, 0]])))
     assert (report.rows, report.coverage.tolist()) == (None, [0.5, 1])

@@ -72,6 +72,7 @@ def cases(draw):
         draw(st.sampled_from(c)) for c in ([None, 1, 2.5, 7, 19], [None, None, 2, 1000])
     )
     options = {"method": draw(st.sampled_from(METHODS)), "max_gap": max_gap and max_gap * unit}
+    options["parked"] = draw(st.sampled_from([None, 600_000]))
     return raw_rows(draw(seeds), clock), step and step * unit, options
 
 

@@ -17,9 +17,11 @@ def after_noon(*seconds):
     return NOON + pd.to_timedelta(seconds, "s")
 
 
-def plain_position(fixes, tick, method, max_gap):
+def plain_position(fixes, tick, method, max_gap, parked):
     before = max((t for t in fixes if t <= tick), default=-np.inf)
     after = min((t for t in fixes if t >= tick), default=np.inf)
+    if parked and abs(fixes.get(before, np.nan) - fixes.get(after, np.nan)) <= parked:
+        max_gap = np.inf
     if method == "linear":
         near = after - before <= max_gap
         return np.interp(tick, sorted(fixes), [fixes[t] for t in sorted(fixes)]) if near else np.nan
@@ -34,9 +36,10 @@ def plain_position(fixes, tick, method, max_gap):
     st.sampled_from(["linear", "next", "previous", "nearest"]),
     st.integers(1, 7),
     st.integers(1, 20),
+    st.sampled_from([None, 1, 60]),
     st.booleans(),
 )
-def test_each_method_is_its_plain_statement(tracks, method, step, max_gap, datetimes):
+def test_each_method_is_its_plain_statement(tracks, method, step, max_gap, parked, datetimes):
     tracks = [{0: 0, 60: 1}, *tracks]
     ids, times, x = zip(
         *((k, t, x) for k, track in enumerate(tracks) for t, x in track.items()), strict=True
@@ -44,9 +47,11 @@ def test_each_method_is_its_plain_statement(tracks, method, step, max_gap, datet
     unit = (lambda n: f"{n}s") if datetimes else int
     fixes = planar(after_noon(*times) if datetimes else times, x, ids)
     origin = NOON if datetimes else 0
-    ds = cl.resample(fixes, unit(step), method=method, max_gap=unit(max_gap), origin=origin)
+    ds = cl.resample(
+        fixes, unit(step), method=method, max_gap=unit(max_gap), parked=parked, origin=origin
+    )
     expected = [
-        [plain_position(track, tick, method, max_gap) for tick in range(0, 61, step)]
+        [plain_position(track, tick, method, max_gap, parked) for tick in range(0, 61, step)]
         for track in tracks
     ]
     np.testing.assert_allclose(ds["x"], expected, atol=1e-9)
@@ -82,9 +87,33 @@ def test_a_trajectory_with_few_fixes_takes_the_fleets_gap():
     assert ds["x"].sel(trajectory="few").dropna("time")["time"].values.tolist() == [0, 1, 2, 3, 7]
 
 
-def test_the_default_gap_is_at_least_two_steps():
-    ds = cl.resample(planar([*range(25), 44, 65]), 10)
-    assert ds["x"].notnull().values.ravel().tolist() == [True] * 5 + [False] * 2
+def test_the_default_gap_is_three_steps_for_a_fast_device():
+    ds = cl.resample(planar([*range(50), 79, 110]), 10)
+    assert ds["x"].notnull().values.ravel().tolist() == [True] * 8 + [False] * 3 + [True]
+
+
+@pytest.mark.parametrize("layout", [{}, {"ragged": True}, {"chunks": 7}])
+@pytest.mark.parametrize("n_bursts", [3, 40])
+def test_a_burst_counts_as_one_fix_and_a_night_stays_unbridged(layout, n_bursts):
+    def herd(burst):
+        starts = np.add.outer([7, 86_407], np.arange(n_bursts) * 900)
+        seconds = np.add.outer(starts, np.arange(burst)).ravel()
+        animals = np.repeat(np.arange(6), len(seconds))
+        fixes = planar(after_noon(*np.tile(seconds, 6)), animals, animals)
+        return cl.resample(fixes, "5min", origin=NOON, **layout).clusters.detect(5)
+
+    found = herd(10).clusters.lifetimes()
+    assert found["duration"].tolist() == [(n_bursts - 1) * pd.Timedelta("15min")] * 2
+    pd.testing.assert_frame_equal(found, herd(1).clusters.lifetimes())
+
+
+def test_ships_that_fall_silent_at_anchor(real_data):
+    fixes = cl.read(real_data / "ships" / "suez.csv")
+    ships = [
+        cl.resample(fixes, "30min", parked=radius)["lon"].sel(time="2021-03-24 08:00").count()
+        for radius in (None, 200, 1000)
+    ]
+    assert ships[0] < ships[1] < ships[2] == 77
 
 
 @pytest.mark.parametrize(
@@ -125,6 +154,7 @@ def test_a_grid_too_large_is_refused_with_its_size_but_may_be_ragged():
         ({"step": "1ns"}, "limit is"),
         ({"step": "1s", "method": "cubic"}, "linear, next, previous, nearest"),
         ({"step": "1s", "max_gap": "-1s"}, "max_gap must be longer"),
+        ({"step": "1s", "parked": True}, "parked must be a number above 0"),
         ({"step": "1s", "origin": "dawn"}, "origin must be a date"),
     ],
 )
