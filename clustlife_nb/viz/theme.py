@@ -28,7 +28,7 @@ INK = "#222222"
 FAINT_INK = "#666666"
 NOISE_COLOUR = "#BBBBBB"
 GRID_COLOUR = "#EBEBEB"
-WIDTH, HEIGHT = 720, 320  # Of a chart's frame, in pixels.
+WIDTH, HEIGHT = 640, 320  # Of a chart's frame. With its legend, it fits a window of 1024 pixels.
 _NOTE_LETTER_WIDTH = 5.5
 CLOCK_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
@@ -180,8 +180,10 @@ def side_by_side(plots: Sequence[Any], columns: int) -> Any:
 def _tidy_bokeh(plot: Any, _element: Any) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
-    if figure.sizing_mode == "fixed":  # Bokeh complains of that where only the frame has a size.
-        figure.sizing_mode = None
+    # Bokeh warns of "fixed" where only the frame has a size. With no mode and no policy, though,
+    # the frame would stretch to the width of a notebook's cell, past the edge of its canvas.
+    if figure.sizing_mode == "fixed":
+        figure.update(sizing_mode=None, width_policy="min", height_policy="min")
     title, _, note = figure.title.text.partition("\n")
     figure.title.update(text=title, text_font_style="normal", text_color=INK)
     if "note" not in plot.handles:
