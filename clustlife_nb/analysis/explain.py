@@ -16,7 +16,7 @@ from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.identity import Evidence, Rules, weigh
 from clustlife_nb.core.relations import ARRIVING, LEAVING
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.model.blocks import frames_of
+from clustlife_nb.model.blocks import between, frames_of
 from clustlife_nb.model.dataset import clock_name, rules_of, tick_of, tracked
 from clustlife_nb.words import counted
 
@@ -106,7 +106,7 @@ def explain(ds: xr.Dataset, time: Any, cluster: int | None = None) -> Explanatio
         raise ValueError(
             f"Relations hold between two ticks, and {times[0]} is the first. Give a later time."
         )
-    pair = ds.isel(time=[tick - 1, tick]).drop_vars("moving", errors="ignore").compute()
+    pair = between(ds, tick - 1, tick + 1).drop_vars("moving", errors="ignore").compute()
     events, moves = relate(pair), flows(pair)
     if cluster is not None:
         if cluster < 0 or not (pair["cluster"] == cluster).any():

@@ -11,8 +11,9 @@ from clustlife_nb.analysis.columns import as_table
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.blocks import Block, map_blocks
+from clustlife_nb.model.blocks import Block, map_blocks, without_clusters
 from clustlife_nb.model.dataset import RAGGED, is_ragged, positioned
+from clustlife_nb.model.holes import with_every_tick
 from clustlife_nb.model.parameters import whole_number
 
 _SAMPLED_TICKS, _SAMPLED_POSITIONS = 1000, 300_000
@@ -31,7 +32,7 @@ def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
     >>> cl.resample(fixes, 1).clusters.neighbour_distances(2)["distance"].tolist()
     [1.0, 1.0, 4.0]
     """
-    ds = positioned(ds).drop_vars("cluster", errors="ignore")
+    ds = with_every_tick(without_clusters(positioned(ds)))
     needed = max(whole_number("min_cluster", min_cluster, 1), 2)
     n_ticks = ds.sizes["time"]
     n_positions = ds.sizes[RAGGED] if is_ragged(ds) else n_ticks * ds.sizes["trajectory"]

@@ -1,6 +1,7 @@
 """The same data under many settings, to see whether a finding survives."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
@@ -13,39 +14,57 @@ from clustlife_nb.analysis.events import relate
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.analysis.tables import snapshots
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.model.dataset import has_datetimes
-from clustlife_nb.model.detect import detect
+from clustlife_nb.model.dataset import has_datetimes, positioned
+from clustlife_nb.model.holes import with_every_tick
 from clustlife_nb.model.parameters import Duration, checked_rules
-from clustlife_nb.model.smooth import smooth
+from clustlife_nb.model.replay import replay
+from clustlife_nb.model.settings import Settings, settings_of
+from clustlife_nb.model.smooth import _ticks_in as window_ticks
 from clustlife_nb.model.tasks import PROGRESS
 
-SETTINGS = ("eps", "min_cluster", "min_shared")
+SETTINGS = ("eps", "min_cluster", "min_shared", "window")
 
 
 def sweep(
     ds: xr.Dataset,
-    eps: float | Iterable[float],
-    min_cluster: int | Iterable[int] = 3,
-    min_shared: float | Iterable[float] = 0.8,
+    eps: float | Iterable[float] | None = None,
+    min_cluster: int | Iterable[int] | None = None,
+    min_shared: float | Iterable[float] | None = None,
     *,
-    count_strays: bool = False,
-    window: Duration | None = None,
-    measure: Callable[[xr.Dataset], Any] | None = None,
+    count_strays: bool | None = None,
+    window: Duration | Iterable[Duration] | None = None,
+    measure: Callable[[xr.Dataset], object] | None = None,
 ) -> pd.DataFrame:
-    """Run `detect` with each combination of the settings: a row for each.
+    """Find the clusters again with each combination of some settings, to see if a finding holds.
 
-    `clustered` is the share of positions that are in a cluster, and `in_largest` the share in
-    their tick's largest: near 1, `eps` has joined everything. `n_clusters` counts lifetimes.
-    `median_duration` is from `survival`, and missing if over half outlive the data. Then each
-    relation's events are counted, without the censored ones.
+    Every setting that is not given stays as the Dataset has it, smoothing included.
 
     Parameters
     ----------
+    eps, min_cluster, min_shared
+        A value or a list of values for each, as in `detect`.
+    count_strays
+        As in `detect`.
     window
-        Smooth each run with this window.
+        A window or a list of windows, as in `smooth`. 0 is no smoothing.
     measure
         Your own finding: a function from a tracked Dataset to a number, which becomes the
         column `measure`, or to a dict of further columns.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each combination. First come `eps`, `min_cluster`, `min_shared`, `window` (in
+        ticks; the widest, after several smoothings), and any other setting that is not the
+        default. `clustered` is the share of positions that are in a cluster, and `in_largest`
+        the share in their tick's largest: near 1, `eps` has joined everything. `n_clusters`
+        counts lifetimes. `median_duration` is from `survival`, and missing if over half outlive
+        the data. Then each relation's events are counted, without the censored ones.
+
+    See Also
+    --------
+    suggest_eps : A value to start from.
+    plot.sweep : The table as lines.
 
     Examples
     --------
@@ -55,26 +74,52 @@ def sweep(
     0         0.8        2      0
     1         0.9        0      1
     """
-    choices = [
-        _listed(*setting) for setting in zip(SETTINGS, (eps, min_cluster, min_shared), strict=True)
+    ds = with_every_tick(positioned(ds))
+    own = settings_of(ds)
+    given = {
+        "eps": eps,
+        "min_cluster": min_cluster,
+        "min_shared": min_shared,
+        "count_strays": count_strays,
+    }
+    choices = {name: _listed(name, values) for name, values in given.items() if values is not None}
+    if window is not None:
+        choices["windows"] = [
+            () if length in (0, None) else (window_ticks(ds, length),)
+            for length in _listed("window", window)
+        ]
+    if eps is None and not own.can_detect:
+        raise ValueError("sweep needs eps=, a value or a list, since the Dataset has none yet.")
+    start = own if eps is None else replace(own, estimator=None)
+    runs = [
+        replace(start, **dict(zip(choices, values, strict=True)))
+        for values in product(*choices.values())
     ]
-    runs = [dict(zip(SETTINGS, values, strict=True)) for values in product(*choices)]
-    for settings in runs:  # A bad value must not wait for its turn.
-        checked_rules(count_strays=count_strays, **settings)
+    for run in runs:  # A bad value must not wait for its turn.
+        checked_rules(run.min_cluster, run.min_shared, run.count_strays, eps=run.eps)
+    # Stops do not depend on the clusters, so they are not found again.
+    since = replace(own, eps=None, estimator=None)
     rows = []
     for settings in tqdm(runs, "Sweeping", **PROGRESS):
-        run = detect(ds, count_strays=count_strays, **settings)
-        run = run if window is None else smooth(run, window)
-        own = {} if measure is None else measure(run)
-        rows.append(
-            settings | _findings(run) | dict(own if isinstance(own, Mapping) else {"measure": own})
-        )
+        found = replay(ds, settings, since)
+        extra = {} if measure is None else measure(found)
+        extra = extra if isinstance(extra, Mapping) else {"measure": extra}
+        rows.append(_columns(settings) | _findings(found) | dict(extra))
     table = pd.DataFrame(rows)
     # Missing values alone would not tell pandas that they are lengths of time.
     lengths = "timedelta64[ns]" if has_datetimes(ds) else float
     return table.assign(
         median_duration=pd.Series([row["median_duration"] for row in rows], dtype=lengths)
     )
+
+
+def _columns(settings: Settings) -> dict[str, object]:
+    return {
+        "eps": settings.eps or np.nan,
+        "min_cluster": settings.min_cluster,
+        "min_shared": settings.min_shared,
+        "window": max(settings.windows, default=0),
+    } | settings.steps()[0][1]
 
 
 def _listed(name: str, values: Any) -> list[Any]:

@@ -22,7 +22,9 @@ def label_with(estimator: Any, frames: Frames, min_cluster: int) -> Array:
         name: 0 for name in settings if name.endswith("random_state") and settings[name] is None
     }
     # scikit-learn refuses fewer points than these; such a tick has no cluster.
-    sizes = ("n_clusters", "n_components", "min_samples", "min_cluster_size")
+    sizes: tuple[str, ...] = ("n_clusters", "n_components", "min_samples", "min_cluster_size")
+    if "nearest_neighbors" in [value for value in settings.values() if isinstance(value, str)]:
+        sizes += ("n_neighbors",)
     needs = [value for name, value in settings.items() if name.endswith(sizes)]
     fewest = max(2, min_cluster, *(n for n in needs if isinstance(n, int | np.integer)))
 

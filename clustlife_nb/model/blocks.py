@@ -19,6 +19,7 @@ from clustlife_nb.core.frames import ABSENT, NOISE, Frames, from_grid
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.model import chunks
+from clustlife_nb.model.checksums import CHECKSUM, RUN, recorded_sums, verified
 from clustlife_nb.model.dataset import GRID, RAGGED, axes_of, is_geographic, is_ragged
 from clustlife_nb.model.tasks import PROGRESS, Tasks
 
@@ -44,7 +45,23 @@ class Block(NamedTuple):
 
 def frames_of(ds: xr.Dataset) -> Frames:
     """All of the Dataset at once."""
-    return _reader(ds)(0, ds.sizes["time"])
+    return verified(_reader(ds)(0, ds.sizes["time"]), recorded_sums(ds), 0)
+
+
+def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
+    """The ticks from `start` up to `stop`, also of a ragged Dataset."""
+    cuts = {"time": slice(start, stop)}
+    if is_ragged(ds):
+        offsets = offsets_of(ds["n_positions"].values)
+        cuts[RAGGED] = slice(offsets[start], offsets[stop])
+    return ds.isel(cuts)
+
+
+def without_clusters(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset as it was before `detect`."""
+    if is_ragged(ds) and "cluster" in ds:
+        ds = without_bridged_rows(ds)
+    return ds.drop_vars(["cluster", "tick", RUN, CHECKSUM], errors="ignore")
 
 
 def with_frames(ds: xr.Dataset, frames: Frames) -> xr.Dataset:
@@ -63,6 +80,8 @@ def with_frames(ds: xr.Dataset, frames: Frames) -> xr.Dataset:
 def without_bridged_rows(ds: xr.Dataset) -> xr.Dataset:
     """A ragged Dataset without the rows that smoothing gave a cluster but no position."""
     keep = ds[axes_of(ds)[0]].notnull().values
+    if keep.all():
+        return ds
     counts = np.diff(offsets_of(keep)[offsets_of(ds["n_positions"].values)])
     return ds.isel({RAGGED: keep}).assign(n_positions=ds["n_positions"].copy(data=counts))
 
@@ -72,6 +91,11 @@ def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, Any]:
     index_attrs = {"instance_dimension": "trajectory", "n_trajectories": ds.sizes["trajectory"]}
     return {
         "trajectory_index": (RAGGED, frames.trajectory, index_attrs),
+        "trajectory_number": (
+            "trajectory",
+            np.arange(ds.sizes["trajectory"], dtype=np.int32),
+            {"long_name": "the trajectory's number in trajectory_index"},
+        ),
         "n_positions": ("time", np.diff(frames.offsets), {"sample_dimension": RAGGED}),
     }
 
@@ -87,13 +111,18 @@ def map_blocks(
     function: Callable[[Frames, Block], Result], ds: xr.Dataset, doing: str, threads: bool = True
 ) -> Iterator[Result]:
     """The function's result for each block, in order. A terminal shows long work's progress."""
+    recorded = recorded_sums(ds)
+
+    def checked_first(frames: Frames, block: Block) -> Result:
+        return function(verified(frames, recorded, block.first), block)
+
     if chunks.is_chunked(ds):
-        yield from chain.from_iterable(block_tasks(function, ds).compute(doing))
+        yield from chain.from_iterable(block_tasks(checked_first, ds).compute(doing))
         return
     blocks, read = blocks_of(ds), _reader(ds)
 
     def work(block: Block) -> Result:
-        return function(read(block.first, block.stop), block)
+        return checked_first(read(block.first, block.stop), block)
 
     with ThreadPoolExecutor(_n_threads()) as pool:
         results = (pool.map if threads and len(blocks) > 1 else map)(work, blocks)

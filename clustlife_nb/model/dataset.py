@@ -11,6 +11,8 @@ import xarray as xr
 
 from clustlife_nb.core.identity import Rules
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.model.checksums import CHECKSUM, RUN, mixes_runs, stale_ids
 from clustlife_nb.model.parameters import duration_text, moment, whole_number
 from clustlife_nb.words import no_such_cluster
 
@@ -18,6 +20,11 @@ FORMAT_VERSION = 1
 GRID = ("trajectory", "time")
 # A ragged Dataset lists the positions that exist along this dimension, tick by tick.
 RAGGED = "position"
+# Our own variables. Any other is an attribute of the trajectories that the user kept.
+OWN_NAMES = (
+    *(*GRID, "lon", "lat", "x", "y", "z", "cluster", "moving", "error_radius", "tick"),
+    *(RUN, CHECKSUM, "trajectory_index", "trajectory_number", "n_positions"),
+)
 
 _AXIS_ATTRS = {
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
@@ -65,6 +72,15 @@ def axes_of(ds: xr.Dataset) -> tuple[str, ...]:
     """The names of the coordinates of a position; none for clusterings made elsewhere."""
     choices = ("lon", "lat"), ("x", "y", "z"), ("x", "y")
     return next((axes for axes in choices if all(axis in ds for axis in axes)), ())
+
+
+def kept_names(ds: xr.Dataset) -> list[str]:
+    """The attributes of the trajectories, constant or changing."""
+    return [
+        str(name)
+        for name, values in ds.variables.items()
+        if name not in OWN_NAMES and set(values.dims) in ({"trajectory"}, set(GRID), {RAGGED})
+    ]
 
 
 def is_geographic(ds: xr.Dataset) -> bool:
@@ -148,6 +164,7 @@ def rules_of(ds: xr.Dataset) -> Rules:
 
 def checked(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
+    given = ds
     for dim in GRID:
         if dim not in ds.indexes:
             raise ValueError(
@@ -169,12 +186,31 @@ def checked(ds: xr.Dataset) -> xr.Dataset:
             f"Times must be numbers or datetimes without a zone, but are {ds['time'].dtype}. "
             "Pass the Dataset through cl.resample(cl.read(...))."
         )
-    if is_ragged(ds) and (
+    return _with_rows_in_order(ds, given) if is_ragged(ds) else ds
+
+
+def _with_rows_in_order(ds: xr.Dataset, given: xr.Dataset) -> xr.Dataset:
+    """A ragged Dataset whose rows follow its trajectories, which renaming may have sorted anew."""
+    index, n_trajectories = ds["trajectory_index"], ds.sizes["trajectory"]
+    places = np.arange(n_trajectories, dtype=np.int32)
+    numbers = ds["trajectory_number"].values if "trajectory_number" in ds else None
+    if (
         int(ds["n_positions"].sum()) != ds.sizes[RAGGED]
-        or ds.sizes["trajectory"] != ds["trajectory_index"].attrs["n_trajectories"]
+        or n_trajectories != index.attrs.get("n_trajectories", n_trajectories)
+        or not given.indexes["time"].is_monotonic_increasing
+        or (numbers is None and not given.indexes["trajectory"].is_monotonic_increasing)
     ):
-        raise ValueError("A ragged Dataset cannot be selected from. Select among the fixes.")
-    return ds
+        raise ValueError(
+            "A ragged Dataset cannot be selected from or rearranged. Do that among the fixes."
+        )
+    if numbers is None or (numbers == places).all():
+        return ds
+    trajectory = np.argsort(numbers).astype(np.int32)[index.values]
+    order = np.lexsort([trajectory, owners(offsets_of(ds["n_positions"].values))])
+    return ds.assign(
+        trajectory_index=index.copy(data=trajectory),
+        trajectory_number=ds["trajectory_number"].copy(data=places),
+    ).isel({RAGGED: order})
 
 
 def positioned(ds: xr.Dataset) -> xr.Dataset:
@@ -193,23 +229,42 @@ def clustered(ds: xr.Dataset) -> xr.Dataset:
         raise ValueError(
             "The Dataset has no clusters yet. Find them with ds = ds.clusters.detect(eps=...)."
         )
+    if not {"min_cluster", "min_shared", "tracked_trajectories"} <= ds.attrs.keys():
+        remedy = "ds.clusters.detect(eps=...)" if axes_of(ds) else 'cl.from_labels(ds["cluster"])'
+        raise ValueError(
+            "The settings that the clusters were found with are gone from the Dataset's "
+            f"attributes. Give them again, with ds = {remedy}."
+        )
     return checked(ds)
 
 
 def tracked(ds: xr.Dataset) -> xr.Dataset:
     """As `clustered`, for work that needs the ids to hold for just these trajectories and ticks."""
     ds = clustered(ds)
+    refuse_mixed_runs(ds)
     if ds["cluster"].dtype.kind != "i":
         cause = "some were masked"
     elif ds.attrs.get("tracked_trajectories") != ds.sizes["trajectory"]:
         cause = "they were decided for other trajectories"
-    elif "tick" not in ds.coords or (np.diff(ds["tick"].values) != 1).any():
+    elif "tick" not in ds.coords or ds["tick"].ndim > 1 or (np.diff(ds["tick"].values) != 1).any():
         cause = "these are not the consecutive ticks that they were decided for"
     else:
         return ds
-    raise ValueError(
-        f"The cluster ids are stale: {cause}. Decide them again with ds = ds.clusters.track()."
-    )
+    raise stale_ids(cause)
+
+
+def refuse_mixed_runs(ds: xr.Dataset) -> None:
+    """Tracking cannot mend these, since two clusters with one id would become one."""
+    if mixes_runs(ds):
+        remedy = (
+            "Find them together, with ds = ds.clusters.detect(eps=...)."
+            if axes_of(ds)
+            else "Give cl.from_labels one table, with labels that differ between them."
+        )
+        raise ValueError(
+            "The cluster ids are stale: these trajectories were clustered in separate runs, "
+            f"which use the same ids. {remedy}"
+        )
 
 
 def checked_id(ds: xr.Dataset, id: int) -> int:

@@ -16,14 +16,16 @@ from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.identity import Rules, Seam, lasting_ids, renumber, stitch
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.model import chunks
 from clustlife_nb.model.blocks import (
     CLUSTER_ATTRS,
     Block,
     block_tasks,
     map_blocks,
-    without_bridged_rows,
+    without_clusters,
 )
+from clustlife_nb.model.checksums import CHECKSUM, RUN, id_sums, with_checksums
 from clustlife_nb.model.dataset import (
     GRID,
     RAGGED,
@@ -32,10 +34,12 @@ from clustlife_nb.model.dataset import (
     is_geographic,
     is_ragged,
     positioned,
+    refuse_mixed_runs,
     rules_of,
     step_attribute,
     step_of,
 )
+from clustlife_nb.model.holes import with_every_tick
 from clustlife_nb.model.parameters import checked_rules, positive, whole_number
 from clustlife_nb.model.tiling import in_tiles
 
@@ -86,9 +90,7 @@ def detect(
     >>> ds["cluster"].isel(time=1).to_series().value_counts().to_dict()
     {0: 32, 1: 4, 2: 4}
     """
-    ds = positioned(ds).drop_vars("cluster", errors="ignore")
-    if is_ragged(ds) and "smooth_window" in ds.attrs:
-        ds = without_bridged_rows(ds)
+    ds = with_every_tick(without_clusters(positioned(ds)))
     rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
     settings: dict[str, Any]
     label: Labeller
@@ -138,6 +140,8 @@ def track(
     True
     """
     ds = clustered(ds)
+    refuse_mixed_runs(ds)
+    ds = with_every_tick(ds.drop_vars(["tick", RUN, CHECKSUM], errors="ignore"))
     old = rules_of(ds)
     rules = checked_rules(
         old.min_cluster,
@@ -174,7 +178,7 @@ def with_ids(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True
 def as_tracked(ds: xr.Dataset, rules: Rules) -> xr.Dataset:
     """Record the settings, and what the ids were decided for, so that a selection shows."""
     ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}
-    ds = ds.assign_coords(tick=ticks)
+    ds = with_checksums(ds.assign_coords(tick=ticks), _id_sums(ds))
     record = asdict(rules) | {
         "count_strays": int(rules.count_strays),  # netCDF has no booleans.
         "step": step_attribute(step_of(ds)),
@@ -182,6 +186,22 @@ def as_tracked(ds: xr.Dataset, rules: Rules) -> xr.Dataset:
     }
     ds.attrs = {name: value for name, value in (ds.attrs | record).items() if value is not None}
     return ds
+
+
+def _id_sums(ds: xr.Dataset) -> Array:
+    def of_grid(ids: Array) -> Array:
+        return id_sums(ids.ravel(), np.arange(len(ids) + 1) * ids.shape[1])
+
+    if is_ragged(ds):
+        return id_sums(ds["cluster"].values, offsets_of(ds["n_positions"].values))
+    sums = xr.apply_ufunc(
+        of_grid,
+        ds["cluster"].variable,
+        input_core_dims=[["trajectory"]],
+        dask="parallelized",
+        output_dtypes=[np.uint32],
+    )
+    return np.asarray(sums)
 
 
 def _block_ids(
@@ -231,6 +251,12 @@ def _check_estimator(estimator: Any, *dbscan_settings: float | None) -> None:
             "estimator must be a scikit-learn clusterer, such as KMeans(n_clusters=4), "
             f"but is {estimator!r}."
         )
+    for name, value in estimator.get_params().items():
+        if isinstance(value, str) and value.startswith(("haversine", "precomputed")):
+            raise ValueError(
+                f"The estimator is given positions in metres, so {name}={value!r} does not apply. "
+                "Leave it out, with its lengths in metres; or for DBSCAN, give eps= in metres."
+            )
 
 
 def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:

@@ -7,6 +7,7 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.model.dataset import GRID, checked, make_dataset
 from clustlife_nb.model.detect import with_ids
+from clustlife_nb.model.holes import with_every_tick
 from clustlife_nb.model.parameters import checked_rules
 
 
@@ -46,7 +47,7 @@ def from_labels(
     table = np.select([as_numbers == ABSENT, as_numbers < 0], [ABSENT, NOISE], range(len(found)))
     ids = np.append(table, ABSENT)[codes].reshape(labels.shape).astype(np.int32)
     ds = make_dataset(labels.index, labels.columns, {}, timezone=zone).assign(cluster=(GRID, ids))
-    return with_ids(checked(ds), rules, lambda frames: frames.cluster)
+    return with_ids(with_every_tick(checked(ds)), rules, lambda frames: frames.cluster)
 
 
 def _times(columns: pd.Index) -> tuple[pd.Index, str | None]:

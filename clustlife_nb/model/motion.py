@@ -22,6 +22,7 @@ from clustlife_nb.model.dataset import (
     positioned,
     step_of,
 )
+from clustlife_nb.model.holes import with_every_tick
 from clustlife_nb.model.parameters import Duration, duration, duration_text, positive
 
 
@@ -54,7 +55,7 @@ def motion(
     >>> cl.resample(fixes).clusters.motion(5)["moving"].values
     array([[nan,  1.,  0.,  0.,  1.]], dtype=float32)
     """
-    ds = positioned(ds)
+    ds = with_every_tick(positioned(ds))
     radius = _checked_radius(ds, error_radius)
     usual = float(radius.median())
     shortest = 1
@@ -120,7 +121,7 @@ def _of_grid(ds: xr.Dataset, radius: xr.DataArray, min_stop: int) -> xr.Variable
 
 
 def _of_ragged(ds: xr.Dataset, radius: xr.DataArray, min_stop: int) -> xr.Variable:
-    frames = frames_of(ds)
+    frames = frames_of(ds.drop_vars("cluster", errors="ignore"))
     order = np.argsort(frames.trajectory, kind="stable")
     places = {"trajectory": frames.trajectory[order], "time": frames.ticks[order]}
     follows = (np.diff(places["trajectory"], prepend=-1) == 0) & (

@@ -74,3 +74,14 @@ def test_a_sweep_can_smooth_and_takes_arrays():
 def test_a_sweep_refuses_bad_values(eps):
     with pytest.raises(ValueError, match="eps"):
         on_a_line([0, 1]).clusters.sweep(eps)
+
+
+def test_what_is_not_swept_stays_as_the_dataset_has_it():
+    ds = cl.datasets.simulate(60, 40, seed=1, noise=12, dropout=0.03)
+    ds = ds.clusters.detect(50, min_cluster=2, count_strays=True).clusters.smooth(3)
+    [same] = ds.clusters.sweep(50).to_dict("records")
+    assert same["n_clusters"] == len(ds.clusters.lifetimes())
+    assert (same["min_cluster"], same["window"], same["count_strays"]) == (2, 3, True)
+    table = ds.clusters.sweep(window=[0, 3])
+    assert table[["eps", "window"]].to_numpy().tolist() == [[50, 0], [50, 3]]
+    assert table["n_clusters"][0] > table["n_clusters"][1] == same["n_clusters"]
