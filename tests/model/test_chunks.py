@@ -147,7 +147,7 @@ def test_graphs_are_linear_and_hold_the_names_once(tile, monkeypatch):
         seen = []
 
         def get(graph, keys, **_):
-            seen.append(graph)
+            seen.append(dict(graph if isinstance(graph, dict) else graph.__dask_graph__()))
             return dask.get(graph, keys)
 
         ds = convoys(2 * n_chunks, 2, 40)
