@@ -18,7 +18,9 @@ from tqdm import tqdm
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames, from_grid
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.smoothing_afar import without_afar
 from clustlife_nb.model import chunks
+from clustlife_nb.model.afar import reach_of
 from clustlife_nb.model.checksums import CHECKSUM, RUN, recorded_sums, verified
 from clustlife_nb.model.dataset import GRID, RAGGED, axes_of, is_geographic, is_ragged
 from clustlife_nb.model.tasks import PROGRESS, Tasks
@@ -135,6 +137,7 @@ def map_blocks(
 def block_tasks(function: Callable[[Frames, Block], Any], ds: xr.Dataset) -> Tasks:
     """For each chunk, a task that lists the function's results for the blocks in it."""
     width, as_frames = ds.sizes["trajectory"], chunks.framer(ds)
+    reach = reach_of(ds)
 
     def each_block(own: Grids, before: Grids, ends: tuple[int, int]) -> list[Any]:
         start, stop = ends
@@ -143,7 +146,7 @@ def block_tasks(function: Callable[[Frames, Block], Any], ds: xr.Dataset) -> Tas
             grids = [grid[:, max(block.first - start, 0) : block.stop - start] for grid in own]
             if block.first < start:
                 grids = [np.concatenate([a.T, b.T]).T for a, b in zip(before, grids, strict=True)]
-            results.append(function(as_frames(grids), block))
+            results.append(function(without_afar(as_frames(grids), reach), block))
         return results
 
     own = chunks.grid_tasks(ds)
@@ -184,6 +187,11 @@ def _n_threads() -> int:
 
 
 def _reader(ds: xr.Dataset) -> Callable[[int, int], Frames]:
+    read, reach = _stored_reader(ds), reach_of(ds)
+    return lambda start, stop: without_afar(read(start, stop), reach)
+
+
+def _stored_reader(ds: xr.Dataset) -> Callable[[int, int], Frames]:
     axes, geographic = axes_of(ds), is_geographic(ds)
     if not is_ragged(ds):
         # Still lazy if they are in a file, so only one block at a time is read.

@@ -31,6 +31,7 @@ from clustlife_nb.model.blocks import (
     map_blocks,
     with_frames,
 )
+from clustlife_nb.model.checksums import CHECKSUM
 from clustlife_nb.model.dataset import (
     GRID,
     RAGGED,
@@ -193,6 +194,7 @@ def _own_ticks(frames: Frames, block: Block) -> Frames:
 
 
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
+    ds = ds.drop_vars(CHECKSUM, errors="ignore")
     if chunks.is_chunked(ds):
         ends, width = chunks.chunk_ends(ds), ds.sizes["trajectory"]
         own = [members.window(*ticks) for ticks in ends]
