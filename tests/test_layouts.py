@@ -32,7 +32,7 @@ ARGUMENTS = {
     "measure": lambda ds: lambda run: len(run.clusters.lifetimes()),
     "row": lambda ds: ds.clusters.relate().iloc[3],
     "episodes": lambda ds: ds.clusters.congestion(min_members=3, max_speed=1),
-    "spots": lambda ds: ds.clusters.hotspots(200, min_visits=1),
+    "hotspots": lambda ds: ds.clusters.hotspots(200, min_visits=1),
 }
 FURTHER = {
     "detect": lambda ds: {"eps": 40},
@@ -87,7 +87,10 @@ def assert_same(found, expected):
         assert found.attrs == expected.attrs
         assert_same(found.clusters.relate(), expected.clusters.relate())
     elif isinstance(expected, pd.DataFrame):
-        pd.testing.assert_frame_equal(found, expected, check_exact=True)
+        as_text = dict.fromkeys(expected.select_dtypes(object, str), str)  # Tuples may hold NaN.
+        pd.testing.assert_frame_equal(
+            found.astype(as_text), expected.astype(as_text), check_exact=True
+        )
     elif isinstance(expected, nx.Graph):
         assert str(nx.node_link_data(found)) == str(nx.node_link_data(expected))
     elif isinstance(expected, hv.core.Dimensioned):
