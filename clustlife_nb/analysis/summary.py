@@ -7,15 +7,16 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.events import relate
+from clustlife_nb.analysis.quality import gap_summary
 from clustlife_nb.model.dataset import clock_name, length_units, step_of
 from clustlife_nb.model.motion import motion_summary
 from clustlife_nb.model.parameters import duration_text
 from clustlife_nb.model.smooth import smooth_summary
 from clustlife_nb.words import counted
 
-_LENGTHS = ("eps", "max_dist_centroid", "error_radius", "cluster_radius")
+_LENGTHS = ("parked", "eps", "max_dist_centroid", "error_radius", "cluster_radius")
 _SETTINGS = (
-    *("method", "max_gap", "eps", "estimator", "min_cluster", "min_samples", "min_shared"),
+    *("method", "max_gap", "parked", "eps", "estimator", "min_cluster", "min_samples", "min_shared"),
     *("count_strays", "max_dist_centroid", "error_radius", "cluster_radius"),
 )
 
@@ -56,6 +57,7 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
         f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
+        *gap_summary(ds),
         *effects(ds),
         f"{counted(len(events), 'event')}, {censored}.",
     ]

@@ -43,6 +43,7 @@ RESAMPLE: Options = {
     "step": {"help": "between ticks, such as 1min; needed unless the fixes share a clock"},
     "method": {"choices": METHODS, "help": "for positions between fixes (default: linear)"},
     "max_gap": {"help": "the longest gap to bridge (default: 3 usual intervals)"},
+    "parked": {"type": float, "help": "also bridge any gap whose ends are within this distance"},
     "origin": {"metavar": "TIME", "help": "a time that is a tick"},
 }
 DETECT: Options = {
