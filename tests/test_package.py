@@ -55,7 +55,7 @@ print(run_means(np.eye(3) * 3, np.array([0, 3])), type(run_means._cache).__name_
 
 
 def test_a_missing_extra_gives_the_install_command():
-    with pytest.raises(ModuleNotFoundError, match=r"pip install 'clustlife_nb\[geo\]'"):
+    with pytest.raises(ModuleNotFoundError, match="pip install geopandas"):
         require("no_such_library", "geo")
 
 

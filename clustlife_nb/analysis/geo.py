@@ -116,4 +116,5 @@ def _with_shapes(ds: xr.Dataset, table: pd.DataFrame, shapes: Array) -> Any:
         for row in np.flatnonzero((west < -180) | (east > 180)):
             shapes[row] = _cut_at_180(shapes[row])
     crs = "EPSG:4326" if is_geographic(ds) else None
+    shapes = require("shapely", "geo").orient_polygons(shapes)  # anticlockwise, for GeoJSON
     return geopandas.GeoDataFrame(marked_as_utc(table), geometry=shapes, crs=crs)

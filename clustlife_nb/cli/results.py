@@ -1,8 +1,11 @@
 """The folder of results that the command leaves."""
 
+import hashlib
+import re
+import sys
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import xarray as xr
@@ -10,12 +13,14 @@ from tqdm import tqdm
 
 from clustlife_nb.analysis.lifetimes import lifetimes
 from clustlife_nb.analysis.tables import memberships
-from clustlife_nb.io.write import write_table
+from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.model.dataset import is_ragged
 from clustlife_nb.model.store import save
 from clustlife_nb.model.tasks import PROGRESS
 
 NAMES = ("events.csv", "lifetimes.csv", "clusters.nc", "memberships.parquet", "report.html")
+# The report ends with the checksums of its run's files, by which the next run knows them as ours.
+_RECEIPT = "\n<!-- clustlife wrote {} -->\n"
 
 
 def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
@@ -39,13 +44,43 @@ def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path) -> list[st
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
         "report.html": lambda path: write_report(ds, path, events=events),
     }
-    unused = "clusters.nc" if is_ragged(ds) else "memberships.parquet"
-    del writers[unused]
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".draft-", dir=folder) as drafts:
+    del writers["clusters.nc" if is_ragged(ds) else "memberships.parquet"]
+    with draft_folder(folder) as drafts:
         for name in tqdm(writers, "Writing", unit="file", **PROGRESS):
-            writers[name](Path(drafts, name))
-        for name in writers:
-            Path(drafts, name).replace(folder / name)
-    (folder / unused).unlink(missing_ok=True)  # An earlier run's would not match the rest.
+            writers[name](drafts / name)
+        checksums = [_checksum(drafts / name) for name in writers if name != "report.html"]
+        with (drafts / "report.html").open("ab") as report:
+            report.write(_RECEIPT.format(" ".join(checksums)).encode())
+
+        ours = _earlier_results(folder)
+        for name in NAMES:
+            if name in writers:
+                if name not in ours and (folder / name).exists():
+                    _set_aside(folder / name, drafts / name)
+                (drafts / name).replace(folder / name)
+            elif name in ours:
+                (folder / name).unlink()  # It would not match the rest.
     return list(writers)
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _earlier_results(folder: Path) -> set[str]:
+    """The names of the files that are just as an earlier run left them."""
+    report = folder / "report.html"
+    ending = report.read_bytes()[-200:].decode(errors="replace") if report.is_file() else ""
+    if not (receipt := re.search(_RECEIPT.format("(.*)"), ending)):
+        return set()
+    present = [folder / name for name in NAMES if (folder / name).is_file()]
+    return {report.name, *(path.name for path in present if _checksum(path) in receipt[1])}
+
+
+def _set_aside(path: Path, draft: Path) -> None:
+    """Rename a file that is in the draft's way, unless the draft is the same."""
+    if _checksum(path) != _checksum(draft):
+        names = (path.with_stem(f"{path.stem}.old{number}") for number in count(1))
+        aside = path.rename(next(name for name in names if not name.exists()))
+        print(f"clustlife: kept the {path.name} that was there as {aside.name}.", file=sys.stderr)

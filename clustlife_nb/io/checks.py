@@ -19,10 +19,6 @@ def check_fixes(fixes: pd.DataFrame, others: dict[str, pa.ChunkedArray], options
     for name, column in others.items():
         if _holds_ids(fixes, column):
             raise ValueError(f"No known column holds ids, but {name!r} seems to. {_REMEDY}.")
-    n_trajectories = len(fixes["trajectory"].cat.categories)
-    times = fixes["time"].to_numpy()
-    times_vary = bool((times != times[:1]).any())
-    check_counts(fixes.attrs["quality"], len(fixes), n_trajectories, times_vary, options)
 
 
 def check_counts(

@@ -57,9 +57,9 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     for reason, rows in places.unusable(axes):
         sieve.drop(reason, rows)
     if options.start is not None:
-        sieve.drop("before start", times.values < times.bound(options.start, "start"))
+        sieve.drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
-        sieve.drop("after end", times.values > times.bound(options.end, "end"))
+        sieve.drop("after end", np.greater(*times.beside(options.end, "end")))
     if options.bbox is not None:
         sieve.drop("outside bbox", places.outside(axes, options.bbox))
 
@@ -99,6 +99,8 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
             "dropped": dict(sorted(sieve.dropped.items(), key=lambda item: (-item[1], item[0]))),
             "columns": raw.names,
             "intervals": sampling_intervals(fixes),
+            "trajectories": len(trajectory.categories),
+            "times_vary": bool((columns["time"] != columns["time"][:1]).any()),
         },
     }
     raw.others = {name: column.take(rows[:MOST_INTERVALS]) for name, column in raw.others.items()}
@@ -142,7 +144,7 @@ def _take_times(raw: Raw, options: Options) -> Times:
         name = f"{raw.names['date']} + {name}"
     else:
         raw.names.pop("date", None)
-    times = parse_times(parts, name, options)
+    times = parse_times(parts, name, options, raw.names.get("clock"))
     is_guessed = options.time is None and options.time_format is None
     if (
         date is not None

@@ -42,6 +42,11 @@ _PATTERNS = {
     "date": ["date", r".*\bdate\b(?! time).*|day"],
     "visible": ["visible"],
 }
+# The variables, coordinates and dimensions that a Dataset may get.
+_OUR_NAMES = {
+    *("trajectory", "time", "lon", "lat", "x", "y", "z", "cluster", "moving", "tick"),
+    *("position", "n_positions", "trajectory_index", "tracking_run", "id_checksum"),
+}
 
 
 @dataclass(frozen=True)
@@ -95,8 +100,11 @@ def find_columns(names: Sequence[str], options: Options) -> Columns:
         roles["date"] = dates[0]
 
     kept = {names[at]: at for at in (_locate(names, c, "keep") for c in several(options.keep))}
-    if clash := kept.keys() & {"trajectory", "time", "lon", "lat", "x", "y", "z", "cluster"}:
-        raise ValueError(f"Cannot keep {listing(sorted(clash))}: the name is taken. Rename it.")
+    if clash := kept.keys() & _OUR_NAMES:
+        raise ValueError(
+            f"Cannot keep {listing(sorted(clash))}: the Dataset needs that name. Leave it out of "
+            "keep=, or rename the column in the source."
+        )
     taken = {*roles.values(), *kept.values()}
     return Columns(roles, kept, {name: at for at, name in enumerate(names) if at not in taken})
 

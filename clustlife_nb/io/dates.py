@@ -16,13 +16,13 @@ _PARTS = (
     r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))? ?(?P<half>(?i:[ap]\.?m\.?))?"
     rf" ?(?P<offset>{_OFFSET})?(?P<year> \d{{4}})?)?$"
 )
-_ALL_DIGITS = r"\d\d?/\d\d?/(\d\d|\d{4})"
+_ALL_DIGITS = r"\d\d?[-./] ?\d\d?[-./] ?(?:\d{4}|\d\d)\.?"
 # dateutil would fill in what a date lacks, so only those with a day, month and year reach it.
 _WHOLE_DATE = r"\d{8}|\d{4}\D+\d+\D+\d+\D?|(?=.*[A-Za-z]{3})\D*\d+\D+\d+\D*"
 
 
 def parse_dates(
-    cells: pd.Series, name: str, time_format: str | None = None
+    cells: pd.Series, name: str, time_format: str | None = None, order: str | None = None
 ) -> tuple[pd.Series, pd.Series]:
     """Each cell's time on its own clock, and that clock's offset from UTC. NaT where unknown.
 
@@ -40,7 +40,7 @@ def parse_dates(
     found = pc.extract_regex(pa.array(cells), _PARTS)  # pandas would loop in Python
     parts = pa.table(found.flatten(), names=found.type.names).to_pandas().fillna("")
     days = _each_distinct(
-        parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format)
+        parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format, order)
     )
     hour, minute, second = (
         pa.array("0" + parts[part].str.replace(",", ".")).cast(pa.float64()).to_pandas()
@@ -78,33 +78,48 @@ def _offsets(cells: pd.Series) -> pd.Series:
     return pd.to_timedelta(minutes.where((cells != "") & (minutes.abs() < 24 * 60)), unit="min")
 
 
-def _days(dates: pd.Series, name: str, date_format: str | None) -> pd.Series:
+def _days(dates: pd.Series, name: str, date_format: str | None, order: str | None) -> pd.Series:
     if date_format:
         return _by_format(dates, date_format)[0]
-    slashed = dates.str.replace(r"[-.] ?", "/", regex=True).str.rstrip("/")
-    in_digits = slashed.str.fullmatch(_ALL_DIGITS)
+    in_digits = dates.str.fullmatch(_ALL_DIGITS)
     spelt = dates.where(dates.astype(object).str.fullmatch(_WHOLE_DATE) & ~in_digits)
     days = within_range(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True))
     days = days.dt.tz_localize(None)
     if not in_digits.any():
         return days
+    digits = dates.where(in_digits)
+    return days.fillna(_in_order(digits, order or date_order(digits.dropna(), name)))
 
-    digits = slashed.where(in_digits)
-    orders = [["%d/%m/%Y", "%d/%m/%y"], ["%m/%d/%Y", "%m/%d/%y"]]
-    if digits.dropna().str.fullmatch(r"\d\d/\d\d/\d\d").all():
-        orders.append(["%y/%m/%d"] * 2)
-    readings = []
-    for formats in orders:
-        long, short = (pd.to_datetime(digits, format=f, errors="coerce") for f in formats)
-        readings.append(within_range(long).fillna(within_range(short)))
-    best, *rivals = sorted(readings, key=lambda reading: -reading.count())
-    for rival in rivals:
-        if rival.count() == best.count() and not rival.equals(best):
-            example = dates[(rival != best) & (rival.notna() | best.notna())].iloc[0]
-            mark = re.findall(r"\D", example)[0]
+
+def dates_in_digits(column: pa.ChunkedArray) -> list[str]:
+    """The distinct dates in a column of text whose order of day and month is open."""
+    found = pc.extract_regex(column.unique(), rf'^[\s"]*(?P<date>{_ALL_DIGITS})(?:\D|$)')
+    return list(found.flatten()[0].drop_null().unique().to_pylist())
+
+
+def date_order(dates: pd.Series, name: str) -> str:
+    """The one order of day, month and year that fits most of these dates in digits."""
+    orders = ["%d/%m/%Y", "%m/%d/%Y"]
+    if dates.str.fullmatch(r"\d\d\D+\d\d\D+\d\d\.?").all():
+        orders.append("%Y/%m/%d")
+    readings = {order: _in_order(dates, order) for order in orders}
+    best = max(orders, key=lambda order: readings[order].count())
+    for rival in readings.values():
+        if rival.count() == readings[best].count() and not rival.equals(readings[best]):
+            example = dates[(rival != readings[best]) & rival.notna()].min()
+            mark = re.findall(r"\D+", example)[0]
             pattern = mark.join(["%d", "%m", "%Y" if re.search(r"\d{4}", example) else "%y"])
             raise ValueError(
                 f"In the column {name!r}, nothing shows the order of day and month in {example!r}. "
                 f"Pass time_format=, such as '{pattern}' for day first."
             )
-    return days.fillna(best)
+    return best
+
+
+def _in_order(dates: pd.Series, order: str) -> pd.Series:
+    slashed = dates.str.replace(r"[-./] ?", "/", regex=True).str.rstrip("/")
+    long, short = (
+        within_range(pd.to_datetime(slashed, format=pattern, errors="coerce"))
+        for pattern in (order, order.lower())
+    )
+    return long.fillna(short)

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustlife_nb.io.checks import check_fixes, reasons
+from clustlife_nb.io.cells import is_text
+from clustlife_nb.io.checks import check_counts, check_fixes, reasons
 from clustlife_nb.io.clean import AXES, clean
 from clustlife_nb.io.columns import find_columns
+from clustlife_nb.io.dates import date_order, dates_in_digits
 from clustlife_nb.io.gather import Raw, gather
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.tables import frame_table
+from clustlife_nb.io.zones import joined_zone
 
 _log = logging.getLogger("clustlife_nb")
 
@@ -74,8 +78,48 @@ def finish(raw: Raw, options: Options) -> pd.DataFrame:
     """Clean, check, and tell the user if rows were left out."""
     fixes = clean(raw, options)
     check_fixes(fixes, raw.others, options)
-    tell_dropped(fixes.attrs["quality"], len(fixes))
+    review(fixes.attrs["quality"], options)
     return fixes
+
+
+def dates_in(raw: Raw) -> list[str]:
+    """The dates in a part of a table whose order of day and month is open."""
+    columns = [raw.roles[role] for role in ("date", "time") if role in raw.roles]
+    plain = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
+    return [date for column in plain if is_text(column) for date in dates_in_digits(column)]
+
+
+def with_date_order(options: Options, dates: Iterable[str]) -> Options:
+    """Settle day against month by the `dates_in` all parts of a table, as `read` would."""
+    distinct = pd.Series(sorted(set(dates)), dtype="str")
+    if options.time_format or distinct.empty:
+        return options
+    return replace(options, date_order=date_order(distinct, str(options.time or "time")))
+
+
+def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[str, Any]:
+    """The attrs of a table that was cleaned in parts, from each part's earliest fix or none."""
+    filled = [first for first in firsts if len(first)]
+    attrs = dict((filled or firsts)[0].attrs)
+    if zoned := [first for first in filled if "timezone" in first.attrs]:
+        zones = [first.attrs["timezone"] for first in zoned]
+        attrs["timezone"] = joined_zone(zones, [first["time"].iloc[0] for first in zoned])
+    reports = [first.attrs["quality"] for first in firsts]
+    dropped = sum((Counter(report["dropped"]) for report in reports), Counter[str]())
+    attrs["quality"] = attrs["quality"] | {
+        "rows": sum(report["rows"] for report in reports),
+        "dropped": dict(sorted(dropped.items(), key=lambda item: (-item[1], item[0]))),
+        "trajectories": sum(report["trajectories"] for report in reports),
+        "times_vary": any(report["times_vary"] for report in reports),
+    }
+    return attrs
+
+
+def review(report: dict[str, Any], options: Options) -> None:
+    """Refuse a reading that cannot be what was meant, and tell of any rows left out."""
+    n_fixes = report["rows"] - sum(report["dropped"].values())
+    check_counts(report, n_fixes, report.pop("trajectories"), report.pop("times_vary"), options)
+    tell_dropped(report, n_fixes)
 
 
 def tell_dropped(report: dict[str, Any], n_fixes: int) -> None:

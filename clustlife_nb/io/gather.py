@@ -1,7 +1,7 @@
 """The wanted columns of one or many tables, joined end to end and not yet interpreted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,8 @@ from clustlife_nb.io.options import Options
 from clustlife_nb.io.sources import file_ids, naming, open_tables
 from clustlife_nb.io.tables import Table
 from clustlife_nb.io.text import Header
+from clustlife_nb.io.write import unguarded
+from clustlife_nb.io.zones import stated_clock
 
 BYTES_A_ROW = 100  # memory at the peak of reading
 _FILES_TO_DOUBT = 3  # only in these are the other columns searched for ids
@@ -22,11 +24,11 @@ class Raw:
     """Columns by role, which cleaning takes out one by one so that their memory is freed."""
 
     roles: dict[str, pa.ChunkedArray]
-    names: dict[str, str]  # each role's column, as the source calls it
+    names: dict[str, str]  # each role's column, as the source calls it; and any stated "clock"
     kept: dict[str, pa.ChunkedArray]
     # The other columns, where ids were taken from file names: one may hold the real ids.
-    others: dict[str, pa.ChunkedArray]
-    misshapen: int
+    others: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    misshapen: int = 0
 
 
 def gather_files(paths: list[Path], options: Options) -> Raw:
@@ -50,7 +52,7 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
             if len(raws) >= _FILES_TO_DOUBT:
                 columns = replace(columns, others={})
             raws.append(gather(table, columns, options, name))
-            if raws[-1].roles.keys() - {"visible"} != raws[0].roles.keys() - {"visible"}:
+            if _shape(raws[-1]) != _shape(raws[0]):
                 raise ValueError(
                     f"Has {listing(list(raws[-1].names.values()))} where {found[0][0].name} has "
                     f"{listing(list(raws[0].names.values()))}. Name the columns, or read apart."
@@ -65,6 +67,11 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
     )
 
 
+def _shape(raw: Raw) -> tuple[set[str], str | None]:
+    """What files must share to be read as one."""
+    return raw.roles.keys() - {"visible"}, raw.names.get("clock")
+
+
 def gather(table: Table, columns: Columns, options: Options, name: str | None = None) -> Raw:
     """Load a table's columns. Its `name` is the id if no column holds one."""
     lacks_ids = "trajectory" not in columns.roles
@@ -77,6 +84,9 @@ def gather(table: Table, columns: Columns, options: Options, name: str | None = 
     positions = sorted({at for group in groups for at in group.values()})
     arrays, misshapen = table.load(positions)
     loaded = dict(zip(positions, arrays, strict=True))
+    if table.is_text:
+        texts = {columns.roles.get("trajectory"), *columns.kept.values()}
+        loaded |= {at: unguarded(loaded[at]) for at in loaded.keys() & texts}
     roles, kept, others = ({key: loaded[at] for key, at in group.items()} for group in groups)
     n_rows = len(roles["time"])
     if misshapen > max(1, n_rows / 100):
@@ -88,6 +98,9 @@ def gather(table: Table, columns: Columns, options: Options, name: str | None = 
         ids = pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int32), [name])
         roles["trajectory"] = pa.chunked_array([ids])
     names = {role: table.names[at] for role, at in columns.roles.items()}
+    times = [name for role, name in names.items() if role.startswith("time")]
+    if clock := stated_clock(times, table.names):
+        names["clock"] = clock
     return Raw(roles, names, kept, others, misshapen)
 
 

@@ -33,6 +33,9 @@ class Options:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    # These two are found out while reading, and are no keywords.
+    clock: str | None = None  # the zone that the source itself gives its times
+    date_order: str | None = None  # of day, month and year, if settled for a larger table
 
     def __post_init__(self) -> None:
         planar = any(column is not None for column in (self.x, self.y, self.z))

@@ -59,6 +59,7 @@ def read(
         What the coordinates are in, such as "EPSG:32633". They become lon and lat.
     tz
         The zone of times that have no offset, such as "Europe/Berlin". Times become UTC.
+        For sources that are in UTC by definition, it only gives the local zone.
     time_format
         A `strptime` pattern for the time or for its date alone; or for numbers "s", "ms", "us",
         "ns" (Unix time), "excel" or "number".

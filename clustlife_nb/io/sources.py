@@ -179,6 +179,10 @@ def _flatten(ds: xr.Dataset, options: Options) -> pd.DataFrame:
     axes = [names[at] for role, at in columns.roles.items() if role in ("lon", "lat", "x", "y")]
     frame = frame.dropna(subset=axes, how="all")
     frame.attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
+    # CF's times are UTC. Ours are so only if they came with a zone.
+    is_cf = "CF" in str(ds.attrs.get("Conventions")) or "featureType" in ds.attrs
+    if is_cf and "format_version" not in ds.attrs:
+        frame.attrs.setdefault("timezone", "UTC")
     if grid.attrs.get("units") == "m":
         frame.attrs["length_units"] = "m"
     return frame

@@ -25,6 +25,7 @@ class Table:
     n_rows: int  # for text files, an estimate
     load: Callable[[list[int]], tuple[list[pa.ChunkedArray], int]]
     sheet: str = ""
+    is_text: bool = False
 
 
 def frame_table(frame: pd.DataFrame, sheet: str = "") -> Table:

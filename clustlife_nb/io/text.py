@@ -77,7 +77,7 @@ def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[T
         seen[lines[0]] = header
     if len(head) < HEAD_BYTES and not any(map(str.strip, lines[header.n_lines :])):
         return []
-    return [Table(header.names, n_rows, partial(_load_text, path, encoding, header))]
+    return [Table(header.names, n_rows, partial(_load_text, path, encoding, header), is_text=True)]
 
 
 def _header_of(lines: list[str], options: Options) -> Header:

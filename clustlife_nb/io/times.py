@@ -1,8 +1,7 @@
 """The time column: dates in UTC with the file's own clock remembered, or plain numbers."""
 
 import re
-from dataclasses import dataclass
-from datetime import timezone
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.cells import check_readable, distinct, is_text, parse_numbers, tidy, try_cast
 from clustlife_nb.io.dates import TIME_OF_DAY, parse_dates, within_range
 from clustlife_nb.io.options import Options
+from clustlife_nb.io.zones import to_local, zone_name, zone_of_offsets
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _NUMERIC_FORMATS = (*_NANOSECONDS, "excel", "number")
@@ -30,29 +30,37 @@ class Times:
 
     values: Array
     zone: str | None = None
-    # Where a file's offset varies and no zone explains it: the offset by local time.
-    offsets: pd.Series | None = None
 
-    def bound(self, value: Any, keyword: str) -> Any:
-        """`start=` or `end=` as a value to compare with. A naive time is on the file's clock."""
+    def beside(self, value: Any, keyword: str) -> tuple[Array, Any]:
+        """The times, and `start=` or `end=`, on the local clock unless it has an offset."""
         is_dated = self.values.dtype.kind == "M"
         try:
             if not is_dated:
-                return float(value)
+                return self.values, float(value)
             time = pd.to_datetime(str(value), format="ISO8601")
-            if time.tz is None and self.offsets is not None:
-                time -= self.offsets.iloc[self.offsets.index.get_indexer([time], "nearest")[0]]
-            elif time.tz is None:
-                first = keyword == "start"  # of an hour that occurs twice, take in both
-                time = time.tz_localize(self.zone, ambiguous=first, nonexistent="shift_forward")
-            return time.as_unit("ns").to_datetime64()
+            values = self.values
+            if self.zone and time.tz is None:
+                values = to_local(values, self.zone).to_numpy()
+            return values, time.as_unit("ns").to_datetime64()
         except (ValueError, TypeError) as error:
             like = "a time such as '2021-03-20 13:00'" if is_dated else "a number, as the times are"
             raise ValueError(f"{keyword}={value!r} must be {like}.") from error
 
 
-def parse_times(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
-    """Read the time from one column or several."""
+def parse_times(
+    parts: list[pa.ChunkedArray], name: str, options: Options, clock: str | None = None
+) -> Times:
+    """Read the time from one column or several.
+
+    If the source states the `clock` that its times are on, `tz=` only gives the local zone.
+    """
+    if clock is None:
+        return _parse(parts, name, options)
+    times = _parse(parts, name, replace(options, tz=None, clock=clock))
+    return Times(times.values, zone_name(options.tz)) if options.tz and times.zone else times
+
+
+def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
     time_format = options.time_format
     if time_format and time_format not in _NUMERIC_FORMATS and "%" not in time_format:
         raise ValueError(
@@ -88,18 +96,9 @@ def parse_times(parts: list[pa.ChunkedArray], name: str, options: Options) -> Ti
 
 def is_time_of_day(column: pa.ChunkedArray) -> bool:
     """Whether a column holds times such as `7:00:01`, without a date."""
+    if pa.types.is_timestamp(column.type):
+        return False
     return _share(column, TIME_OF_DAY + r" ?(Z|[+-][\d:]+)?") > 0.5
-
-
-def zone_name(zone: Any) -> str:
-    """A zone's IANA name, or its fixed offset as "-05:00"."""
-    try:
-        tzinfo = pd.Timestamp(0, tz=zone).tz
-    except (ValueError, LookupError, TypeError, OSError) as error:
-        raise ValueError(
-            f"Unknown time zone {zone!r}. Pass tz= as 'Europe/Berlin' or '-05:00'."
-        ) from error
-    return re.sub("^UTC(?=[+-])", "", str(tzinfo))
 
 
 def _share(column: pa.ChunkedArray, pattern: str) -> float:
@@ -139,13 +138,14 @@ def _from_timestamps(column: pa.ChunkedArray, options: Options) -> Times:
     values = (within_range(naive.to_pandas()) if nanoseconds is None else nanoseconds).to_numpy()
     if zone:
         return Times(values, zone_name(options.tz or zone))
-    if options.tz:
-        return Times(_to_utc(values, options), zone_name(options.tz))
+    if zone := options.tz or options.clock:
+        return Times(_to_utc(values, zone_name(zone), options), zone_name(zone))
     return Times(values)
 
 
-def _to_utc(local: Array, options: Options) -> Array:
-    zone = zone_name(options.tz)
+def _to_utc(local: Array, zone: str, options: Options) -> Array:
+    if zone == "UTC":
+        return local
     zoned = pd.DatetimeIndex(local).tz_localize(zone, ambiguous="NaT", nonexistent="NaT")
     unclear = local[zoned.isna() & ~np.isnat(local)]
     if len(unclear) and not options.drop_ambiguous:
@@ -162,7 +162,7 @@ def _from_text(
 ) -> Times:
     codes, values = distinct(column)
     cells = tidy(values)
-    local, offsets = parse_dates(cells, name, time_format)
+    local, offsets = parse_dates(cells, name, time_format, options.date_order)
     is_placeholder = cells.str.match(r"0000|0001|9999")
     unread = np.append(local.isna() & cells.str.contains(r"\d") & ~is_placeholder, False)
     remedy = "Pass a time_format= that fits, such as '%d/%m/%Y %H:%M', or name a column with time=."
@@ -170,10 +170,10 @@ def _from_text(
 
     utc = local - offsets
     is_naive = local.notna() & offsets.isna()
-    zone, varying = None, None
-    if options.tz:
-        utc[is_naive] = _to_utc(local[is_naive].to_numpy(), options)
-        zone = zone_name(options.tz)
+    zone = None
+    if given := options.tz or (options.clock if is_naive.any() else None):
+        zone = zone_name(given)
+        utc[is_naive] = _to_utc(local[is_naive].to_numpy(), zone, options)
     elif utc.isna().all():
         utc = local
     elif is_naive.any():
@@ -182,10 +182,8 @@ def _from_text(
             f"{cells[utc.notna()].iloc[0]!r} has. Pass tz= for the times without one."
         )
     else:
-        zone = zone_name(timezone(offsets[utc == utc.min()].min()))
-        if offsets.nunique() > 1:
-            varying = offsets.groupby(local).min()
-    return Times(np.append(utc.to_numpy("M8[ns]"), np.datetime64("NaT"))[codes], zone, varying)
+        zone = zone_of_offsets(utc.dropna().to_numpy(), offsets[utc.notna()].to_numpy())
+    return Times(np.append(utc.to_numpy("M8[ns]"), np.datetime64("NaT"))[codes], zone)
 
 
 def _from_numbers(column: pa.ChunkedArray, name: str, options: Options) -> Times:

@@ -2,6 +2,9 @@
 
 import json
 import os
+import platform
+import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 # Text that a spreadsheet would run as a formula, or turn into a number or a date. A leading
@@ -28,12 +32,31 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     if target.is_dir():
         raise ValueError(f"{path} is a folder; give the name of a file to write.")
-    target.parent.mkdir(parents=True, exist_ok=True)
     # A folder of its own lets the draft keep its name, and be made with ordinary permissions.
-    with TemporaryDirectory(prefix=".draft-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        yield draft
-        draft.replace(target)
+    with draft_folder(target.parent) as folder:
+        try:
+            yield folder / target.name
+        except OSError as error:
+            if not error.errno or error.filename:
+                raise
+            raise OSError(error.errno, os.strerror(error.errno), target.name) from error
+        (folder / target.name).replace(target)
+
+
+@contextmanager
+def draft_folder(parent: Path) -> Iterator[Path]:
+    """Give a temporary folder within another, and clear those that killed processes left there."""
+    import psutil
+
+    parent.mkdir(parents=True, exist_ok=True)
+    # On a shared disk, another machine's process may still be writing.
+    prefix = f".draft-clustlife-{platform.node()}-"
+    for path in parent.glob(".draft-clustlife-*"):
+        owner = re.fullmatch(re.escape(prefix) + r"(\d+)-\w+", path.name)
+        if owner and not psutil.pid_exists(int(owner[1])):
+            shutil.rmtree(path, ignore_errors=True)
+    with TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", dir=parent) as folder:
+        yield Path(folder)
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -66,6 +89,13 @@ def marked_as_utc(table: pd.DataFrame) -> pd.DataFrame:
     """The table with its times in UTC if the data had a zone, lest others take them for local."""
     names = table.select_dtypes("datetime") if table.attrs.get("timezone") else []
     return table.assign(**{name: table[name].dt.tz_localize("UTC") for name in names})
+
+
+def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Take off the apostrophes that `write_table` puts before text in a CSV file."""
+    if not pc.any(pc.starts_with(text, "'")).as_py():
+        return text
+    return pc.replace_substring_regex(text, f"^'({_REINTERPRETED})$", r"\1")
 
 
 def _for_csv(column: pd.Series) -> pd.Series:

@@ -81,3 +81,8 @@ def test_geopackage_round_trip(name, tmp_path):
 def test_shapes_need_positions():
     with pytest.raises(ValueError, match="needs positions"):
         cl.from_labels(pd.DataFrame([[0]] * 3)).clusters.outlines()
+
+
+def test_rings_run_anticlockwise():
+    outlines = cl.datasets.load("figure7a").clusters.detect(2.5).clusters.outlines()
+    assert outlines.exterior.is_ccw.all()

@@ -117,3 +117,13 @@ def test_kept_columns_become_attributes_of_trajectories(read_text):
     ds = cl.resample(read_text(text, keep=["sex", "mass", "ring"]))
     kept = [ds[name].values.tolist() for name in ("sex", "mass", "ring")]
     assert kept == [["f", ""], [3.5, 4], ["007", "12"]]
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_no_name_that_a_dataset_may_get_can_be_kept(ragged):
+    table = fleet("id", 0)
+    ds = cl.resample(cl.read(table), ragged=ragged).clusters.detect(5000)
+    ds = ds.clusters.smooth(1).clusters.motion(1)
+    for name in {*ds.variables, *ds.dims}:
+        with pytest.raises(ValueError, match=f"Cannot keep '{name}'"):
+            cl.read(table.assign(**{name: 1}), trajectory=0, time=1, x=2, y=3, keep=name)

@@ -180,7 +180,7 @@ def test_crs_errors(table):
 def test_a_missing_extra_gives_the_install_command(table, read_text, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyproj", None)
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(ModuleNotFoundError, match=r"clustlife_nb\[geo\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install geopandas pyproj"):
         cl.read(table, crs=4326)
-    with pytest.raises(ModuleNotFoundError, match=r"clustlife_nb\[excel\]"):
+    with pytest.raises(ModuleNotFoundError, match="pip install python-calamine"):
         read_text("?", "a.xlsx")

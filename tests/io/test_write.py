@@ -1,10 +1,13 @@
 import csv
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import clustlife_nb as cl
 from clustlife_nb.io.write import whole_file, write_table
 
 IDS = ["=1+1", "+1", "-1", "@a", "\t=1", "'a", "007", "1e5", "3/4", "NA", "<b>x</b>", 'a,"b"\né']
@@ -67,6 +70,27 @@ def test_ids_stay_text_and_come_back_exactly(tmp_path, kind):
     assert [row["'=a"][0] for row in rows] == [*"'''''''''N<a"]
     assert [row["'=a"].removeprefix("'") for row in rows] == IDS
     assert [json.loads(row["members"]) for row in rows] == [[id] for id in IDS]
+
+
+def test_read_gives_back_the_ids_that_were_written(tmp_path):
+    ids = sorted({id.strip() for id in IDS} | {"7", "'007", "'t Zand"})
+    cl.write_table(
+        pd.DataFrame({"id": ids, "t": 0, "x": 1, "y": 2, "ring": ids}), tmp_path / "a.csv"
+    )
+    back = cl.read(tmp_path / "a.csv", keep="ring")
+    assert back["trajectory"].tolist() == back["ring"].tolist() == ids
+
+
+def test_the_drafts_of_a_killed_process_go_and_those_of_a_live_one_stay(events, tmp_path):
+    job = "import os, clustlife_nb.io.write as w\nwith w.whole_file('a.csv'): os._exit(9)"
+    subprocess.run([sys.executable, "-c", job], cwd=tmp_path)
+    (killed,) = tmp_path.iterdir()
+    (tmp_path / ".draft-mine").mkdir()
+    with whole_file(tmp_path / "b.txt") as draft:
+        write_table(events, tmp_path / "a.csv")
+        draft.touch()
+    assert killed.name.startswith(".draft")
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".draft-mine", "a.csv", "b.txt"]
 
 
 def test_an_unknown_suffix_is_refused(events, tmp_path):

@@ -1,0 +1,35 @@
+import pandas as pd
+import pytest
+
+import clustlife_nb as cl
+from clustlife_nb.cli.results import write_results
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    def report(ds, path, events):
+        path.write_text("<html></html>")
+
+    def write(ragged=False):
+        ds = cl.resample(cl.read(cl.datasets.load("merge")), ragged=ragged).clusters.detect(2.5)
+        write_results(ds, ds.clusters.relate(), tmp_path)
+        return {path.name for path in tmp_path.iterdir()} - {"lifetimes.csv", "report.html"}
+
+    monkeypatch.setattr("clustlife_nb.viz.report.write_report", report)
+    return write
+
+
+def test_a_run_replaces_the_results_of_the_last(write):
+    assert write(ragged=True) == {"events.csv", "memberships.parquet"}
+    assert write() == write() == {"events.csv", "clusters.nc"}
+
+
+def test_a_users_own_files_are_never_lost(write, tmp_path, capsys):
+    write(ragged=True)
+    own = pd.DataFrame({"mine": [1]})
+    cl.write_table(own, tmp_path / "memberships.parquet")
+    cl.write_table(own, tmp_path / "events.csv")
+    assert write() == {"events.csv", "events.old1.csv", "clusters.nc", "memberships.parquet"}
+    assert pd.read_parquet(tmp_path / "memberships.parquet").equals(own)
+    assert pd.read_csv(tmp_path / "events.old1.csv").equals(own)
+    assert "events.old1.csv" in capsys.readouterr().err
