@@ -26,6 +26,8 @@ def check_counts(
 ) -> None:
     """The checks that need only counts. `report` is the fixes' `attrs["quality"]`."""
     names = report["columns"]
+    report.pop("trajectories", None)
+    report.pop("times_vary", None)
     if not n_fixes:
         raise ValueError(
             f"No fix is left of {report['rows']:,} rows ({reasons(report) or 'no data'}). Check "

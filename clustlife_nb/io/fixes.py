@@ -118,7 +118,7 @@ def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[str, Any]:
 def review(report: dict[str, Any], options: Options) -> None:
     """Refuse a reading that cannot be what was meant, and tell of any rows left out."""
     n_fixes = report["rows"] - sum(report["dropped"].values())
-    check_counts(report, n_fixes, report.pop("trajectories"), report.pop("times_vary"), options)
+    check_counts(report, n_fixes, report["trajectories"], report["times_vary"], options)
     tell_dropped(report, n_fixes)
 
 
