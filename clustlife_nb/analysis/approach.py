@@ -9,7 +9,6 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.columns import as_table, position_columns
-from clustlife_nb.analysis.episodes import step_length
 from clustlife_nb.analysis.tables import snapshot_columns
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
@@ -17,7 +16,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import axes_of, is_geographic, positioned, tracked
+from clustlife_nb.model.dataset import axes_of, is_geographic, positioned, speed_of, tracked
 from clustlife_nb.model.parameters import positive
 
 TREND = pd.CategoricalDtype(["approaching", "steady", "receding"])
@@ -43,7 +42,7 @@ def near(ds: xr.Dataset, neighborhood_radius: float, *, min_speed: float = 0) ->
     reach = float(to_chord(positive("neighborhood_radius", neighborhood_radius), is_geographic(ds)))
     least = min_speed and positive("min_speed", min_speed)
     found = collect(partial(_near, reach=reach), ds, "Looking around")
-    closing = _closing_speed(ds, found["before"], found["distance"])
+    closing = _closing_speed(ds, found["before"], found["distance"], found["tick"])
     trend = np.select([closing > least, closing < -least, np.isnan(closing)], [0, 2, -1], 1)
     columns = {
         "time": ds["time"].values[found["tick"]],
@@ -77,7 +76,9 @@ def approaching(
     found = snapshot_columns(ds)
     away = to_cartesian(found["centre"], geographic) - target
     distance = ground_length(away, geographic)
-    closing = _closing_speed(ds, ground_length(away - found["shift"], geographic), distance)
+    closing = _closing_speed(
+        ds, ground_length(away - found["shift"], geographic), distance, found["tick"]
+    )
     keep = closing > (min_speed and positive("min_speed", min_speed))
     if within is not None:
         keep &= distance <= positive("within", within)
@@ -102,8 +103,8 @@ def _checked_place(ds: xr.Dataset, place: Sequence[float]) -> Array:
     return point[None]
 
 
-def _closing_speed(ds: xr.Dataset, before: Array, now: Array) -> Array:
-    return np.where(np.abs(before - now) <= _ROUNDING * now, 0, before - now) / step_length(ds)
+def _closing_speed(ds: xr.Dataset, before: Array, now: Array, ticks: Array) -> Array:
+    return speed_of(ds, np.where(np.abs(before - now) <= _ROUNDING * now, 0, before - now), ticks)
 
 
 def _near(frames: Frames, reach: float) -> Columns:

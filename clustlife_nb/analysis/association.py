@@ -1,11 +1,10 @@
 """Who is with whom, and for how long."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.exposure import ranges
 from clustlife_nb.analysis.stays import spells
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
@@ -13,7 +12,6 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.model.dataset import tracked
 
 MOST_PAIRS = 50_000_000
-_PAIRS_AT_ONCE = 2_000_000
 
 
 def association(ds: xr.Dataset) -> pd.DataFrame:
@@ -31,47 +29,86 @@ def association(ds: xr.Dataset) -> pd.DataFrame:
     """
     ds = tracked(ds)
     found, names = spells(ds), ds.indexes["trajectory"]
-    pairs = _ticks_together(found[found["cluster"] >= 0], len(names))
+    a, b, together = _ticks_together(found[found["cluster"] >= 0], len(names))
     arrivals, departures = (found[found[side] == ABSENT] for side in ("came_from", "went_to"))
     offsets = offsets_of(np.bincount(arrivals["trajectory"], minlength=len(names)))
     presence = np.array(arrivals["first"]), np.array(departures["last"]), offsets
-    both_present = _ticks_in_common(pairs.row, pairs.col, *presence)
+    both_present = _ticks_in_common(a, b, *presence)
     columns = {
-        "a": names.take(pairs.row),
-        "b": names.take(pairs.col),
-        "together": pairs.data,
+        "a": names.take(a),
+        "b": names.take(b),
+        "together": together,
         "both_present": both_present,
-        "share": pairs.data / both_present,
+        "share": together / both_present,
     }
     return pd.DataFrame(columns, copy=False)
 
 
-def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> Any:
-    """The overlaps of stays in one cluster, summed in a sparse upper triangle."""
-    from scipy.sparse import csr_array
-
+def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> tuple[Array, Array, Array]:
+    """The sorted pairs whose stays in one cluster overlap, and the sum of those overlaps."""
     stays = stays.sort_values(["cluster", "first"])
-    who, cluster, first, last = stays[["trajectory", "cluster", "first", "last"]].to_numpy().T
-    # Each stay overlaps the ones after it that begin before it ends.
-    reach = (cluster << 32 | first).searchsorted(cluster << 32 | last, "right")
-    n_later = reach - np.arange(len(stays)) - 1
-    offsets = offsets_of(n_later)
-    batches = np.flatnonzero(np.diff(offsets[:-1] // _PAIRS_AT_ONCE)) + 1
-    total = csr_array((n_trajectories, n_trajectories), dtype=np.int64)
-    for batch in np.split(np.arange(len(stays)), batches):
-        one = np.repeat(batch, n_later[batch])
-        other = one + 1 + np.arange(len(one)) + offsets[batch[:1]].sum() - offsets[one]
-        pair = np.minimum(who[one], who[other]), np.maximum(who[one], who[other])
-        total += csr_array(
-            (np.minimum(last[one], last[other]) - first[other] + 1, pair), total.shape
+    who, cluster, first, last = (
+        np.array(stays[c]) for c in ("trajectory", "cluster", "first", "last")
+    )
+    # A stay overlaps those that are under way at its first tick, and those that begin during it.
+    begins = cluster << 32 | first
+    later, reach = (begins.searchsorted(cluster << 32 | tick, "right") for tick in (first, last))
+    arrival = np.unique(begins, return_inverse=True)[1]
+    stay, during = ranges(arrival, arrival[reach - 1] + 1)
+    under_way, offsets = stay[np.argsort(during, kind="stable")], offsets_of(np.bincount(during))
+    # For each stay, its partners are two runs of this list.
+    partners = np.append(np.arange(len(stays)), under_way)
+    runs = np.column_stack([later, reach, *(len(stays) + offsets[arrival + k] for k in (0, 1))])
+    own = np.argsort(who, kind="stable"), offsets_of(np.bincount(who, minlength=n_trajectories))
+    overlaps = who, first, last, *own, partners, runs
+
+    n_pairs = _sum_overlaps(*overlaps, np.empty((3, 0), np.int64), MOST_PAIRS)
+    if n_pairs > MOST_PAIRS:
+        raise ValueError(
+            f"More than {MOST_PAIRS:,} pairs were together, too many for a table. Use a "
+            "smaller eps, or select some trajectories and call ds.clusters.track()."
         )
-        if total.nnz > MOST_PAIRS:
-            raise ValueError(
-                f"More than {MOST_PAIRS:,} pairs were together, too many for a table. Use a "
-                "smaller eps, or select some trajectories and call ds.clusters.track()."
-            )
-    total.sort_indices()
-    return total.tocoo()
+    pairs = np.empty((3, n_pairs), np.int64)
+    _sum_overlaps(*overlaps, pairs, MOST_PAIRS)
+    return pairs[0], pairs[1], pairs[2]
+
+
+@kernel
+def _sum_overlaps(
+    who: Array,
+    first: Array,
+    last: Array,
+    own: Array,
+    offsets: Array,
+    partners: Array,
+    runs: Array,
+    pairs: Array,
+    most: int,
+) -> int:
+    """Count the pairs, giving up past `most`. Write them to `pairs` too, unless it is empty."""
+    ticks, met = np.zeros(len(offsets), np.int64), np.empty(len(offsets), np.int64)
+    n_pairs = 0
+    for a in range(len(offsets) - 1):
+        n_met = 0
+        for stay in own[offsets[a] : offsets[a + 1]]:
+            for run in (0, 2):
+                for other in partners[runs[stay, run] : runs[stay, run + 1]]:
+                    b = who[other]
+                    if b > a:
+                        met[n_met] = b
+                        n_met += ticks[b] == 0
+                        ticks[b] += (
+                            min(last[stay], last[other]) - max(first[stay], first[other]) + 1
+                        )
+        if pairs.size:
+            for row, b in enumerate(np.sort(met[:n_met]), n_pairs):
+                pairs[0, row], pairs[1, row], pairs[2, row] = a, b, ticks[b]
+        for b in met[:n_met]:
+            ticks[b] = 0
+        n_pairs += n_met
+        if n_pairs > most:
+            break
+    return n_pairs
 
 
 @kernel

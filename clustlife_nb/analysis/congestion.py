@@ -4,6 +4,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.episodes import chain, episode_table, paced_snapshots
+from clustlife_nb.analysis.moves import member_moves
 from clustlife_nb.model.parameters import Duration, positive, whole_number
 
 
@@ -23,7 +24,8 @@ def congestion(
     min_members
         The fewest members of a congested cluster.
     max_speed
-        Its highest speed, as in `snapshots`: m/s for lon/lat and datetimes.
+        A cluster is slow if it, or half of its members, go at most this fast: m/s for lon/lat
+        and datetimes.
     min_duration
         Shorter episodes are left out.
 
@@ -37,7 +39,9 @@ def congestion(
     0                ...  grew  shrank
     """
     least = whole_number("min_members", min_members, 1)
-    every = paced_snapshots(ds)
-    slow = every["speed"] <= positive("max_speed", max_speed)
-    chained = chain(ds, every[slow & (every["n_members"] >= least)], min_duration)
-    return episode_table(ds, chained, every, least)
+    limit, moves = positive("max_speed", max_speed), member_moves(ds)
+    every = paced_snapshots(ds, moves)
+    chained = chain(
+        ds, every[(every["speed"] <= limit) & (every["n_members"] >= least)], min_duration
+    )
+    return episode_table(ds, chained, every, moves[moves["speed"] > limit], least)

@@ -9,7 +9,8 @@ import xarray as xr
 
 from clustlife_nb.analysis.columns import as_table, position_columns
 from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.tables import flows, memberships, snapshots
+from clustlife_nb.analysis.moves import SHIFT
+from clustlife_nb.analysis.tables import flows, snapshots
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.geometry import from_cartesian, ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
@@ -18,8 +19,8 @@ from clustlife_nb.model.dataset import (
     axes_of,
     has_datetimes,
     is_geographic,
-    positioned,
     rules_of,
+    speed_of,
     step_of,
 )
 from clustlife_nb.model.parameters import Duration, duration
@@ -31,31 +32,34 @@ _SIDES = (
 )
 
 
-def step_length(ds: xr.Dataset) -> float:
-    """The step in the unit that speeds are per: seconds, or the unit of time."""
-    return float(step_of(ds).total_seconds() if has_datetimes(ds) else step_of(ds))
-
-
 def ticks_of(ds: xr.Dataset, times: pd.Series) -> Array:
     return np.asarray(ds.indexes["time"].get_indexer(times))
 
 
-def paced_snapshots(ds: xr.Dataset) -> pd.DataFrame:
-    """The snapshots with their `tick`, and with a speed at each cluster's first tick too.
+def paced_snapshots(ds: xr.Dataset, moves: pd.DataFrame) -> pd.DataFrame:
+    """The snapshots with their `tick`, and with the speed by which to judge them slow.
 
-    That is the lower of its next speed, and the speed of the members that came from clusters.
+    That is the lower of the cluster's own speed and its median member's, so neither jitter nor a
+    few that pass through make a queue fast. At a cluster's first tick it is the lower of its
+    next speed, and the speed of the members that came from clusters.
     """
-    ds = positioned(ds)
     table = snapshots(ds)
     table["tick"] = ticks_of(ds, table["time"])
-    members = memberships(ds).sort_values(["trajectory", "time"], ignore_index=True)
-    members["tick"] = ticks_of(ds, members["time"])
-    xyz = pd.DataFrame(to_cartesian(members[list(axes_of(ds))].to_numpy(), is_geographic(ds)))
-    follows = members.groupby("trajectory")["tick"].diff() == 1
-    shifts = xyz.diff().where(follows).groupby([members["tick"], members["cluster"]]).mean()
-    arriving = ground_length(shifts.to_numpy(), is_geographic(ds)) / step_length(ds)
+    keys = pd.MultiIndex.from_frame(table[["tick", "cluster"]])
+
+    def pace(moves: pd.DataFrame) -> Array:
+        members = moves.groupby(["tick", "target"])
+        shift = members[SHIFT].mean().reindex(keys).to_numpy()
+        own = speed_of(ds, ground_length(shift, is_geographic(ds)), table["tick"].to_numpy())
+        return np.fmin(own, members["speed"].quantile(0.5, "lower").reindex(keys).to_numpy())
+
+    table["speed"] = pace(moves[moves["source"] == moves["target"]])
     following = table.groupby("cluster")["speed"].shift(-1)
-    return table.assign(speed=table["speed"].fillna(np.fmin(following, arriving)))
+    arriving = pace(moves[moves["source"] >= 0])
+    speed = table["speed"].where(table["cluster"].duplicated(), np.fmin(following, arriving))
+    # Where smoothing bridged all members, the cluster is as slow as it is on both sides.
+    known = speed.groupby(table["cluster"])
+    return table.assign(speed=np.fmax(known.ffill(), known.bfill()), bridged=speed.isna())
 
 
 def chain(ds: xr.Dataset, chosen: pd.DataFrame, min_duration: Duration | None) -> pd.DataFrame:
@@ -80,11 +84,12 @@ def chain(ds: xr.Dataset, chosen: pd.DataFrame, min_duration: Duration | None) -
 
 
 def episode_table(
-    ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
+    ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, fast: pd.DataFrame, least: int
 ) -> pd.DataFrame:
     """A row for each episode, numbered in order of start.
 
-    `every` holds all the paced snapshots, and `least` is the size that an episode needs.
+    `every` holds all the paced snapshots, `fast` the members' moves that are too fast for an
+    episode, and `least` is the size that it needs.
     """
     chained = chained.assign(episode=pd.factorize(chained["episode"])[0])
     episodes = chained.groupby("episode")
@@ -100,10 +105,12 @@ def episode_table(
         "mean_members": sizes.groupby("episode")["n_members"].mean(),
         "max_members": peak["n_members"],
         "peak_time": peak["time"],
-        **_ends(ds, chained, every, least),
+        **_ends(ds, chained, every, fast, least),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
     }
-    return as_table(ds, columns, start.index)
+    table = as_table(ds, columns, start.index)
+    table.attrs["min_members"] = least  # From which `survival` knows what could have been seen.
+    return table
 
 
 def mean_places(
@@ -112,19 +119,23 @@ def mean_places(
     """The weighted mean position of each group of rows, taken on the sphere for lon/lat."""
     axes, geographic = list(axes_of(ds)), is_geographic(ds)
     xyz = pd.DataFrame(to_cartesian(table[axes].to_numpy(), geographic), table.index)
+    weights = weights.where(xyz[0].notna())
     means = (
         xyz.mul(weights, axis=0).groupby(groups).sum().div(weights.groupby(groups).sum(), axis=0)
     )
     return position_columns(ds, from_cartesian(means.to_numpy(), geographic)[:, : len(axes)])
 
 
-def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int) -> pd.DataFrame:
+def _ends(
+    ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, fast: pd.DataFrame, least: int
+) -> pd.DataFrame:
     """How each episode began and ended, judged by its largest cluster at that tick."""
     lives, moves = lifetimes(ds), flows(ds)
     moves["tick"] = ticks_of(ds, moves["time"])
-    sizes = every.set_index(["tick", "cluster"])["n_members"]
+    by_tick = every.set_index(["tick", "cluster"])
+    sizes, bridged = by_tick["n_members"], by_tick["bridged"].astype(int)
     columns = {}
-    for name, way, life_end, edge, own, other, (small, fast) in _SIDES:
+    for name, way, life_end, edge, own, other, (resized, moved) in _SIDES:
         order = chained.sort_values(
             ["tick", "n_members"], ascending=[way < 0, False], kind="stable"
         )
@@ -134,10 +145,16 @@ def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
         beyond = _look_up(sizes, last["tick"] + way, last["cluster"])
         lost = _look_up(lost, last["tick"] + (way > 0), last["cluster"])
         too_small = beyond < least
-        reason = life[life_end].astype(object).where(beyond == 0, np.where(too_small, small, fast))
+        # The cluster may go on as a few who leave, while the rest stay where they were.
+        final = order[order["tick"] == order["episode"].map(last["tick"])]
+        n_fast = _look_up(fast.groupby(["tick", own]).size(), final["tick"] + way, final["cluster"])
+        most_moved = (2 * n_fast - final["n_members"]).groupby(final["episode"]).sum() > 0
+        went_on = np.where(most_moved & ~too_small, moved, resized)
+        reason = life[life_end].astype(object).where(beyond == 0, went_on)
         kinds = BIRTHS if way < 0 else DEATHS
-        columns[name] = reason.astype(pd.CategoricalDtype([*kinds, small, fast]))
-        doubted = too_small & (beyond + lost >= least)
+        columns[name] = reason.astype(pd.CategoricalDtype([*kinds, resized, moved]))
+        unseen = _look_up(bridged, last["tick"] + way, last["cluster"]) > 0
+        doubted = np.where(too_small, beyond + lost >= least, unseen)
         columns[edge] = life[edge].where(beyond == 0, doubted)
     return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]
 

@@ -10,16 +10,20 @@ from clustlife_nb.analysis.episodes import (
     episode_table,
     mean_places,
     paced_snapshots,
-    step_length,
 )
+from clustlife_nb.analysis.moves import member_moves
 from clustlife_nb.core.dbscan import dbscan
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian, to_chord
+from clustlife_nb.model.blocks import Columns, collect
 from clustlife_nb.model.dataset import (
     axes_of,
     has_datetimes,
     is_geographic,
     local_time,
     rules_of,
+    speed_of,
+    step_of,
     tracked,
 )
 from clustlife_nb.model.parameters import Duration, positive, whole_number
@@ -54,9 +58,9 @@ def hotspots(
 ) -> pd.DataFrame:
     """A row for each place where stopped clusters recur, the busiest first. Needs `motion`.
 
-    After the centre come `n_visits`, their `total_duration`, and their `mean_members` and
-    `max_members`. Where times are datetimes, `busiest_hour` is the local hour with most members,
-    and `hourly_members` the mean number present in each of the 24: NaN where the data has none.
+    After the centre come `n_visits`, their `total_duration`, the `mean_members` over that time,
+    and `max_members`. Where times are datetimes, `busiest_hour` is the local hour with most
+    members, and `hourly_members` the mean number present in each of the 24: NaN without data.
 
     Parameters
     ----------
@@ -76,11 +80,14 @@ def hotspots(
     table, stopped = _visits(ds, radius, min_visits, min_duration)
     table = table[table["hotspot"] >= 0]
     places = table.groupby("hotspot")
+    n_ticks = table["duration"] / step_of(ds)
+    load = table["mean_members"] * n_ticks
     columns = {
-        **mean_places(ds, table, table["hotspot"], table["mean_members"]),
+        **mean_places(ds, table, table["hotspot"], load),
         "n_visits": places.size(),
         "total_duration": places["duration"].sum(),
-        "mean_members": places["mean_members"].mean(),
+        "mean_members": load.groupby(table["hotspot"]).sum()
+        / n_ticks.groupby(table["hotspot"]).sum(),
         "max_members": places["max_members"].max(),
     }
     index = places.size().index
@@ -89,11 +96,16 @@ def hotspots(
         present = np.zeros((len(index), 24))
         hour = local_time(ds, stopped["time"]).hour
         np.add.at(present, (stopped["hotspot"], hour), stopped["n_members"])
-        n_ticks = np.bincount(local_time(ds, ds["time"].values).hour, minlength=24)
-        hourly = present / np.where(n_ticks, n_ticks, np.nan)
+        with_data = ds["time"].values[collect(_ticks_with_data, ds, "Counting hours")["tick"]]
+        n_watched = np.bincount(local_time(ds, with_data).hour, minlength=24)
+        hourly = present / np.where(n_watched, n_watched, np.nan)
         columns["busiest_hour"] = np.nan_to_num(hourly).argmax(axis=1)
         columns["hourly_members"] = pd.Series(map(tuple, hourly.tolist()), index, object)
     return as_table(ds, columns, index)
+
+
+def _ticks_with_data(frames: Frames) -> Columns:
+    return {"tick": np.flatnonzero(np.diff(frames.offsets))}
 
 
 def _visits(
@@ -108,12 +120,16 @@ def _visits(
         )
     reach = positive("radius", rules_of(ds).eps if radius is None else radius)
     needed = whole_number("min_visits", min_visits, 1)
-    every = paced_snapshots(ds)
+    moves = member_moves(ds)
+    every = paced_snapshots(ds, moves)
     # A drift ends a stop for one tick. That must not make one long stay look like many visits.
-    drifting = every["speed"] * step_length(ds) < ds.attrs["cluster_radius"]
+    radii = np.full(ds.sizes["time"], ds.attrs["cluster_radius"])
+    limit = pd.Series(speed_of(ds, radii, np.arange(len(radii)))).bfill().to_numpy()
+    drifting = every["speed"] < limit[every["tick"]]
     stopped = chain(ds, every[(every["moving"] == 0) | drifting], min_duration)
     stopped = stopped[stopped.groupby("episode")["moving"].transform("min") == 0]
-    table = episode_table(ds, stopped, every, 1).rename_axis("visit")
+    fast = moves[moves["speed"] >= limit[moves["tick"]]]
+    table = episode_table(ds, stopped, every, fast, 1).rename_axis("visit")
 
     geographic = is_geographic(ds)
     xyz = to_cartesian(table[list(axes_of(ds))].to_numpy(), geographic)

@@ -1,16 +1,15 @@
 """How long lives last, and how they begin and end."""
 
-import warnings
 from collections.abc import Hashable
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.exposure import exposure
+from clustlife_nb.analysis.kaplan_meier import kaplan_meier
 from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations import BIRTHS, DEATHS
-from clustlife_nb.model.dataset import step_of, tracked
+from clustlife_nb.model.dataset import tracked
 
 
 def survival(
@@ -22,9 +21,10 @@ def survival(
 ) -> pd.DataFrame:
     """The Kaplan-Meier estimate of the share of lives that last longer than each duration.
 
-    A life whose start was not seen has no known age, and is left out. One whose end was not
-    seen is no death: it is `at_risk` up to the last step that it was seen to survive. `lower`
-    and `upper` are Greenwood's pointwise log-log band, NaN where `survival` is 0 or 1.
+    A life whose start was not seen has no known age, and is left out. A life is `at_risk` only
+    over the steps in which enough of its members had a position for both survival and death to
+    be seen. `lower` and `upper` are Greenwood's pointwise log-log band, NaN where `survival` is
+    0 or 1.
 
     Parameters
     ----------
@@ -51,13 +51,17 @@ def survival(
             f"confidence must be between 0 and 1, such as 0.95, but is {confidence!r}."
         )
     lives = _lives(ds, lives, "duration", "left_censored", "right_censored")
-    step = step_of(tracked(ds))
     born = lives[~lives["left_censored"]]
+    ends, steps = exposure(tracked(ds), born)
     if by is None:
-        return _curve(born, step, confidence)
-    groups = _groups(born, by)
-    curves = {group: _curve(rows, step, confidence) for group, rows in born.groupby(groups)}
-    nothing = {None: _curve(born[:0], step, confidence)}
+        return kaplan_meier(ends, steps, confidence)
+    groups = _groups(born, by).reset_index(drop=True)
+    steps_of = {} if steps is None else dict(iter(steps.groupby(steps["life"].map(groups))))
+    curves = {
+        group: kaplan_meier(rows, steps_of.get(group), confidence)
+        for group, rows in ends.groupby(groups)
+    }
+    nothing = {None: kaplan_meier(ends[:0], None, confidence)}
     return pd.concat(curves or nothing, names=[groups.name or "group"])
 
 
@@ -106,35 +110,3 @@ def _groups(lives: pd.DataFrame, by: Hashable | pd.Series) -> pd.Series:
     raise ValueError(
         f"by must be a Series with a value for each life, or one of: {', '.join(map(str, lives))}."
     )
-
-
-def _curve(lives: pd.DataFrame, step: object, confidence: float) -> pd.DataFrame:
-    steps = (lives["duration"] / step).to_numpy(float).round(6)
-    cut_off = lives["right_censored"].to_numpy(bool)
-    # A life seen for three ticks and then lost has survived two steps: the third was not seen.
-    died, left = np.sort(steps[~cut_off]), np.sort(steps[cut_off] - 1).round(6)
-    at, first, counts = np.unique(steps, return_index=True, return_counts=True)
-    deaths = died.searchsorted(at, "right") - died.searchsorted(at)
-    columns = {
-        "at_risk": len(steps) - died.searchsorted(at) - left.searchsorted(at),
-        "deaths": deaths,
-        "censored": counts - deaths,
-    }
-    estimates = _kaplan_meier(died, left, at, confidence)
-    columns |= dict(zip(("survival", "lower", "upper"), estimates, strict=True))
-    return pd.DataFrame(columns, pd.Index(lives["duration"].iloc[first]))
-
-
-def _kaplan_meier(died: Array, left: Array, at: Array, confidence: float) -> list[Array]:
-    from scipy import stats
-
-    if not len(died):
-        return [np.ones(len(at)), np.full(len(at), np.nan), np.full(len(at), np.nan)]
-    curve = stats.ecdf(stats.CensoredData(died, right=left)).sf
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The confidence interval is undefined")
-        band = curve.confidence_interval(confidence, method="log-log")
-    # Rounded, so that a survival of exactly a half compares as one.
-    estimate = curve.evaluate(at).round(12)
-    inside = (estimate > 0) & (estimate < 1)
-    return [estimate, *(np.where(inside, edge.evaluate(at), np.nan) for edge in band)]

@@ -78,7 +78,12 @@ def test_a_hotspot_is_where_stops_recur(market):
     assert visits["hotspot"].tolist() == [0, -1, 0]
     assert visits["local_start"].dt.hour.tolist() == [10, 11, 14]
     (spot,) = market.clusters.hotspots().itertuples()
-    assert (spot.x, spot.n_visits, spot.max_members, spot.busiest_hour) == (0.25, 2, 3, 10)
+    assert (spot.x, spot.n_visits, spot.max_members, spot.busiest_hour) == (
+        pytest.approx(1 / 6),
+        2,
+        3,
+        10,
+    )
     assert spot.total_duration == pd.Timedelta("3h")
     assert spot.hourly_members[8:16] == (0, 0, 3, 3, 0, 0, 3, 0)
     assert np.isnan(spot.hourly_members[:8]).all()
@@ -104,3 +109,37 @@ def test_a_place_on_the_antimeridian():
 def test_hotspots_ask_for_motion():
     with pytest.raises(ValueError, match="motion"):
         parties((3, [0, 0])).clusters.hotspots()
+
+
+def test_a_few_who_pass_through_do_not_end_a_queue():
+    ds = on_a_line(*[[0] * 5] * 3, *[[-40, -20, 0, 20, 40]] * 2).clusters.detect(45)
+    assert jams(ds)["duration"].tolist() == [5]
+
+
+def test_moving_on_takes_most_members():
+    stay_behind = [(1, [x / 10, x / 10, x]) for x in (-6, -4, -2, 2, 4)]
+    table = jams(parties((4, [0, 0, 50]), *stay_behind), max_speed=9)
+    assert table["fate"].tolist() == ["shrank"]
+    table = jams(parties((4, [0, 0, 50]), *stay_behind[:3]), max_speed=9)
+    assert table["fate"].tolist() == ["moved on"]
+
+
+def test_a_hotspots_means_are_weighted_by_time():
+    ds = parties((3, [50, 0, 0, 90] + [200] * 9), (9, [-50, -90, -50, -90, 1] + [1] * 8))
+    spot = ds.clusters.motion(2).clusters.hotspots(5).loc[0]
+    assert spot["mean_members"] == pytest.approx((3 * 1 + 9 * 8) / 9)
+    assert spot["x"] == pytest.approx(72 / 75)
+
+
+def test_ticks_without_data_do_not_dilute_an_hour():
+    ds = parties((3, [0, 0, None, None, None, None, 0, 0]))
+    ds = ds.assign_coords(time=pd.date_range("2024", periods=8, freq="20min", unit="ns"))
+    spot = ds.clusters.track().clusters.motion(2).clusters.hotspots().loc[0]
+    assert spot["hourly_members"][:3] == pytest.approx((3, np.nan, 3), nan_ok=True)
+
+
+@pytest.mark.parametrize("bad_fix", [None, 3e4])
+def test_a_jam_goes_on_through_a_tick_without_a_speed(bad_fix):
+    ds = on_a_line([0] * 4 + [bad_fix] + [0] * 4, [1] * 4 + [None] + [1] * 4)
+    ds = ds.clusters.detect(10, min_cluster=2).clusters.smooth(1)
+    assert jams(ds, min_members=2)["duration"].tolist() == [9]

@@ -1,5 +1,6 @@
 """Stays, following and association."""
 
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -66,9 +67,7 @@ def test_association_and_stays_count_what_a_loop_counts(table):
         for a, b in combinations(range(len(ids)), 2)
         if (together := np.sum((ids[a] == ids[b]) & (ids[a] >= 0)))
     ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(association, "_PAIRS_AT_ONCE", 50)
-        assert ds.clusters.association().iloc[:, :4].to_numpy().tolist() == counted
+    assert ds.clusters.association().iloc[:, :4].to_numpy().tolist() == counted
     rebuilt = np.minimum(ids, -1)
     for stay in ds.clusters.stays().itertuples():
         rebuilt[stay.trajectory, stay.start : stay.end + 1] = stay.cluster
@@ -79,3 +78,13 @@ def test_too_many_pairs_are_refused(trip, monkeypatch):
     monkeypatch.setattr(association, "MOST_PAIRS", 3)
     with pytest.raises(ValueError, match="smaller eps"):
         trip.clusters.association()
+
+
+def test_the_refusal_comes_before_any_pair_is_stored():
+    ds = cl.from_labels(pd.DataFrame(np.zeros((10_001, 2))))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="too many"):
+        ds.clusters.association()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6
