@@ -11,6 +11,7 @@ dependencies:
   - holoviews
   - hvplot
   - ipywidgets
+  - jupyter_bokeh
   - jupyterlab
   - matplotlib-base
   - networkx

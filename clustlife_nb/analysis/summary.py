@@ -16,7 +16,16 @@ from clustlife_nb.words import counted
 
 _LENGTHS = ("parked", "eps", "max_dist_centroid", "error_radius", "cluster_radius")
 _SETTINGS = (
-    *("method", "max_gap", "parked", "eps", "estimator", "min_cluster", "min_samples", "min_shared"),
+    *(
+        "method",
+        "max_gap",
+        "parked",
+        "eps",
+        "estimator",
+        "min_cluster",
+        "min_samples",
+        "min_shared",
+    ),
     *("count_strays", "max_dist_centroid", "error_radius", "cluster_radius"),
 )
 

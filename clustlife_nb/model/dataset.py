@@ -12,6 +12,7 @@ import xarray as xr
 from clustlife_nb.core.identity import Rules
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.io.zones import to_local
 from clustlife_nb.model.checksums import CHECKSUM, RUN, mixes_runs, stale_ids
 from clustlife_nb.model.parameters import duration_text, moment, whole_number
 from clustlife_nb.words import no_such_cluster
@@ -29,10 +30,12 @@ OWN_NAMES = (
 _AXIS_ATTRS = {
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
-    "x": {"standard_name": "projection_x_coordinate", "long_name": "x"},
-    "y": {"standard_name": "projection_y_coordinate", "long_name": "y"},
-    "z": {"standard_name": "height", "long_name": "z"},
+    "x": {"long_name": "x"},
+    "y": {"long_name": "y"},
+    "z": {"long_name": "z"},
 }
+# CF allows these only with units.
+_STANDARD_NAMES = {"x": "projection_x_coordinate", "y": "projection_y_coordinate", "z": "height"}
 
 
 def make_dataset(
@@ -47,15 +50,19 @@ def make_dataset(
         names = names.astype(object)
     if times.dtype.kind == "M":
         times = times.astype("datetime64[ns]")
-    units = {"units": attrs["length_units"]} if attrs.get("length_units") else {}
+    described = {axis: dict(_AXIS_ATTRS[axis]) for axis in positions}
+    if units := attrs.get("length_units"):
+        for axis in described.keys() & _STANDARD_NAMES:
+            described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": units}
+    clock = {"standard_name": "time", "axis": "T"} if times.dtype.kind == "M" else {}
     ds = xr.Dataset(
         {
-            axis: (GRID if values.ndim == 2 else RAGGED, values, units | _AXIS_ATTRS[axis])
+            axis: (GRID if values.ndim == 2 else RAGGED, values, described[axis])
             for axis, values in positions.items()
         },
         coords={
             "trajectory": ("trajectory", names, {"cf_role": "trajectory_id"}),
-            "time": ("time", times, {"standard_name": "time", "axis": "T"}),
+            "time": ("time", times, {"long_name": "time"} | clock),
         },
         attrs={
             "Conventions": "CF-1.11",
@@ -145,8 +152,7 @@ def clock_name(ds: xr.Dataset) -> str:
 
 def local_time(ds: xr.Dataset, times: Any) -> pd.DatetimeIndex:
     """Times as a wall clock showed them where the data was taken."""
-    utc = pd.DatetimeIndex(times).tz_localize("UTC")
-    return utc.tz_convert(ds.attrs.get("timezone", "UTC")).tz_localize(None)
+    return to_local(times, ds.attrs.get("timezone", "UTC"))
 
 
 def rules_of(ds: xr.Dataset) -> Rules:
@@ -164,6 +170,8 @@ def rules_of(ds: xr.Dataset) -> Rules:
 
 def checked(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
+    # A saved file names the positions as coordinates, as CF wants.
+    ds = ds.reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
     given = ds
     for dim in GRID:
         if dim not in ds.indexes:
