@@ -4,13 +4,13 @@ from importlib import import_module
 from types import ModuleType
 
 from clustlife_nb import accessor, datasets
-from clustlife_nb.analysis.quality import quality
-from clustlife_nb.core.relations import RELATIONS
+from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.dataset.netcdf import open_dataset
 from clustlife_nb.io.read import read
 from clustlife_nb.io.write import write_table
-from clustlife_nb.model.labels import from_labels
-from clustlife_nb.model.resample import resample
-from clustlife_nb.model.store import open_dataset
+from clustlife_nb.reporting.quality import quality
+from clustlife_nb.resampling.resample import resample
+from clustlife_nb.tracking.labels import from_labels
 
 __all__ = [
     "RELATIONS",
@@ -25,13 +25,13 @@ __all__ = [
 ]
 
 # These load the plotting libraries, so they wait until they are used.
-_ON_FIRST_USE = ("classroom", "figures")
+_ON_FIRST_USE = {"classroom": "apps.classroom", "figures": "viz.figures"}
 
 
 def __getattr__(name: str) -> ModuleType:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.viz.{name}")
+    return import_module(f"{__name__}.{_ON_FIRST_USE[name]}")
 
 
 def __dir__() -> list[str]:

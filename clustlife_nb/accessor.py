@@ -11,25 +11,27 @@ from clustlife_nb.analysis.approach import approaching, near
 from clustlife_nb.analysis.association import association
 from clustlife_nb.analysis.compare import allen, similar
 from clustlife_nb.analysis.congestion import congestion
-from clustlife_nb.analysis.events import lifecycle, relate
-from clustlife_nb.analysis.explain import explain
-from clustlife_nb.analysis.geo import outlines, paths
-from clustlife_nb.analysis.graph_files import to_graphml, to_neo4j
 from clustlife_nb.analysis.hotspots import hotspots, visits
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.lineage import ancestors, descendants, lineage, links
-from clustlife_nb.analysis.parameters import neighbour_distances, suggest_eps
-from clustlife_nb.analysis.quality import quality
-from clustlife_nb.analysis.stays import follow, stays
-from clustlife_nb.analysis.summary import summary
 from clustlife_nb.analysis.survival import fates, survival
 from clustlife_nb.analysis.sweep import sweep
-from clustlife_nb.analysis.tables import flows, memberships, snapshots
+from clustlife_nb.analysis.tuning import neighbour_distances, suggest_eps
+from clustlife_nb.dataset.netcdf import save
+from clustlife_nb.export.graph_files import to_graphml, to_neo4j
+from clustlife_nb.export.shapes import outlines, paths
 from clustlife_nb.methods import OfDataset, method
-from clustlife_nb.model.detect import detect, track
-from clustlife_nb.model.motion import motion
-from clustlife_nb.model.smooth import smooth
-from clustlife_nb.model.store import save
+from clustlife_nb.reporting.explain import explain
+from clustlife_nb.reporting.quality import quality
+from clustlife_nb.reporting.summary import summary
+from clustlife_nb.tables.events import lifecycle, relate
+from clustlife_nb.tables.flows import flows
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.lineage import ancestors, descendants, lineage, links
+from clustlife_nb.tables.memberships import memberships
+from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.tables.stays import follow, stays
+from clustlife_nb.tracking.detect import detect, track
+from clustlife_nb.tracking.motion import motion
+from clustlife_nb.tracking.smooth import smooth
 
 if TYPE_CHECKING:
     from clustlife_nb.viz.plots import Plots
@@ -113,6 +115,6 @@ class Clusters(OfDataset):
 
         >>> app = cl.datasets.load("figure7a").clusters.explore()
         """
-        from clustlife_nb.viz.explorer import explore
+        from clustlife_nb.apps.explorer import explore
 
         return explore(self._ds)

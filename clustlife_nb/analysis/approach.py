@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.columns import as_table, position_columns
-from clustlife_nb.analysis.tables import snapshot_columns
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import axes_of, is_geographic, positioned, speed_of, tracked
-from clustlife_nb.model.parameters import positive
+from clustlife_nb.dataset.arguments import positive
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import positioned, tracked
+from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.time_axis import speed_of
+from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.tables.snapshots import snapshot_columns
 
 TREND = pd.CategoricalDtype(["approaching", "steady", "receding"])
 _ROUNDING = 1e-6  # A change of less than this share of a distance is none.

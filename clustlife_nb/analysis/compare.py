@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.tables import snapshots
-from clustlife_nb.model.dataset import checked_id, tracked
-from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.snapshots import snapshots
 
 # For lifetimes that share a tick: rows say how a's start lies to b's, and columns a's end to b's.
 _SHARING = (

@@ -5,7 +5,7 @@ import xarray as xr
 
 from clustlife_nb.analysis.episodes import chain, episode_table, paced_snapshots
 from clustlife_nb.analysis.moves import member_moves
-from clustlife_nb.model.parameters import Duration, positive, whole_number
+from clustlife_nb.dataset.arguments import Duration, positive, whole_number
 
 
 def congestion(

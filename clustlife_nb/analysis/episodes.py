@@ -7,23 +7,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.columns import as_table, position_columns
-from clustlife_nb.analysis.lifetimes import lifetimes
 from clustlife_nb.analysis.moves import SHIFT
-from clustlife_nb.analysis.tables import flows, snapshots
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.geometry import from_cartesian, ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations import BIRTHS, DEATHS
-from clustlife_nb.model.dataset import (
-    axes_of,
-    has_datetimes,
-    is_geographic,
-    rules_of,
-    speed_of,
-    step_of,
-)
-from clustlife_nb.model.parameters import Duration, duration
+from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
+from clustlife_nb.dataset.arguments import Duration, duration
+from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.time_axis import has_datetimes, speed_of, step_of
+from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.tables.flows import flows
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.snapshots import snapshots
 
 # An episode's start is the mirror image of its end.
 _SIDES = (

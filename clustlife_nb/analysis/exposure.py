@@ -13,14 +13,15 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.core.flows import FORWARD, count_flows
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.flows import FORWARD, count_flows
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import rules_of, step_of
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.tables.lifetimes import lifetimes
 
 
 class Exposure(NamedTuple):

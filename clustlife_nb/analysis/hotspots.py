@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.columns import as_table
 from clustlife_nb.analysis.episodes import (
     chain,
     episode_table,
@@ -12,21 +11,16 @@ from clustlife_nb.analysis.episodes import (
     paced_snapshots,
 )
 from clustlife_nb.analysis.moves import member_moves
-from clustlife_nb.core.dbscan import dbscan
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian, to_chord
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import (
-    axes_of,
-    has_datetimes,
-    is_geographic,
-    local_time,
-    rules_of,
-    speed_of,
-    step_of,
-    tracked,
-)
-from clustlife_nb.model.parameters import Duration, positive, whole_number
+from clustlife_nb.core.neighbours.dbscan import dbscan
+from clustlife_nb.dataset.arguments import Duration, positive, whole_number
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.time_axis import has_datetimes, local_time, speed_of, step_of
+from clustlife_nb.tables.columns import as_table
 
 
 def visits(

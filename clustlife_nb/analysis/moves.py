@@ -6,8 +6,10 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, to_cartesian
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import is_geographic, positioned, speed_of, tracked
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import positioned, tracked
+from clustlife_nb.dataset.schema import is_geographic
+from clustlife_nb.dataset.time_axis import speed_of
 
 SHIFT = ["dx", "dy", "dz"]
 

@@ -7,9 +7,9 @@ import xarray as xr
 
 from clustlife_nb.analysis.exposure import exposure
 from clustlife_nb.analysis.kaplan_meier import kaplan_meier
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.core.relations import BIRTHS, DEATHS
-from clustlife_nb.model.dataset import tracked
+from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.tables.lifetimes import lifetimes
 
 
 def survival(

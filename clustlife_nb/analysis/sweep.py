@@ -10,17 +10,18 @@ import pandas as pd
 import xarray as xr
 from tqdm import tqdm
 
-from clustlife_nb.analysis.events import relate
 from clustlife_nb.analysis.survival import survival
-from clustlife_nb.analysis.tables import snapshots
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.model.dataset import has_datetimes, positioned
-from clustlife_nb.model.holes import with_every_tick
-from clustlife_nb.model.parameters import Duration, checked_rules
-from clustlife_nb.model.replay import replay
-from clustlife_nb.model.settings import Settings, settings_of
-from clustlife_nb.model.smooth import _ticks_in as window_ticks
-from clustlife_nb.model.tasks import PROGRESS
+from clustlife_nb.dataset.arguments import Duration, checked_rules
+from clustlife_nb.dataset.checks import positioned
+from clustlife_nb.dataset.holes import with_every_tick
+from clustlife_nb.dataset.settings import Settings, settings_of
+from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.progress import PROGRESS
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.tracking.replay import replay
+from clustlife_nb.tracking.smooth import _ticks_in as window_ticks
 
 SETTINGS = ("eps", "min_cluster", "min_shared", "window")
 

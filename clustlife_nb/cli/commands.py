@@ -12,22 +12,22 @@ from typing import Any
 import xarray as xr
 
 from clustlife_nb import datasets
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.analysis.parameters import suggest_eps
-from clustlife_nb.analysis.quality import quality
-from clustlife_nb.analysis.summary import summary
+from clustlife_nb.analysis.tuning import suggest_eps
 from clustlife_nb.cli import arguments as options
 from clustlife_nb.cli.arguments import given, in_command_words, parse
 from clustlife_nb.cli.results import check_folder, write_results
+from clustlife_nb.dataset.dask.workers import dask_client
+from clustlife_nb.dataset.netcdf import open_dataset
 from clustlife_nb.io.read import read
-from clustlife_nb.model.detect import detect
-from clustlife_nb.model.limits import GridTooLarge
-from clustlife_nb.model.motion import motion
-from clustlife_nb.model.partitions import read_lazily
-from clustlife_nb.model.resample import resample
-from clustlife_nb.model.smooth import smooth
-from clustlife_nb.model.store import open_dataset
-from clustlife_nb.model.workers import dask_client
+from clustlife_nb.reporting.quality import quality
+from clustlife_nb.reporting.summary import summary
+from clustlife_nb.resampling.limits import GridTooLarge
+from clustlife_nb.resampling.partitions import read_lazily
+from clustlife_nb.resampling.resample import resample
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tracking.detect import detect
+from clustlife_nb.tracking.motion import motion
+from clustlife_nb.tracking.smooth import smooth
 
 _STEPS: dict[str, Callable[..., xr.Dataset]] = {
     "detect": detect,
@@ -83,8 +83,8 @@ def _demo(arguments: Namespace) -> None:
 
 
 def _explore(arguments: Namespace) -> None:
-    from clustlife_nb.viz.explorer import serve
-    from clustlife_nb.viz.explorer.code import call, reading_code
+    from clustlife_nb.apps.explorer import serve
+    from clustlife_nb.apps.explorer.code import call, reading_code
 
     files = arguments.files
     reading, gridding = given(arguments, options.READ), given(arguments, options.RESAMPLE)

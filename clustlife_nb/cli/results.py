@@ -11,12 +11,12 @@ import pandas as pd
 import xarray as xr
 from tqdm import tqdm
 
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.tables import memberships
+from clustlife_nb.dataset.netcdf import save
+from clustlife_nb.dataset.schema import is_ragged
 from clustlife_nb.io.write import draft_folder, write_table
-from clustlife_nb.model.dataset import is_ragged
-from clustlife_nb.model.store import save
-from clustlife_nb.model.tasks import PROGRESS
+from clustlife_nb.progress import PROGRESS
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.memberships import memberships
 
 NAMES = ("events.csv", "lifetimes.csv", "clusters.nc", "memberships.parquet", "report.html")
 # The report ends with the checksums of its run's files, by which the next run knows them as ours.

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.geometry import EARTH_RADIUS
+from clustlife_nb.dataset.schema import make_dataset
 from clustlife_nb.datasets.layout import disc
 from clustlife_nb.datasets.streets import (
     SPEED,
@@ -19,7 +20,6 @@ from clustlife_nb.datasets.streets import (
     random_junction,
     visit,
 )
-from clustlife_nb.model.dataset import make_dataset
 
 SOUTH_WEST = (-0.81, 52.01)
 TIMEZONE = "Europe/London"

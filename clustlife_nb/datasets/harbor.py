@@ -7,7 +7,7 @@ import xarray as xr
 
 from clustlife_nb.extras import require
 from clustlife_nb.io.read import read
-from clustlife_nb.model.resample import resample
+from clustlife_nb.resampling.resample import resample
 
 # A line is one voyage: this many header fields, then id, time, lon and lat for each fix.
 HEADER_FIELDS = 11

@@ -14,10 +14,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from clustlife_nb.core.relations import RELATIONS
+from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.schema import make_dataset
 from clustlife_nb.datasets.layout import disc
-from clustlife_nb.model.dataset import make_dataset
-from clustlife_nb.model.parameters import whole_number
 
 Integers = NDArray[np.int64]
 

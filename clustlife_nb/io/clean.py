@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io import places
-from clustlife_nb.io.cells import as_categorical, parse_ids, parse_kept, parse_numbers
-from clustlife_nb.io.gather import Raw
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.times import Times, is_time_of_day, parse_times
+from clustlife_nb.io.parse import positions as places
+from clustlife_nb.io.parse.cells import as_categorical, parse_ids, parse_kept, parse_numbers
+from clustlife_nb.io.parse.times import Times, is_time_of_day, parse_times
+from clustlife_nb.io.sources.gather import Raw
 
 AXES = ("lon", "lat", "x", "y", "z")
 CONFLICT = "other position at the same time"

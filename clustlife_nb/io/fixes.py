@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustlife_nb.io.cells import is_text
-from clustlife_nb.io.checks import check_counts, check_fixes, reasons
 from clustlife_nb.io.clean import AXES, clean
-from clustlife_nb.io.columns import find_columns
-from clustlife_nb.io.dates import date_order, dates_in_digits
-from clustlife_nb.io.gather import Raw, gather
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.tables import frame_table
+from clustlife_nb.io.parse.cells import is_text
+from clustlife_nb.io.parse.columns import find_columns
+from clustlife_nb.io.parse.dates import date_order, dates_in_digits
+from clustlife_nb.io.report import check_counts, check_fixes, reasons
+from clustlife_nb.io.sources.gather import Raw, gather
+from clustlife_nb.io.sources.tables import frame_table
 from clustlife_nb.io.zones import joined_zone
 
 _log = logging.getLogger("clustlife_nb")

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 
 from clustlife_nb.io.fixes import finish, gather_frame
-from clustlife_nb.io.gather import gather_files
-from clustlife_nb.io.layouts import layout_of
 from clustlife_nb.io.options import Column, Options
-from clustlife_nb.io.sources import resolve
+from clustlife_nb.io.sources.files import resolve
+from clustlife_nb.io.sources.gather import gather_files
+from clustlife_nb.io.sources.layouts import layout_of
 
 
 def read(

@@ -12,9 +12,10 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from clustlife_nb import datasets
+from clustlife_nb.dataset.schema import axes_of, is_ragged
+from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.io.write import whole_file
-from clustlife_nb.model.dataset import axes_of, is_ragged, rules_of
-from clustlife_nb.model.detect import detect
+from clustlife_nb.tracking.detect import detect
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.figures_drawing import Pen, Transition, headline
 

@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrow, Polygon
 from matplotlib.path import Path
 
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.analysis.tables import flows
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.dataset import GRID, rules_of
+from clustlife_nb.dataset.schema import GRID
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.flows import flows
 from clustlife_nb.viz import theme
 
 # In the scenes' own unit, which is the distance between neighbouring members.

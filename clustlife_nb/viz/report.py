@@ -14,13 +14,14 @@ from bokeh.embed import components
 from bokeh.models import Plot
 from bokeh.resources import Resources
 
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.analysis.quality import quality
-from clustlife_nb.analysis.summary import counts, effects, settings
-from clustlife_nb.analysis.tables import snapshots
-from clustlife_nb.core.relations import ARRIVING, LEAVING
+from clustlife_nb.core.relations.definitions import ARRIVING, LEAVING
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.io.write import whole_file
-from clustlife_nb.model.dataset import axes_of, tracked
+from clustlife_nb.reporting.quality import quality
+from clustlife_nb.reporting.summary import counts, effects, settings
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.events import events_map, events_over_time

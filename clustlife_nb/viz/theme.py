@@ -20,7 +20,8 @@ from matplotlib.dates import (
 from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.dataset import clock_name, has_datetimes, length_units
+from clustlife_nb.dataset.schema import length_units
+from clustlife_nb.dataset.time_axis import clock_name, has_datetimes
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay, make_room
 from clustlife_nb.viz.notebook import load_extensions
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.model.dataset import make_dataset
+from clustlife_nb.dataset.schema import make_dataset
 from tests.making import on_a_line
 
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import clustlife_nb as cl
-from clustlife_nb.model.dataset import make_dataset
+from clustlife_nb.dataset.schema import make_dataset
 
 N_TICKS = 24
 AGES = [3, 6, 12]

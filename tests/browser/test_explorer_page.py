@@ -9,9 +9,9 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from tests.apps.test_explorer import NAMES, fixes
 from tests.browser.explorer import drive_figure_7, last_member, wait_for_title
 from tests.browser.servers import running
-from tests.viz.test_explorer import NAMES, fixes
 
 
 @pytest.fixture(scope="module")

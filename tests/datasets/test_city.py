@@ -6,8 +6,8 @@ import xarray as xr
 
 import clustlife_nb as cl
 from clustlife_nb.core.geometry import distance
+from clustlife_nb.dataset.time_axis import local_time
 from clustlife_nb.datasets.city import BOTTLENECKS
-from clustlife_nb.model.dataset import local_time
 
 
 @pytest.fixture(scope="module")

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.io.columns import find_columns
 from clustlife_nb.io.options import Options
+from clustlife_nb.io.parse.columns import find_columns
 
 
 # A star marks the columns that must be chosen: the id, the time and the axes.

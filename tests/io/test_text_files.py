@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.io import gather
+from clustlife_nb.io.sources import gather
 
 HEADER = "id,time,lon,lat,note\n"
 ROWS = (

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.analysis.tables import flows, snapshots
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations import ARRIVING, BIRTHS, DEATHS
-from clustlife_nb.model.dataset import tracked
+from clustlife_nb.core.relations.definitions import ARRIVING, BIRTHS, DEATHS
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.flows import flows
+from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.choice import choose

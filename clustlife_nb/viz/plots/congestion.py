@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.model.dataset import checked
+from clustlife_nb.dataset.checks import checked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, segments, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map

@@ -7,13 +7,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.analysis.stays import places_of
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations import ARRIVING
-from clustlife_nb.model.blocks import frames_of
-from clustlife_nb.model.dataset import axes_of, tick_of, tracked
+from clustlife_nb.core.relations.definitions import ARRIVING
+from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.alluvial import alluvial

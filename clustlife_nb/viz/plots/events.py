@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.events import relate
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations import RELATIONS
-from clustlife_nb.model.dataset import axes_of, checked, has_datetimes, step_of
-from clustlife_nb.model.parameters import duration_text
+from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.dataset.arguments import duration_text
+from clustlife_nb.dataset.checks import checked
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import line

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.stays import follow
-from clustlife_nb.model.dataset import checked
+from clustlife_nb.dataset.checks import checked
+from clustlife_nb.tables.stays import follow
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.parts import LETTER_WIDTH, Clock, areas, ink_on, labels

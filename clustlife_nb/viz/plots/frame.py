@@ -9,8 +9,9 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.model.blocks import frames_of
-from clustlife_nb.model.dataset import axes_of, has_datetimes, local_time
+from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.time_axis import has_datetimes, local_time
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import (
     LINE_HEIGHT,

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.events import relate
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations import BIRTHS, DEATHS
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import axes_of, checked_id, tracked
+from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import line

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.lifetimes import lifetimes
-from clustlife_nb.analysis.lineage import ancestors, descendants, links
-from clustlife_nb.model.dataset import checked
+from clustlife_nb.dataset.checks import checked
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.lineage import ancestors, descendants, links
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
 from clustlife_nb.viz.plots.parts import Clock, areas, event_marks

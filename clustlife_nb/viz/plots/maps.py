@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.stays import places_of
-from clustlife_nb.model.blocks import frames_of
-from clustlife_nb.model.dataset import axes_of, checked, tick_of
-from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.checks import checked
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame

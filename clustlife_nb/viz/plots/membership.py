@@ -9,12 +9,13 @@ import pandas as pd
 import xarray as xr
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from clustlife_nb.analysis.stays import places_of
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.blocks import Block, map_blocks
-from clustlife_nb.model.dataset import names_of, tracked
-from clustlife_nb.model.parameters import whole_number
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.blocks import Block, map_blocks
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.parameters import eps_from, neighbour_distances
 from clustlife_nb.analysis.sweep import SETTINGS
-from clustlife_nb.model.dataset import length_units
+from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
+from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
 from clustlife_nb.viz.plots.parts import areas, hover, round_below

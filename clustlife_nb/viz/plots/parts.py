@@ -12,7 +12,8 @@ from matplotlib.colors import to_rgb
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.model.dataset import RAGGED, clock_name, has_datetimes, is_ragged, step_of
+from clustlife_nb.dataset.schema import RAGGED, is_ragged
+from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.viz import theme
 
 LETTER_WIDTH, LINE_HEIGHT = 6.5, 11  # Of labels, in pixels.

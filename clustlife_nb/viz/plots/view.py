@@ -15,8 +15,8 @@ from matplotlib.ticker import MaxNLocator
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import EARTH_RADIUS, from_cartesian, to_cartesian, to_local_plane
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.blocks import Columns, collect
-from clustlife_nb.model.dataset import is_geographic, length_units
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.schema import is_geographic, length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.parts import labels, round_below

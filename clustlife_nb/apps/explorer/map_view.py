@@ -1,0 +1,146 @@
+"""The explorer's map."""
+
+import textwrap
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from bokeh.models import CustomJSTickFormatter
+
+from clustlife_nb.apps.explorer.canvas import HEIGHT, REACH, Canvas, span
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.schema import axes_of, is_ragged
+from clustlife_nb.tables.stays import places_of
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.frame import map_frame
+from clustlife_nb.viz.plots.parts import between
+from clustlife_nb.viz.plots.view import NO_POSITIONS, View, view_of, whole_view
+
+WIDTH = 430
+_SURROUNDINGS = 8  # A close-up is at least this many times eps high.
+_TICKS = "return String(+(wrap ? tick - 360 * Math.round(tick / 360.000001) : tick).toFixed(6))"
+
+
+class MapView(Canvas):
+    def __init__(self) -> None:
+        super().__init__("both", frame_width=WIDTH, min_border_left=70)
+        plot = self.figure
+        plot.xaxis.formatter = CustomJSTickFormatter(code=_TICKS, args={"wrap": False})
+        plot.yaxis.formatter.use_scientific = False
+        for axis in plot.axis:
+            axis.ticker.desired_num_ticks = 4
+
+        trails = self.layer("trails", "xs ys colour")
+        plot.multi_line("xs", "ys", color="colour", alpha=0.45, source=trails)
+        clusters = self.layer("clusters", "xs ys x y colour diameter")
+        plot.patches("xs", "ys", color="colour", fill_alpha=0.18, line_width=1.3, source=clusters)
+        discs = {"size": "diameter", "fill_color": "colour", "line_color": None}
+        plot.scatter(**discs, x="x", y="y", alpha=0.55, source=clusters)
+        free = self.layer("free", "x y diameter trajectory")
+        self.tooltip(
+            plot.scatter("x", "y", **discs | {"fill_color": theme.NOISE_COLOUR}, source=free),
+            "trajectory",
+        )
+        members = self.layer("members", "x y diameter colour trajectory cluster")
+        self.tooltip(plot.scatter("x", "y", **discs, source=members), "trajectory", "cluster")
+        for name, marker, size in ("stopped", "dot", 9), ("rings", "circle", 11):
+            ink = {"fill_color": None, "line_color": theme.INK}
+            plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
+        self.labels()
+        self.whole: View | None = None
+        self.view: View | None = None
+
+    def open(self, ds: xr.Dataset) -> None:
+        """Take in all of a new Dataset."""
+        self.whole = _filling(whole_view(ds, side=WIDTH)) if axes_of(ds) else None
+        self.figure.axis.visible = self.figure.grid.visible = self.whole is not None
+        if self.whole is not None:
+            self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = self.whole.axis_labels
+            self.figure.xaxis.formatter.args = {"wrap": self.whole.projection == "degrees"}
+        self.look(self.whole)
+
+    def look(self, view: View | None) -> None:
+        self.view = view
+        if view is not None:
+            span(self.figure.x_range, view.low[0], view.high[0])
+            span(self.figure.y_range, view.low[1], view.high[1])
+
+    def follow(self, corners: Array) -> None:
+        """Take note that the user has moved the map."""
+        if self.view is not None:
+            self.view = replace(self.view, low=corners[0], high=corners[1])
+
+    def close_in(self, ds: xr.Dataset, tick: int, cluster: int, trajectories: Any = ()) -> None:
+        """Look at a cluster and some trajectories at a tick and the one before."""
+        if self.whole is None:
+            return
+        frames = frames_of(between(ds, max(tick - 1, 0), tick + 1))
+        wanted = np.isin(frames.trajectory, places_of(ds, trajectories))
+        points = frames.points[wanted | (frames.cluster == cluster)]
+        points = points[np.isfinite(points).all(axis=1)]
+        near = view_of(ds, points, side=HEIGHT)
+        view = _filling(near, _SURROUNDINGS * ds.attrs.get("eps", 0))
+        # A view that is hardly closer is not worth losing one's bearings for.
+        closer = (view.pixel * view.ground)[0] < 0.7 * (self.whole.pixel * self.whole.ground)[0]
+        outside = not self.whole.holds(self.whole.project(points)).all()
+        self.look(view if closer or outside else self.whole)
+
+    def draw(self, ds: xr.Dataset, tick: int, ringed: Any) -> None:
+        if self.view is None:
+            self.fill(**dict.fromkeys(self.sources))
+            self.figure.title.text, self.note.text = "", NO_POSITIONS
+            return
+        frame = map_frame(ds, tick, self.view)
+        # A margin, so that the map is not empty at its edges while it is dragged.
+        spare = (self.view.high - self.view.low) / 2
+        around = replace(self.view, low=self.view.low - spare, high=self.view.high + spare)
+        points = frame.points[around.holds(frame.points[["x", "y"]].to_numpy())]
+        self.fill(
+            trails=frame.trails,
+            clusters=frame.clusters[frame.clusters["cluster"].isin(points["cluster"])],
+            free=points[points["cluster"] < 0],
+            members=points[points["cluster"] >= 0],
+            stopped=points[points["trajectory"].isin(_stopped(ds, tick))],
+            rings=points[points["trajectory"].isin([*map(str, ringed)])],
+            ids=frame.labels.assign(ink=theme.INK),
+        )
+        self.figure.title.text = frame.title
+        self.note.text = textwrap.fill(
+            frame.note + " Stopped ones have a black dot." * ("moving" in ds), 80
+        )
+
+    def cluster_at(self, x: float, y: float) -> int | None:
+        """The cluster of the nearest member, if one is in reach."""
+        members = self.sources["members"].data
+        if self.view is None or not len(members["x"]):
+            return None
+        across, up = self.view.pixel
+        apart = np.hypot((members["x"] - x) / across, (members["y"] - y) / up)
+        return int(members["cluster"][apart.argmin()]) if apart.min() <= 2 * REACH else None
+
+    def bounds(self) -> tuple[float, ...] | None:
+        """The view as `plot.map` takes it. Near a pole it is no rectangle in degrees."""
+        if self.view is None or self.view.projection == "polar":
+            return None
+        digits = 1 - int(np.floor(np.log10(self.view.pixel.min())))
+        return tuple(np.round([*self.view.low, *self.view.high], digits).tolist())
+
+
+def _filling(view: View, least_height: float = 0) -> View:
+    """The view, widened to the shape of our frame."""
+    frame = np.array([WIDTH, HEIGHT])
+    pixel = max(*((view.high - view.low) * view.ground / frame), least_height / HEIGHT)
+    middle, half = (view.low + view.high) / 2, frame / 2 * pixel / view.ground
+    return replace(view, low=middle - half, high=middle + half, width=WIDTH, height=HEIGHT)
+
+
+def _stopped(ds: xr.Dataset, tick: int) -> Array | pd.Index:
+    if "moving" not in ds:
+        return np.array([], str)
+    now = between(ds, tick, tick + 1)
+    rows = np.flatnonzero(now["moving"].values.ravel() == 0)
+    places = now["trajectory_index"].values[rows] if is_ragged(ds) else rows
+    return ds.indexes["trajectory"].take(places).astype(str)

@@ -1,0 +1,1 @@
+"""Who is whose neighbour at a tick, and the clusters that follow."""

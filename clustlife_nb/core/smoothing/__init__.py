@@ -1,0 +1,1 @@
+"""Remove the changes of membership that are soon undone."""

@@ -1,0 +1,124 @@
+"""The one place that checks a Dataset before work on it."""
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.checksums import mixes_runs, stale_ids
+from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of, is_ragged
+from clustlife_nb.words import no_such_cluster
+
+
+def checked(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
+    # A saved file names the positions as coordinates, as CF wants.
+    ds = ds.reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
+    given = ds
+    for dim in GRID:
+        if dim not in ds.indexes:
+            raise ValueError(
+                f"The Dataset has no {dim} axis. Make it with cl.resample(cl.read(...)); "
+                f"to select a single {dim}, give it in a list."
+            )
+        index = ds.indexes[dim]
+        if not len(index):
+            raise ValueError(f"The Dataset's {dim} axis is empty. Select a wider range.")
+        if not index.is_unique:
+            raise ValueError(
+                f"The {dim} {index[index.duplicated()][0]} is on its axis twice. "
+                f"Remove one, as with ds.drop_duplicates('{dim}')."
+            )
+        if not index.is_monotonic_increasing:
+            ds = ds.sortby(dim)
+    if ds["time"].dtype.kind not in "Miuf" or not isinstance(ds["time"].dtype, np.dtype):
+        raise ValueError(
+            f"Times must be numbers or datetimes without a zone, but are {ds['time'].dtype}. "
+            "Pass the Dataset through cl.resample(cl.read(...))."
+        )
+    return _with_rows_in_order(ds, given) if is_ragged(ds) else ds
+
+
+def _with_rows_in_order(ds: xr.Dataset, given: xr.Dataset) -> xr.Dataset:
+    """A ragged Dataset whose rows follow its trajectories, which renaming may have sorted anew."""
+    index, n_trajectories = ds["trajectory_index"], ds.sizes["trajectory"]
+    places = np.arange(n_trajectories, dtype=np.int32)
+    numbers = ds["trajectory_number"].values if "trajectory_number" in ds else None
+    if (
+        int(ds["n_positions"].sum()) != ds.sizes[RAGGED]
+        or n_trajectories != index.attrs.get("n_trajectories", n_trajectories)
+        or not given.indexes["time"].is_monotonic_increasing
+        or (numbers is None and not given.indexes["trajectory"].is_monotonic_increasing)
+    ):
+        raise ValueError(
+            "A ragged Dataset cannot be selected from or rearranged. Do that among the fixes."
+        )
+    if numbers is None or (numbers == places).all():
+        return ds
+    trajectory = np.argsort(numbers).astype(np.int32)[index.values]
+    order = np.lexsort([trajectory, owners(offsets_of(ds["n_positions"].values))])
+    return ds.assign(
+        trajectory_index=index.copy(data=trajectory),
+        trajectory_number=ds["trajectory_number"].copy(data=places),
+    ).isel({RAGGED: order})
+
+
+def positioned(ds: xr.Dataset) -> xr.Dataset:
+    """As `checked`, for work that needs positions."""
+    if not axes_of(ds):
+        raise ValueError(
+            "This needs positions, but the Dataset has neither lon and lat nor x and y. "
+            "Make it with cl.resample(cl.read(...))."
+        )
+    return checked(ds)
+
+
+def clustered(ds: xr.Dataset) -> xr.Dataset:
+    """As `checked`, for work that needs clusters."""
+    if "cluster" not in ds:
+        raise ValueError(
+            "The Dataset has no clusters yet. Find them with ds = ds.clusters.detect(eps=...)."
+        )
+    if not {"min_cluster", "min_shared", "tracked_trajectories"} <= ds.attrs.keys():
+        remedy = "ds.clusters.detect(eps=...)" if axes_of(ds) else 'cl.from_labels(ds["cluster"])'
+        raise ValueError(
+            "The settings that the clusters were found with are gone from the Dataset's "
+            f"attributes. Give them again, with ds = {remedy}."
+        )
+    return checked(ds)
+
+
+def tracked(ds: xr.Dataset) -> xr.Dataset:
+    """As `clustered`, for work that needs the ids to hold for just these trajectories and ticks."""
+    ds = clustered(ds)
+    refuse_mixed_runs(ds)
+    if ds["cluster"].dtype.kind != "i":
+        cause = "some were masked"
+    elif ds.attrs.get("tracked_trajectories") != ds.sizes["trajectory"]:
+        cause = "they were decided for other trajectories"
+    elif "tick" not in ds.coords or ds["tick"].ndim > 1 or (np.diff(ds["tick"].values) != 1).any():
+        cause = "these are not the consecutive ticks that they were decided for"
+    else:
+        return ds
+    raise stale_ids(cause)
+
+
+def refuse_mixed_runs(ds: xr.Dataset) -> None:
+    """Tracking cannot mend these, since two clusters with one id would become one."""
+    if mixes_runs(ds):
+        remedy = (
+            "Find them together, with ds = ds.clusters.detect(eps=...)."
+            if axes_of(ds)
+            else "Give cl.from_labels one table, with labels that differ between them."
+        )
+        raise ValueError(
+            "The cluster ids are stale: these trajectories were clustered in separate runs, "
+            f"which use the same ids. {remedy}"
+        )
+
+
+def checked_id(ds: xr.Dataset, id: int) -> int:
+    """The id, if the Dataset has such a cluster."""
+    if not (tracked(ds)["cluster"] == whole_number("A cluster's id", id, 0)).any():
+        raise no_such_cluster(id)
+    return int(id)

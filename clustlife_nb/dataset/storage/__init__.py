@@ -1,0 +1,1 @@
+"""The three ways to hold positions, behind one interface."""

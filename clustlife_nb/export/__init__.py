@@ -1,0 +1,1 @@
+"""Shapes and graph files for other programs."""

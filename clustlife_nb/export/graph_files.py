@@ -1,0 +1,81 @@
+"""The evolution graph as files for other programs."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.io.write import whole_file
+from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.lineage import links
+
+_NEO4J_TYPES = {"b": "boolean", "i": "long", "f": "double", "m": "double", "O": "string"}
+
+
+def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
+    """Write the lifetimes as nodes and every link as an edge, for Gephi, igraph or NetworkX.
+
+    Datetimes become ISO 8601 text, and their durations seconds.
+
+    >>> import networkx as nx
+    >>> ds = cl.datasets.load("merge")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.to_graphml("lineage.graphml")
+    >>> nx.read_graphml("lineage.graphml").nodes["2"]["birth"]
+    'MERGE'
+    """
+    import networkx as nx
+
+    graph = nx.MultiDiGraph()
+    for cluster, life in _plain(lifetimes(ds)).to_dict("index").items():
+        graph.add_node(cluster, **{name: value for name, value in life.items() if pd.notna(value)})
+    for key, link in enumerate(_plain(links(ds)).to_dict("records")):
+        graph.add_edge(link.pop("source"), link.pop("target"), key, **link)
+    with whole_file(path) as draft:
+        nx.write_graphml(graph, draft)
+
+
+def to_neo4j(ds: xr.Dataset, folder: str | os.PathLike[str]) -> None:
+    """Write `nodes.csv` and `edges.csv`, with the headers that `neo4j-admin` imports.
+
+    Nodes are labelled Cluster, and an edge's type is its relation. Datetimes become ISO 8601
+    text, and their durations seconds.
+
+    >>> from pathlib import Path
+    >>> ds = cl.datasets.load("merge")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.to_neo4j("graph")
+    >>> Path("graph/edges.csv").read_text().splitlines()[0]
+    'time:long,:START_ID,:END_ID,n_members:long,:TYPE,leaving:string,arriving:string'
+    """
+    if Path(folder).expanduser().is_file():
+        raise ValueError(f"{folder} is a file; give a folder for nodes.csv and edges.csv.")
+    nodes = _headed(lifetimes(ds).reset_index(), cluster="cluster:ID")
+    edges = _headed(links(ds), source=":START_ID", target=":END_ID", relation=":TYPE")
+    # Neither replaces an older file until both are written.
+    with whole_file(Path(folder, "nodes.csv")) as one, whole_file(Path(folder, "edges.csv")) as two:
+        nodes.assign(**{":LABEL": "Cluster"}).to_csv(one, index=False)
+        edges.to_csv(two, index=False)
+
+
+def _plain(table: pd.DataFrame) -> pd.DataFrame:
+    """The table in text, numbers and booleans alone."""
+    zone = "Z" if table.attrs.get("timezone") else ""
+    times = {
+        name: [time.isoformat() + zone for time in column]
+        for name, column in table.select_dtypes("datetime").items()
+    }
+    seconds = {
+        name: column.dt.total_seconds() for name, column in table.select_dtypes("timedelta").items()
+    }
+    return table.assign(**times, **seconds)
+
+
+def _headed(table: pd.DataFrame, **special: str) -> pd.DataFrame:
+    types = _NEO4J_TYPES | {"M": "datetime" if table.attrs.get("timezone") else "localdatetime"}
+    headers = {name: f"{name}:{types[dtype.kind]}" for name, dtype in table.dtypes.items()}
+    # Neo4j reads anything but "true" as false.
+    flags = {
+        name: column.map({True: "true", False: "false"})
+        for name, column in table.select_dtypes(bool).items()
+    }
+    return _plain(table).assign(**flags).rename(columns=headers | special)

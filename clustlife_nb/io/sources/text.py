@@ -1,0 +1,176 @@
+"""Delimited text: CleverCSV finds the delimiter, and Arrow splits the cells."""
+
+import csv
+import io
+import json
+import lzma
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.csv
+
+from clustlife_nb.io.options import Options
+from clustlife_nb.io.sources.layouts import layout_of
+from clustlife_nb.io.sources.tables import HEAD_LINES, Table, find_header
+
+HEAD_BYTES = 2**18  # the header and a first row must lie within these
+_TYPICAL_COMPRESSION = 5
+
+
+class Header(NamedTuple):
+    """How a file's lines are split, how many come before the data, and the columns' names."""
+
+    delimiter: str
+    n_lines: int
+    names: list[str]
+
+
+def _unzip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
+        if len(members) != 1:
+            raise ValueError(f"The archive holds {len(members)} files. Unpack it and read those.")
+        return archive.open(members[0])
+
+
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": partial(pa.input_stream, compression="gzip"),
+    ".bz2": partial(pa.input_stream, compression="bz2"),
+    ".xz": lzma.open,
+    ".zip": _unzip,
+    ".zst": partial(pa.input_stream, compression="zstd"),
+}
+
+
+def _open(path: Path) -> Any:
+    return DECOMPRESSORS.get(path.suffix.lower(), pa.input_stream)(path)
+
+
+def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
+    """A file of delimited text, as one table of strings, or as none if it is blank.
+
+    `seen` has the headers of earlier files by their line, which spares sniffing thousands alike.
+    """
+    with _open(path) as stream:
+        head = stream.read(HEAD_BYTES)
+    # UTF-8, unless a byte-order mark or the zero bytes of UTF-16 say otherwise. Guessing among
+    # code pages would garble ids in silence.
+    encoding = options.encoding or json.detect_encoding(head)
+    lines = io.StringIO(head.decode(encoding, "replace").replace("\0", ""), None).readlines()
+    if len(head) == HEAD_BYTES:
+        del lines[-1]
+        if len(lines) < 2:
+            raise ValueError(f"Its lines are longer than {HEAD_BYTES // 2:,} bytes. Is it a table?")
+    if not any(line.strip() for line in lines):
+        return []
+    size = path.stat().st_size * (_TYPICAL_COMPRESSION if path.suffix in DECOMPRESSORS else 1)
+    n_rows = len(lines) * max(size, len(head)) // len(head)
+
+    header = seen.get(lines[0]) or _header_of(lines[:HEAD_LINES], options)
+    if header.n_lines == 1:
+        seen[lines[0]] = header
+    if len(head) < HEAD_BYTES and not any(map(str.strip, lines[header.n_lines :])):
+        return []
+    return [Table(header.names, n_rows, partial(_load_text, path, encoding, header), is_text=True)]
+
+
+def _header_of(lines: list[str], options: Options) -> Header:
+    # The last lines of the head are the least likely to be a title.
+    sample = [line for line in lines if line.strip() and line[0] != "#"][-20:] or lines
+    delimiter = options.delimiter or (
+        layout_of(options.format).delimiter if options.format else _sniff("".join(sample))
+    )
+    body = [row for line in reversed(sample) if len(row := _cells(line, delimiter)) > 1] or [[""]]
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    n_lines, names = find_header([_cells(line, delimiter) for line in lines], width, options)
+    if delimiter == " " and len(names) == width - 1:  # one name for a date and its time of day?
+        clocks = (at for at, cell in enumerate(body[0][1:]) if re.match(r"\d\d?:\d\d", cell))
+        if (at := next(clocks, None)) is not None:
+            names.insert(at, "date")
+    if not any(cell for row in body for cell in row[len(names) :]):  # rows end in delimiters
+        names += [""] * (width - len(names))
+    return Header(delimiter, n_lines, names)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _sniff(sample: str) -> str:
+    import clevercsv
+
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
+    if dialect is None or not dialect.delimiter:
+        raise ValueError(f"Cannot tell the columns apart in {sample[:60]!r}. Pass delimiter=.")
+    return str(dialect.delimiter)
+
+
+def _as_utf8(path: Path, encoding: str, delimiter: str) -> pa.NativeFile:
+    """The file as a stream of Arrow's own, with runs of spaces made one if they part the cells."""
+    stream = _open(path)
+    if isinstance(stream, pa.NativeFile) and encoding.startswith("utf-8") and delimiter != " ":
+        return stream
+    copy = pa.BufferOutputStream()
+    with io.TextIOWrapper(stream, encoding) as text:
+        while lines := text.readlines(HEAD_BYTES):
+            if delimiter == " ":
+                lines = [" ".join(line.split()) + "\n" for line in lines]
+            copy.write("".join(lines).encode())
+    return pa.BufferReader(copy.getvalue())
+
+
+def _load_text(
+    path: Path, encoding: str, header: Header, positions: list[int]
+) -> tuple[list[pa.ChunkedArray], int]:
+    delimiter, width = header.delimiter, len(header.names)
+    ragged: list[str] = []
+
+    def set_aside(row: Any) -> str:
+        ragged.append(row.text)
+        return "skip"
+
+    wanted = [str(at) for at in positions]
+    # The last column shows whether a stray quote has swallowed the rest of the file.
+    kinds = {str(width - 1): pa.binary()} | dict.fromkeys(wanted, pa.string())
+    parse = partial(pyarrow.csv.ParseOptions, delimiter=delimiter, newlines_in_values=True)
+    rows_from = partial(
+        pyarrow.csv.ReadOptions,
+        skip_rows=header.n_lines,
+        column_names=[str(at) for at in range(width)],
+    )
+    convert = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
+    # Arrow's threads can hang the interpreter's exit if they hold a Python stream or callback.
+    # So they get neither, and a file with ragged rows is read again on one thread.
+    try:
+        table = pyarrow.csv.read_csv(
+            _as_utf8(path, encoding, delimiter), rows_from(), parse(), convert
+        )
+    except pa.ArrowInvalid:
+        table = pyarrow.csv.read_csv(
+            _as_utf8(path, encoding, delimiter),
+            rows_from(use_threads=False),
+            parse(invalid_row_handler=set_aside),
+            convert,
+        )
+    ends = [
+        *table[str(width - 1)][-1:].cast(pa.binary()).to_pylist(),
+        *map(str.encode, ragged[-1:]),
+    ]
+    if any(end.partition(b"\n")[2].count(delimiter.encode()) >= width - 1 > 0 for end in ends):
+        raise ValueError("A quote is never closed, and takes in the rows after it. Remove it.")
+    # Some programs leave out the empty cells at the end of a row, or add more. A surplus that is
+    # not empty, or a shortfall between spaces, may have shifted the cells: that row is not used.
+    rows = list(csv.reader(filter(str.strip, ragged), delimiter=delimiter, skipinitialspace=True))
+    usable = [row + [""] * width for row in rows if delimiter != " " and not any(row[width:])]
+    columns = [
+        pa.chunked_array([*column.chunks, pa.array([row[at] for row in usable], pa.string())])
+        for at, column in zip(positions, table.select(wanted).columns, strict=True)
+    ]
+    return columns, len(rows) - len(usable)

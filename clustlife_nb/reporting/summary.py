@@ -1,0 +1,98 @@
+"""A run in a few lines: its settings, and its events by relation."""
+
+from dataclasses import dataclass
+from html import escape
+
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.dataset.arguments import duration_text
+from clustlife_nb.dataset.schema import length_units
+from clustlife_nb.dataset.time_axis import clock_name, step_of
+from clustlife_nb.reporting.quality import gap_summary
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tracking.motion import motion_summary
+from clustlife_nb.tracking.smooth import smooth_summary
+from clustlife_nb.words import counted
+
+_LENGTHS = ("parked", "eps", "max_dist_centroid", "error_radius", "cluster_radius")
+_SETTINGS = (
+    *(
+        "method",
+        "max_gap",
+        "parked",
+        "eps",
+        "estimator",
+        "min_cluster",
+        "min_samples",
+        "min_shared",
+    ),
+    *("count_strays", "max_dist_centroid", "error_radius", "cluster_radius"),
+)
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Prints as text, and shows as HTML in a notebook."""
+
+    lines: list[str]
+    counts: pd.DataFrame
+
+    def __repr__(self) -> str:
+        table = self.counts.map("{:,}".format).rename_axis(None).to_string(col_space=9)
+        return "\n".join([*self.lines, "", table])
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<div>{escape(line)}</div>" for line in self.lines)
+        return lines + str(self.counts.map("{:,}".format).T.to_html(border=0))
+
+
+def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
+    """The size and settings of a run, and in `.counts` its events by relation.
+
+    Pass `events` if you already have them, or to count only some.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.summary().counts.loc["C_LEAVE"]
+    seen        2
+    censored    0
+    Name: C_LEAVE, dtype: int64
+    """
+    events = relate(ds) if events is None else events
+    times = ds.indexes["time"]
+    censored = "none censored"
+    if n_censored := events["censored"].sum():
+        censored = f"{n_censored:,} of them censored: lost signals could explain those"
+    lines = [
+        f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
+        f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
+        ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
+        *gap_summary(ds),
+        *effects(ds),
+        f"{counted(len(events), 'event')}, {censored}.",
+    ]
+    return Summary(lines, counts(events))
+
+
+def effects(ds: xr.Dataset) -> list[str]:
+    """What `smooth` removed and what `motion` found, if they were used."""
+    smoothing = [smooth_summary(ds)] if "smooth_report" in ds.attrs else []
+    return smoothing + ([motion_summary(ds)] if "moving" in ds else [])
+
+
+def counts(events: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of the 14 relations: how many events were `seen`, and how many `censored`."""
+    by_relation = events.groupby("relation", observed=False)["censored"]
+    censored = by_relation.sum().astype("int64")
+    return pd.DataFrame({"seen": by_relation.size() - censored, "censored": censored})
+
+
+def settings(ds: xr.Dataset) -> dict[str, str]:
+    """The settings that made the Dataset, under their parameters' names, as text with units."""
+    texts = {"step": duration_text(step_of(ds))}
+    for name in _SETTINGS:
+        if name in ds.attrs:
+            value = bool(ds.attrs[name]) if name == "count_strays" else ds.attrs[name]
+            unit = length_units(ds) if name in _LENGTHS else ""
+            texts[name] = f"{value:g} {unit}".strip() if isinstance(value, float) else str(value)
+    return texts

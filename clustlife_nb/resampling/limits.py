@@ -1,0 +1,111 @@
+"""Refuse to resample what would not fit, and say why it is so large."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.resampling.fleet import Fleet, Tracks
+
+MOST_BYTES = 4 * 10**9
+MOST_TICKS = 20_000_000
+_MOST_TICKS_FOR_A_STRAY = 1_000_000
+_SPARSE = 0.05  # of a grid's cells have a position
+
+
+class GridTooLarge(ValueError):
+    """The (trajectory, time) grid would take too much memory."""
+
+
+def refuse_long_axis(fleet: Fleet, n_ticks: int, step: str) -> None:
+    if n_ticks > _MOST_TICKS_FOR_A_STRAY and (stray := _stray_times(fleet)):
+        raise ValueError(f"At step={step} there would be {n_ticks:,} ticks. {stray}")
+    if n_ticks > MOST_TICKS:
+        raise ValueError(
+            f"At step={step} there would be {n_ticks:,} ticks, and the limit is "
+            f"{MOST_TICKS:,}. Use a longer step, or select with start= and end=."
+        )
+
+
+def refuse_large_grid(fleet: Fleet, n_ticks: int) -> None:
+    size = len(fleet.names) * n_ticks * _bytes_per_position(fleet)
+    if size > _memory_limit():
+        remedy = _stray_times(fleet) or (
+            "Use a longer step, select with start= and end=, pass chunks= to use Dask, "
+            "or ragged=True if most trajectories are short."
+        )
+        raise GridTooLarge(
+            f"A grid of {len(fleet.names):,} trajectories by {n_ticks:,} ticks would take "
+            f"{size / 1e9:,.1f} GB, and the limit is {_memory_limit() / 1e9:.1f} GB. {remedy}"
+        )
+
+
+def refuse_many_positions(fleet: Fleet, n_ticks: int, count: Callable[[], int]) -> None:
+    """For a ragged Dataset. Positions are counted only if there could be too many."""
+    if _ragged_bytes(fleet, len(fleet.names) * n_ticks) <= _memory_limit():
+        return
+    n_positions = count()
+    if (size := _ragged_bytes(fleet, n_positions)) > _memory_limit():
+        raise ValueError(
+            f"The {n_positions:,} positions would take {size / 1e9:,.1f} GB. "
+            "Use a longer step, select with start= and end=, or pass chunks= to use Dask."
+        )
+
+
+def refuse_sparse_grid(fleet: Fleet, n_ticks: int, count: Callable[[], int]) -> None:
+    """Dask could go through a huge and nearly empty grid, but hours later than a ragged one."""
+    cells = len(fleet.names) * n_ticks
+    if cells * _bytes_per_position(fleet) <= MOST_BYTES:
+        return
+    n_positions = count()
+    if n_positions < _SPARSE * cells and _ragged_bytes(fleet, n_positions) <= _memory_limit():
+        raise GridTooLarge(
+            f"A grid of {len(fleet.names):,} trajectories by {n_ticks:,} ticks would hold only "
+            f"{n_positions:,} positions. Pass ragged=True, or a number as chunks= to insist."
+        )
+
+
+def _stray_times(fleet: Fleet) -> str:
+    """Advice, if a few fixes lie so far from the rest in time that their clock must be wrong."""
+    first, last = fleet.span
+    thousandth = (last - first) / 1000
+    for far, side, remedy, bulk, inner_edge in (
+        (first, "before", "start", (last - thousandth, last), np.min),
+        (last, "after", "end", (first, first + thousandth), np.max),
+    ):
+        inside, outside, edges = zip(*fleet.each(partial(_within, *bulk, inner_edge)), strict=True)
+        n_strays = sum(outside)
+        if n_strays <= max((sum(inside) + n_strays) // 10, 1) < sum(inside):
+            edge = inner_edge(np.concatenate(edges))
+            if fleet.datetimes:  # Without a Z, a time would be read on the file's own clock.
+                zone = "Z" if "timezone" in fleet.attrs else ""
+                far, edge = (f"{pd.Timestamp(time)}{zone}" for time in (far, edge))
+            return (
+                f"{n_strays:,} of the fixes, as far off as {far}, lie long {side} all the "
+                f"others. Leave them out by reading with {remedy}='{edge}'."
+            )
+    return ""
+
+
+def _within(
+    low: float, high: float, edge: Callable[..., Array], tracks: Tracks
+) -> tuple[int, int, Array]:
+    """How many fixes are within two times and how many not, and the edge of those that are."""
+    inside = tracks.times[(tracks.times >= low) & (tracks.times <= high)]
+    found = edge(inside, keepdims=True) if len(inside) else inside
+    return len(inside), len(tracks.times) - len(inside), found
+
+
+def _bytes_per_position(fleet: Fleet) -> int:
+    return 8 * len(fleet.axes) + 4  # With its cluster id.
+
+
+def _ragged_bytes(fleet: Fleet, n_positions: int) -> int:
+    return n_positions * (_bytes_per_position(fleet) + 4)  # With its trajectory.
+
+
+def _memory_limit() -> int:
+    return int(min(MOST_BYTES, psutil.virtual_memory().available // 3))

@@ -1,0 +1,193 @@
+"""Put fixes onto universal time."""
+
+import json
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import NOISE, Frames
+from clustlife_nb.core.interpolation import METHODS, count_positions, interpolate, unbridged_time
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.dataset.arguments import Duration, duration
+from clustlife_nb.dataset.blocks import ragged_rows
+from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.dataset.time_axis import step_attribute
+from clustlife_nb.io.fixes import as_fixes
+from clustlife_nb.io.options import Options
+from clustlife_nb.io.read import read
+from clustlife_nb.resampling.fleet import Fleet, Tracks, fleet_of
+from clustlife_nb.resampling.legs import lazy_grids, ticks_per_chunk
+from clustlife_nb.resampling.limits import (
+    refuse_large_grid,
+    refuse_many_positions,
+    refuse_sparse_grid,
+)
+from clustlife_nb.resampling.partitions import fleet_of_partitions
+from clustlife_nb.resampling.timing import Timing, as_duration, choose_timing, time_axis
+
+
+def resample(
+    fixes: Any,
+    step: Duration | None = None,
+    *,
+    method: str = "linear",
+    max_gap: Duration | None = None,
+    parked: float | None = None,
+    origin: Any = None,
+    ragged: bool = False,
+    chunks: int | str | dict[str, Any] | None = None,
+    **reading: Any,
+) -> xr.Dataset:
+    """Give every trajectory a position at the same ticks: a Dataset on (trajectory, time).
+
+    Parameters
+    ----------
+    fixes
+        What `cl.read` returns; or a Dask DataFrame, which is cleaned as `cl.read` would.
+    step
+        The time between ticks, such as "5min", or a number where times are numbers. Fixes that
+        already share a regular clock need none.
+    method
+        Between fixes, a position is "linear" between the two, or the "next", "previous" or
+        "nearest" fix.
+    max_gap
+        There is no position (NaN) between fixes that are farther apart than this, or for the
+        other methods, this far from the fix. Default: three times the trajectory's median
+        interval, where a burst of fixes within one step counts as one.
+    parked
+        A radius, in metres for lon and lat. A gap of any length is bridged if the fixes at its two
+        ends are at most this far apart: for devices that fall silent when they stand still.
+    origin
+        A time that is a tick. Default: the phase that all fixes share, else the Unix epoch or 0.
+    ragged
+        List only the positions that exist, in place of a grid: for many short trips.
+    chunks
+        Make the grid with Dask, this many ticks at a time. "auto", the default for a Dask
+        DataFrame, takes about a million positions at a time.
+    **reading
+        Keywords of `cl.read` for raw columns, such as `tz=` or `trajectory=`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> fixes = cl.read(pd.DataFrame({"id": "a", "time": [0, 4], "x": [0, 8], "y": 0}))
+    >>> cl.resample(fixes, 1)["x"].values
+    array([[0., 2., 4., 6., 8.]])
+    >>> cl.resample(fixes, 1, chunks=2)["x"].chunks
+    ((1,), (2, 2, 1))
+    """
+    if method not in METHODS:
+        raise ValueError(f"method must be one of {', '.join(METHODS)}, but is {method!r}.")
+    if chunks is None and not ragged and not isinstance(fixes, pd.DataFrame):
+        chunks = "auto"
+    if ragged and chunks is not None:
+        raise ValueError("A ragged Dataset is held in memory. Give ragged= or chunks=, not both.")
+    length = None if chunks is None else ticks_per_chunk(chunks)
+    fleet = _as_fleet(fixes, reading)
+    timing = choose_timing(fleet, step, origin, max_gap, parked)
+
+    n_ticks, count = timing.clock.n_ticks, partial(_n_positions, fleet, timing, method)
+    if ragged:
+        refuse_many_positions(fleet, n_ticks, count)
+        frames = _positions(fleet, timing, method)
+        columns = dict(zip(fleet.axes, frames.points.T, strict=True))
+    elif chunks is None:
+        refuse_large_grid(fleet, n_ticks)
+        frames = _positions(fleet, timing, method)
+        grids = (frames.to_grid(values, len(fleet.names), np.nan) for values in frames.points.T)
+        columns = dict(zip(fleet.axes, grids, strict=True))
+    else:
+        if length is None:
+            refuse_sparse_grid(fleet, n_ticks, count)
+        columns = lazy_grids(fleet, timing, method, length)
+    ds = make_dataset(
+        fleet.names,
+        time_axis(timing.clock, fleet.time_dtype),
+        columns,
+        step=step_attribute(as_duration(timing.clock.step, fleet.datetimes)),
+        method=method,
+        max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
+        parked=timing.parked,
+        gap_report=_gap_report(fleet, timing, method),
+        timezone=fleet.attrs.get("timezone"),
+        length_units=fleet.attrs.get("length_units"),
+        maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
+        read_quality=json.dumps(fleet.attrs["quality"]) if "quality" in fleet.attrs else None,
+    )
+    if ragged:
+        ds = ds.assign(ragged_rows(ds, frames))
+    return ds.assign_coords({name: _as_coordinate(column) for name, column in fleet.kept.items()})
+
+
+def _as_fleet(fixes: Any, reading: dict[str, Any]) -> Fleet:
+    if isinstance(fixes, Fleet):  # From `read_lazily`.
+        return fixes
+    if hasattr(type(fixes), "map_partitions") and hasattr(fixes, "columns"):
+        return fleet_of_partitions(fixes, Options(**reading))
+    if not isinstance(fixes, pd.DataFrame):
+        raise ValueError(f"resample takes what cl.read returns, not a {type(fixes).__name__}.")
+    fixes = read(fixes, **reading) if reading else as_fixes(fixes)
+    if fixes.empty:
+        raise ValueError("There are no fixes to resample. Select more of the data.")
+    return fleet_of(fixes)
+
+
+def _positions(fleet: Fleet, timing: Timing, method: str) -> Frames:
+    """All the positions that exist, in this process."""
+    n_ticks, geographic = timing.clock.n_ticks, fleet.axes == ("lon", "lat")
+
+    parts = fleet.each(lambda part: interpolate(timing.apply(part), method, n_ticks, geographic))
+    if isinstance(fleet.parts, Tracks):
+        return parts[0]
+    ticks = np.concatenate([frames.ticks for frames in parts])
+    trajectory = np.concatenate([frames.trajectory for frames in parts])
+    order = np.lexsort([trajectory, ticks])
+    return Frames(
+        offsets_of(np.bincount(ticks, minlength=n_ticks)),
+        trajectory[order].astype(np.int32),
+        np.concatenate([frames.points for frames in parts])[order],
+        np.full(len(order), NOISE, np.int32),
+        geographic,
+    )
+
+
+def _n_positions(fleet: Fleet, timing: Timing, method: str) -> int:
+    n_ticks = timing.clock.n_ticks
+    return sum(fleet.each(lambda part: count_positions(timing.apply(part), method, n_ticks)))
+
+
+def _gap_report(fleet: Fleet, timing: Timing, method: str) -> str:
+    """The least, median and greatest `max_gap`, and the share of time that is left unbridged."""
+
+    def of_part(part: Tracks) -> Array:
+        tracks = timing.apply(part)
+        spans = tracks.times[tracks.offsets[1:] - 1] - tracks.times[tracks.offsets[:-1]]
+        return np.array([tracks.max_gaps, unbridged_time(tracks, method), spans])
+
+    max_gaps, unbridged, spans = np.hstack(fleet.each(of_part))
+    step = timing.clock.step / 1e9 if fleet.datetimes else timing.clock.step
+    limits = np.quantile(max_gaps, [0, 0.5, 1], method="lower") * step
+    # fsum is exact, so the order of the trajectories does not matter.
+    share = math.fsum(unbridged) / math.fsum(spans) if spans.any() else 0.0
+    return json.dumps({"max_gap": [float(f"{limit:.9g}") for limit in limits], "unbridged": share})
+
+
+def _degrees_diagonal(fleet: Fleet) -> float | None:
+    """How far across the data is, if its x and y could be degrees, in either order."""
+    ranges = np.array(fleet.each(lambda part: [(c.min(), c.max()) for c in part.points.T[:2]]))
+    low, high = ranges.min(axis=(0, 2)), ranges.max(axis=(0, 2))
+    largest = np.sort(np.maximum(-low, high))
+    return float(np.hypot(*(high - low))) if largest[0] <= 90 and largest[1] <= 360 else None
+
+
+def _as_coordinate(column: pd.Series) -> tuple[str, Array]:
+    """A value for each trajectory, in a type that netCDF holds."""
+    if not pd.api.types.is_numeric_dtype(column):
+        return "trajectory", column.astype(str).fillna("").to_numpy(object)
+    values = column.to_numpy(float, na_value=np.nan) if column.hasnans else column.tolist()
+    return "trajectory", np.asarray(values)

@@ -1,0 +1,117 @@
+"""The table of events."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.definitions import ARRIVING, RELATIONS
+from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.snapshots import centres, find_snapshots
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.dataset.schema import axes_of, names_of
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.tables.columns import RELATION, as_table, position_columns
+from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
+
+
+def relate(ds: xr.Dataset) -> pd.DataFrame:
+    """A row for each event: one of the 14 relations, holding for a cluster at a tick.
+
+    `time` is the later of the two ticks. `others` are the other clusters concerned, and
+    `members` the trajectories. `censored` marks events that lost signals could explain. The
+    last columns are the cluster's centre, and after `motion` its state: from the earlier tick
+    where something leaves or ends, else from the later.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> events = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.relate()
+    >>> events[["relation", "cluster", "others", "n_members"]].head(4)
+      relation  cluster     others  n_members
+    0    SPLIT        0  (1, 2, 3)         40
+    1      END        0         ()         40
+    2    START        1         ()         14
+    3   DETACH        1       (0,)         14
+    """
+    ds = tracked(ds)
+    names = names_of(ds)
+    work = partial(_events, rules=rules_of(ds), names=names, singles=_singles(names))
+    found = collect(work, ds, "Relating")
+    columns = {
+        "time": ds["time"].values[found["tick"]],
+        "relation": pd.Categorical.from_codes(found["relation"], dtype=RELATION),
+        "cluster": found["cluster"],
+        # As a Series, or pandas would scan the tuples for a better type.
+        "others": pd.Series(found["others"], dtype=object, copy=False),
+        "members": pd.Series(found["members"], dtype=object, copy=False),
+        "n_members": found["n_members"],
+        "censored": found["censored"],
+        **position_columns(ds, found["centre"]),
+    }
+    if "moving" in ds and axes_of(ds):
+        states = snapshot_columns(ds)
+        tick = found["tick"].astype(np.int64) - (found["relation"] >= len(ARRIVING))
+        keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
+        columns["moving"] = cluster_motion(ds, states)[
+            keys.searchsorted(tick << 32 | found["cluster"])
+        ]
+    return as_table(ds, columns)
+
+
+def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
+    """One cluster's events, in order.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifecycle(0)["relation"].tolist()
+    ['SPLIT', 'END']
+    """
+    id, events = checked_id(ds, id), relate(ds)
+    return events[events["cluster"] == id].reset_index(drop=True)
+
+
+def _events(frames: Frames, rules: Rules, names: Array, singles: Array) -> Columns:
+    snapshots = find_snapshots(frames)
+    events = find_events(frames, snapshots, rules)
+    cluster = snapshots.cluster[events.snapshot].astype(np.int64)
+    # Within a block, 64 bits are ample for the three.
+    key = (events.tick.astype(np.int64) << 31 | cluster) * len(RELATIONS) + events.relation
+    order = np.argsort(key, kind="stable")
+
+    eventful = np.bincount(events.snapshot) > 0
+    centre = centres(frames, snapshots, np.flatnonzero(eventful))
+    ids, others = np.unique(events.others, return_inverse=True)
+    ids = ids.astype(object)
+    return {
+        "tick": events.tick[order],
+        "relation": events.relation[order],
+        "cluster": cluster[order],
+        "others": _tuples(others, events.n_others, ids, _singles(ids))[order],
+        "members": _tuples(events.members, events.n_members, names, singles)[order],
+        "n_members": events.n_members[order],
+        "censored": events.censored[order],
+        "centre": centre.take(offsets_of(eventful)[events.snapshot[order]], axis=0),
+    }
+
+
+def _singles(names: Array) -> Array:
+    return np.fromiter(zip(names.tolist()), object, len(names))
+
+
+def _tuples(places: Array, lengths: Array, names: Array, singles: Array) -> Array:
+    """Runs of places as tuples of names. Most hold one name or none, and those are shared."""
+    offsets = offsets_of(lengths)
+    tuples = np.empty(len(lengths), object)
+    tuples.fill(())
+    one = lengths == 1
+    tuples[one] = singles[places[offsets[:-1][one]]]
+    for length in np.flatnonzero(np.bincount(lengths)[2:]) + 2:
+        runs = np.flatnonzero(lengths == length)
+        flat = iter(names[places[offsets[runs, None] + np.arange(length)]].ravel().tolist())
+        # A list for each tuple on the way would set off the garbage collector again and again.
+        tuples[runs] = np.fromiter(zip(*[flat] * length, strict=True), object, len(runs))
+    return tuples

@@ -1,0 +1,101 @@
+"""The evolution graph: which clusters came from which."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.relations.definitions import ARRIVING, LEAVING
+from clustlife_nb.dataset.checks import checked_id
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.tables.columns import RELATION
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.flows import flows
+from clustlife_nb.tables.lifetimes import lifetimes
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+def links(ds: xr.Dataset) -> pd.DataFrame:
+    """A row for each large flow from one cluster to another: the edges of the evolution graph.
+
+    `leaving` is the source's relation and `arriving` the target's. `relation` is the one that
+    says more: the arriving one where the source merely has a JOIN, else the leaving one.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.links()
+       time  source  target  n_members relation  leaving arriving
+    0     1       0       1          4  C_LEAVE  C_LEAVE   DETACH
+    1     1       0       2          4  C_LEAVE  C_LEAVE   DETACH
+    """
+    moves, events = flows(ds), relate(ds)
+    large = moves["n_members"] >= rules_of(ds).min_cluster
+    table = moves[large & (moves["source"] != moves["target"])]
+    sides = ("leaving", LEAVING, "source", "target"), ("arriving", ARRIVING, "target", "source")
+    for side, relations, own, other in sides:
+        rows = events[events["relation"].isin(relations[2:-1])].explode("others")
+        named = {"time": "time", "cluster": own, "others": other, "relation": side}
+        table = table.merge(rows[list(named)].rename(columns=named).astype({other: np.int64}))
+    relation = table["leaving"].mask(table["leaving"] == "JOIN", table["arriving"])
+    table.insert(4, "relation", relation.astype(RELATION))
+    table.attrs = moves.attrs
+    return table
+
+
+def lineage(ds: xr.Dataset) -> nx.DiGraph:
+    """The evolution graph: a node for each cluster, with its row of `lifetimes`.
+
+    An edge has the row of `links` in which members first went that way, and `relations` lists
+    every time that they did. Clusters that trade members both ways make a cycle, so ask
+    `ancestors` and `descendants`, which mind the order of events.
+
+    >>> ds = cl.datasets.load("merge")
+    >>> graph = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lineage()
+    >>> list(graph.edges(data="relation"))
+    [(0, 2, 'MERGE'), (1, 2, 'MERGE')]
+    """
+    import networkx as nx
+
+    graph = nx.DiGraph()
+    graph.add_nodes_from(lifetimes(ds).to_dict("index").items())
+    for link in links(ds).to_dict("records"):
+        edge = link.pop("source"), link.pop("target")
+        if not graph.has_edge(*edge):
+            graph.add_edge(*edge, **link, relations=())
+        graph.edges[edge]["relations"] += (link["relation"],)
+    return graph
+
+
+def ancestors(ds: xr.Dataset, id: int) -> list[int]:
+    """The clusters from which a chain of links, each later than the last, leads to this one.
+
+    >>> ds = cl.datasets.load("merge")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.ancestors(2)
+    [0, 1]
+    """
+    return _reached(links(ds)[["target", "source", "time"]][::-1], checked_id(ds, id))
+
+
+def descendants(ds: xr.Dataset, id: int) -> list[int]:
+    """The clusters to which a chain of links, each later than the last, leads from this one.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.descendants(0)
+    [1, 2, 3]
+    """
+    return _reached(links(ds)[["source", "target", "time"]], checked_id(ds, id))
+
+
+def _reached(steps: pd.DataFrame, origin: int) -> list[int]:
+    """Where steps of (from, to, time) lead, taken in their order and at most one a tick."""
+    since = {origin: -1}
+    steps = steps.assign(time=pd.factorize(steps["time"])[0])
+    for here, there, tick in steps.to_numpy().tolist():
+        if since.get(here, math.inf) < tick:
+            since.setdefault(there, tick)
+    return sorted(since.keys() - {origin})

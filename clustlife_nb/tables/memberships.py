@@ -1,0 +1,37 @@
+"""The table of memberships."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.tables.columns import as_table, position_columns
+
+
+def memberships(ds: xr.Dataset) -> pd.DataFrame:
+    """A row for each member of a cluster at each tick: `time`, `trajectory`, `cluster`, position.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> len(ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.memberships())
+    80
+    """
+    ds = tracked(ds)
+    found = collect(_memberships, ds, "Listing members")
+    columns = {
+        "time": ds["time"].values[found["tick"]],
+        "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
+        "cluster": found["cluster"],
+    }
+    return as_table(ds, columns | position_columns(ds, found["points"]))
+
+
+def _memberships(frames: Frames) -> Columns:
+    members = frames.where(frames.cluster >= 0)
+    return {
+        "tick": members.ticks,
+        "trajectory": members.trajectory,
+        "cluster": members.cluster.astype(np.int64),
+        "points": members.points,
+    }

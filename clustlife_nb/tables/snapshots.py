@@ -1,0 +1,99 @@
+"""The table of snapshots: each cluster at each tick."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.geometry import (
+    EARTH_RADIUS,
+    from_cartesian,
+    ground_length,
+    run_means,
+    to_cartesian,
+    to_chord,
+)
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.motion import stop_or_move
+from clustlife_nb.core.relations.flows import BACK, count_flows
+from clustlife_nb.core.runs import owners
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.time_axis import speed_of
+from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
+
+
+def snapshots(ds: xr.Dataset) -> pd.DataFrame:
+    """A row for each cluster at each tick.
+
+    After `time`, `cluster`, `n_members` and the centre come `extent`, from the centre to the
+    farthest member, and `speed`: the mean displacement of the members that the cluster also had
+    at the tick before, per second (per unit where times are numbers). So a parked cluster that
+    gains members has no speed.
+
+    >>> ds = cl.datasets.load("figure7a")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.snapshots()["n_members"].tolist()
+    [40, 32, 4, 4]
+    """
+    ds = tracked(ds)
+    found = snapshot_columns(ds)
+    times = ds["time"].values
+    columns = {"time": times[found["tick"]], "cluster": found["cluster"]}
+    columns["n_members"] = found["n_members"]
+    if axes_of(ds):
+        columns |= position_columns(ds, found["centre"])
+        columns["extent"] = found["extent"]
+        travelled = ground_length(found["shift"], is_geographic(ds))
+        columns["speed"] = speed_of(ds, travelled, found["tick"])
+        if "moving" in ds:
+            columns["moving"] = cluster_motion(ds, found)
+    return as_table(ds, columns)
+
+
+def snapshot_columns(ds: xr.Dataset) -> Columns:
+    """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
+    return collect(_snapshots, ds, "Measuring clusters")
+
+
+def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
+    """For each snapshot: 1 moving, 0 stopped, NaN unknown, along the path that its shifts trace."""
+    order = np.argsort(found["cluster"], kind="stable")
+    shifts = found["shift"][order]
+    follows = ~np.isnan(shifts[:, 0])
+    # Summed for each cluster on its own, so that the others' paths add no rounding.
+    path = pd.DataFrame(np.nan_to_num(shifts)).groupby(found["cluster"][order]).cumsum()
+    radius = np.full(len(order), to_chord(ds.attrs["cluster_radius"], is_geographic(ds)))
+    moving = np.empty(len(order), np.float32)
+    shortest = int(ds.attrs["min_stop_ticks"])
+    moving[order] = stop_or_move(np.array(path, float, order="C"), follows, radius, shortest)
+    return moving
+
+
+def _snapshots(frames: Frames) -> Columns:
+    found = find_snapshots(frames)
+    snapshot = owners(found.offsets)
+    xyz = to_cartesian(frames.points.take(found.rows, axis=0), frames.geographic)
+    centre = run_means(xyz, found.offsets)
+    if frames.geographic:
+        centre *= EARTH_RADIUS / np.linalg.norm(centre, axis=1, keepdims=True)
+    reach = ground_length(xyz - centre[snapshot], frames.geographic)
+
+    back = count_flows(frames, found, BACK)
+    stayed = np.flatnonzero(back.other_row >= 0)
+    stayed = stayed[frames.cluster[back.other_row[stayed]] == found.cluster[snapshot[stayed]]]
+    member_at = np.empty(len(frames.points), np.int64)
+    member_at[found.rows] = np.arange(len(found.rows))
+    moves = np.full_like(xyz, np.nan)
+    moves[stayed] = xyz[stayed] - xyz[member_at[back.other_row[stayed]]]
+
+    columns = {
+        "tick": found.tick,
+        "cluster": found.cluster.astype(np.int64),
+        "n_members": found.n_members,
+        "centre": from_cartesian(centre, frames.geographic)[:, : frames.points.shape[1]],
+        "extent": np.fmax.reduceat(reach, found.offsets[:-1]),
+        "shift": run_means(moves, found.offsets),
+    }
+    return sorted_by(columns, "tick", "cluster")

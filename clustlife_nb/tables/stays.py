@@ -1,0 +1,141 @@
+"""Where trajectories were: their stays in clusters, and a set of them followed tick by tick."""
+
+from collections.abc import Hashable, Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.tables.columns import as_table
+from clustlife_nb.tables.lifetimes import lifetimes
+
+
+def stays(ds: xr.Dataset) -> pd.DataFrame:
+    """A row for each unbroken stay of a trajectory in a cluster, by trajectory and time.
+
+    `came_from` and `went_to` are the clusters before and after: -1 for none, -2 for no position
+    or the data's edge. An end is censored at a -2, and at a censored birth or death.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> stays = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.stays()
+    >>> stays[["trajectory", "cluster", "start", "came_from", "went_to"]].head(2)
+       trajectory  cluster  start  came_from  went_to
+    0           1        0      0         -2        1
+    1           1        1      1          0       -2
+    """
+    ds = tracked(ds)
+    found = spells(ds)
+    found = found[found["cluster"] >= 0].reset_index(drop=True)
+    start, end = ds["time"].values[found["first"]], ds["time"].values[found["last"]]
+    life = lifetimes(ds).loc[found["cluster"]].reset_index()
+    unseen_birth = life["left_censored"] & (life["start"] == start)
+    unseen_death = life["right_censored"] & (life["end"] == end)
+    columns = {
+        "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
+        "cluster": found["cluster"],
+        "start": start,
+        "end": end,
+        "duration": pd.Index(end - start) + step_of(ds),
+        "came_from": found["came_from"],
+        "went_to": found["went_to"],
+        "left_censored": (found["came_from"] == ABSENT) | unseen_birth,
+        "right_censored": (found["went_to"] == ABSENT) | unseen_death,
+    }
+    return as_table(ds, columns)
+
+
+def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
+    """A row for each tick: how many of these trajectories are still together, and where.
+
+    `cluster` is the one that holds most of them, or -1. It holds `together` of them, named in
+    `members`, and has `n_members` in all. Of the rest, `elsewhere` are in other clusters,
+    `alone` are in none, and `absent` have no position.
+
+    >>> ds = cl.datasets.load("figure7b")
+    >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.follow([1, 2, 40])
+       time  cluster  n_members  together  elsewhere  alone  absent     members
+    0     0        0         40         3          0      0       0  (1, 2, 40)
+    1     1        1         14         2          1      0       0      (1, 2)
+    """
+    ds = tracked(ds)
+    places = np.unique(places_of(ds, trajectories))
+    if not len(places):
+        raise ValueError("There is nothing to follow. Give a list of trajectories' ids.")
+    rows = pd.DataFrame(collect(partial(_rows_of, places=places), ds, "Following"))
+    rows["together"] = rows.groupby(["tick", "cluster"])["tick"].transform("size")
+    grouped = rows[rows["cluster"] >= 0]
+    main = grouped.sort_values(["together", "cluster"], ascending=[False, True])
+    main = main.drop_duplicates("tick").set_index("tick")
+    grouped = grouped[grouped["cluster"] == grouped["tick"].map(main["cluster"])]
+
+    n_ticks = ds.sizes["time"]
+    together = np.bincount(grouped["tick"], minlength=n_ticks)
+    present = np.bincount(rows["tick"], minlength=n_ticks)
+    alone = np.bincount(rows.loc[rows["cluster"] == NOISE, "tick"], minlength=n_ticks)
+    members = np.split(names_of(ds)[grouped["trajectory"]], together.cumsum()[:-1])
+    columns = {
+        "time": ds["time"].values,
+        "cluster": main["cluster"].reindex(range(n_ticks), fill_value=NOISE).to_numpy(np.int64),
+        "n_members": main["n_members"].reindex(range(n_ticks), fill_value=0).to_numpy(),
+        "together": together,
+        "elsewhere": present - together - alone,
+        "alone": alone,
+        "absent": len(places) - present,
+        "members": pd.Series(map(tuple, members), dtype=object),
+    }
+    return as_table(ds, columns)
+
+
+def spells(ds: xr.Dataset) -> pd.DataFrame:
+    """Each run of ticks that a trajectory spends in one cluster or in none, by trajectory and tick.
+
+    `trajectory` is a place on its axis, and `first` and `last` are ticks.
+    """
+    found = collect(_rows, ds, "Finding stays")
+    order = np.argsort(found["trajectory"], kind="stable")
+    trajectory, tick, cluster = (found[name][order] for name in ("trajectory", "tick", "cluster"))
+    follows = (np.diff(trajectory, prepend=-1) == 0) & (np.diff(tick, prepend=0) == 1)
+    begins = ~follows | (cluster != np.roll(cluster, 1))
+    first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+    columns = {
+        "trajectory": trajectory[first],
+        "cluster": cluster[first],
+        "first": tick[first],
+        "last": tick[last],
+        "came_from": np.where(follows[first], cluster[first - 1], ABSENT),
+        "went_to": np.where(np.roll(follows, -1)[last], np.roll(cluster, -1)[last], ABSENT),
+    }
+    return pd.DataFrame(columns, dtype=np.int64)
+
+
+def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
+    """Where one trajectory or several are on their axis."""
+    ids = trajectories.values.ravel() if isinstance(trajectories, xr.DataArray) else trajectories
+    wanted = pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
+    places: Array = ds.indexes["trajectory"].get_indexer(wanted)
+    if (places < 0).any():
+        raise ValueError(
+            f"There is no trajectory {wanted[places < 0].tolist()[0]!r}. "
+            f"The ids begin {names_of(ds)[:3].tolist()}."
+        )
+    return places
+
+
+def _rows(frames: Frames) -> Columns:
+    return {"tick": frames.ticks, "trajectory": frames.trajectory, "cluster": frames.cluster}
+
+
+def _rows_of(frames: Frames, places: Array) -> Columns:
+    snapshots = find_snapshots(frames)
+    n_members = np.append(snapshots.n_members, 0)[snapshots.of_row]
+    wanted = np.isin(frames.trajectory, places)
+    return _rows(frames.where(wanted)) | {"n_members": n_members[wanted]}

@@ -1,0 +1,1 @@
+"""From a Dataset to one with clusters: detect, track, smooth and motion."""

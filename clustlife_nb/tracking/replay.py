@@ -1,0 +1,29 @@
+"""Run a record of settings on a Dataset."""
+
+from collections.abc import Callable
+
+import xarray as xr
+
+from clustlife_nb.dataset.holes import without_motion
+from clustlife_nb.dataset.settings import Settings, rebuilt_estimator
+from clustlife_nb.tracking.detect import detect, track
+from clustlife_nb.tracking.motion import motion
+from clustlife_nb.tracking.smooth import smooth
+
+_METHODS: dict[str, Callable[..., xr.Dataset]] = {
+    "detect": detect,
+    "track": track,
+    "smooth": smooth,
+    "motion": motion,
+}
+
+
+def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) -> xr.Dataset:
+    """The Dataset under these settings. With `since`, its own, only what differs is done again."""
+    if settings.error_radius is None:
+        ds = without_motion(ds)
+    for name, keywords in settings.steps(since):
+        if "estimator" in keywords:
+            keywords["estimator"] = rebuilt_estimator(keywords["estimator"])
+        ds = _METHODS[name](ds, **keywords)
+    return ds

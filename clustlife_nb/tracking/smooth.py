@@ -1,0 +1,204 @@
+"""Remove the changes that are soon undone, and say what was removed."""
+
+import json
+from functools import partial
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.smoothing.afar import as_parties, widest_span, without_afar
+from clustlife_nb.core.smoothing.filter import match
+from clustlife_nb.core.smoothing.members import (
+    cells_of,
+    join_members,
+    members_of,
+    smooth_members,
+    with_members,
+)
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.dataset.afar import reach_of, with_all_positions
+from clustlife_nb.dataset.arguments import Duration, duration, duration_text, whole_number
+from clustlife_nb.dataset.blocks import CLUSTER_ATTRS, Block, frames_of, map_blocks, with_frames
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.checksums import CHECKSUM
+from clustlife_nb.dataset.dask import chunks
+from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.tracking.detect import track
+from clustlife_nb.words import counted
+
+
+class _Survey(NamedTuple):
+    members: Frames
+    events: Array  # the count of each relation
+    n_lost: int  # members without a position
+    n_afar: int  # members that are not where their cluster is
+
+
+def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
+    """Remove the changes that are undone within `window` ticks, and track what is left.
+
+    A member that steps out or loses its signal, a cluster that blinks out, and a split that merges
+    again are bridged. A passer-by, a cluster that blinks in, and a merge that splits again are
+    dropped. Positions stay as they are: a bridged lost fix has its cluster's id, and NaN. A member
+    bridged from more than twice `eps` away counts as a lost fix in every table and plot.
+
+    With datetimes, `window` may be a length of time, such as "5min". `summary()` says what was
+    removed. The cost grows as members times window. Of a chunked Dataset, the members of clusters
+    are held in memory; positions are not.
+
+    >>> import pandas as pd
+    >>> blinks = cl.from_labels(pd.DataFrame([[0, 0, -1, 0, 0]] * 3))
+    >>> blinks["cluster"].values[0], blinks.clusters.smooth(1)["cluster"].values[0]
+    (array([ 0,  0, -1,  1,  1], dtype=int32), array([0, 0, 0, 0, 0], dtype=int32))
+    """
+    ds = tracked(ds)
+    ticks = _ticks_in(ds, window)
+    earlier = _reports(ds)
+    windows = [*(report["window"] for report in earlier), ticks]
+    record: dict[str, Any] = {"smooth_window": windows if earlier else ticks}
+    if axes_of(ds) and "eps" not in ds.attrs and "smooth_reach" not in ds.attrs:
+        record["smooth_reach"] = max(map_blocks(_widest_span, ds, "Measuring clusters"))
+    reach = reach_of(ds.assign_attrs(record))
+
+    ds = with_all_positions(ds)
+    before = _survey(ds, reach)
+    members = smooth_members(before.members, ticks, rules_of(ds), partial(_parties, ds, reach))
+    smoothed = track(_put_members(ds, members).assign_attrs(record))
+    after = _survey(with_all_positions(smoothed), reach)
+    n_kept = len(match(cells_of(after.members), cells_of(before.members))[0])
+    report = {
+        "window": ticks,
+        "memberships": len(before.members.cluster),
+        "dropped": len(before.members.cluster) - n_kept,
+        "added": len(after.members.cluster) - n_kept,
+        "lost_fixes_bridged": max(after.n_lost - before.n_lost, 0),
+        "bridged_from_afar": max(after.n_afar - before.n_afar, 0),
+        "clusters": [len(np.unique(each.members.cluster)) for each in (before, after)],
+        "events": {
+            relation: [int(before.events[i]), int(after.events[i])]
+            for i, relation in enumerate(RELATIONS)
+        },
+        "earlier": earlier,
+    }
+    return smoothed.assign_attrs(smooth_report=json.dumps(report))
+
+
+def smooth_summary(ds: xr.Dataset) -> str:
+    """What `smooth` removed, in three sentences for each time that it was called.
+
+    >>> ds = cl.datasets.simulate(noise=12.5, dropout=0.02).clusters.detect(50)
+    >>> print(smooth_summary(ds.clusters.smooth(5)))
+    Smoothing over 5 ticks turned ... clusters into ..., and ... events into ...
+    """
+    if "smooth_report" not in ds.attrs:
+        raise ValueError("The Dataset is not smoothed. Call ds.clusters.smooth(window) first.")
+    return "Smoothing " + " Smoothing again ".join(_report_text(ds, each) for each in _reports(ds))
+
+
+def _reports(ds: xr.Dataset) -> list[dict[str, Any]]:
+    """A report for each time that the Dataset was smoothed, in order."""
+    if "smooth_report" not in ds.attrs:
+        return []
+    last = {"window": int(np.ravel(ds.attrs["smooth_window"])[-1])} | json.loads(
+        ds.attrs["smooth_report"]
+    )
+    return [*last.pop("earlier", []), last]
+
+
+def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
+    window = counted(report["window"], "tick")
+    if has_datetimes(ds):
+        window += f" ({duration_text(report['window'] * step_of(ds))})"
+    events = np.sum(list(report["events"].values()), axis=0)
+    changes = [
+        f"{relation} {before:,} to {after:,}"
+        for relation, (before, after) in report["events"].items()
+        if before != after
+    ]
+    bridged = f"{report['lost_fixes_bridged']:,} bridge lost fixes"
+    if n_afar := report.get("bridged_from_afar"):
+        bridged += f" and {n_afar:,} are too far off to count for a cluster's place"
+    return (
+        f"over {window} turned {report['clusters'][0]:,} clusters into "
+        f"{report['clusters'][1]:,}, and {events[0]:,} events into {events[1]:,}. "
+        f"Of {report['memberships']:,} memberships it dropped {report['dropped']:,}, and it added "
+        f"{report['added']:,}, of which {bridged}. "
+        f"By relation: {', '.join(changes) or 'no count changed'}."
+    )
+
+
+def _ticks_in(ds: xr.Dataset, window: int | Duration) -> int:
+    is_number = isinstance(window, Real) and not isinstance(window, np.timedelta64)
+    if is_number or not has_datetimes(ds):
+        return whole_number("window, in ticks,", window, 1)
+    step = step_of(ds)
+    ticks = int(duration("window", window, datetimes=True) // step)
+    if ticks < 1:
+        raise ValueError(f"window must be at least one step, {duration_text(step)}, not {window}.")
+    return ticks
+
+
+def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:
+    work = partial(_survey_block, rules=rules_of(ds), reach=reach)
+    members, events, lost, afar = zip(*map_blocks(work, ds, "Smoothing"), strict=True)
+    return _Survey(join_members(members), np.sum(events, axis=0), sum(lost), sum(afar))
+
+
+def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | None) -> _Survey:
+    members = members_of(frames)
+    relations = find_events(members, find_snapshots(members), rules).relation
+    own = _own_ticks(frames, block)
+    n_lost, n_unplaced = (
+        int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_afar(own, reach))
+    )
+    counts = np.bincount(relations, minlength=len(RELATIONS))
+    return _Survey(_own_ticks(members, block), counts, n_lost, n_unplaced - n_lost)
+
+
+def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:
+    if reach is None:
+        return members
+    work = partial(_block_parties, reach=reach)
+    return join_members(list(map_blocks(work, _put_members(ds, members), "Smoothing")))
+
+
+def _block_parties(frames: Frames, block: Block, reach: float) -> Frames:
+    return members_of(as_parties(_own_ticks(frames, block), reach))
+
+
+def _widest_span(frames: Frames, block: Block) -> float:
+    return widest_span(frames)
+
+
+def _own_ticks(frames: Frames, block: Block) -> Frames:
+    return frames.window(block.start - block.first, frames.n_ticks)
+
+
+def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
+    ds = ds.drop_vars(CHECKSUM, errors="ignore")
+    if chunks.is_chunked(ds):
+        ends, width = chunks.chunk_ends(ds), ds.sizes["trajectory"]
+        own = [members.window(*ticks) for ticks in ends]
+        grids = chunks.frame_tasks(ds).map(partial(_id_grid, width), own)
+        ids = chunks.as_grid(grids, width, ends, np.int32)
+        return ds.assign(cluster=(GRID, ids, CLUSTER_ATTRS))
+    frames, source = with_members(frames_of(ds), members)
+    result = with_frames(ds, frames)
+    # A ragged Dataset's other variables, such as `moving`, follow their rows.
+    for name in ds.data_vars.keys() - result.data_vars.keys():
+        result[name] = ds[name].isel({RAGGED: source}).where(xr.Variable(RAGGED, source >= 0))
+    return result
+
+
+def _id_grid(width: int, frames: Frames, members: Frames) -> Array:
+    frames = with_members(frames, members)[0]
+    return frames.to_grid(frames.cluster, width, ABSENT)

@@ -1,0 +1,1 @@
+"""The geometry of pictures, without a backend."""

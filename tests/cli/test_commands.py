@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clustlife_nb as cl
+from clustlife_nb.cli import main
+from clustlife_nb.core.geometry import distance
+
+RESULTS = ["clusters.nc", "events.csv", "lifetimes.csv", "report.html"]
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run the command beside fixes.csv, which holds Figure 7(b). Gives status, output, errors."""
+    monkeypatch.chdir(tmp_path)
+    scene = cl.datasets.load("figure7b")
+    scene[["x", "y"]].to_dataframe().to_csv("fixes.csv")
+
+    def run(line):
+        return main(line.split()), *capsys.readouterr()
+
+    return run
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def test_run_writes_the_results_and_prints_the_counts(run, tmp_path):
+    status, printed, errors = run("run fixes.csv --eps 2.5 --out here")
+    assert (status, errors) == (0, "")
+    assert list(contents(tmp_path / "here")) == RESULTS
+    assert ["DETACH", "3", "0"] in [line.split() for line in printed.splitlines()]
+    events = pd.read_csv("here/events.csv")
+    reopened = cl.open_dataset("here/clusters.nc").clusters.relate()
+    assert events["relation"].tolist() == reopened["relation"].tolist()
+    assert json.loads(events["others"][0]) == [1, 2, 3]
+    assert pd.read_csv("here/lifetimes.csv")["cluster"].tolist() == [0, 1, 2, 3]
+
+
+def test_demo_takes_the_scenes_settings_and_smooths_and_finds_stops(run):
+    status, printed, _ = run("demo --smooth 3 --error-radius 30")
+    assert status == 0
+    assert "eps = 50 m" in printed
+    assert "slower than 0.5 m/s" in printed
+    assert "mooth" in printed
+    assert set(pd.read_csv("out/events.csv")["moving"].dropna()) == {0, 1}
+
+
+def test_past_the_grid_limit_memberships_take_the_grids_place(run, tmp_path):
+    run("run fixes.csv --eps 2.5")
+    trio, tick = np.divmod(np.arange(40_000), 2)
+    trips = [
+        pd.DataFrame({"id": 3 * trio + k, "time": 5 * trio + tick, "x": 500.0 + k, "y": 0.0})
+        for k in range(3)
+    ]
+    pd.concat(trips).to_parquet("trips.parquet")
+    assert run("run trips.parquet --eps 1")[0] == 0
+    assert list(contents(tmp_path / "out")) == sorted([*RESULTS[1:], "memberships.parquet"])
+    assert len(pd.read_parquet("out/memberships.parquet")) == 120_000
+    assert pd.read_csv("out/lifetimes.csv")["duration"].tolist() == [2] * 20_000
+
+
+@pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt, 130), (OSError("Disk full"), 1)])
+def test_a_failed_run_leaves_earlier_results_whole(run, tmp_path, monkeypatch, fault, status):
+    def fail(ds, path, events):
+        raise fault
+
+    run("run fixes.csv --eps 2.5")
+    earlier = contents(tmp_path / "out")
+    monkeypatch.setattr("clustlife_nb.viz.report.write_report", fail)
+    assert run("run fixes.csv --eps 2.5 --min-cluster 14")[0] == status
+    assert contents(tmp_path / "out") == earlier
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run absent.csv --eps 1", "absent.csv"),
+        ("run fixes.csv", "--eps"),
+        ("run fixes.csv --eps -1", "eps must be a number above 0"),
+        ("run fixes.csv --eps 1 --step 1min", "plain numbers"),
+        ("run fixes.csv --eps 1 --out fixes.csv", "is a file"),
+        ("run fixes.csv --eps 1 --min-stop 2", "error_radius"),
+        ("run out/events.csv --eps 1", "would overwrite"),
+        ("demo nowhere", "figure7a"),
+    ],
+)
+def test_an_error_is_one_line_and_writes_nothing(run, tmp_path, line, message):
+    status, _, errors = run(line)
+    assert status == 1
+    assert len(errors.splitlines()) == 1
+    assert message in errors
+    assert not (tmp_path / "out").exists()
+
+
+def test_events_of_the_buses_agree_with_their_positions(run, real_data):
+    assert run(f"run {real_data}/buses/austin-2017-03-21.csv.gz --step 1min --eps 200")[0] == 0
+    ds = cl.open_dataset("out/clusters.nc")
+    births = ds.clusters.relate().query("relation == 'START'").sample(50, random_state=0)
+    for birth in births.itertuples():
+        there = ds.sel(time=birth.time, trajectory=list(birth.members))
+        points = np.column_stack([there["lon"], there["lat"]])
+        apart = [distance(points, points[[k] * len(points)], True) for k in range(len(points))]
+        assert np.sort(apart)[:, 1].max() <= 200
+
+
+def test_explore_starts_from_a_file_or_a_saved_run(run, monkeypatch):
+    served = []
+    monkeypatch.setattr(
+        "clustlife_nb.apps.explorer.serve", lambda ds, **how: served.append((ds, how))
+    )
+    run("run fixes.csv --eps 2.5")
+    run("explore out/clusters.nc --port 5007 --no-browser")
+    run("explore fixes.csv --eps 2.5")
+    for ds, how in served:
+        names = {"cl": cl}
+        exec(how["source"], names)
+        assert names["ds"]["cluster"].equals(ds["cluster"])
+    assert [(how["port"], how["open_browser"]) for _, how in served] == [(5007, False), (0, True)]
