@@ -27,7 +27,8 @@ from clustlife_nb.tables.lifetimes import lifetimes
 class Exposure(NamedTuple):
     """What a survival curve needs to know. An age is in steps, at the end of a step."""
 
-    # A row a life: its `duration`, its last `age`, and whether it `died` then.
+    # A row a life: its `duration`, its last `age`, whether it `died` then, and a `unit` that it
+    # shares with the lives that may end with it, as the stays in one cluster do.
     lives: pd.DataFrame
     # A row for each step within the data: its `life` and `age`, ranks of the cluster's size
     # `before` and `after`, whether the step `counts`, and whether the life then `died`, was `lost`
@@ -83,9 +84,9 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
         "lost": lost,
         "followed": ~is_last,
     }
-    age = last - first + 1
+    age, unit = last - first + 1, clusters.groupby(level=0).first().to_numpy(np.int64)
     return Exposure(
-        pd.DataFrame({"duration": lives["duration"].array, "age": age, "died": died}),
+        pd.DataFrame({"duration": lives["duration"].array, "age": age, "died": died, "unit": unit}),
         pd.DataFrame(columns)[steps["tick"] < ds.sizes["time"]],
     )
 

@@ -24,17 +24,18 @@ def kaplan_meier(
     if steps is None:
         # A life seen for three ticks and then censored has survived two steps.
         at_risk = len(lives) - np.cumsum(deaths + censored) + deaths
-        total, squares, dead = at_risk, at_risk, deaths
+        total, squares, dead, joint = at_risk, at_risk, deaths, np.zeros(len(ages))
     else:
         steps = steps.sort_values("age", kind="stable")
         offsets = offsets_of(np.bincount(steps["age"] - 1, minlength=ages[-1]))
         life = lives.index.get_indexer(pd.Index(steps["life"]))
+        unit = np.unique(lives["unit"], return_inverse=True)[1]
         flags = (
             np.array(steps[name])
             for name in ("before", "after", "counts", "died", "lost", "followed")
         )
-        sums = _weighted_sums(offsets, np.ones(len(lives)), life, *flags)[:, ages - 1]
-        at_risk, total, squares, dead = sums[0].astype(np.int64), *sums[1:]
+        sums = _weighted_sums(offsets, unit, life, *flags)[:, ages - 1]
+        at_risk, total, squares, dead, joint = sums[0].astype(np.int64), *sums[1:]
 
     hazard = dead / np.maximum(total, 1)
     # Rounded, so that a survival of exactly a half compares as one.
@@ -42,7 +43,8 @@ def kaplan_meier(
     inside = np.where((survival > 0) & (survival < 1), survival, np.nan)
     # Greenwood's variance, for the number of equal lives that the weighted ones are worth.
     odds = hazard / np.where(hazard < 1, 1 - hazard, np.nan)
-    error = np.sqrt(np.cumsum(odds * squares / np.maximum(total, 1) ** 2)) / -np.log(inside)
+    variance = np.maximum(np.cumsum(odds * squares / np.maximum(total, 1) ** 2), joint)
+    error = np.sqrt(variance) / -np.log(inside)
     power = np.exp(NormalDist().inv_cdf((1 + confidence) / 2) * error)
     columns = {"at_risk": at_risk, "deaths": deaths, "censored": censored, "survival": survival}
     band = {"lower": inside**power, "upper": inside ** (1 / power)}
@@ -52,7 +54,7 @@ def kaplan_meier(
 @kernel
 def _weighted_sums(
     offsets: Array,
-    weight: Array,
+    unit: Array,
     life: Array,
     before: Array,
     after: Array,
@@ -61,13 +63,17 @@ def _weighted_sums(
     lost: Array,
     followed: Array,
 ) -> Array:
-    """For each age: the lives at risk, their weight, its sum of squares, and the weight that died.
+    """For each age: lives at risk, their weight, its squares, the weight that died, and a variance.
+
+    That is the variance of log survival if the lives of one `unit` may end together, by the
+    infinitesimal jackknife. Where each is a unit of its own, it equals Greenwood's.
 
     Lost positions hide small clusters sooner than large ones, which may live longer. So the steps
     that count stand for all of their age and size, and a life that is lost from view hands its
     weight to those that go on at its size. With nothing hidden, every life weighs 1.
     """
-    sums = np.zeros((4, len(offsets) - 1))
+    sums, weight = np.zeros((5, len(offsets) - 1)), np.ones(len(unit))
+    now, influence, variance = np.zeros(len(unit)), np.zeros(len(unit)), 0.0
     for age in range(len(offsets) - 1):
         everyone, in_view, handed, taking = np.zeros((4, N_SIZES))
         for row in range(offsets[age], offsets[age + 1]):
@@ -79,13 +85,22 @@ def _weighted_sums(
         heaviest = max(_HEAVIEST * everyone.sum(), 1)
         for row in range(offsets[age], offsets[age + 1]):
             own = weight[life[row]]
+            now[life[row]] = 0
             if counts[row]:
-                now = min(own * everyone[before[row]] / in_view[before[row]], heaviest)
+                now[life[row]] = share = min(
+                    own * everyone[before[row]] / in_view[before[row]], heaviest
+                )
                 sums[0, age] += 1
-                sums[1, age] += now
-                sums[2, age] += now * now
-                sums[3, age] += now * died[row]
+                sums[1, age] += share
+                sums[2, age] += share * share
+                sums[3, age] += share * died[row]
             if followed[row]:
                 gain = handed[after[row]] / taking[after[row]]
                 weight[life[row]] = min(own * (1 + gain), heaviest)
+        total, dead = sums[1, age], sums[3, age]
+        for row in range(offsets[age], offsets[age + 1] if dead < total else 0):
+            change = now[life[row]] * (died[row] - dead / total) / (total - dead)
+            variance += change * (2 * influence[unit[life[row]]] + change)
+            influence[unit[life[row]]] += change
+        sums[4, age] = variance
     return sums

@@ -65,9 +65,14 @@ def test_episodes_and_stays(size):
     jams = clusters.congestion(min_members=max(size - 2, 3), max_speed=1)
     truth = geometric(10) / 0.9  # A cluster of one tick has no speed, so it is no jam.
     assert_within_band(clusters.survival(jams, confidence=0.999), truth)
-    # The stays in one cluster end together, so take one of each.
-    stays = clusters.stays().query(f"trajectory % {size} == 0")
-    assert_within_band(clusters.survival(stays, confidence=0.999), geometric(10))
+    assert_within_band(clusters.survival(clusters.stays(), confidence=0.999), geometric(10))
+
+
+def test_stays_that_end_together_narrow_no_band():
+    clusters = detected(groups(10, 10, 100)[0]).clusters
+    estimates = ["survival", "lower", "upper"]
+    of_stays = clusters.survival(clusters.stays())[estimates]
+    pd.testing.assert_frame_equal(of_stays, clusters.survival()[estimates])
 
 
 @pytest.mark.parametrize("size", [3, 4, 10])
@@ -75,7 +80,7 @@ def test_smoothing_bridges_only_the_lives_that_go_on(size):
     x, group = groups(size, 10)
     clusters = detected(lose(x, group, "single fixes")).clusters.smooth(1).clusters
     truth = geometric(10) / 0.9  # Smoothing drops the lives of one tick.
-    for lives in None, clusters.stays().query(f"trajectory % {size} == 0"):
+    for lives in None, clusters.stays():
         assert_within_band(clusters.survival(lives, confidence=0.999), truth)
 
 
