@@ -127,4 +127,4 @@ def test_the_lives_of_another_dataset_are_refused_with_advice_that_works():
     with pytest.raises(ValueError, match="not this Dataset's"):
         early.survival(lives)
     bare = lives[["duration", "left_censored", "right_censored"]]
-    assert early.survival(bare).equals(ds.clusters.survival())
+    pd.testing.assert_frame_equal(early.survival(bare), ds.clusters.survival())
