@@ -89,7 +89,9 @@ def _plots(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> list[tu
         heading = "The tick with most members" if len(members) else "The middle tick"
         plots.append((heading, cluster_map(ds, busiest)))
     if len(sizes):
-        largest = sizes.groupby("cluster")["n_members"].sum().idxmax()
+        # Of those that reach the same size, the one with most members times ticks.
+        by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
+        largest = by_size.nlargest(1, ["max", "sum"]).index[0]
         plots.append(("The largest cluster", life(ds, largest, events=events)))
         plots.append(("The members", membership(ds)))
     return plots

@@ -16,6 +16,10 @@ def jupyterlab(folder):
     token = secrets.token_hex()
     places = "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR"
     env = os.environ | {name: str(folder / f".{name}") for name in places}
+    # By default JupyterLab draws only the cells that are in view.
+    settings = folder / ".JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/notebook-extension"
+    settings.mkdir(parents=True)
+    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
     command = [
         *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
         *("--ip=127.0.0.1", "--port=0", "--expose-app-in-browser"),
@@ -39,6 +43,6 @@ def jupyterlab(folder):
                 "?.status === 'idle'"
             )
             page.evaluate("jupyterapp.shell.collapseLeft()")
-            page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+            page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
 
         yield run

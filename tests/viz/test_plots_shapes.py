@@ -67,9 +67,9 @@ def test_narrowing_keeps_the_largest_and_what_links_them_and_says_so():
     ds = cl.from_labels(pd.DataFrame(halves + [[5, 5, 5, -1, -1, -1, -1]] * 3))
     shapes = alluvial_shapes(ds, 2)
     assert sorted(shapes.bands["cluster"]) == [0, 2, 3, 4]
-    assert (
-        shapes.note
-        == "The 2 largest of 5 clusters, and 2 between them: 86% of all time in clusters."
+    assert shapes.note == (
+        "The 2 of 5 clusters with most members times ticks, and 2 between them: "
+        "86% of all time in clusters."
     )
     assert len(alluvial_shapes(ds, 2, include=[1]).bands) == 5
     assert alluvial_shapes(ds, [1]).bands["cluster"].tolist() == [1]

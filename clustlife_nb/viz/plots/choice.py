@@ -29,7 +29,7 @@ def choose(
     else:
         number = _legible(lives) if clusters is None else whole_number("clusters", clusters, 1)
         chosen = set(lives.index[:number])
-        which = f"The {len(chosen):,} largest of {len(lives):,} clusters"
+        which = f"The {len(chosen):,} of {len(lives):,} clusters with most members times ticks"
         if bridges := _bridges(chosen, lives, flows):
             chosen |= bridges
             which += f", and {len(bridges):,} between them"

@@ -12,6 +12,7 @@ from clustlife_nb.dataset.blocks import frames_of
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.io.zones import zone_label
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
 from clustlife_nb.viz.plots.parts import between, hover, labels, text_boxes
@@ -57,7 +58,7 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> Any:
         note=" ".join(notes),
         width=560,
         height=max(18 * len(shown), 120),
-        xlabel=theme.with_units("hour", ds.attrs.get("timezone", "")),
+        xlabel=theme.with_units("hour", zone_label(ds.attrs.get("timezone", ""))),
         ylabel="hotspot",
         xticks=[(hour - first - 0.5, f"{hour:02}:00") for hour in hours[:: len(hours) // 9 + 1]],
         yticks=list(enumerate(shown.index.astype(str))),
