@@ -29,7 +29,7 @@ INK = "#222222"
 FAINT_INK = "#666666"
 NOISE_COLOUR = "#BBBBBB"
 GRID_COLOUR = "#EBEBEB"
-WIDTH, HEIGHT = 640, 320  # Of a chart's frame. With its legend, it fits a window of 1024 pixels.
+WIDTH, HEIGHT = 620, 320  # Of a chart's frame. With a legend, it fits a window of 1024 pixels.
 _NOTE_LETTER_WIDTH = 5.5
 CLOCK_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),

@@ -134,7 +134,7 @@ def events_map(
         color="#DCDCDC",
     )
     panels = [_panel(backdrop, name, rows, axes, view, alone) for name, rows in groups.items()]
-    return panels[0] if alone else theme.side_by_side(panels, 3 if len(panels) in (5, 6, 9) else 4)
+    return panels[0] if alone else theme.side_by_side(panels, 2 if len(panels) == 4 else 3)
 
 
 def _by_relation(

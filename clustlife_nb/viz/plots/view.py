@@ -150,6 +150,7 @@ def _n_ticks(view: View) -> tuple[int, int]:
 
 def _bokeh_axes(view: View, plot: Any, _element: Any) -> None:
     """Zooming keeps the aspect. Ticks are written in full: Bokeh would round 0.3505 to 0.351."""
+    plot.state.styles = {"flex": "none"}  # A narrow cell may squeeze a chart, but not a map.
     for tool in plot.state.tools:
         if isinstance(tool, BoxZoomTool):
             tool.match_aspect = True
