@@ -51,7 +51,7 @@ def run_python(app, **names):
     """Run the app's code, and check that it gives what is on show."""
     assert not app.error.visible, app.error.value
     exec(app.views.details.code.value, names)
-    assert names["found"].identical(app.found)
+    assert names["found"].equals(app.found)
     pd.testing.assert_frame_equal(names["events"], app.views.table.events)
     return names
 

@@ -2,21 +2,22 @@
 
 import logging
 from html import escape
-from typing import Any
 
 import panel as pn
 import xarray as xr
 
 from clustlife_nb import datasets
-from clustlife_nb.apps.explorer import recipe
-from clustlife_nb.apps.explorer.code import call
-from clustlife_nb.apps.explorer.controls import Controls
-from clustlife_nb.apps.explorer.details import Text
-from clustlife_nb.apps.explorer.linked import Callback, Linked
-from clustlife_nb.apps.explorer.upload import Upload
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.tables.events import relate
+from clustlife_nb.analysis.events import relate
+from clustlife_nb.model.dataset import checked, tracked
+from clustlife_nb.model.detect import track
+from clustlife_nb.model.replay import replay
+from clustlife_nb.model.settings import settings_of
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.explorer.code import call, replay_code
+from clustlife_nb.viz.explorer.controls import Controls, first_settings
+from clustlife_nb.viz.explorer.details import Text
+from clustlife_nb.viz.explorer.linked import Callback, Linked
+from clustlife_nb.viz.explorer.upload import Upload
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.words import counted
 
@@ -32,11 +33,25 @@ _BUSY_CELLS = 10**6  # With a larger grid, a recomputation takes long enough for
 
 
 def explore(ds: xr.Dataset | None = None) -> "Explorer":
-    """The explorer, as a Panel app for a notebook cell.
+    """Open the explorer, as a Panel app for a notebook cell.
 
-    It starts from the Dataset's own settings, or from a suggested `eps` if it has no clusters
-    yet. `app.found` is the Dataset with the clusters that are on show.
+    Parameters
+    ----------
+    ds
+        The data to start with, under its own settings, or a suggested `eps` if it has no clusters
+        yet. Without it, the explorer starts with the simulated city.
 
+    Returns
+    -------
+    Explorer
+        Its `found` is the Dataset with the clusters that are on show.
+
+    See Also
+    --------
+    serve : The same in a browser tab, as `clustlife explore` gives it.
+
+    Examples
+    --------
     >>> app = cl.datasets.load("figure7a").clusters.explore()
     >>> app.controls.min_shared.value = 0.9
     >>> "SPLIT" in set(app.found.clusters.relate()["relation"])
@@ -55,7 +70,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         self._given_source = source or "# ds is the Dataset that you gave the explorer."
         self._acting = False
         scenes = [name for name in datasets.names() if name != "city"]
-        choices = [GIVEN] * (ds is not None) + ["city", UPLOAD, *scenes]
+        choices = [*([] if ds is None else [GIVEN]), "city", UPLOAD, *scenes]
         self.data = pn.widgets.Select(options=choices, width=165, margin=(8, 12))
         self.upload, self.controls, self.views = Upload(), Controls(), Linked(self._guard)
         self.status, self.error = Text(align="center"), Text(visible=False, styles=_ALARM)
@@ -74,13 +89,14 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
             widget.param.watch(self._guard(self._recompute), "value")
         self._guard(self._open)(None)
 
-    def __panel__(self) -> Any:
+    def __panel__(self) -> pn.Column:
+        """Give the page."""
         return self._layout
 
     def _guard(self, action: Callback) -> Callback:
-        """A callback that shows its errors, and whose own changes set off no other callback."""
+        """Make a callback that shows its errors, and whose own changes set off no other."""
 
-        def guarded(event: Any) -> None:
+        def guarded(event: object) -> None:
             if self._acting:
                 return
             self._acting = True
@@ -108,11 +124,12 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         if not isinstance(error, ValueError | OSError | ModuleNotFoundError):
             logging.getLogger("clustlife_nb").exception("The explorer failed.")
             message = f"{type(error).__name__}: {error}"
-        stale = " Below is the last result that worked." * (self.found is not None)
-        self.error.say(escape(message) + stale)
+        if self.found is not None:
+            message += " Below is the last result that worked."
+        self.error.say(escape(message))
         self.error.visible = True
 
-    def _open(self, _event: Any) -> None:
+    def _open(self, _event: object) -> None:
         choice = self.data.value
         self.found: xr.Dataset | None = None
         self.views.layout.visible = self._sliders.visible = self._refused = False
@@ -123,7 +140,13 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
             return
         self.status.say("")
         self._ds, self._source = self._load(choice)
-        self._own = recipe.own_settings(self._ds)
+        try:
+            tracked(self._ds)
+        except ValueError:
+            if "cluster" in self._ds:
+                self._ds = track(self._ds)
+                self._source += "\nds = ds.clusters.track()"
+        self._own = first_settings(self._ds)
         self._large: bool = self._ds.sizes["trajectory"] * self._ds.sizes["time"] > _BUSY_CELLS
         self.controls.start_from(self._ds, self._own)
         self._sliders.visible = True
@@ -136,22 +159,22 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
             return self._given, self._given_source
         return datasets.load(choice), f"ds = {call('cl.datasets.load', choice)}"
 
-    def _recompute(self, _event: Any) -> None:
+    def _recompute(self, _event: object) -> None:
         sizes = self._ds.sizes
         self._refused = True
-        steps = recipe.steps_to(self._ds, self._own, self.controls.settings())
-        found = recipe.run(self._ds, steps)
+        wanted, since = self.controls.settings(), settings_of(self._ds)
+        since = self._own if "cluster" in self._ds else since
+        found = replay(self._ds, wanted, since)
         events = relate(found)
         if self.found is None:
             self.views.open(found, events)
         self.found, self._refused = found, False
-        self._code = ["import clustlife_nb as cl", "", self._source, *recipe.as_code(steps)]
+        self._code = ["import clustlife_nb as cl", "", self._source, *replay_code(wanted, since)]
         title, n_censored = escape(str(found.attrs.get("title", ""))), events["censored"].sum()
         self.status.say(
             f"<b>{title}</b> &nbsp; {counted(sizes['trajectory'], 'trajectory')}, "
             f"{counted(sizes['time'], 'tick')}, {counted(len(events), 'event')}"
-            + f" ({n_censored:,} censored)"
-            * bool(n_censored)
+            + (f" ({n_censored:,} censored)" if n_censored else "")
         )
         self.views.show(found, events)
         self.views.layout.visible = True

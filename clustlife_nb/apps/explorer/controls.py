@@ -1,20 +1,35 @@
 """The sliders for the settings."""
 
-from typing import Any
+from dataclasses import replace
 
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.apps.explorer.recipe import Settings
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.analysis.parameters import suggest_eps
+from clustlife_nb.model.dataset import axes_of
+from clustlife_nb.model.settings import MOTION, Settings, settings_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import round_below
 
 _CLEAR = ".bk-input { background: none; }"
 
 
+_NAMES = "eps", "min_cluster", "min_shared", "count_strays", "window", "error_radius"
+
+
+def first_settings(ds: xr.Dataset) -> Settings:
+    """Give what the Dataset was made with; for one without clusters, what to start from."""
+    own = replace(settings_of(ds), estimator=None)  # It has no slider, so its clusters stay.
+    if "cluster" in ds:
+        return own if axes_of(ds) else replace(own, eps=None)
+    min_cluster = int(ds.attrs.get("suggested_min_cluster", own.min_cluster))
+    min_cluster = min(min_cluster, max(ds.sizes["trajectory"], 2))
+    eps = float(ds.attrs.get("suggested_eps") or suggest_eps(ds, min_cluster))
+    return replace(own, eps=eps, min_cluster=min_cluster)
+
+
 class Controls:
-    """A widget for each of the Settings, under the same name."""
+    """Widgets for the settings that users change most. The others stay as they are."""
 
     def __init__(self) -> None:
         look = {"width": 160, "margin": (6, 12, 4, 12)}
@@ -30,8 +45,8 @@ class Controls:
         for slider in self.eps, self.error_radius:
             (field,) = slider.select(pn.widgets.FloatInput)
             field.param.update(width=80, stylesheets=[*field.stylesheets, _CLEAR])
-        self.widgets: list[Any] = [getattr(self, name) for name in Settings._fields]
-        for name, widget in zip(Settings._fields, self.widgets, strict=True):
+        self.widgets = [getattr(self, name) for name in _NAMES]
+        for name, widget in zip(_NAMES, self.widgets, strict=True):
             widget.css_classes = [name]  # To find it by in a page.
 
     def start_from(self, ds: xr.Dataset, own: Settings) -> None:
@@ -50,19 +65,26 @@ class Controls:
             )
         self.min_cluster.param.update(end=max(20, own.min_cluster), value=own.min_cluster)
         self.min_shared.param.update(start=min(0.05, own.min_shared), value=own.min_shared)
-        self.window.param.update(end=max(20, own.window), value=own.window)
+        window = max((each for each in own.windows if isinstance(each, int)), default=0)
+        self.window.param.update(end=max(20, window), value=window)
         self.count_strays.value = own.count_strays
         # Clusters that DBSCAN did not make cannot be made again here.
         self.eps.visible = own.eps is not None
         self.min_cluster.disabled = own.eps is None
-        self.window.disabled = own.eps is None and own.window > 0
+        self.window.disabled = own.eps is None and window > 0
         self.error_radius.visible = bool(axes_of(ds))
+        self._first = [widget.value for widget in self.widgets]
 
     def settings(self) -> Settings:
-        values = [widget.value for widget in self.widgets]
+        """Give the Dataset's own settings, but for the widgets that were moved."""
         # A slider's 0.8 may be 0.8000000000000002, which 32 of 40 would not reach.
-        wanted = Settings._make(
-            float(f"{value:.12g}") if isinstance(value, float) and value != own else value
-            for value, own in zip(values, self._own, strict=True)
-        )
-        return wanted._replace(eps=None) if self._own.eps is None else wanted
+        moved = {
+            name: float(f"{widget.value:.12g}") if isinstance(widget.value, float) else widget.value
+            for name, widget, first in zip(_NAMES, self.widgets, self._first, strict=True)
+            if widget.value != first
+        }
+        if (window := moved.pop("window", None)) is not None:
+            moved["windows"] = (window,) if window else ()
+        if moved.get("error_radius") == 0:
+            moved |= dict.fromkeys(MOTION)
+        return replace(self._own, **moved)

@@ -1,7 +1,6 @@
 """The tabs beside the table: the working, a cluster's life, the summary, and the Python."""
 
 from html import escape
-from typing import Any
 
 import pandas as pd
 import panel as pn
@@ -25,14 +24,17 @@ textarea.bk-input[disabled] {
 class Text(pn.widgets.StaticText):  # type: ignore[misc]
     """HTML that can change. An HTML pane in a notebook would fetch its styles from the web."""
 
-    def __init__(self, **look: Any) -> None:
+    def __init__(self, **look: object) -> None:
         super().__init__(sizing_mode="stretch_width", stylesheets=[_BLOCK], **look)
 
     def say(self, html: str) -> None:
+        """Show this HTML, with no part of it taken for a formula."""
         self.value = theme.plain(html, "bokeh")
 
 
 class Details:
+    """Tabs that tell more of what was clicked."""
+
     def __init__(self) -> None:
         wide = {"sizing_mode": "stretch_width"}
         self.explanation, self.summary = Text(), Text()
@@ -51,7 +53,8 @@ class Details:
             **wide,
         )
 
-    def explain(self, ds: xr.Dataset, event: Any) -> None:
+    def explain(self, ds: xr.Dataset, event: pd.Series | None) -> None:
+        """Show why an event holds."""
         if event is None:
             self.explanation.say(
                 "Click an event in the table, or its mark in the diagram, to see why it holds."
@@ -66,6 +69,7 @@ class Details:
         )
 
     def show_life(self, ds: xr.Dataset, events: pd.DataFrame, cluster: int | None) -> None:
+        """Plot a cluster's life."""
         if cluster is None:
             self.life[:] = [pn.pane.HTML("Click a cluster on the map or in the diagram.")]
             return
@@ -77,9 +81,10 @@ class Details:
         ]
 
     def summarise(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
+        """Show the summary of the run."""
         told = summary(ds, events)
         counts = ", ".join(
-            f"{relation} {seen:,}" + f" (+{censored:,} censored)" * bool(censored)
+            f"{relation} {seen:,}" + (f" (+{censored:,} censored)" if censored else "")
             for relation, seen, censored in told.counts.itertuples()
             if seen or censored
         )

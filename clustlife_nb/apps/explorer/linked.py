@@ -1,19 +1,20 @@
 """The map, the diagram, the table and the tabs, and what a click in one does to the others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import pandas as pd
 import panel as pn
 import xarray as xr
+from bokeh.events import Tap
 
-from clustlife_nb.apps.explorer.code import call, literal_time
-from clustlife_nb.apps.explorer.details import EXPLANATION, LIFE, SUMMARY, Details
-from clustlife_nb.apps.explorer.map_view import MapView
-from clustlife_nb.apps.explorer.table import EventTable
-from clustlife_nb.apps.explorer.timeline import Timeline
-from clustlife_nb.dataset.schema import axes_of, is_ragged
-from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.model.dataset import axes_of, is_ragged, tick_of
+from clustlife_nb.viz.explorer.code import call, literal_time
+from clustlife_nb.viz.explorer.details import EXPLANATION, LIFE, SUMMARY, Details
+from clustlife_nb.viz.explorer.map_view import MapView
+from clustlife_nb.viz.explorer.table import EventTable
+from clustlife_nb.viz.explorer.timeline import Timeline
 
 Callback = Callable[[Any], None]
 _HINT = "Click a cluster or a mark. Ctrl + scroll zooms a plot, and dragging moves it."
@@ -81,7 +82,7 @@ class Linked:
         """Show other clusters of the same data. Their ids are new, so nothing stays chosen."""
         self.ds, self.events = ds, events
         self.cluster: int | None = None
-        self.ringed: tuple[Any, ...] = ()
+        self.ringed: tuple[Hashable, ...] = ()
         self._filter()
 
     def send(self) -> None:
@@ -90,21 +91,21 @@ class Linked:
         self.timeline.send()
         pn.io.push_notebook(*self.panes)
 
-    def _filter(self, _event: Any = None) -> None:
+    def _filter(self, _event: object = None) -> None:
         self.table.show(self.ds, self.events)
         self.ringed = ()
         self._draw_tick()
         self._draw_timeline()
         self._fill_tab()
 
-    def _draw_tick(self, _event: Any = None) -> None:
+    def _draw_tick(self, _event: object = None) -> None:
         self.map.draw(self.ds, self.player.value, self.ringed)
         self.timeline.point_at(self.player.value)
 
     def _draw_timeline(self) -> None:
         self.timeline.draw(self.ds, self.table.events, self.cluster)
 
-    def _fill_tab(self, _event: Any = None) -> None:
+    def _fill_tab(self, _event: object = None) -> None:
         """Only the tab on show is kept up to date."""
         tab = self.details.tabs.active
         if tab == EXPLANATION:
@@ -114,7 +115,7 @@ class Linked:
         elif tab == SUMMARY:
             self.details.summarise(self.ds, self.events)
 
-    def _choose_event(self, _event: Any = None) -> None:
+    def _choose_event(self, _event: object = None) -> None:
         event = self.table.chosen()
         if event is None:
             self._choose(None)
@@ -130,7 +131,7 @@ class Linked:
             self.details.tabs.active = LIFE
         self._choose(cluster)
 
-    def _choose(self, cluster: int | None, ringed: tuple[Any, ...] = ()) -> None:
+    def _choose(self, cluster: int | None, ringed: tuple[Hashable, ...] = ()) -> None:
         self.cluster, self.ringed = cluster, ringed
         self._draw_tick()
         first, stop = self.timeline.ticks
@@ -141,10 +142,10 @@ class Linked:
             self._draw_timeline()
         self._fill_tab()
 
-    def _tap_map(self, tap: Any) -> None:
+    def _tap_map(self, tap: Tap) -> None:
         self._choose_cluster(self.map.cluster_at(tap.x, tap.y))
 
-    def _tap_timeline(self, tap: Any) -> None:
+    def _tap_timeline(self, tap: Tap) -> None:
         tick, cluster, mark = self.timeline.under(tap.x, tap.y)
         if mark is not None:
             self.table.choose(mark)
@@ -156,11 +157,11 @@ class Linked:
             self.map.close_in(self.ds, tick, cluster)
         self._choose_cluster(cluster)
 
-    def _move_map(self, corners: Any) -> None:
+    def _move_map(self, corners: Array) -> None:
         self.map.follow(corners)
         self._draw_tick()
 
-    def _move_timeline(self, corners: Any) -> None:
+    def _move_timeline(self, corners: Array) -> None:
         self.timeline.follow(corners)
         self._draw_timeline()
 
@@ -168,7 +169,7 @@ class Linked:
         if self.timeline.fit(width) and self.layout.visible:
             self._draw_timeline()
 
-    def _zoom_out(self, _event: Any) -> None:
+    def _zoom_out(self, _event: object) -> None:
         self.map.look(self.map.whole)
         self._draw_tick()
         self.timeline.open(self.ds)

@@ -1,8 +1,8 @@
 """The explorer's map."""
 
 import textwrap
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,8 @@ _TICKS = "return String(+(wrap ? tick - 360 * Math.round(tick / 360.000001) : ti
 
 
 class MapView(Canvas):
+    """The positions and clusters at one tick."""
+
     def __init__(self) -> None:
         super().__init__("both", frame_width=WIDTH, min_border_left=70)
         plot = self.figure
@@ -63,6 +65,7 @@ class MapView(Canvas):
         self.look(self.whole)
 
     def look(self, view: View | None) -> None:
+        """Move the map."""
         self.view = view
         if view is not None:
             span(self.figure.x_range, view.low[0], view.high[0])
@@ -73,7 +76,9 @@ class MapView(Canvas):
         if self.view is not None:
             self.view = replace(self.view, low=corners[0], high=corners[1])
 
-    def close_in(self, ds: xr.Dataset, tick: int, cluster: int, trajectories: Any = ()) -> None:
+    def close_in(
+        self, ds: xr.Dataset, tick: int, cluster: int, trajectories: Sequence[Hashable] = ()
+    ) -> None:
         """Look at a cluster and some trajectories at a tick and the one before."""
         if self.whole is None:
             return
@@ -88,7 +93,8 @@ class MapView(Canvas):
         outside = not self.whole.holds(self.whole.project(points)).all()
         self.look(view if closer or outside else self.whole)
 
-    def draw(self, ds: xr.Dataset, tick: int, ringed: Any) -> None:
+    def draw(self, ds: xr.Dataset, tick: int, ringed: Sequence[Hashable]) -> None:
+        """Show a tick, with rings round some trajectories."""
         if self.view is None:
             self.fill(**dict.fromkeys(self.sources))
             self.figure.title.text, self.note.text = "", NO_POSITIONS
@@ -109,11 +115,11 @@ class MapView(Canvas):
         )
         self.figure.title.text = frame.title
         self.note.text = textwrap.fill(
-            frame.note + " Stopped ones have a black dot." * ("moving" in ds), 80
+            frame.note + (" Stopped ones have a black dot." if "moving" in ds else ""), 80
         )
 
     def cluster_at(self, x: float, y: float) -> int | None:
-        """The cluster of the nearest member, if one is in reach."""
+        """Find the cluster of the nearest member, if one is in reach."""
         members = self.sources["members"].data
         if self.view is None or not len(members["x"]):
             return None
@@ -122,7 +128,7 @@ class MapView(Canvas):
         return int(members["cluster"][apart.argmin()]) if apart.min() <= 2 * REACH else None
 
     def bounds(self) -> tuple[float, ...] | None:
-        """The view as `plot.map` takes it. Near a pole it is no rectangle in degrees."""
+        """Give the view as `plot.map` takes it. Near a pole it is no rectangle in degrees."""
         if self.view is None or self.view.projection == "polar":
             return None
         digits = 1 - int(np.floor(np.log10(self.view.pixel.min())))
@@ -130,7 +136,7 @@ class MapView(Canvas):
 
 
 def _filling(view: View, least_height: float = 0) -> View:
-    """The view, widened to the shape of our frame."""
+    """Widen the view to the shape of our frame."""
     frame = np.array([WIDTH, HEIGHT])
     pixel = max(*((view.high - view.low) * view.ground / frame), least_height / HEIGHT)
     middle, half = (view.low + view.high) / 2, frame / 2 * pixel / view.ground

@@ -3,7 +3,6 @@
 import gc
 import socket
 import webbrowser
-from typing import Any
 
 import panel as pn
 import xarray as xr
@@ -19,8 +18,23 @@ def serve(
 ) -> None:
     """Serve the explorer on 127.0.0.1 until Ctrl-C. Each browser tab has its own settings.
 
-    Port 0 is any free one. `source` is the Python that made `ds`, for the code that users copy.
+    Parameters
+    ----------
+    ds
+        The data to start with.
+    port
+        0 is any free one.
+    open_browser
+        Whether to open a tab.
+    source
+        The Python that made `ds`, for the code that users copy.
 
+    See Also
+    --------
+    explore : The same in a notebook cell.
+
+    Examples
+    --------
     >>> serve(port=70000)
     Traceback (most recent call last):
     ValueError: Cannot serve on port 70000: ... Choose another, or 0 for any free one.
@@ -35,7 +49,7 @@ def serve(
             f"Cannot serve on port {port}: {cause}. Choose another, or 0 for any free one."
         ) from error
 
-    def page() -> Any:
+    def page() -> pn.Column:
         return Explorer(ds, source).__panel__()
 
     load_extensions(*EXTENSIONS)  # Or they would be loaded for the first tab alone.

@@ -1,10 +1,12 @@
 """The table of events, its filters, and its download."""
 
+from collections.abc import Callable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import panel as pn
 import xarray as xr
@@ -54,6 +56,7 @@ class EventTable:
         self.events = pd.DataFrame()
 
     def show(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
+        """Filter the events, and show their first page."""
         self.code = []
         if relations := list(self.relations.value):
             events = events[events["relation"].isin(relations)]
@@ -73,13 +76,13 @@ class EventTable:
         self.events = events
         self.rows.param.update(value=_readable(ds, events), selection=[], page=1)
 
-    def turn_to(self, time: Any) -> None:
+    def turn_to(self, time: np.datetime64 | float) -> None:
         """Show the page with the first event from that time on."""
         row = min(self.events["time"].searchsorted(time), max(len(self.events) - 1, 0))
         self.rows.page = int(row) // _PAGE + 1
 
-    def chosen(self) -> Any:
-        """The selected event, or None."""
+    def chosen(self) -> pd.Series | None:
+        """Give the selected event, or None."""
         return self.events.iloc[self.rows.selection[0]] if self.rows.selection else None
 
     def choose(self, like: pd.Series) -> None:
@@ -96,17 +99,17 @@ class EventTable:
 
 
 def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
-    def worded(column: str, words: Any) -> Any:
+    def worded(column: str, words: Callable[[Any], str]) -> pd.Index:
         codes, distinct = pd.factorize(events[column], use_na_sentinel=False)
         return pd.Index([*map(words, distinct)], dtype=object).take(codes)
 
     columns = {
         theme.time_label(ds): worded("time", str),
         "relation": worded("relation", str)
-        + worded("censored", lambda is_: " (censored)" * bool(is_)),
+        + worded("censored", lambda is_: " (censored)" if is_ else ""),
         "cluster": worded("cluster", str),
         "others": worded(
-            "others", lambda ids: ", ".join(map(str, ids[:2])) + ", …" * (len(ids) > 2)
+            "others", lambda ids: ", ".join(map(str, ids[:2])) + (", …" if len(ids) > 2 else "")
         ),
     }
     if "moving" in events:

@@ -2,7 +2,6 @@
 
 import textwrap
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,8 @@ from clustlife_nb.viz.plots.parts import SINGLES, Clock, between, round_below
 
 
 class Timeline(Canvas):
+    """The clusters through time."""
+
     def __init__(self) -> None:
         super().__init__(
             "width", sizing_mode="stretch_width", x_axis_type=None, y_axis_label="members"
@@ -120,7 +121,7 @@ class Timeline(Canvas):
         ends = (np.mean(shapes.ylim) + np.array([-bar, bar]) / 2).tolist()
         labels = {ends[0]: "0", ends[1]: str(bar)}
         self.figure.yaxis[0].update(bounds=tuple(ends), ticker=ends, major_label_overrides=labels)
-        hollow = " Hollow marks are censored." * bool(marks["censored"].any())
+        hollow = " Hollow marks are censored." if marks["censored"].any() else ""
         self.note.text = textwrap.fill((shapes.note + hollow).strip(), 90)
 
     def outline(self, cluster: int | None) -> bool:
@@ -132,10 +133,11 @@ class Timeline(Canvas):
         return bool(len(band))
 
     def point_at(self, tick: int) -> None:
+        """Move the cursor."""
         self.cursor.location = self._times[tick]
 
-    def under(self, x: float, y: float) -> tuple[int, int | None, Any]:
-        """The tick at a point, and the cluster and the mark there, if there are any."""
+    def under(self, x: float, y: float) -> tuple[int, int | None, pd.Series | None]:
+        """Find the tick at a point, and the cluster and the mark there, if there are any."""
         tick = int(abs(self._times - x).argmin())
         if self.shapes is None:
             return tick, None, None
@@ -152,8 +154,8 @@ class Timeline(Canvas):
         return tick, int(bands["cluster"][off.idxmin()]) if len(off) else None, None
 
 
-def _along(times: Any) -> Array:
-    """Times as Bokeh counts them: dates in milliseconds."""
+def _along(times: Array | pd.Series) -> Array:
+    """Give times as Bokeh counts them: dates in milliseconds."""
     times = np.asarray(times)
     if times.dtype.kind == "M":
         return np.asarray((times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"))

@@ -30,7 +30,7 @@ class Upload:
         self.file = pn.widgets.FileDropper(
             max_file_size=f"{MOST_MEGABYTES}MB", chunk_size=2_000_000, previews=[], width=300
         )
-        self.fields: dict[str, Any] = {
+        self.fields = {
             name: pn.widgets.TextInput(label=name, width=90, margin=5, visible=name in _USUAL)
             for name in _USUAL + _RARE
         }
@@ -46,7 +46,7 @@ class Upload:
         self.layout = pn.Row(self.file, right, visible=False, sizing_mode="stretch_width")
 
     def read(self) -> tuple[xr.Dataset, str]:
-        """The file as a Dataset, and the Python that reads it so."""
+        """Read the file as a Dataset, and write the Python that reads it so."""
         name, content = list(self.file.value.items())[-1]
         name = PurePath(name).name
         content = content.encode() if isinstance(content, str) else content

@@ -21,7 +21,7 @@ REACH = 2
 
 
 def without_afar(frames: Frames, reach: float | None) -> Frames:
-    """The frames with NaN for the position of each member that is not where its cluster is.
+    """Put NaN for the position of each member that is not where its cluster is.
 
     A cluster is where its largest party is. If parties tie, or one fix is all that there is of
     several members, nothing says where that is. Without a reach, the frames stay as they are.
@@ -40,7 +40,7 @@ def without_afar(frames: Frames, reach: float | None) -> Frames:
 
 
 def as_parties(frames: Frames, reach: float) -> Frames:
-    """The frames with a label for each party. A member without a position goes with the largest."""
+    """Label each party. A member without a position goes with the largest."""
     snapshots = find_snapshots(frames)
     party, largest = _parties(frames, snapshots, reach)
     labels = np.full(len(frames.cluster), NOISE, np.int32)
@@ -49,7 +49,7 @@ def as_parties(frames: Frames, reach: float) -> Frames:
 
 
 def widest_span(frames: Frames) -> float:
-    """A reach within which every cluster is one party, for clusters that no eps describes."""
+    """Find a reach within which every cluster is one party, for those that no eps describes."""
     snapshots = find_snapshots(frames)
     xyz = to_cartesian(frames.points[snapshots.rows], frames.geographic)
     return 2 * float(np.fmax.reduce(_from_centre(xyz, snapshots), initial=0))

@@ -34,7 +34,7 @@ class Pass(NamedTuple):
 
 
 def widening_passes(window: int) -> list[Pass]:
-    """Closing keeps one span ahead, or a cluster that blinks often would be opened away.
+    """Keep closing one span ahead, or a cluster that blinks often would be opened away.
 
     >>> [tuple(spans) for spans in widening_passes(6)]
     [(1, 0), (2, 1), (4, 2), (6, 6)]

@@ -18,7 +18,7 @@ _MOST_ROUNDS = 8  # Real data settles in three or four; the limit keeps the cost
 
 
 def members_of(frames: Frames) -> Frames:
-    """The rows that are in a cluster, without their positions."""
+    """Keep the rows that are in a cluster, without their positions."""
     return replace(frames, points=np.empty((len(frames.cluster), 0))).where(frames.cluster >= 0)
 
 
@@ -34,7 +34,7 @@ def join_members(parts: Sequence[Frames]) -> Frames:
 def smooth_members(
     members: Frames, window: int, rules: Rules, parties_of: Callable[[Frames], Frames]
 ) -> Frames:
-    """The members, less the changes that are undone within `window` ticks.
+    """Remove the changes that are undone within `window` ticks.
 
     `parties_of` divides clusters into the parties that are really near each other.
     """
@@ -60,7 +60,7 @@ def smooth_members(
 
 
 def with_members(frames: Frames, members: Frames) -> tuple[Frames, Array]:
-    """The frames with these members' clusters, and for each row the one it was before, or -1.
+    """Give the frames these members' clusters; also say which row each was before, or -1.
 
     A member without a position gets a row of NaN, and such a row goes when it is no member.
     """
@@ -79,7 +79,7 @@ def with_members(frames: Frames, members: Frames) -> tuple[Frames, Array]:
 
 
 def cells_of(frames: Frames) -> Array:
-    """A number for each row's tick and trajectory, rising with the rows."""
+    """Give a number to each row's tick and trajectory, rising with the rows."""
     return np.asarray(frames.ticks << 32 | frames.trajectory)
 
 
@@ -90,7 +90,7 @@ def _members(per_tick: Array, trajectory: Array, cluster: Array) -> Frames:
 
 
 def _filtered(members: Frames, passes: list[Pass], rules: Rules) -> Frames:
-    """The filter is local in time, so it can take a stretch of ticks at once, with a margin."""
+    """Filter a stretch of ticks at a time, with a margin: the filter is local in time."""
     margin = sum(map(sum, passes))
     length = max(8 * margin, _STRETCH_ROWS * members.n_ticks // max(len(members.cluster), 1))
     parts = []
@@ -110,7 +110,7 @@ def _with_ids(members: Frames, rules: Rules) -> Frames:
 
 
 def _lasting_cells(members: Frames, window: int, rules: Rules) -> Array:
-    """The members' cells at the first and last ticks, in clusters that outlast the window."""
+    """List the members' cells at the first and last ticks, in clusters that outlast the window."""
     members = _with_ids(members, rules)
     is_lasting = np.bincount(find_snapshots(members).cluster) > window
     at_edge = np.isin(members.ticks, [0, members.n_ticks - 1])
