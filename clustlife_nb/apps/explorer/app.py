@@ -7,17 +7,17 @@ import panel as pn
 import xarray as xr
 
 from clustlife_nb import datasets
-from clustlife_nb.analysis.events import relate
-from clustlife_nb.model.dataset import checked, tracked
-from clustlife_nb.model.detect import track
-from clustlife_nb.model.replay import replay
-from clustlife_nb.model.settings import settings_of
+from clustlife_nb.apps.explorer.code import call, replay_code
+from clustlife_nb.apps.explorer.controls import Controls, first_settings
+from clustlife_nb.apps.explorer.details import Text
+from clustlife_nb.apps.explorer.linked import Callback, Linked
+from clustlife_nb.apps.explorer.upload import Upload
+from clustlife_nb.dataset.checks import checked, tracked
+from clustlife_nb.dataset.settings import settings_of
+from clustlife_nb.tables.events import relate
+from clustlife_nb.tracking.detect import track
+from clustlife_nb.tracking.replay import replay
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.explorer.code import call, replay_code
-from clustlife_nb.viz.explorer.controls import Controls, first_settings
-from clustlife_nb.viz.explorer.details import Text
-from clustlife_nb.viz.explorer.linked import Callback, Linked
-from clustlife_nb.viz.explorer.upload import Upload
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.words import counted
 

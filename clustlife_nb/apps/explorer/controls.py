@@ -1,13 +1,14 @@
 """The sliders for the settings."""
 
 from dataclasses import replace
+from typing import Any
 
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.analysis.parameters import suggest_eps
-from clustlife_nb.model.dataset import axes_of
-from clustlife_nb.model.settings import MOTION, Settings, settings_of
+from clustlife_nb.analysis.tuning import suggest_eps
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.settings import MOTION, Settings, settings_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import round_below
 
@@ -78,7 +79,7 @@ class Controls:
     def settings(self) -> Settings:
         """Give the Dataset's own settings, but for the widgets that were moved."""
         # A slider's 0.8 may be 0.8000000000000002, which 32 of 40 would not reach.
-        moved = {
+        moved: dict[str, Any] = {
             name: float(f"{widget.value:.12g}") if isinstance(widget.value, float) else widget.value
             for name, widget, first in zip(_NAMES, self.widgets, self._first, strict=True)
             if widget.value != first

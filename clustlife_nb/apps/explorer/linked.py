@@ -8,13 +8,14 @@ import panel as pn
 import xarray as xr
 from bokeh.events import Tap
 
+from clustlife_nb.apps.explorer.code import call, literal_time
+from clustlife_nb.apps.explorer.details import EXPLANATION, LIFE, SUMMARY, Details
+from clustlife_nb.apps.explorer.map_view import MapView
+from clustlife_nb.apps.explorer.table import EventTable
+from clustlife_nb.apps.explorer.timeline import Timeline
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.model.dataset import axes_of, is_ragged, tick_of
-from clustlife_nb.viz.explorer.code import call, literal_time
-from clustlife_nb.viz.explorer.details import EXPLANATION, LIFE, SUMMARY, Details
-from clustlife_nb.viz.explorer.map_view import MapView
-from clustlife_nb.viz.explorer.table import EventTable
-from clustlife_nb.viz.explorer.timeline import Timeline
+from clustlife_nb.dataset.schema import axes_of, is_ragged
+from clustlife_nb.dataset.time_axis import tick_of
 
 Callback = Callable[[Any], None]
 _HINT = "Click a cluster or a mark. Ctrl + scroll zooms a plot, and dragging moves it."

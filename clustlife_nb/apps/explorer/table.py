@@ -78,8 +78,8 @@ class EventTable:
 
     def turn_to(self, time: np.datetime64 | float) -> None:
         """Show the page with the first event from that time on."""
-        row = min(self.events["time"].searchsorted(time), max(len(self.events) - 1, 0))
-        self.rows.page = int(row) // _PAGE + 1
+        row = min(int((self.events["time"] < time).sum()), max(len(self.events) - 1, 0))
+        self.rows.page = row // _PAGE + 1
 
     def chosen(self) -> pd.Series | None:
         """Give the selected event, or None."""
@@ -103,7 +103,7 @@ def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
         codes, distinct = pd.factorize(events[column], use_na_sentinel=False)
         return pd.Index([*map(words, distinct)], dtype=object).take(codes)
 
-    columns = {
+    columns: dict[str, pd.Index | list[str]] = {
         theme.time_label(ds): worded("time", str),
         "relation": worded("relation", str)
         + worded("censored", lambda is_: " (censored)" if is_ else ""),
