@@ -18,6 +18,18 @@ def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
 
     Datetimes become ISO 8601 text, and their durations seconds.
 
+    Parameters
+    ----------
+    path
+        The GraphML file to write.
+
+    See Also
+    --------
+    lineage : The same graph in memory.
+    to_neo4j : The same graph for a graph database.
+
+    Examples
+    --------
     >>> import networkx as nx
     >>> ds = cl.datasets.load("merge")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.to_graphml("lineage.graphml")
@@ -28,9 +40,13 @@ def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
 
     graph = nx.MultiDiGraph()
     for cluster, life in _plain(lifetimes(ds)).to_dict("index").items():
-        graph.add_node(cluster, **{name: value for name, value in life.items() if pd.notna(value)})
+        graph.add_node(
+            cluster, **{str(name): value for name, value in life.items() if pd.notna(value)}
+        )
     for key, link in enumerate(_plain(links(ds)).to_dict("records")):
-        graph.add_edge(link.pop("source"), link.pop("target"), key, **link)
+        graph.add_edge(
+            link.pop("source"), link.pop("target"), key, **{str(k): v for k, v in link.items()}
+        )
     with whole_file(path) as draft:
         nx.write_graphml(graph, draft)
 
@@ -41,6 +57,17 @@ def to_neo4j(ds: xr.Dataset, folder: str | os.PathLike[str]) -> None:
     Nodes are labelled Cluster, and an edge's type is its relation. Datetimes become ISO 8601
     text, and their durations seconds.
 
+    Parameters
+    ----------
+    folder
+        Where to write the two files. It is made if need be.
+
+    See Also
+    --------
+    to_graphml : The same graph in one file.
+
+    Examples
+    --------
     >>> from pathlib import Path
     >>> ds = cl.datasets.load("merge")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.to_neo4j("graph")
@@ -61,11 +88,12 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table in text, numbers and booleans alone."""
     zone = "Z" if table.attrs.get("timezone") else ""
     times = {
-        name: [time.isoformat() + zone for time in column]
+        str(name): [time.isoformat() + zone for time in column]
         for name, column in table.select_dtypes("datetime").items()
     }
     seconds = {
-        name: column.dt.total_seconds() for name, column in table.select_dtypes("timedelta").items()
+        str(name): column.dt.total_seconds()
+        for name, column in table.select_dtypes("timedelta").items()
     }
     return table.assign(**times, **seconds)
 
@@ -75,7 +103,7 @@ def _headed(table: pd.DataFrame, **special: str) -> pd.DataFrame:
     headers = {name: f"{name}:{types[dtype.kind]}" for name, dtype in table.dtypes.items()}
     # Neo4j reads anything but "true" as false.
     flags = {
-        name: column.map({True: "true", False: "false"})
+        str(name): column.map({True: "true", False: "false"})
         for name, column in table.select_dtypes(bool).items()
     }
     return _plain(table).assign(**flags).rename(columns=headers | special)

@@ -1,6 +1,8 @@
 """Clusters as shapes, for GeoPandas, shapely's predicates and GIS programs."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,14 +17,29 @@ from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.tables.snapshots import snapshots
 
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+    from shapely import Geometry
 
-def outlines(ds: xr.Dataset) -> Any:
-    """The snapshots as a GeoDataFrame, each with the convex hull of its members.
+
+def outlines(ds: xr.Dataset) -> GeoDataFrame:
+    """Give the snapshots as a GeoDataFrame, each with the convex hull of its members.
 
     Members at one place give a Point, and members in a row a LineString. In degrees, a shape
     that crosses longitude 180 is cut there, and one round a pole covers the pole. Planar data
     has no CRS, and `z` is left out.
 
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        The rows and columns of `snapshots`, and `geometry`, whose rings run anticlockwise.
+
+    See Also
+    --------
+    paths : One line for each cluster's whole life.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> shapes = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.outlines()
     >>> shapes["n_members"].tolist(), shapes.geom_type[0]
@@ -49,12 +66,23 @@ def outlines(ds: xr.Dataset) -> Any:
     return _with_shapes(ds, table, hulls)
 
 
-def paths(ds: xr.Dataset) -> Any:
-    """The lifetimes as a GeoDataFrame, each with the line that the cluster's centre took.
+def paths(ds: xr.Dataset) -> GeoDataFrame:
+    """Give the lifetimes as a GeoDataFrame, each with the line that its centre took.
 
     A cluster whose centre never moved gives a Point. In degrees, a line that crosses longitude
     180 is cut there. `duration` is in seconds, since GIS formats have no type for it.
 
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        The rows and columns of `lifetimes`, and `geometry`.
+
+    See Also
+    --------
+    outlines : One shape for each cluster at each tick.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.paths().geom_type.tolist()[1:]
     ['Point', 'Point']
@@ -66,9 +94,12 @@ def paths(ds: xr.Dataset) -> Any:
         table["duration"] = table["duration"].dt.total_seconds()
     axes = list(axes_of(ds)[:2])
     centres = snapshots(ds).dropna(subset=axes).sort_values(["cluster", "time"])
-    owner, points = table.index.get_indexer(centres["cluster"]), centres[axes].to_numpy(copy=True)
+    owner, points = (
+        table.index.get_indexer(pd.Index(centres["cluster"])),
+        centres[axes].to_numpy(copy=True),
+    )
     if is_geographic(ds):
-        turns = np.round(centres.groupby("cluster")["lon"].diff().fillna(0) / 360)
+        turns = (centres.groupby("cluster")["lon"].diff().fillna(0) / 360).round()
         points[:, 0] -= 360 * turns.groupby(owner).cumsum().to_numpy()
     lines = shapely.remove_repeated_points(_lines(points, owner, len(table)))
     is_still = shapely.length(lines) == 0
@@ -93,12 +124,12 @@ def _round_a_pole(lon: Array, owner: Array) -> list[int]:
     return list(span.index[span > 180])
 
 
-def _polar_cap(lat: Array) -> Any:
+def _polar_cap(lat: Array) -> Geometry:
     edge, pole = (lat.min(), 90) if lat.mean() > 0 else (lat.max(), -90)
     return require("shapely", "geo").box(-180, edge, 180, pole)
 
 
-def _cut_at_180(shape: Any) -> Any:
+def _cut_at_180(shape: Geometry) -> Geometry:
     """A shape whose longitudes run past 180, as parts that lie within -180 to 180."""
     shapely = require("shapely", "geo")
     west, _, east, _ = shape.bounds
@@ -111,7 +142,7 @@ def _cut_at_180(shape: Any) -> Any:
     return shapely.union_all(whole)
 
 
-def _with_shapes(ds: xr.Dataset, table: pd.DataFrame, shapes: Array) -> Any:
+def _with_shapes(ds: xr.Dataset, table: pd.DataFrame, shapes: Array) -> GeoDataFrame:
     geopandas = require("geopandas", "geo")
     if is_geographic(ds):
         west, _, east, _ = require("shapely", "geo").bounds(shapes).T

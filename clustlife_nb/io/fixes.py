@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -43,7 +43,8 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
         return finish(gather_frame(table, Options()), Options())
 
     kept = [name for name in table.attrs.get("kept", []) if name in table]
-    attrs = table.attrs | {"kept": kept}
+    attrs = table.attrs.copy()
+    attrs["kept"] = kept
     if _is_clean(table, axes):
         fixes = table[["trajectory", "time", *axes, *kept]].reset_index(drop=True)
         codes = fixes["trajectory"].array.codes
@@ -97,7 +98,7 @@ def with_date_order(options: Options, dates: Iterable[str]) -> Options:
     return replace(options, date_order=date_order(distinct, str(options.time or "time")))
 
 
-def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[str, Any]:
+def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[Hashable, Any]:
     """The attrs of a table that was cleaned in parts, from each part's earliest fix or none."""
     filled = [first for first in firsts if len(first)]
     attrs = dict((filled or firsts)[0].attrs)

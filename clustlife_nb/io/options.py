@@ -2,9 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pyproj import CRS
 
 Column = str | int  # a name, or a position counted from 0
+Moment = str | float | datetime
 FROM_FILE_NAME = "filename"
 
 
@@ -21,12 +26,12 @@ class Options:
     z: Column | None = None
     keep: Column | Sequence[Column] = ()
     format: str | None = None
-    crs: Any = None
+    crs: "str | int | CRS | None" = None
     tz: str | None = None
     time_format: str | None = None
     drop_ambiguous: bool = False
-    start: Any = None
-    end: Any = None
+    start: Moment | None = None
+    end: Moment | None = None
     bbox: Sequence[float] | None = None
     max_speed: float | None = None
     sheet: str | Sequence[str] | None = None
@@ -38,6 +43,7 @@ class Options:
     date_order: str | None = None  # of day, month and year, if settled for a larger table
 
     def __post_init__(self) -> None:
+        """Refuse keywords that no source could fit."""
         planar = any(column is not None for column in (self.x, self.y, self.z))
         if planar and (self.lon is not None or self.lat is not None):
             raise ValueError("Pass lon= and lat= for degrees, or x=, y= and z=, but not both.")
@@ -51,8 +57,8 @@ class Options:
             raise ValueError(f"delimiter must be one plain character, not {self.delimiter!r}.")
 
 
-def several(value: Any) -> list[Any]:
-    """A keyword that takes none, one or several values, as a list."""
+def several(value: Column | Sequence[Column] | None) -> list[Column]:
+    """Make a list of a keyword that takes none, one or several values."""
     if value is None:
         return []
-    return list(value) if isinstance(value, list | tuple) else [value]
+    return list(value) if isinstance(value, Sequence) and not isinstance(value, str) else [value]

@@ -1,19 +1,24 @@
 """From files and tables to clean fixes."""
 
 from collections.abc import Sequence
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING
 
 import pandas as pd
+import xarray as xr
 
 from clustlife_nb.io.fixes import finish, gather_frame
-from clustlife_nb.io.options import Column, Options
+from clustlife_nb.io.options import Column, Moment, Options
 from clustlife_nb.io.sources.files import resolve
 from clustlife_nb.io.sources.gather import gather_files
 from clustlife_nb.io.sources.layouts import layout_of
 
+if TYPE_CHECKING:
+    from pyproj import CRS
+
 
 def read(
-    source: Any,
+    source: str | PathLike[str] | Sequence[str | PathLike[str]] | pd.DataFrame | xr.Dataset,
     *,
     trajectory: Column | None = None,
     time: Column | Sequence[Column] | None = None,
@@ -24,12 +29,12 @@ def read(
     z: Column | None = None,
     keep: Column | Sequence[Column] = (),
     format: str | None = None,
-    crs: Any = None,
+    crs: "str | int | CRS | None" = None,
     tz: str | None = None,
     time_format: str | None = None,
     drop_ambiguous: bool = False,
-    start: Any = None,
-    end: Any = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
     bbox: Sequence[float] | None = None,
     max_speed: float | None = None,
     sheet: str | Sequence[str] | None = None,
@@ -76,6 +81,17 @@ def read(
         The sheet or sheets of a workbook, where several hold fixes.
     delimiter, decimal, encoding
         For text files that do not make these plain.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Sorted rows of `trajectory` (a category), `time` (UTC without a zone, or a number), then
+        `lon, lat` or `x, y` and perhaps `z`, then the kept columns.
+
+    See Also
+    --------
+    quality : Which column was taken for what, and which rows were left out.
+    resample : The next step, from fixes to positions on one clock.
 
     Examples
     --------

@@ -66,6 +66,19 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     In CSV, tuples are JSON lists, and text that a spreadsheet would take for a formula, a number
     or a date gets a leading apostrophe.
 
+    Parameters
+    ----------
+    table
+        Any of the tables, such as events or lifetimes.
+    path
+        The file to write, ending in `.csv` or `.parquet`.
+
+    See Also
+    --------
+    xarray.Dataset.clusters.save : Write the Dataset itself.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> cl.write_table(pd.DataFrame({"trajectory": ["=1+1"], "others": [(1, 2)]}), "events.csv")
     >>> print(Path("events.csv").read_text())
@@ -87,8 +100,8 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 
 def marked_as_utc(table: pd.DataFrame) -> pd.DataFrame:
     """The table with its times in UTC if the data had a zone, lest others take them for local."""
-    names = table.select_dtypes("datetime") if table.attrs.get("timezone") else []
-    return table.assign(**{name: table[name].dt.tz_localize("UTC") for name in names})
+    names = list(table.select_dtypes("datetime")) if table.attrs.get("timezone") else []
+    return table.assign(**{str(name): table[name].dt.tz_localize("UTC") for name in names})
 
 
 def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +43,8 @@ def distinct(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
 def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:
     """Text without padding, quotes or typographic forms of digits, spaces and signs."""
     plain = pc.utf8_normalize(text.cast(pa.large_string()).fill_null(""), "NFKC")
-    return pc.utf8_trim(plain, ' \t"\0').to_pandas().str.replace("−", "-")
+    cells: pd.Series = pc.utf8_trim(plain, ' \t"\0').to_pandas()
+    return cells.str.replace("−", "-")
 
 
 def check_readable(cells: pd.Series, unread: Array, n_rows: int, name: str, remedy: str) -> None:
@@ -68,7 +68,7 @@ def parse_ids(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     return codes, ids
 
 
-def _id_text(value: Any) -> str:
+def _id_text(value: object) -> str:
     if value is None or value != value:
         return ""
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
@@ -150,9 +150,10 @@ def _with_either_mark(text: pd.Series, name: str, decimal: str | None) -> Array:
 
 def parse_kept(column: pa.ChunkedArray) -> pd.Series:
     """A kept column: numbers if its text is plainly numbers (not `007`), else as it is."""
+    values: pd.Series = column.to_pandas()
     if not is_text(column):
-        return column.to_pandas()
-    text = column.to_pandas().str.strip().replace("", None)
+        return values
+    text = values.str.strip().replace("", None)
     filled = text.dropna()
     if filled.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all():
         return pd.to_numeric(text)

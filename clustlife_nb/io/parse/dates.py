@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,8 +11,8 @@ _OFFSET = r"(?i:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)"
 TIME_OF_DAY = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?i:[ap]\.?m\.?)?"
 _PARTS = (
     r"^(?P<date>[^:]+?)"
-    r"(?:[T_ ,:-]+(?P<hour>[01]?\d|2[0-4]):(?P<minute>[0-5]\d)"
-    r"(?::(?P<second>(?:[0-5]\d|60)(?:[.,]\d+)?))? ?(?P<half>(?i:[ap]\.?m\.?))?"
+    r"(?:[T_ ,:-]+(?P<clock>(?:[01]?\d|2[0-4]):[0-5]\d(?::(?:[0-5]\d|60)(?:[.,]\d+)?)?)"
+    r" ?(?P<half>(?i:[ap]\.?m\.?))?"
     rf" ?(?P<offset>{_OFFSET})?(?P<year> \d{{4}})?)?$"
 )
 _ALL_DIGITS = r"\d\d?[-./] ?\d\d?[-./] ?(?:\d{4}|\d\d)\.?"
@@ -42,24 +41,33 @@ def parse_dates(
     days = _each_distinct(
         parts["date"] + parts["year"], lambda dates: _days(dates, name, time_format, order)
     )
-    hour, minute, second = (
-        pa.array("0" + parts[part].str.replace(",", ".")).cast(pa.float64()).to_pandas()
-        for part in ("hour", "minute", "second")
+    clocks = _each_distinct(parts["clock"], parse_durations).fillna(pd.Timedelta(0))
+    half, noon = parts["half"].str[:1].str.lower(), pd.Timedelta(hours=12)
+    clocks = clocks.mask((half != "") & (clocks >= noon), clocks - noon)
+    clocks = clocks.mask(half == "p", clocks + noon)
+    return days + clocks, _each_distinct(parts["offset"], _offsets)
+
+
+def parse_durations(cells: pd.Series) -> pd.Series:
+    """Read lengths of time, such as `1:30`, `1:30:00.5` or `2 days 01:30:00`."""
+    cells = cells.str.replace(",", ".").str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+    return pd.Series(
+        pd.to_timedelta(cells.to_numpy(object), errors="coerce").as_unit("ns"), cells.index
     )
-    half = parts["half"].str[:1].str.lower()
-    hour = hour.where(half == "", hour % 12 + 12 * (half == "p"))
-    nanoseconds = ((hour * 60 + minute) * 60 * 10**9 + (second * 1e9).round()).astype("int64")
-    return days + pd.to_timedelta(nanoseconds), _each_distinct(parts["offset"], _offsets)
 
 
 def within_range(times: pd.Series) -> pd.Series:
     """Times as nanoseconds, with NaT for placeholders that these cannot hold, such as year 1."""
-    return times.where(times.dt.year.between(1678, 2261)).dt.as_unit("ns")
+    return times.where(times.dt.year.between(1678, 2261)).astype("M8[ns]")
+
+
+def _by_pandas(cells: pd.Series, time_format: str) -> pd.Series:
+    times = pd.to_datetime(cells, format=time_format, errors="coerce", utc=True)
+    return within_range(times.dt.tz_localize(None))
 
 
 def _by_format(cells: pd.Series, time_format: str) -> tuple[pd.Series, pd.Series]:
-    times = pd.to_datetime(cells, format=time_format, errors="coerce", utc=True)
-    times = within_range(times.dt.tz_localize(None))
+    times = _by_pandas(cells, time_format)
     if "%z" not in time_format.lower():
         return times, pd.Series(pd.NaT, cells.index, "timedelta64[ns]")
     offsets = _each_distinct(cells.str.extract(rf"({_OFFSET})$")[0], _offsets)
@@ -73,18 +81,17 @@ def _each_distinct(cells: pd.Series, parse: Callable[[pd.Series], pd.Series]) ->
 
 
 def _offsets(cells: pd.Series) -> pd.Series:
-    parts = cells.str.extract(r"([+-])(\d\d?):?(\d\d)?$").fillna({0: "+", 1: "0", 2: "0"})
-    minutes = (parts[1].astype(int) * 60 + parts[2].astype(int)) * np.where(parts[0] == "-", -1, 1)
-    return pd.to_timedelta(minutes.where((cells != "") & (minutes.abs() < 24 * 60)), unit="min")
+    parts = cells.str.extract(r"([+-])(\d\d?):?(\d\d)?$").fillna({0: "+", 1: "0", 2: "00"})
+    offsets = parse_durations(parts[0] + parts[1] + ":" + parts[2] + ":00")
+    return offsets.where((cells != "") & (offsets.abs() < pd.Timedelta(days=1)))
 
 
 def _days(dates: pd.Series, name: str, date_format: str | None, order: str | None) -> pd.Series:
     if date_format:
-        return _by_format(dates, date_format)[0]
+        return _by_pandas(dates, date_format)
     in_digits = dates.str.fullmatch(_ALL_DIGITS)
     spelt = dates.where(dates.astype(object).str.fullmatch(_WHOLE_DATE) & ~in_digits)
-    days = within_range(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True))
-    days = days.dt.tz_localize(None)
+    days = _by_pandas(spelt, "mixed")
     if not in_digits.any():
         return days
     digits = dates.where(in_digits)
@@ -118,8 +125,4 @@ def date_order(dates: pd.Series, name: str) -> str:
 
 def _in_order(dates: pd.Series, order: str) -> pd.Series:
     slashed = dates.str.replace(r"[-./] ?", "/", regex=True).str.rstrip("/")
-    long, short = (
-        within_range(pd.to_datetime(slashed, format=pattern, errors="coerce"))
-        for pattern in (order, order.lower())
-    )
-    return long.fillna(short)
+    return _by_pandas(slashed, order).fillna(_by_pandas(slashed, order.lower()))

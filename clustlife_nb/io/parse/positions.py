@@ -1,7 +1,6 @@
 """Positions: from any CRS to degrees, which of them are impossible, and which are spikes."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
 LONGEST_SPIKE = 5  # fixes in a row
 
 
-def to_degrees(axes: Axes, crs: Any) -> Axes:
+def to_degrees(axes: Axes, crs: object) -> Axes:
     """Lon and lat on WGS 84, so that distances are metres on the ground whatever the CRS."""
     pyproj = require("pyproj", "geo")
     if "z" in axes:

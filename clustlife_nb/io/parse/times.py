@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.options import Options
+from clustlife_nb.io.options import Moment, Options
 from clustlife_nb.io.parse.cells import (
     check_readable,
     distinct,
@@ -38,12 +37,12 @@ class Times:
     values: Array
     zone: str | None = None
 
-    def beside(self, value: Any, keyword: str) -> tuple[Array, Any]:
+    def beside(self, value: Moment, keyword: str) -> tuple[Array, float | np.datetime64]:
         """The times, and `start=` or `end=`, on the local clock unless it has an offset."""
         is_dated = self.values.dtype.kind == "M"
         try:
             if not is_dated:
-                return self.values, float(value)
+                return self.values, float(str(value))
             time = pd.to_datetime(str(value), format="ISO8601")
             values = self.values
             if self.zone and time.tz is None:

@@ -18,7 +18,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.extras import require
-from clustlife_nb.io.options import Options, several
+from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse.columns import find_columns, listing
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.tables import Table, excel_tables, is_geoparquet, parquet_table
@@ -56,10 +56,10 @@ def resolve(source: Any, options: Options) -> tuple[pd.DataFrame | list[Path], O
     return source, options
 
 
-def list_files(source: Any, format: str | None) -> list[Path]:
+def list_files(source: object, format: str | None) -> list[Path]:
     """The files that a path, a folder, a pattern or a list of these stands for."""
     paths: list[Path] = []
-    for item in several(source):
+    for item in source if isinstance(source, list | tuple) else [source]:
         if not isinstance(item, str | os.PathLike):
             raise ValueError("A list must hold paths. Join DataFrames with pandas.concat first.")
         path = Path(item).expanduser()
@@ -138,7 +138,7 @@ def _holds_fixes(path: Path) -> bool:
     return path.is_file() and not is_aside and suffix in (*_TEXT, *_PARQUET, *_EXCEL, ".zip")
 
 
-def _read_whole(path: Path) -> Any:
+def _read_whole(path: Path) -> object:
     """The Dataset or GeoDataFrame in a file, or None if it is a plain table."""
     suffix = path.suffix.lower()
     if suffix == ".nc":
@@ -188,7 +188,7 @@ def _flatten(ds: xr.Dataset, options: Options) -> pd.DataFrame:
     return frame
 
 
-def _unpack_points(frame: Any, options: Options) -> tuple[pd.DataFrame, Options]:
+def _unpack_points(frame: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, Options]:
     points = require("geopandas", "geo").GeoDataFrame(frame).geometry
     if kinds := set(points[~points.is_empty].geom_type.dropna()) - {"Point"}:
         raise ValueError(f"The geometry holds {', '.join(sorted(kinds))}. Give a Point a row.")

@@ -38,7 +38,11 @@ def gather_files(paths: list[Path], options: Options) -> Raw:
     for path, file_id in zip(paths, file_ids(paths), strict=True):
         with naming(path):
             for table in open_tables(path, options, seen):
-                name = "/".join(filter(None, [file_id * (len(paths) > 1), table.sheet])) or file_id
+                name = (
+                    f"{file_id}/{table.sheet}"
+                    if table.sheet and paths[1:]
+                    else table.sheet or file_id
+                )
                 found.append((path, name, table, find_columns(table.names, options)))
     if not found:
         raise ValueError(

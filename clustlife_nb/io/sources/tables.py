@@ -78,7 +78,7 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
     except calamine.CalamineError as error:
         raise ValueError(f"Not a workbook ({error}). Save it again as .xlsx or .csv.") from error
     with book:
-        wanted = several(options.sheet)
+        wanted = [str(sheet) for sheet in several(options.sheet)]
         if not set(wanted) <= set(book.sheet_names):
             raise ValueError(f"sheet= must be among {listing(book.sheet_names)}.")
         sheets = pd.read_excel(book, wanted or None, header=None, dtype="str", na_filter=False)

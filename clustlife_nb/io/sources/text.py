@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
@@ -31,7 +31,7 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def _unzip(path: Path) -> Any:
+def _unzip(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
         if len(members) != 1:
@@ -39,7 +39,7 @@ def _unzip(path: Path) -> Any:
         return archive.open(members[0])
 
 
-DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+DECOMPRESSORS: dict[str, Callable[[Path], IO[bytes] | pa.NativeFile]] = {
     ".gz": partial(pa.input_stream, compression="gzip"),
     ".bz2": partial(pa.input_stream, compression="bz2"),
     ".xz": lzma.open,
@@ -48,7 +48,7 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def _open(path: Path) -> Any:
+def _open(path: Path) -> IO[bytes] | pa.NativeFile:
     return DECOMPRESSORS.get(path.suffix.lower(), pa.input_stream)(path)
 
 
@@ -132,7 +132,7 @@ def _load_text(
     delimiter, width = header.delimiter, len(header.names)
     ragged: list[str] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged.append(row.text)
         return "skip"
 
