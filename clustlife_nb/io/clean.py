@@ -20,7 +20,7 @@ _MANY_ROWS = 5_000_000
 MOST_INTERVALS = 100_000
 
 
-class _RowFilter:
+class _Sieve:
     """Which rows are still in, and how many each reason took out."""
 
     def __init__(self, n_rows: int) -> None:
@@ -45,25 +45,23 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     axes = _take_axes(raw, options)
     _free_memory(len(codes))
 
-    row_filter = _RowFilter(len(codes))
-    row_filter.count("wrong number of cells", raw.misshapen)
+    sieve = _Sieve(len(codes))
+    sieve.count("wrong number of cells", raw.misshapen)
     if "visible" in raw.roles:
-        row_filter.drop(
-            "not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no"))
-        )
-    row_filter.drop("no time", pd.isna(times.values))
-    row_filter.drop("no id", codes < 0)
+        sieve.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
+    sieve.drop("no time", pd.isna(times.values))
+    sieve.drop("no id", codes < 0)
     if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in ("total", "totals", "sum"):
         is_total = codes == codes[-1]
-        row_filter.drop("row of totals", is_total & (is_total.sum() == 1))
+        sieve.drop("row of totals", is_total & (is_total.sum() == 1))
     for reason, rows in places.unusable(axes):
-        row_filter.drop(reason, rows)
+        sieve.drop(reason, rows)
     if options.start is not None:
-        row_filter.drop("before start", np.less(*times.beside(options.start, "start")))
+        sieve.drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
-        row_filter.drop("after end", np.greater(*times.beside(options.end, "end")))
+        sieve.drop("after end", np.greater(*times.beside(options.end, "end")))
     if options.bbox is not None:
-        row_filter.drop("outside bbox", places.outside(axes, options.bbox))
+        sieve.drop("outside bbox", places.outside(axes, options.bbox))
 
     attrs: dict[str, Any] = {"timezone": times.zone} if times.zone else {}
     if "x" in axes:
@@ -73,19 +71,19 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     del times, axes
 
     n_rows = len(codes)
-    rows = np.flatnonzero(row_filter.is_in)
+    rows = np.flatnonzero(sieve.is_in)
     trajectory = as_categorical(codes[rows], ids)
     del codes
     order = _order(trajectory.codes, columns["time"][rows])
     if order is not None:
         rows, trajectory = rows[order], trajectory[order]
         del order
-    is_first = _merge_repeats(rows, trajectory.codes, columns, kept.values(), row_filter)
+    is_first = _merge_repeats(rows, trajectory.codes, columns, kept.values(), sieve)
     rows, trajectory = rows[is_first], trajectory[is_first]
     if options.max_speed is not None:
         axes = {axis: columns[axis][rows] for axis in AXES if axis in columns}
         is_spike = places.spikes(trajectory.codes, columns["time"][rows], axes, options.max_speed)
-        row_filter.count("faster than max_speed", is_spike.sum())
+        sieve.count("faster than max_speed", is_spike.sum())
         rows, trajectory = rows[~is_spike], trajectory[~is_spike]
 
     for name in columns:
@@ -98,9 +96,7 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
         "kept": list(kept),
         "quality": {
             "rows": n_rows + raw.misshapen,
-            "dropped": dict(
-                sorted(row_filter.dropped.items(), key=lambda item: (-item[1], item[0]))
-            ),
+            "dropped": dict(sorted(sieve.dropped.items(), key=lambda item: (-item[1], item[0]))),
             "columns": raw.names,
             "intervals": sampling_intervals(fixes),
             "trajectories": len(trajectory.categories),
@@ -190,11 +186,7 @@ def _order(codes: Array, time: Array) -> Array | None:
 
 
 def _merge_repeats(
-    rows: Array,
-    codes: Array,
-    columns: dict[str, Array],
-    kept: Iterable[pd.Series],
-    row_filter: _RowFilter,
+    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series], sieve: _Sieve
 ) -> Array:
     """Mark one row for each trajectory and time, reordering `rows` so that it comes first.
 
@@ -220,8 +212,8 @@ def _merge_repeats(
     members = rows[disputed]
     rows[disputed] = members[np.lexsort([*(key[members] for key in reversed(keys)), groups])]
     conflicts = differs(axes).sum()
-    row_filter.count("repeated fix", len(repeats) - conflicts)
-    row_filter.count(CONFLICT, conflicts)
+    sieve.count("repeated fix", len(repeats) - conflicts)
+    sieve.count(CONFLICT, conflicts)
     return is_first
 
 

@@ -45,7 +45,8 @@ _PATTERNS = {
 # The variables, coordinates and dimensions that a Dataset may get.
 _OUR_NAMES = {
     *("trajectory", "time", "lon", "lat", "x", "y", "z", "cluster", "moving", "tick"),
-    *("position", "n_positions", "trajectory_index", "tracking_run", "id_checksum"),
+    *("position", "n_positions", "trajectory_index", "trajectory_number"),
+    *("tracking_run", "id_checksum"),
 }
 
 
