@@ -1,6 +1,7 @@
 """Study how groups of moving things form, merge, split and dissolve."""
 
 from importlib import import_module
+from importlib.metadata import version
 from types import ModuleType
 
 from clustlife_nb import accessor, datasets
@@ -12,6 +13,7 @@ from clustlife_nb.reporting.quality import quality
 from clustlife_nb.resampling.resample import resample
 from clustlife_nb.tracking.labels import from_labels
 
+__version__ = version("clustlife_nb")
 __all__ = [
     "RELATIONS",
     "accessor",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import xarray as xr
 
@@ -34,6 +34,8 @@ from clustlife_nb.tracking.motion import motion
 from clustlife_nb.tracking.smooth import smooth
 
 if TYPE_CHECKING:
+    from panel.viewable import Viewable
+
     from clustlife_nb.viz.plots import Plots
 
 
@@ -93,27 +95,59 @@ class Clusters(OfDataset):
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property
     def plot(self) -> Plots:
-        """The plots. Each is a HoloViews object.
+        """The plots. Each method gives a HoloViews object.
 
-        >>> plot = cl.datasets.load("figure7a").clusters.detect(2.5).clusters.plot.alluvial()
+        Examples
+        --------
+        >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
+        >>> type(ds.clusters.plot.alluvial()).__name__
+        'Overlay'
         """
         from clustlife_nb.viz.plots import Plots
 
         return Plots(self._ds)
 
     def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the settings, the data's quality, the counts and the main plots as one HTML file.
+        """Write the settings, the data's quality, the counts and the main plots as one page.
 
+        Parameters
+        ----------
+        path
+            The HTML file. It needs no network.
+
+        See Also
+        --------
+        summary : The settings and counts alone.
+
+        Examples
+        --------
+        >>> from pathlib import Path
         >>> cl.datasets.load("figure7a").clusters.detect(2.5).clusters.report("report.html")
+        >>> "C_LEAVE" in Path("report.html").read_text("utf-8")
+        True
         """
         from clustlife_nb.viz.report import write_report
 
         write_report(self._ds, path)
 
-    def explore(self) -> Any:
-        """The explorer, as a Panel app for a notebook cell.
+    def explore(self) -> Viewable:
+        """Explore the clusters, with sliders for the settings.
 
+        Returns
+        -------
+        panel.viewable.Viewable
+            An app to show in a notebook cell.
+
+        See Also
+        --------
+        plot : Single pictures.
+
+        Examples
+        --------
+        >>> import panel
         >>> app = cl.datasets.load("figure7a").clusters.explore()
+        >>> isinstance(panel.panel(app), panel.viewable.Viewable)
+        True
         """
         from clustlife_nb.apps.explorer import explore
 

@@ -21,7 +21,7 @@ from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.tracking.replay import replay
-from clustlife_nb.tracking.smooth import _ticks_in as window_ticks
+from clustlife_nb.tracking.smooth import window_ticks
 
 SETTINGS = ("eps", "min_cluster", "min_shared", "window")
 
@@ -123,7 +123,7 @@ def _columns(settings: Settings) -> dict[str, object]:
     } | settings.steps()[0][1]
 
 
-def _listed(name: str, values: Any) -> list[Any]:
+def _listed(name: str, values: object) -> list[Any]:
     listed = (
         list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
@@ -132,7 +132,7 @@ def _listed(name: str, values: Any) -> list[Any]:
     return listed
 
 
-def _findings(ds: xr.Dataset) -> dict[str, Any]:
+def _findings(ds: xr.Dataset) -> dict[str, object]:
     sizes, events, curve = snapshots(ds), relate(ds), survival(ds)
     n_positions = np.float64((ds["cluster"] != ABSENT).sum()) or np.nan
     return {

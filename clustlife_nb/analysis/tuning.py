@@ -11,10 +11,10 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import Block, map_blocks, without_clusters
+from clustlife_nb.dataset.blocks import map_blocks, without_clusters
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import RAGGED, is_ragged
+from clustlife_nb.dataset.storage import Block, storage_of
 from clustlife_nb.tables.columns import as_table
 
 _SAMPLED_TICKS, _SAMPLED_POSITIONS = 1000, 300_000
@@ -22,12 +22,29 @@ _FEWEST_CONTACTS = 100  # With fewer, the share that lasts is too rough to act o
 
 
 def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
-    """For each position, the smallest `eps` that would make it a core point.
+    """Find, for each position, the smallest `eps` that would make it a core point.
 
-    `distance` reaches the nearest `min_cluster` - 1 others. `distance_before` reached the same
-    ones a tick earlier, and is NaN if one had no position. Large data is sampled at evenly
-    spaced ticks.
+    Large data is sampled at evenly spaced ticks.
 
+    Parameters
+    ----------
+    min_cluster
+        As in `detect`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `time` and `trajectory`. `distance` reaches the nearest `min_cluster` - 1
+        others. `distance_before` reached the same ones a tick earlier, and is NaN if one of them had
+        no position.
+
+    See Also
+    --------
+    suggest_eps : One number from this table.
+    plot.neighbour_distances : Its histogram.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> fixes = cl.read(pd.DataFrame({"id": [1, 2, 3], "time": 0, "x": [0, 1, 5], "y": 0}))
     >>> cl.resample(fixes, 1).clusters.neighbour_distances(2)["distance"].tolist()
@@ -36,7 +53,7 @@ def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
     ds = with_every_tick(without_clusters(positioned(ds)))
     needed = max(whole_number("min_cluster", min_cluster, 1), 2)
     n_ticks = ds.sizes["time"]
-    n_positions = ds.sizes[RAGGED] if is_ragged(ds) else n_ticks * ds.sizes["trajectory"]
+    n_positions = storage_of(ds).n_rows
     stride = math.ceil(max(n_ticks / _SAMPLED_TICKS, n_positions / _SAMPLED_POSITIONS))
     work = partial(_sampled, needed=needed, stride=min(stride, n_ticks))
     rows = [row for part in map_blocks(work, ds, "Finding neighbours") for row in part]
@@ -57,6 +74,28 @@ def suggest_eps(ds: xr.Dataset, min_cluster: int = 3) -> float:
     logarithms), and at least twice the median of the near ones. Where most contacts that close
     are fleeting, as in dense traffic, it is lowered until half of them last two ticks.
 
+    Parameters
+    ----------
+    min_cluster
+        As in `detect`.
+
+    Returns
+    -------
+    float
+        The distance, to two digits.
+
+    See Also
+    --------
+    neighbour_distances : What it is judged from.
+    sweep : Whether a finding depends on it.
+
+    References
+    ----------
+    Otsu (1979). A threshold selection method from gray-level histograms. *IEEE Transactions on
+    Systems, Man, and Cybernetics* 9(1).
+
+    Examples
+    --------
     >>> cl.datasets.load("figure7a").clusters.suggest_eps()
     2.2
     """

@@ -4,10 +4,8 @@ import logging
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
@@ -18,6 +16,7 @@ from clustlife_nb.cli.arguments import given, in_command_words, parse
 from clustlife_nb.cli.results import check_folder, write_results
 from clustlife_nb.dataset.dask.workers import dask_client
 from clustlife_nb.dataset.netcdf import open_dataset
+from clustlife_nb.dataset.settings import Settings
 from clustlife_nb.io.read import read
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary
@@ -25,15 +24,7 @@ from clustlife_nb.resampling.limits import GridTooLarge
 from clustlife_nb.resampling.partitions import read_lazily
 from clustlife_nb.resampling.resample import resample
 from clustlife_nb.tables.events import relate
-from clustlife_nb.tracking.detect import detect
-from clustlife_nb.tracking.motion import motion
-from clustlife_nb.tracking.smooth import smooth
-
-_STEPS: dict[str, Callable[..., xr.Dataset]] = {
-    "detect": detect,
-    "smooth": smooth,
-    "motion": motion,
-}
+from clustlife_nb.tracking.replay import replay
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -54,8 +45,7 @@ def main(argv: list[str] | None = None) -> int:
 def _run(arguments: Namespace) -> None:
     check_folder(arguments.out, arguments.files)
     logging.getLogger("clustlife_nb").setLevel(logging.ERROR)  # The summary counts dropped rows.
-    cluster, steps = given(arguments, options.WORKERS), _steps(arguments)
-    gridding = given(arguments, options.RESAMPLE)
+    cluster, gridding = given(arguments, options.WORKERS), given(arguments, options.RESAMPLE)
     chunks = getattr(arguments, "chunks", "auto" if cluster else None)
     with dask_client(**cluster) if cluster else nullcontext():
         fixes = (read_lazily if chunks else read)(arguments.files, **given(arguments, options.READ))
@@ -70,7 +60,7 @@ def _run(arguments: Namespace) -> None:
                 f"The distances in this data suggest eps={_suggested_eps(ds, arguments):g}."
             )
         ds.attrs["title"] = _title(arguments.files)
-        _finish(_take_steps(ds, steps), arguments)
+        _finish(replay(ds, _settings(arguments)), arguments)
 
 
 def _demo(arguments: Namespace) -> None:
@@ -79,7 +69,7 @@ def _demo(arguments: Namespace) -> None:
     for name in ("eps", "min_cluster"):
         vars(arguments).setdefault(name, ds.attrs[f"suggested_{name}"])
     print(ds.attrs["title"], end="\n\n")
-    _finish(_take_steps(ds, _steps(arguments)), arguments)
+    _finish(replay(ds, _settings(arguments)), arguments)
 
 
 def _explore(arguments: Namespace) -> None:
@@ -88,18 +78,21 @@ def _explore(arguments: Namespace) -> None:
 
     files = arguments.files
     reading, gridding = given(arguments, options.READ), given(arguments, options.RESAMPLE)
-    steps = _steps(arguments) if given(arguments, options.CLUSTERS) else {}
+    asked = given(arguments, options.CLUSTERS)
     if not files:
-        if reading or gridding or steps:
+        if reading or gridding or asked:
             raise ValueError("These options are for a file. Name one, or leave them out.")
         ds, code = None, ""
-    elif len(files) == 1 and files[0].endswith(".nc") and not (reading or gridding or steps):
+    elif len(files) == 1 and files[0].endswith(".nc") and not (reading or gridding or asked):
         ds, code = open_dataset(files[0]), f"ds = {call('cl.open_dataset', files[0])}"
     else:
         ds = resample(read(files, **reading), **gridding)
-        if steps and "eps" not in arguments:
-            steps["detect"]["eps"] = _suggested_eps(ds, arguments)
-        ds, code = _take_steps(ds, steps), reading_code(files, reading, gridding, **steps)
+        steps = {}
+        if asked:
+            if "eps" not in arguments:
+                arguments.eps = _suggested_eps(ds, arguments)
+            ds, steps = replay(ds, _settings(arguments)), dict(_settings(arguments).steps())
+        code = reading_code(files, reading, gridding, **steps)
     serve(ds, port=arguments.port, open_browser=not arguments.no_browser, source=code)
 
 
@@ -110,14 +103,9 @@ def _figures(arguments: Namespace) -> None:
     print(f"Wrote figure7, figure8 and relations to {arguments.out} as SVG, PDF and PNG.")
 
 
-def _steps(arguments: Namespace) -> dict[str, dict[str, Any]]:
-    """The methods of `ds.clusters` that the options ask for, in order, with their keywords."""
-    steps = {"detect": given(arguments, options.DETECT)}
-    if "smooth" in arguments:
-        steps["smooth"] = {"window": arguments.smooth}
-    if stops := given(arguments, options.MOTION):
-        steps["motion"] = {"error_radius": None} | stops
-    return steps
+def _settings(arguments: Namespace) -> Settings:
+    windows = (arguments.smooth,) if "smooth" in arguments else ()
+    return Settings(**given(arguments, options.DETECT | options.MOTION), windows=windows)
 
 
 def _title(files: list[str]) -> str:
@@ -127,12 +115,6 @@ def _title(files: list[str]) -> str:
 
 def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:
     return suggest_eps(ds, **given(arguments, ["min_cluster"]))
-
-
-def _take_steps(ds: xr.Dataset, steps: dict[str, dict[str, Any]]) -> xr.Dataset:
-    for name, keywords in steps.items():
-        ds = _STEPS[name](ds, **keywords)
-    return ds
 
 
 def _finish(ds: xr.Dataset, arguments: Namespace) -> None:

@@ -12,7 +12,7 @@ import xarray as xr
 from tqdm import tqdm
 
 from clustlife_nb.dataset.netcdf import save
-from clustlife_nb.dataset.schema import is_ragged
+from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tables.lifetimes import lifetimes
@@ -44,7 +44,7 @@ def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path) -> list[st
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
         "report.html": lambda path: write_report(ds, path, events=events),
     }
-    del writers["clusters.nc" if is_ragged(ds) else "memberships.parquet"]
+    del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
     with draft_folder(folder) as drafts:
         for name in tqdm(writers, "Writing", unit="file", **PROGRESS):
             writers[name](drafts / name)

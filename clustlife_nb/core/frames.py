@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from clustlife_nb.core.kernel import Array, kernel, read_only
 from clustlife_nb.core.runs import offsets_of, owners
 
 NOISE = -1
 ABSENT = -2
+
+Values = Array | pd.Categorical  # Numbers, or text.
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Frames:
     points: Array  # float64: lon, lat or x, y[, z]; no columns if positions are unknown
     cluster: Array  # int32: id, or NOISE
     geographic: bool
+    values: Mapping[str, Values] = field(default_factory=dict)  # further variables, by name
 
     @property
     def n_ticks(self) -> int:
@@ -49,12 +53,16 @@ class Frames:
             trajectory=self.trajectory[rows],
             points=self.points[rows],
             cluster=self.cluster[rows],
+            values={name: values[rows] for name, values in self.values.items()},
         )
 
-    def to_grid(self, values: Array, n_trajectories: int, fill: float) -> Array:
+    def to_grid(self, values: Array, n_trajectories: int, fill: object) -> Array:
         """One value a row, spread over a (trajectory, time) array with each tick contiguous."""
         grid = np.full((self.n_ticks, n_trajectories), fill, values.dtype)
-        _scatter(values, self.offsets, self.trajectory, grid)
+        if values.dtype.kind in "if":
+            _scatter(values, self.offsets, self.trajectory, grid)
+        else:
+            grid[self.ticks, self.trajectory] = values
         return grid.T
 
 

@@ -6,29 +6,60 @@ import numpy as np
 
 from clustlife_nb.core.kernel import Array, kernel
 
+_UNKNOWN = -1
+
+
+class Stops:
+    """The rule of stop and move for many series, given their points in order of time.
+
+    It remembers where each series was, so the points can come a block of ticks at a time.
+    """
+
+    def __init__(self, n_series: int, min_stop: int) -> None:
+        self._min_stop = min_stop
+        self._state = np.zeros((n_series, 3)), np.full(n_series, -2), np.zeros(n_series, np.int64)
+
+    def moving(self, xyz: Array, series: Array, tick: Array, radius: Array, n_rows: int) -> Array:
+        """For the first `n_rows` Cartesian points: 1 moving, 0 stopped, NaN unknown.
+
+        Stops of fewer than `min_stop` ticks count as moving. The later points only show how
+        long a stop goes on, and are given again with the next block.
+        """
+        rows = xyz, series.astype(np.int32), tick.astype(np.int64), np.array(radius, float)
+        ages = _ages(*(column[:n_rows] for column in rows), *self._state)
+        if n_rows < len(xyz):
+            ahead = _ages(*(column[n_rows:] for column in rows), *map(np.copy, self._state))
+            ages = np.concatenate([ages, ahead])
+        return _moving(ages, rows[1], len(self._state[0]), self._min_stop)[:n_rows]
+
 
 @kernel
-def stop_or_move(xyz: Array, follows: Array, radius: Array, min_stop: int) -> Array:
-    """For each Cartesian point: 1 moving, 0 stopped, NaN unknown.
-
-    `follows` says that a row is the tick after the row before it, in the same series. Stops of
-    fewer than `min_stop` ticks count as moving.
-    """
-    moving = np.full(len(xyz), np.nan, np.float32)
-    anchor = -1  # The row at which the present stop began.
-    for row in range(1, len(xyz)):
-        since = row - 1 if anchor < 0 else anchor
+def _ages(
+    xyz: Array, series: Array, tick: Array, radius: Array, anchor: Array, seen: Array, age: Array
+) -> Array:
+    """For each point, the ticks that its stop has lasted so far: 0 if it moves."""
+    ages = np.empty(len(xyz), np.int64)
+    for row, who in enumerate(series):
         gone2 = 0.0
         for axis in range(3):
-            gone2 += (xyz[row, axis] - xyz[since, axis]) ** 2
-        if not follows[row] or math.isnan(gone2 + radius[row]):
-            anchor = -1
-        elif math.sqrt(gone2) >= radius[row]:
-            moving[row], anchor = 1, -1
+            gone2 += (xyz[row, axis] - anchor[who, axis]) ** 2
+        if seen[who] != tick[row] - 1 or math.isnan(gone2 + radius[row]):
+            age[who] = _UNKNOWN
         else:
-            anchor = row if anchor < 0 else anchor
-            lasted = row - anchor + 1
-            moving[row] = lasted < min_stop
-            if lasted == min_stop:
-                moving[anchor:row] = 0
+            age[who] = 0 if math.sqrt(gone2) >= radius[row] else max(age[who], 0) + 1
+        if age[who] <= 1:  # The anchor stays where a stop began.
+            for axis in range(3):
+                anchor[who, axis] = xyz[row, axis]
+        ages[row], seen[who] = age[who], tick[row]
+    return ages
+
+
+@kernel
+def _moving(ages: Array, series: Array, n_series: int, min_stop: int) -> Array:
+    moving = np.empty(len(ages), np.float32)
+    length = np.zeros(n_series, np.int64)  # Of the stop that each is in, going back in time.
+    for row in range(len(ages) - 1, -1, -1):
+        who = series[row]
+        length[who] = max(length[who], ages[row]) if ages[row] > 0 else 0
+        moving[row] = np.nan if ages[row] == _UNKNOWN else length[who] < min_stop
     return moving

@@ -14,14 +14,14 @@ from clustlife_nb.core.relations.identity import Rules
 Duration = str | float | timedelta | np.timedelta64
 
 
-def positive(name: str, value: Any) -> float:
+def positive(name: str, value: object) -> float:
     """A finite number above zero."""
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise ValueError(f"{name} must be a number above 0, such as 50, but is {value!r}.")
     return float(value)
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
+def whole_number(name: str, value: object, least: int) -> int:
     """An integer that is at least `least`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, {least} or more, but is {value!r}.")
@@ -81,7 +81,7 @@ def duration(name: str, value: Duration, datetimes: bool) -> Any:
     return length
 
 
-def duration_text(length: Any) -> str:
+def duration_text(length: pd.Timedelta | float) -> str:
     """A length of time as users would type it.
 
     >>> duration_text(pd.Timedelta(minutes=5)), duration_text(0.5)
@@ -94,7 +94,7 @@ def duration_text(length: Any) -> str:
     return f"{length // pd.Timedelta(1, unit)}{unit}"
 
 
-def moment(name: str, value: Any, datetimes: bool) -> Any:
+def moment(name: str, value: object, datetimes: bool) -> Any:
     """A time on the Dataset's clock: a naive Timestamp in UTC, or a float."""
     try:
         if not datetimes:

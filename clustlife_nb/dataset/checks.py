@@ -3,10 +3,10 @@
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.dataset.checksums import mixes_runs, stale_ids
-from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of, is_ragged
+from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of
+from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.words import no_such_cluster
 
 
@@ -14,7 +14,6 @@ def checked(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
     # A saved file names the positions as coordinates, as CF wants.
     ds = ds.reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
-    given = ds
     for dim in GRID:
         if dim not in ds.indexes:
             raise ValueError(
@@ -29,38 +28,12 @@ def checked(ds: xr.Dataset) -> xr.Dataset:
                 f"The {dim} {index[index.duplicated()][0]} is on its axis twice. "
                 f"Remove one, as with ds.drop_duplicates('{dim}')."
             )
-        if not index.is_monotonic_increasing:
-            ds = ds.sortby(dim)
     if ds["time"].dtype.kind not in "Miuf" or not isinstance(ds["time"].dtype, np.dtype):
         raise ValueError(
             f"Times must be numbers or datetimes without a zone, but are {ds['time'].dtype}. "
             "Pass the Dataset through cl.resample(cl.read(...))."
         )
-    return _with_rows_in_order(ds, given) if is_ragged(ds) else ds
-
-
-def _with_rows_in_order(ds: xr.Dataset, given: xr.Dataset) -> xr.Dataset:
-    """A ragged Dataset whose rows follow its trajectories, which renaming may have sorted anew."""
-    index, n_trajectories = ds["trajectory_index"], ds.sizes["trajectory"]
-    places = np.arange(n_trajectories, dtype=np.int32)
-    numbers = ds["trajectory_number"].values if "trajectory_number" in ds else None
-    if (
-        int(ds["n_positions"].sum()) != ds.sizes[RAGGED]
-        or n_trajectories != index.attrs.get("n_trajectories", n_trajectories)
-        or not given.indexes["time"].is_monotonic_increasing
-        or (numbers is None and not given.indexes["trajectory"].is_monotonic_increasing)
-    ):
-        raise ValueError(
-            "A ragged Dataset cannot be selected from or rearranged. Do that among the fixes."
-        )
-    if numbers is None or (numbers == places).all():
-        return ds
-    trajectory = np.argsort(numbers).astype(np.int32)[index.values]
-    order = np.lexsort([trajectory, owners(offsets_of(ds["n_positions"].values))])
-    return ds.assign(
-        trajectory_index=index.copy(data=trajectory),
-        trajectory_number=ds["trajectory_number"].copy(data=places),
-    ).isel({RAGGED: order})
+    return storage_of(ds).in_order()
 
 
 def positioned(ds: xr.Dataset) -> xr.Dataset:
@@ -115,6 +88,17 @@ def refuse_mixed_runs(ds: xr.Dataset) -> None:
             "The cluster ids are stale: these trajectories were clustered in separate runs, "
             f"which use the same ids. {remedy}"
         )
+
+
+def aligned(ds: xr.Dataset, name: str, array: xr.DataArray) -> xr.Variable:
+    """An argument that varies over trajectory, time or both, on the Dataset's own axes."""
+    dims = set(map(str, array.dims))
+    if not dims <= set(GRID) and not dims == {RAGGED} <= set(ds.dims):
+        raise ValueError(f"{name} may vary over {GRID}, but varies over {array.dims}.")
+    array = array.reindex({dim: ds.indexes[dim] for dim in array.indexes})
+    if any(array.sizes[dim] != ds.sizes[dim] for dim in dims):
+        raise ValueError(f"{name} has another shape than the Dataset. Make it from the Dataset.")
+    return array.variable
 
 
 def checked_id(ds: xr.Dataset, id: int) -> int:

@@ -3,9 +3,8 @@
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.runs import offsets_of, owners
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.schema import axes_of, blank_of
 from clustlife_nb.dataset.time_axis import step_attribute, step_of
 
 _MOST_NEW_CELLS = 200_000_000
@@ -54,7 +53,6 @@ def _filled(ds: xr.Dataset) -> xr.Dataset:
     gap = owners(starts)
     step = gaps / steps if times.dtype.kind == "f" else gaps // steps
     every = np.append(times[gap] + (np.arange(len(gap)) - starts[gap]) * step[gap], times[-1])
-    blanks = {name: "" for name, values in ds.data_vars.items() if values.dtype.kind in "OU"}
-    blanks |= {name: False for name, values in ds.data_vars.items() if values.dtype.kind == "b"}  # type: ignore[misc]
-    filled = ds.reindex(time=every, fill_value=blanks | {"cluster": ABSENT, "n_positions": 0})
+    blanks = {name: blank_of(values.dtype) for name, values in ds.data_vars.items()}
+    filled = ds.reindex(time=every, fill_value=blanks | {"n_positions": 0})
     return filled.assign_coords(time=filled["time"].assign_attrs(ds["time"].attrs))

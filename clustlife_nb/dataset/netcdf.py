@@ -45,6 +45,17 @@ class _ForgivingFile(io.FileIO):
 def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """Write the Dataset with its clusters and settings as netCDF, whole or not at all.
 
+    Parameters
+    ----------
+    path
+        The file, such as "clusters.nc".
+
+    See Also
+    --------
+    open_dataset : Reads it again.
+
+    Examples
+    --------
     >>> cl.datasets.load("figure7a").clusters.save("clusters.nc")
     >>> cl.open_dataset("clusters.nc").sizes["trajectory"]
     40
@@ -114,6 +125,22 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
     It is loaded into memory and the file is closed. For one that is too large for that, use
     `xarray.open_dataset(path, chunks={"time": ...})`.
 
+    Parameters
+    ----------
+    path
+        The netCDF file.
+
+    Returns
+    -------
+    xarray.Dataset
+        With its clusters and settings.
+
+    See Also
+    --------
+    read : For files of fixes.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.save("clusters.nc")
     >>> cl.open_dataset("clusters.nc").clusters.relate()["relation"].tolist().count("C_LEAVE")

@@ -1,11 +1,12 @@
 """What a Dataset of trajectories holds."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
+from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.checksums import CHECKSUM, RUN
 from clustlife_nb.dataset.time_axis import step_attribute, step_of
@@ -20,7 +21,12 @@ OWN_NAMES = (
     *(RUN, CHECKSUM, "trajectory_index", "trajectory_number", "n_positions"),
 )
 
-_AXIS_ATTRS = {
+ATTRS = {
+    "cluster": {"long_name": "cluster id", "comment": "-1: in no cluster; -2: no position"},
+    "moving": {"long_name": "1: moving; 0: stopped; NaN: unknown"},
+    "trajectory_index": {"long_name": "whose position it is", "instance_dimension": "trajectory"},
+    "trajectory_number": {"long_name": "the trajectory's number in trajectory_index"},
+    "n_positions": {"long_name": "positions at the tick", "sample_dimension": RAGGED},
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
     "x": {"long_name": "x"},
@@ -32,18 +38,18 @@ _STANDARD_NAMES = {"x": "projection_x_coordinate", "y": "projection_y_coordinate
 
 
 def make_dataset(
-    trajectories: Any, times: Any, positions: Mapping[str, Any], **attrs: Any
+    trajectories: ArrayLike, times: ArrayLike, positions: Mapping[str, Array], **attrs: object
 ) -> xr.Dataset:
     """Wrap (trajectory, time) arrays of lon and lat, or of x, y and perhaps z, with CF attributes.
 
-    Flat arrays make a ragged Dataset, which `model.blocks.with_frames` completes.
+    Flat arrays make a ragged Dataset, which `ragged_rows` completes.
     """
     names, times = np.asarray(trajectories), np.asarray(times)
     if names.dtype.kind == "U":  # Fixed-width text would be as wide as the longest id.
         names = names.astype(object)
     if times.dtype.kind == "M":
         times = times.astype("datetime64[ns]")
-    described = {axis: dict(_AXIS_ATTRS[axis]) for axis in positions}
+    described = {axis: dict(ATTRS[axis]) for axis in positions}
     if units := attrs.get("length_units"):
         for axis in described.keys() & _STANDARD_NAMES:
             described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": units}
@@ -87,8 +93,10 @@ def is_geographic(ds: xr.Dataset) -> bool:
     return axes_of(ds) == ("lon", "lat")
 
 
-def is_ragged(ds: xr.Dataset) -> bool:
-    return "n_positions" in ds
+def blank_of(dtype: np.dtype[np.generic]) -> object:
+    """What a variable of this type holds where there is no position."""
+    blanks = {"f": np.nan, "i": ABSENT, "O": "", "U": ""}
+    return dtype.type("NaT") if dtype.kind in "Mm" else blanks.get(dtype.kind, False)  # type: ignore[call-arg]
 
 
 def length_units(ds: xr.Dataset) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import duration_text, moment
+from clustlife_nb.dataset.arguments import Duration, duration, duration_text, moment
 from clustlife_nb.io.zones import to_local
 
 
@@ -37,12 +37,19 @@ def speed_of(ds: xr.Dataset, lengths: Array, ticks: Array) -> Array:
     return np.asarray(lengths / np.append(np.nan, elapsed)[ticks])
 
 
-def step_attribute(step: Any) -> Any:
+def step_attribute(step: pd.Timedelta | float) -> str | float:
     """A step in a form that netCDF can hold."""
     return duration_text(step) if isinstance(step, pd.Timedelta) else step
 
 
-def tick_of(ds: xr.Dataset, time: Any) -> int:
+def ticks_lasting(ds: xr.Dataset, name: str, length: Duration | None) -> int:
+    """The fewest ticks that last at least this long, each counting one step."""
+    if length is None:
+        return 1
+    return max(math.ceil(duration(name, length, has_datetimes(ds)) / step_of(ds) - 1e-9), 1)
+
+
+def tick_of(ds: xr.Dataset, time: object) -> int:
     """The place of a time on the axis. A datetime without a zone is UTC, as the axis is."""
     times = ds.indexes["time"]
     wanted = moment("time", time, has_datetimes(ds))
@@ -60,6 +67,6 @@ def clock_name(ds: xr.Dataset) -> str:
     return " UTC" if "timezone" in ds.attrs else ""
 
 
-def local_time(ds: xr.Dataset, times: Any) -> pd.DatetimeIndex:
+def local_time(ds: xr.Dataset, times: Array | pd.Series | pd.Index) -> pd.DatetimeIndex:
     """Times as a wall clock showed them where the data was taken."""
     return to_local(times, ds.attrs.get("timezone", "UTC"))

@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import duration_text
+from clustlife_nb.dataset.blocks import without_clusters
 from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.schema import axes_of, is_ragged, length_units
+from clustlife_nb.dataset.schema import axes_of, length_units
+from clustlife_nb.dataset.storage import Block, Job, storage_of
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
@@ -145,13 +148,13 @@ def _tick_lines(ds: xr.Dataset, coverage: pd.Series) -> list[tuple[str, str]]:
 
 
 def _coverage(ds: xr.Dataset) -> pd.Series:
-    axes = axes_of(ds)
-    present = ds[axes[0]].notnull() if axes else ds["cluster"] != ABSENT
-    if is_ragged(ds):
-        whose = ds["trajectory_index"].to_numpy()[present.to_numpy()]
-        counts = np.bincount(whose, minlength=ds.sizes["trajectory"])
-    else:
-        counts = present.sum("time").to_numpy()
+    def count(frames: Frames, block: Block) -> Array:
+        placed = frames.trajectory[~np.isnan(frames.points).any(axis=1)]
+        return np.bincount(placed, minlength=width)
+
+    width = ds.sizes["trajectory"]
+    positions = storage_of(without_clusters(ds) if axes_of(ds) else ds)
+    counts = sum(positions.map(count, Job("Counting positions", before=0)), np.zeros(width))
     return pd.Series(counts / ds.sizes["time"], ds.indexes["trajectory"], name="coverage")
 
 

@@ -48,10 +48,26 @@ class Summary:
 
 
 def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
-    """The size and settings of a run, and in `.counts` its events by relation.
+    """Give the size and settings of a run, and count its events.
 
-    Pass `events` if you already have them, or to count only some.
+    Parameters
+    ----------
+    events
+        The table of `relate`, if you already have it or want to count only some rows.
 
+    Returns
+    -------
+    Summary
+        It prints as text, and shows as HTML in a notebook. Its `counts` has a row for each
+        relation, with the events that were `seen` and those that are `censored`.
+
+    See Also
+    --------
+    quality : How good the data is.
+    report : The same with plots, as a page.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.summary().counts.loc["C_LEAVE"]
     seen        2

@@ -10,8 +10,9 @@ from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.dask.chunks import CHUNK_CELLS, as_grid
+from clustlife_nb.dataset.dask.chunks import as_grid
 from clustlife_nb.dataset.dask.exchange import exchange
+from clustlife_nb.dataset.dask.running import CHUNK_CELLS
 from clustlife_nb.dataset.dask.tasks import Tasks
 from clustlife_nb.resampling.fleet import Fleet, Tracks
 from clustlife_nb.resampling.timing import Timing

@@ -14,8 +14,8 @@ from clustlife_nb.core.interpolation import METHODS, count_positions, interpolat
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.arguments import Duration, duration
-from clustlife_nb.dataset.blocks import ragged_rows
 from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.dataset.storage import ragged_rows
 from clustlife_nb.dataset.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options

@@ -1,6 +1,6 @@
 """What the tables share."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,9 @@ def position_columns(ds: xr.Dataset, points: Array) -> dict[str, Array]:
     return dict(zip(axes_of(ds), points.T, strict=True))
 
 
-def as_table(ds: xr.Dataset, columns: dict[str, Any], index: Any = None) -> pd.DataFrame:
+def as_table(
+    ds: xr.Dataset, columns: Mapping[str, object], index: pd.Index | None = None
+) -> pd.DataFrame:
     """The columns as a table that knows whether its times are UTC."""
     table = pd.DataFrame(columns, index=index, copy=False)
     if "timezone" in ds.attrs:

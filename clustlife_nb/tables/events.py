@@ -22,13 +22,30 @@ from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
 
 
 def relate(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each event: one of the 14 relations, holding for a cluster at a tick.
+    """List the events: each time that one of the 14 relations holds for a cluster.
 
-    `time` is the later of the two ticks. `others` are the other clusters concerned, and
-    `members` the trajectories. `censored` marks events that lost signals could explain. The
-    last columns are the cluster's centre, and after `motion` its state: from the earlier tick
-    where something leaves or ends, else from the later.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each event. `time` is the later of the two ticks, `relation` the relation's name
+        and `cluster` the id. `others` are the other clusters concerned, and `members` the
+        `n_members` trajectories. `censored` marks events that lost signals could explain. The last
+        columns are the cluster's centre, its value of `by` if that was given, and after `motion`
+        its state `moving`. They are from the earlier tick where something leaves or ends, and
+        otherwise from the later.
 
+    See Also
+    --------
+    explain : The working behind the events of one tick.
+    lifecycle : The events of one cluster.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan (2019). *Spatial-Temporal Cluster Relations: A Foundation for
+    Trajectory Cluster Lifetime Analysis.* arXiv:1911.02105. Section III.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> events = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.relate()
     >>> events[["relation", "cluster", "others", "n_members"]].head(4)
@@ -64,8 +81,25 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
 
 
 def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
-    """One cluster's events, in order.
+    """List one cluster's events, in order.
 
+    Parameters
+    ----------
+    id
+        The cluster.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its rows of `relate`.
+
+    See Also
+    --------
+    lifetimes : A row for each cluster.
+    plot.life : The same as a picture.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifecycle(0)["relation"].tolist()
     ['SPLIT', 'END']

@@ -13,11 +13,21 @@ from clustlife_nb.tables.columns import as_table, sorted_by
 
 
 def flows(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each flow: `n_members` go from `source` at the tick before to `target` at `time`.
+    """Count who goes from which cluster to which, from each tick to the next.
 
-    A cluster's flow to itself is listed. So are flows from and to no cluster (-1) and no
-    position (-2), so the flows of a snapshot add up to its members.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each flow: `n_members` go from `source` at the tick before to `target` at `time`.
+        A cluster's flow to itself is listed. So are flows from and to no cluster (-1) and no
+        position (-2), so the flows of a snapshot add up to its members.
 
+    See Also
+    --------
+    links : Only the large flows between clusters, with their relations.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.flows()
        time  source  target  n_members

@@ -11,8 +11,20 @@ from clustlife_nb.tables.columns import as_table, position_columns
 
 
 def memberships(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each member of a cluster at each tick: `time`, `trajectory`, `cluster`, position.
+    """List the members of each cluster at each tick.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each member and tick: `time`, `trajectory`, `cluster`, the position, and each
+        attribute that was kept.
+
+    See Also
+    --------
+    stays : A row for each unbroken stay in a cluster.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> len(ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.memberships())
     80

@@ -14,7 +14,7 @@ from clustlife_nb.core.geometry import (
     to_chord,
 )
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.motion import stop_or_move
+from clustlife_nb.core.motion import Stops
 from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
@@ -26,13 +26,24 @@ from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
 
 
 def snapshots(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each cluster at each tick.
+    """Measure each cluster at each tick.
 
-    After `time`, `cluster`, `n_members` and the centre come `extent`, from the centre to the
-    farthest member, and `speed`: the mean displacement of the members that the cluster also had
-    at the tick before, per second (per unit where times are numbers). So a parked cluster that
-    gains members has no speed.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each cluster and tick: `time`, `cluster`, `n_members` and the centre. `extent` is
+        the distance from the centre to the farthest member. `speed` is the mean displacement of the
+        members that the cluster also had at the tick before, per second (per unit where times are
+        numbers), so a parked cluster that gains members has no speed. Then come its value of `by`
+        if that was given, and after `motion` its state `moving`.
 
+    See Also
+    --------
+    memberships : Who the members are.
+    lifetimes : A row for each cluster.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.snapshots()["n_members"].tolist()
     [40, 32, 4, 4]
@@ -65,9 +76,10 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
     # Summed for each cluster on its own, so that the others' paths add no rounding.
     path = pd.DataFrame(np.nan_to_num(shifts)).groupby(found["cluster"][order]).cumsum()
     radius = np.full(len(order), to_chord(ds.attrs["cluster_radius"], is_geographic(ds)))
-    moving = np.empty(len(order), np.float32)
-    shortest = int(ds.attrs["min_stop_ticks"])
-    moving[order] = stop_or_move(np.array(path, float, order="C"), follows, radius, shortest)
+    # A path begins anew where the cluster's shift is unknown.
+    stops, series = Stops(len(order) + 1, int(ds.attrs["min_stop_ticks"])), np.cumsum(~follows)
+    moving, xyz = np.empty(len(order), np.float32), np.array(path, float, order="C")
+    moving[order] = stops.moving(xyz, series, np.arange(len(order)), radius, len(order))
     return moving
 
 

@@ -1,13 +1,9 @@
 """Find the clusters at each tick, and give them ids that last."""
 
-from collections.abc import Callable
-from dataclasses import asdict, replace
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, Frames
@@ -15,26 +11,18 @@ from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.neighbours.estimator import label_with
-from clustlife_nb.core.relations.identity import Rules, Seam, lasting_ids, renumber, stitch
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.neighbours.tiles import Tiles, find_links, join, split
 from clustlife_nb.dataset.arguments import checked_rules, positive, whole_number
 from clustlife_nb.dataset.blocks import (
-    CLUSTER_ATTRS,
-    Block,
-    block_tasks,
-    map_blocks,
     without_clusters,
 )
 from clustlife_nb.dataset.checks import clustered, positioned, refuse_mixed_runs
-from clustlife_nb.dataset.checksums import CHECKSUM, RUN, id_sums, with_checksums
-from clustlife_nb.dataset.dask import chunks
+from clustlife_nb.dataset.checksums import CHECKSUM, RUN
 from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of, is_geographic, is_ragged
+from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.time_axis import step_attribute, step_of
-from clustlife_nb.tracking.tiling import in_tiles
-
-Labeller = Callable[[Frames], Array]
+from clustlife_nb.dataset.storage import Job, Shares
+from clustlife_nb.tracking.ids import Labeller, with_ids
 
 
 def detect(
@@ -51,8 +39,7 @@ def detect(
 ) -> xr.Dataset:
     """Cluster the positions at each tick with DBSCAN, and follow the clusters through time.
 
-    Returns a new Dataset with `cluster(trajectory, time)`: an id that lasts as long as the
-    cluster does, -1 in no cluster, -2 no position. The cost is linear in the positions.
+    The cost is linear in the positions.
 
     Parameters
     ----------
@@ -74,6 +61,26 @@ def detect(
         Cluster each tick in tiles of this side, in the units of `eps`, and join the clusters
         across their borders. The result is the same; Dask can then share out a single tick.
 
+    Returns
+    -------
+    xarray.Dataset
+        With `cluster(trajectory, time)`: an id that lasts as long as the cluster does, -1 in no
+        cluster, -2 no position.
+
+    See Also
+    --------
+    suggest_eps : A value of `eps` to start from.
+    smooth : Removes brief changes.
+    relate : The events.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan (2019). *Spatial-Temporal Cluster Relations: A Foundation for
+    Trajectory Cluster Lifetime Analysis.* arXiv:1911.02105.
+
+    Ester, Kriegel, Sander and Xu (1996). A density-based algorithm for discovering clusters in
+    large spatial databases with noise. *KDD-96*.
+
     Examples
     --------
     >>> ds = cl.datasets.load("figure7a")
@@ -85,6 +92,7 @@ def detect(
     rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
     settings: dict[str, Any]
     label: Labeller
+    job = Job("Clustering", threads=estimator is None)  # scikit-learn has threads of its own.
     if estimator is not None:
         _check_estimator(estimator, eps, min_samples, tile)
         label = partial(label_with, estimator, min_cluster=rules.min_cluster)
@@ -101,15 +109,17 @@ def detect(
         reach = float(to_chord(rules.eps, is_geographic(ds)))
         label = partial(_dbscan_labels, reach=reach, min_samples=needed)
         if tile is not None:
-            ds, label = in_tiles(ds, reach, needed, positive("tile", tile))
+            deal = partial(_tiles, reach=reach, side=positive("tile", tile))
+            work = partial(find_links, reach=reach, min_samples=needed)
+            job = job._replace(shares=Shares(deal, work))
+            label = _joined_labels
         settings = {"min_samples": needed}
     ds.attrs = {
         name: value
         for name, value in ds.attrs.items()
         if name not in ("min_samples", "estimator") and not name.startswith("smooth")
     } | settings
-    # scikit-learn has threads of its own.
-    return with_ids(ds, rules, label, threads=estimator is None)
+    return with_ids(ds, rules, label, job)
 
 
 def track(
@@ -121,10 +131,31 @@ def track(
 ) -> xr.Dataset:
     """Decide again which cluster is which, keeping the clusters at each tick.
 
-    Use it to try another identity rule, or after selecting some trajectories or ticks; a
-    cluster left with fewer than `min_cluster` members is dissolved. Settings that are not given
-    stay as they were; `max_dist_centroid=math.inf` lifts that limit.
+    Use it to try another identity rule, or after selecting some trajectories or ticks. A cluster
+    that is left with fewer than `min_cluster` members is dissolved.
 
+    Parameters
+    ----------
+    min_shared, count_strays, max_dist_centroid
+        As in `detect`. Those that are not given stay as they were, and
+        `max_dist_centroid=math.inf` lifts that limit.
+
+    Returns
+    -------
+    xarray.Dataset
+        With new ids in `cluster`.
+
+    See Also
+    --------
+    detect : Find the clusters themselves again.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan (2019). *Spatial-Temporal Cluster Relations: A Foundation for
+    Trajectory Cluster Lifetime Analysis.* arXiv:1911.02105. Section IV.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
     >>> "SPLIT" in set(ds.clusters.track(min_shared=0.9).clusters.relate()["relation"])
@@ -145,93 +176,22 @@ def track(
         raise ValueError("max_dist_centroid needs positions, and this Dataset has none. Omit it.")
     if ds["cluster"].dtype.kind == "f":  # As ds.where() leaves it.
         ds = ds.assign(cluster=ds["cluster"].fillna(ABSENT).astype(np.int32))
-    return with_ids(ds, rules, lambda frames: frames.cluster)
-
-
-def with_ids(ds: xr.Dataset, rules: Rules, label: Labeller, threads: bool = True) -> xr.Dataset:
-    """Label each tick, decide identity within each block, and carry the ids across the seams."""
-    width = None if is_ragged(ds) else ds.sizes["trajectory"]
-    work = partial(_block_ids, label=label, rules=rules, width=width)
-    if chunks.is_chunked(ds):
-        ids = _chunked_ids(ds, work)
-    else:
-        parts, seams = zip(*map_blocks(work, ds, "Clustering", threads), strict=True)
-        ids = np.concatenate(parts)
-        start = 0
-        for part, table in zip(parts, stitch(seams), strict=True):
-            if start:  # The first block's ids are the run's.
-                ids[start : start + len(part)] = renumber(part, table)
-            start += len(part)
-        ids = ids.T
-    return as_tracked(ds.assign(cluster=(GRID if width else RAGGED, ids, CLUSTER_ATTRS)), rules)
-
-
-def as_tracked(ds: xr.Dataset, rules: Rules) -> xr.Dataset:
-    """Record the settings, and what the ids were decided for, so that a selection shows."""
-    ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}
-    ds = with_checksums(ds.assign_coords(tick=ticks), _id_sums(ds))
-    record = asdict(rules) | {
-        "count_strays": int(rules.count_strays),  # netCDF has no booleans.
-        "step": step_attribute(step_of(ds)),
-        "tracked_trajectories": ds.sizes["trajectory"],
-    }
-    ds.attrs = {name: value for name, value in (ds.attrs | record).items() if value is not None}
-    return ds
-
-
-def _id_sums(ds: xr.Dataset) -> Array:
-    def of_grid(ids: Array) -> Array:
-        return id_sums(ids.ravel(), np.arange(len(ids) + 1) * ids.shape[1])
-
-    if is_ragged(ds):
-        return id_sums(ds["cluster"].values, offsets_of(ds["n_positions"].values))
-    sums = xr.apply_ufunc(
-        of_grid,
-        ds["cluster"].variable,
-        input_core_dims=[["trajectory"]],
-        dask="parallelized",
-        output_dtypes=[np.uint32],
-    )
-    return np.asarray(sums)
-
-
-def _block_ids(
-    frames: Frames, block: Block, label: Labeller, rules: Rules, width: int | None
-) -> tuple[Array, Seam]:
-    """The block's own ids, tick after tick: `width` a tick, or without it one a position."""
-    ids, seam = lasting_ids(replace(frames, cluster=label(frames)), rules)
-    lead = block.start - block.first
-    if width is None:
-        return ids[frames.offsets[lead] :], seam
-    return frames.to_grid(ids, width, ABSENT).T[lead:], seam
-
-
-def _chunked_ids(ds: xr.Dataset, work: Callable[[Frames, Block], tuple[Array, Seam]]) -> Any:
-    """The ids as a Dask array. Each block is clustered once, now, and its ids kept compressed.
-
-    Ids change little from tick to tick, so they then take a small part of the positions' memory,
-    and no table has to cluster again.
-    """
-    width = ds.sizes["trajectory"]
-
-    def pack(frames: Frames, block: Block) -> tuple[bytes, int, Seam]:
-        ids, seam = work(frames, block)
-        return pa.compress(ids, "zstd", asbytes=True), ids.nbytes, seam
-
-    def unpack(blocks: list[tuple[bytes, int, Seam]], tables: list[Array]) -> Array:
-        own = (np.frombuffer(pa.decompress(ids, n, "zstd"), np.int32) for ids, n, _ in blocks)
-        return np.concatenate(list(map(renumber, own, tables))).reshape(-1, width).T
-
-    packed = block_tasks(pack, ds).persist("Clustering")
-    seams = packed.map(lambda blocks: [seam for *_, seam in blocks]).compute("Joining chunks")
-    tables = iter(stitch(chain.from_iterable(seams)))
-    ids = packed.map(unpack, [list(islice(tables, len(blocks))) for blocks in seams], source=True)
-    return chunks.as_grid(ids, width, chunks.chunk_ends(ds), np.int32)
+    return with_ids(ds, rules)
 
 
 def _dbscan_labels(frames: Frames, reach: float, min_samples: int) -> Array:
     xyz = to_cartesian(frames.points, frames.geographic)
     return dbscan(xyz, frames.offsets, reach, min_samples)[0]
+
+
+def _tiles(frames: Frames, n_shares: int, reach: float, side: float) -> list[Tiles]:
+    return split(
+        to_cartesian(frames.points, frames.geographic), frames.offsets, reach, side, n_shares
+    )
+
+
+def _joined_labels(frames: Frames, *links: Array) -> Array:
+    return join(len(frames.points), *links)
 
 
 def _check_estimator(estimator: Any, *dbscan_settings: float | None) -> None:

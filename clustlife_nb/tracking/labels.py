@@ -9,7 +9,7 @@ from clustlife_nb.dataset.arguments import checked_rules
 from clustlife_nb.dataset.checks import checked
 from clustlife_nb.dataset.holes import with_every_tick
 from clustlife_nb.dataset.schema import GRID, make_dataset
-from clustlife_nb.tracking.detect import with_ids
+from clustlife_nb.tracking.ids import with_ids
 
 
 def from_labels(
@@ -19,11 +19,27 @@ def from_labels(
     min_shared: float = 0.8,
     count_strays: bool = False,
 ) -> xr.Dataset:
-    """A tracked Dataset, without positions, from a clustering at each time.
+    """Follow clusters that were found elsewhere, from a clustering at each time.
 
-    `labels` has a row for each trajectory and a column for each time. Labels are numbers or
-    text, and need not agree from one time to the next. -1 is noise; NaN or -2 is absent.
+    Parameters
+    ----------
+    labels
+        A row for each trajectory and a column for each time. Labels are numbers or text, and need
+        not agree from one time to the next. -1 is noise; NaN or -2 is absent.
+    min_cluster, min_shared, count_strays
+        As in `detect`.
 
+    Returns
+    -------
+    xarray.Dataset
+        With `cluster(trajectory, time)`, and no positions.
+
+    See Also
+    --------
+    resample : A Dataset with positions, for `detect`.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> labels = pd.DataFrame({0: ["a"] * 3 + ["b"] * 3, 1: ["c"] * 6})
     >>> cl.from_labels(labels).clusters.relate()["relation"].tolist()
@@ -48,7 +64,7 @@ def from_labels(
     table = np.select([as_numbers == ABSENT, as_numbers < 0], [ABSENT, NOISE], range(len(found)))
     ids = np.append(table, ABSENT)[codes].reshape(labels.shape).astype(np.int32)
     ds = make_dataset(labels.index, labels.columns, {}, timezone=zone).assign(cluster=(GRID, ids))
-    return with_ids(with_every_tick(checked(ds)), rules, lambda frames: frames.cluster)
+    return with_ids(with_every_tick(checked(ds)), rules)
 
 
 def _times(columns: pd.Index) -> tuple[pd.Index, str | None]:

@@ -22,8 +22,11 @@ def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) ->
     """The Dataset under these settings. With `since`, its own, only what differs is done again."""
     if settings.error_radius is None:
         ds = without_motion(ds)
+    usual = ds.attrs.get("error_radius")
     for name, keywords in settings.steps(since):
         if "estimator" in keywords:
             keywords["estimator"] = rebuilt_estimator(keywords["estimator"])
+        if name == "motion" and "error_radius" in ds and keywords["error_radius"] == usual:
+            keywords["error_radius"] = ds["error_radius"]  # It varies, and this is its median.
         ds = _METHODS[name](ds, **keywords)
     return ds

@@ -1,6 +1,7 @@
 """Remove the changes that are soon undone, and say what was removed."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.events import find_events
@@ -25,12 +26,12 @@ from clustlife_nb.core.smoothing.members import (
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.afar import reach_of, with_all_positions
 from clustlife_nb.dataset.arguments import Duration, duration, duration_text, whole_number
-from clustlife_nb.dataset.blocks import CLUSTER_ATTRS, Block, frames_of, map_blocks, with_frames
+from clustlife_nb.dataset.blocks import map_blocks
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.checksums import CHECKSUM
-from clustlife_nb.dataset.dask import chunks
-from clustlife_nb.dataset.schema import GRID, RAGGED, axes_of
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.tracking.detect import track
 from clustlife_nb.words import counted
@@ -48,20 +49,35 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
 
     A member that steps out or loses its signal, a cluster that blinks out, and a split that merges
     again are bridged. A passer-by, a cluster that blinks in, and a merge that splits again are
-    dropped. Positions stay as they are: a bridged lost fix has its cluster's id, and NaN. A member
-    bridged from more than twice `eps` away counts as a lost fix in every table and plot.
-
-    With datetimes, `window` may be a length of time, such as "5min". `summary()` says what was
-    removed. The cost grows as members times window. Of a chunked Dataset, the members of clusters
+    dropped. The cost grows as members times window. Of a chunked Dataset, the members of clusters
     are held in memory; positions are not.
 
+    Parameters
+    ----------
+    window
+        A number of ticks or, with datetimes, a length of time such as "5min".
+
+    Returns
+    -------
+    xarray.Dataset
+        With new ids in `cluster`. Positions stay as they are: a bridged lost fix has its cluster's
+        id, and NaN. A member that was bridged from more than twice `eps` away counts as a lost fix
+        in every table and plot.
+
+    See Also
+    --------
+    summary : Says what was removed.
+    sweep : Tries several windows.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> blinks = cl.from_labels(pd.DataFrame([[0, 0, -1, 0, 0]] * 3))
     >>> blinks["cluster"].values[0], blinks.clusters.smooth(1)["cluster"].values[0]
     (array([ 0,  0, -1,  1,  1], dtype=int32), array([0, 0, 0, 0, 0], dtype=int32))
     """
     ds = tracked(ds)
-    ticks = _ticks_in(ds, window)
+    ticks = window_ticks(ds, window)
     earlier = _reports(ds)
     windows = [*(report["window"] for report in earlier), ticks]
     record: dict[str, Any] = {"smooth_window": windows if earlier else ticks}
@@ -136,7 +152,7 @@ def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
     )
 
 
-def _ticks_in(ds: xr.Dataset, window: int | Duration) -> int:
+def window_ticks(ds: xr.Dataset, window: int | Duration) -> int:
     is_number = isinstance(window, Real) and not isinstance(window, np.timedelta64)
     if is_number or not has_datetimes(ds):
         return whole_number("window, in ticks,", window, 1)
@@ -156,12 +172,12 @@ def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:
 def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | None) -> _Survey:
     members = members_of(frames)
     relations = find_events(members, find_snapshots(members), rules).relation
-    own = _own_ticks(frames, block)
+    own = block.own(frames)
     n_lost, n_unplaced = (
         int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_afar(own, reach))
     )
     counts = np.bincount(relations, minlength=len(RELATIONS))
-    return _Survey(_own_ticks(members, block), counts, n_lost, n_unplaced - n_lost)
+    return _Survey(block.own(members), counts, n_lost, n_unplaced - n_lost)
 
 
 def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:
@@ -172,33 +188,16 @@ def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:
 
 
 def _block_parties(frames: Frames, block: Block, reach: float) -> Frames:
-    return members_of(as_parties(_own_ticks(frames, block), reach))
+    return members_of(as_parties(block.own(frames), reach))
 
 
 def _widest_span(frames: Frames, block: Block) -> float:
     return widest_span(frames)
 
 
-def _own_ticks(frames: Frames, block: Block) -> Frames:
-    return frames.window(block.start - block.first, frames.n_ticks)
-
-
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
-    ds = ds.drop_vars(CHECKSUM, errors="ignore")
-    if chunks.is_chunked(ds):
-        ends, width = chunks.chunk_ends(ds), ds.sizes["trajectory"]
-        own = [members.window(*ticks) for ticks in ends]
-        grids = chunks.frame_tasks(ds).map(partial(_id_grid, width), own)
-        ids = chunks.as_grid(grids, width, ends, np.int32)
-        return ds.assign(cluster=(GRID, ids, CLUSTER_ATTRS))
-    frames, source = with_members(frames_of(ds), members)
-    result = with_frames(ds, frames)
-    # A ragged Dataset's other variables, such as `moving`, follow their rows.
-    for name in ds.data_vars.keys() - result.data_vars.keys():
-        result[name] = ds[name].isel({RAGGED: source}).where(xr.Variable(RAGGED, source >= 0))
-    return result
+    def of_block(frames: Frames, block: Block) -> Written:
+        frames = with_members(frames, members.window(block.start, block.stop))[0]
+        return Written(replace(frames, values={"cluster": frames.cluster}))
 
-
-def _id_grid(width: int, frames: Frames, members: Frames) -> Array:
-    frames = with_members(frames, members)[0]
-    return frames.to_grid(frames.cluster, width, ABSENT)
+    return storage_of(ds.drop_vars(CHECKSUM, errors="ignore")).write(of_block, Job("Smoothing", 0))

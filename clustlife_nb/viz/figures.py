@@ -12,8 +12,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from clustlife_nb import datasets
-from clustlife_nb.dataset.schema import axes_of, is_ragged
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.tracking.detect import detect
 from clustlife_nb.viz import theme
@@ -154,7 +155,7 @@ def _write(figure: Figure, target: Path | IO[bytes], kind: str, **options: Any) 
 
 def _detected(which: str | xr.Dataset, parameters: dict[str, Any]) -> xr.Dataset:
     ds = datasets.load(which) if isinstance(which, str) else which
-    whole = axes_of(ds) == ("x", "y") and not is_ragged(ds) and ds["x"].notnull().all()
+    whole = axes_of(ds) == ("x", "y") and storage_of(ds).is_grid and ds["x"].notnull().all()
     if not whole or ds.sizes["time"] != 2 or "suggested_eps" not in ds.attrs:
         raise ValueError(
             "This draws scenes of two ticks, such as cl.datasets.transition makes. "

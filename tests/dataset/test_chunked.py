@@ -1,6 +1,5 @@
 """A chunked Dataset gives exactly what one in memory gives, a chunk at a time."""
 
-import gc
 import io
 import sys
 import threading
@@ -20,9 +19,10 @@ from sklearn.cluster import KMeans
 from tqdm import TMonitor
 
 import clustlife_nb as cl
-from clustlife_nb.dataset import blocks
-from clustlife_nb.dataset.dask import chunks, tasks
+from clustlife_nb.dataset.dask import running
 from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.dataset.storage import base
+from clustlife_nb.progress import PROGRESS
 from tests import making
 
 
@@ -56,9 +56,9 @@ def test_detect_motion_and_tables(fleet, shape, monkeypatch):
         return ds.clusters.detect(50, max_dist_centroid=300).clusters.motion(20, min_stop=3)
 
     expected = run(fleet)
-    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 500)  # Several blocks in a chunk.
-    monkeypatch.setattr(blocks, "_FEWEST_TICKS", 2)
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 10_000)
+    monkeypatch.setattr(base, "_BLOCK_ROWS", 500)  # Several blocks in a chunk.
+    monkeypatch.setattr(base, "_FEWEST_TICKS", 2)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 10_000)
     found = run(fleet.chunk(shape))
     assert found["cluster"].chunks
     assert found["moving"].chunks
@@ -66,7 +66,7 @@ def test_detect_motion_and_tables(fleet, shape, monkeypatch):
 
 
 def test_a_radius_that_varies(fleet, monkeypatch):
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 10_000)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 10_000)
     grid = fleet[next(iter(fleet))]
     radius = grid.copy(data=np.random.default_rng(0).uniform(5, 90, grid.shape))
     for some in (radius, radius.isel(time=0), radius.isel(trajectory=0)):
@@ -129,7 +129,7 @@ def test_memory_holds_a_few_chunks_and_not_the_positions(monkeypatch):
         assert ds.clusters.relate().empty
         assert ds.clusters.motion(0.5)["moving"].mean() == 1
 
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 100_000)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 100_000)
     run(convoys(4, 2))  # Compiling takes memory too.
     ds = convoys(2000, 20)
     tracemalloc.start()
@@ -157,7 +157,7 @@ def test_graphs_are_linear_and_hold_the_names_once(tile, monkeypatch):
             ds.clusters.detect(1, tile=tile).clusters.motion(1).clusters.relate()
         return seen
 
-    monkeypatch.setattr(chunks, "CHUNK_CELLS", 400)
+    monkeypatch.setattr(running, "CHUNK_CELLS", 400)
     few, many = graphs(10), graphs(40)
     assert sum(map(len, many)) <= 4 * sum(map(len, few))
     # Each task on its own, as a scheduler sends them.
@@ -168,7 +168,7 @@ def test_under_dask_we_start_no_threads(fleet, monkeypatch):
     started = []
     start = threading.Thread.start
     monkeypatch.setattr(threading.Thread, "start", lambda t: (started.append(t), start(t)))
-    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr(base, "_BLOCK_ROWS", 1)
     with dask.config.set(scheduler="synchronous"):
         fleet.chunk(time=40).clusters.detect(50, tile=500).clusters.motion(20).clusters.lifetimes()
     assert [t for t in started if not isinstance(t, TMonitor)] == []  # That redraws progress bars.
@@ -181,17 +181,6 @@ def test_only_a_terminal_shows_progress(fleet, monkeypatch, is_terminal):
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setitem(tasks.PROGRESS, "delay", 0)
+    monkeypatch.setitem(PROGRESS, "delay", 0)
     fleet.chunk(time=20).clusters.detect(50)
     assert ("Clustering" in screen.getvalue()) == is_terminal
-
-
-def test_temporary_files_last_as_long_as_their_dataset(fleet, tmp_path):
-    with dask.config.set({"temporary-directory": str(tmp_path)}):
-        moving = fleet.chunk(time=20).clusters.motion(20)["moving"]
-    gc.collect()
-    assert len(list(tmp_path.iterdir())) == 1
-    assert moving.notnull().any()
-    del moving
-    gc.collect()
-    assert not list(tmp_path.iterdir())

@@ -8,8 +8,8 @@ from hypothesis import given
 from sklearn.cluster import DBSCAN, HDBSCAN, KMeans
 
 import clustlife_nb as cl
-from clustlife_nb.dataset import blocks
 from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.dataset.storage import base
 from tests import making
 from tests.making import from_flows, on_a_line
 
@@ -78,8 +78,8 @@ def test_blocks_threads_and_raggedness_decide_nothing(noisy, monkeypatch, fewest
         return [getattr(ds.clusters, name)() for name in TABLES]
 
     expected = tables(False)
-    monkeypatch.setattr(blocks, "_BLOCK_ROWS", 1)
-    monkeypatch.setattr(blocks, "_FEWEST_TICKS", fewest_ticks)
+    monkeypatch.setattr(base, "_BLOCK_ROWS", 1)
+    monkeypatch.setattr(base, "_FEWEST_TICKS", fewest_ticks)
     for found, table in zip(tables(ragged), expected, strict=True):
         pd.testing.assert_frame_equal(found, table, check_exact=True)
 

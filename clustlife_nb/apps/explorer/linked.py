@@ -13,8 +13,13 @@ from clustlife_nb.apps.explorer.details import EXPLANATION, LIFE, SUMMARY, Detai
 from clustlife_nb.apps.explorer.map_view import MapView
 from clustlife_nb.apps.explorer.table import EventTable
 from clustlife_nb.apps.explorer.timeline import Timeline
+<<<<<<< HEAD
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.schema import axes_of, is_ragged
+=======
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.storage import storage_of
+>>>>>>> 383ef29 (Put grid, ragged and chunked storage behind one interface)
 from clustlife_nb.dataset.time_axis import tick_of
 
 Callback = Callable[[Any], None]
@@ -189,7 +194,7 @@ class Linked:
             look = {name: value for name, value in look.items() if value}
             plots["map_plot"] = call("found.clusters.plot.map", time, **look)
         part, marked = "found", "events"
-        if self.timeline.ticks != (0, self.ds.sizes["time"]) and not is_ragged(self.ds):
+        if self.timeline.ticks != (0, self.ds.sizes["time"]) and storage_of(self.ds).is_grid:
             lines.append(f"part = found.isel(time=slice{self.timeline.ticks})")
             part, marked = "part", "events[events['time'].isin(part['time'].values[1:])]"
         ids = f"{self.timeline.ids}, " if self.timeline.ids else ""

@@ -11,12 +11,11 @@ from bokeh.models import CustomJSTickFormatter
 
 from clustlife_nb.apps.explorer.canvas import HEIGHT, REACH, Canvas, span
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import frames_of
-from clustlife_nb.dataset.schema import axes_of, is_ragged
+from clustlife_nb.dataset.blocks import between, frames_of
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.frame import map_frame
-from clustlife_nb.viz.plots.parts import between
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, view_of, whole_view
 
 WIDTH = 430
@@ -146,7 +145,5 @@ def _filling(view: View, least_height: float = 0) -> View:
 def _stopped(ds: xr.Dataset, tick: int) -> Array | pd.Index:
     if "moving" not in ds:
         return np.array([], str)
-    now = between(ds, tick, tick + 1)
-    rows = np.flatnonzero(now["moving"].values.ravel() == 0)
-    places = now["trajectory_index"].values[rows] if is_ragged(ds) else rows
-    return ds.indexes["trajectory"].take(places).astype(str)
+    now = frames_of(between(ds, tick, tick + 1), ["moving"])
+    return ds.indexes["trajectory"].take(now.trajectory[now.values["moving"] == 0]).astype(str)

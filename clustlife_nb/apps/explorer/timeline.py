@@ -10,10 +10,11 @@ from bokeh.models import BasicTicker, DatetimeAxis, Legend, LegendItem, LinearAx
 
 from clustlife_nb.apps.explorer.canvas import HEIGHT, PLAIN_AXIS, REACH, Canvas, span
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.bands import Alluvial, alluvial_shapes
-from clustlife_nb.viz.plots.parts import SINGLES, Clock, between, round_below
+from clustlife_nb.viz.plots.parts import SINGLES, Clock, round_below
 
 
 class Timeline(Canvas):

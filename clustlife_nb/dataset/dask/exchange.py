@@ -11,7 +11,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from clustlife_nb.dataset.dask.tasks import Tasks, active_client
+from clustlife_nb.dataset.dask.running import active_client
+from clustlife_nb.dataset.dask.tasks import Tasks
 from clustlife_nb.extras import require
 
 

@@ -9,17 +9,11 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes, local_time
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.parts import (
-    LINE_HEIGHT,
-    between,
-    text_boxes,
-    time_text,
-    uncrowded,
-)
+from clustlife_nb.viz.plots.parts import LINE_HEIGHT, text_boxes, time_text, uncrowded
 from clustlife_nb.viz.plots.view import View
 from clustlife_nb.words import counted
 

@@ -8,14 +8,14 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.io.zones import zone_label
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
-from clustlife_nb.viz.plots.parts import between, hover, labels, text_boxes
+from clustlife_nb.viz.plots.parts import hover, labels, text_boxes
 from clustlife_nb.viz.plots.view import bulk, on_map, view_of
 from clustlife_nb.words import counted
 

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import checked
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import tick_of
@@ -17,7 +17,7 @@ from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame
-from clustlife_nb.viz.plots.parts import BY_SHADE, between, hover, labels, shades
+from clustlife_nb.viz.plots.parts import BY_SHADE, hover, labels, shades
 from clustlife_nb.viz.plots.view import NO_POSITIONS, View, bulk, on_map, view_of, whole_view
 
 

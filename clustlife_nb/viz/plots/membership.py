@@ -12,9 +12,10 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import Block, map_blocks
+from clustlife_nb.dataset.blocks import map_blocks
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.dataset.storage import Block
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts

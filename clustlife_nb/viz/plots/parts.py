@@ -11,8 +11,6 @@ import xarray as xr
 from matplotlib.colors import to_rgb
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.dataset.schema import RAGGED, is_ragged
 from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.viz import theme
 
@@ -68,15 +66,6 @@ def round_below(number: float) -> float:
     """The largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
     power = 10.0 ** math.floor(math.log10(number))
     return max((digit * power for digit in (2, 5) if digit * power <= number), default=power)
-
-
-def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
-    """The ticks from `start` up to `stop`, also of a ragged Dataset."""
-    cuts = {"time": slice(start, stop)}
-    if is_ragged(ds):
-        offsets = offsets_of(ds["n_positions"].values)
-        cuts[RAGGED] = slice(offsets[start], offsets[stop])
-    return ds.isel(cuts)
 
 
 def text_boxes(texts: Iterable[str]) -> Array:

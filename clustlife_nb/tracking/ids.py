@@ -1,0 +1,41 @@
+"""Give the clusters at each tick ids that last, and record what they were decided for."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.identity import Rules, lasting_ids
+from clustlife_nb.dataset.checksums import with_checksums
+from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
+
+# From a block's frames, and the results of any shared work, to labels that hold for one tick.
+Labeller = Callable[..., Array]
+
+
+def with_ids(
+    ds: xr.Dataset, rules: Rules, label: Labeller | None = None, job: Job | None = None
+) -> xr.Dataset:
+    """Label each tick, decide identity within each block, and carry the ids across the seams.
+
+    Without `label`, the labels are those that the Dataset has.
+    """
+
+    def of_block(frames: Frames, block: Block, *shared: Array) -> Written:
+        if label is not None:
+            frames = replace(frames, cluster=label(frames, *shared))
+        ids, seam = lasting_ids(frames, rules)
+        return Written(block.own(replace(frames, values={"cluster": ids})), seam)
+
+    ds = storage_of(ds).write(of_block, job or Job("Tracking"))
+    ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}
+    ds = with_checksums(ds.assign_coords(tick=ticks), storage_of(ds).id_sums())
+    record = asdict(rules) | {
+        "count_strays": int(rules.count_strays),  # netCDF has no booleans.
+        "tracked_trajectories": ds.sizes["trajectory"],
+    }
+    ds.attrs = {name: value for name, value in (ds.attrs | record).items() if value is not None}
+    return ds
