@@ -13,13 +13,9 @@ from clustlife_nb.apps.explorer.details import EXPLANATION, LIFE, SUMMARY, Detai
 from clustlife_nb.apps.explorer.map_view import MapView
 from clustlife_nb.apps.explorer.table import EventTable
 from clustlife_nb.apps.explorer.timeline import Timeline
-<<<<<<< HEAD
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.schema import axes_of, is_ragged
-=======
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.storage import storage_of
->>>>>>> 383ef29 (Put grid, ragged and chunked storage behind one interface)
 from clustlife_nb.dataset.time_axis import tick_of
 
 Callback = Callable[[Any], None]
