@@ -9,6 +9,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
+from clustlife_nb.core.smoothing.afar import without_afar
+from clustlife_nb.dataset.afar import reach_of
 from clustlife_nb.dataset.checksums import with_checksums
 from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
 
@@ -23,11 +25,12 @@ def with_ids(
 
     Without `label`, the labels are those that the Dataset has.
     """
+    reach = reach_of(ds) if rules.max_dist_centroid else None  # Only then do positions matter.
 
     def of_block(frames: Frames, block: Block, *shared: Array) -> Written:
         if label is not None:
             frames = replace(frames, cluster=label(frames, *shared))
-        ids, seam = lasting_ids(frames, rules)
+        ids, seam = lasting_ids(without_afar(frames, reach), rules)
         return Written(block.own(replace(frames, values={"cluster": ids})), seam)
 
     ds = storage_of(ds).write(of_block, job or Job("Tracking"))

@@ -287,7 +287,7 @@ def test_no_real_member_is_left_stepping_out_and_back(real_data, file, step, eps
         )
 
     ds = cl.resample(cl.read(real_data / file), step).clusters.detect(eps)
-    assert n_returns(ds) > 10
+    assert n_returns(ds) > 5
     assert n_returns(smooth(ds, 3)) == 0
 
 
