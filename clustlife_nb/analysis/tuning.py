@@ -35,7 +35,7 @@ def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each `time` and `trajectory`. `distance` reaches the nearest `min_cluster` - 1
-        others. `distance_before` reached the same ones a tick earlier, and is NaN if one of them had
+        others. `distance_before` reached the same ones a tick earlier, and is NaN if one had
         no position.
 
     See Also

@@ -13,7 +13,7 @@ from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.dataset.checksums import id_sums
 from clustlife_nb.dataset.schema import ATTRS, RAGGED, axes_of, blank_of, is_geographic
 from clustlife_nb.dataset.storage.base import Job, Reader, Storage, Written
-from clustlife_nb.dataset.storage.values import as_array, as_values, at_rows, by_tick
+from clustlife_nb.dataset.storage.values import as_array, as_values, as_variable, at_rows, by_tick
 
 
 def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, xr.Variable]:
@@ -69,7 +69,9 @@ class Ragged(Storage):
 
     def holding(self, frames: Frames) -> xr.Dataset:
         values = dict(zip(axes_of(self.ds), frames.points.T, strict=True)) | dict(frames.values)
-        variables = {k: (RAGGED, as_array(flat), self.ds[k].attrs) for k, flat in values.items()}
+        variables = {
+            k: as_variable([RAGGED], as_array(flat), self.ds[k].attrs) for k, flat in values.items()
+        }
         return self.ds.drop_dims(RAGGED).assign(variables).assign(ragged_rows(self.ds, frames))
 
     def id_sums(self) -> Array:

@@ -1,5 +1,7 @@
 """From the Dataset's variables to a value for each row of some frames."""
 
+from collections.abc import Hashable, Mapping, Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -40,3 +42,8 @@ def as_array(values: Values) -> Array:
     if isinstance(values, pd.Categorical):
         return np.append(values.categories.to_numpy(object), np.array([""], object))[values.codes]
     return values
+
+
+def as_variable(dims: Sequence[str], array: Array, attrs: Mapping[Hashable, object]) -> xr.Variable:
+    # Without fastpath, xarray makes a string for each cell of text that shares a few.
+    return xr.Variable(dims, array, dict(attrs), fastpath=True)
