@@ -3,28 +3,29 @@
 The classes have HoloViews' names because it looks options up by those.
 """
 
-from typing import Any
-
 import holoviews as hv
 import holoviews.plotting.bokeh
 import holoviews.plotting.mpl
 import numpy as np
+from holoviews.plotting.plot import GenericElementPlot
+
+from clustlife_nb.core.kernel import Array
 
 PIXELS_PER_INCH = 100
 _SMALLEST_CELL = 120  # Pixels.
 
 
 class Layout(hv.Layout):  # type: ignore[misc]
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
         return Layout(super().__add__(other).values())
 
 
 class Overlay(hv.Overlay):  # type: ignore[misc]
-    def __mul__(self, other: Any, reverse: bool = False) -> Any:
+    def __mul__(self, other: hv.core.Dimensioned, reverse: bool = False) -> hv.Overlay:
         product = super().__mul__(other, reverse)
         return Overlay(product.values(), id=self.id) if isinstance(product, hv.Overlay) else product
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
         return Layout(super().__add__(other).values())
 
 
@@ -37,7 +38,7 @@ for _plot_classes in hv.Store.registry.values():
 hv.Store.registry["matplotlib"][Layout] = _LayoutPlot
 
 
-def make_room(width: int, height: int, plot: Any, _element: Any) -> None:
+def make_room(width: int, height: int, plot: GenericElementPlot, _element: object) -> None:
     """A matplotlib hook that gives a plot in a Layout its pixels, and room for its text."""
     axis, figure = plot.handles["axis"], plot.handles["fig"]
     cell = axis.get_subplotspec()
@@ -46,8 +47,8 @@ def make_room(width: int, height: int, plot: Any, _element: Any) -> None:
         return
 
     def grown(
-        sizes: Any, space: float, place: int, size: int, gap: int
-    ) -> tuple[Any, float, float]:
+        sizes: Array, space: float, place: int, size: int, gap: int
+    ) -> tuple[Array, float, float]:
         gap = max(gap, space * np.mean(sizes))
         sizes = np.maximum(sizes, _SMALLEST_CELL)
         sizes[place] = max(sizes[place], size)

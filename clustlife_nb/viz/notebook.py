@@ -1,7 +1,6 @@
 """Make a notebook ready to draw, from our own copy of the scripts rather than the web's."""
 
 import functools
-from typing import Any
 
 import holoviews as hv
 import panel as pn
@@ -30,7 +29,7 @@ def load_extensions(*panel_extensions: str) -> None:
         shell.events.register("pre_run_cell", lambda run: run.cell_id == cell and forget())
 
 
-def _inline_styles(viewable: Any, root: Any, changed: Any, _old_models: Any) -> None:
+def _inline_styles(viewable: object, root: UIElement, changed: object, _old_models: object) -> None:
     """Panel does this for its own objects, but HoloViews' would ask the web for their styles."""
     if changed is viewable:
         for model in root.select({"type": UIElement}):

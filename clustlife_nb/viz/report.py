@@ -5,7 +5,6 @@ from html import escape
 from importlib.metadata import version
 from importlib.resources import files
 from string import Template
-from typing import Any
 
 import holoviews as hv
 import pandas as pd
@@ -28,7 +27,7 @@ from clustlife_nb.viz.plots.events import events_map, events_over_time
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
-from clustlife_nb.viz.plots.parts import time_text
+from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
 
 # What each arriving relation and its mirror image mean.
@@ -77,7 +76,9 @@ def write_report(
         draft.write_text(page, "utf-8")
 
 
-def _plots(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> list[tuple[str, Any]]:
+def _plots(
+    ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame
+) -> list[tuple[str, hv.Overlay | hv.Layout]]:
     plots = [
         ("The clusters", alluvial(ds, events=events)),
         ("When things happened", events_over_time(ds, events=events)),
@@ -97,7 +98,7 @@ def _plots(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> list[tu
     return plots
 
 
-def _section(heading: str, plot: Any) -> str:
+def _section(heading: str, plot: hv.Overlay | hv.Layout) -> str:
     figure = hv.render(plot, backend="bokeh")
     for each in figure.select({"type": Plot}):
         each.output_backend = "canvas"  # WebGL would need another script.

@@ -4,12 +4,12 @@ import functools
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeVar
 
 import holoviews as hv
 import numpy as np
-import xarray as xr
 from bokeh.models import DatetimeTickFormatter, Title
+from holoviews.plotting.plot import GenericElementPlot
 from matplotlib.dates import (
     AutoDateFormatter,
     AutoDateLocator,
@@ -19,17 +19,27 @@ from matplotlib.dates import (
 )
 from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
-from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.time_axis import clock_name, has_datetimes
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay, make_room
 from clustlife_nb.viz.notebook import load_extensions
+from clustlife_nb.viz.shapes.outlines import outlines
+from clustlife_nb.viz.shapes.palette import (
+    CLUSTER_COLOURS,
+    FAINT_INK,
+    GRID_COLOUR,
+    INK,
+    MARKS,
+    NOISE_COLOUR,
+    cluster_colours,
+)
+from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, length_label, time_label
 
-INK = "#222222"
-FAINT_INK = "#666666"
-NOISE_COLOUR = "#BBBBBB"
-GRID_COLOUR = "#EBEBEB"
-WIDTH, HEIGHT = 620, 320  # Of a chart's frame. With a legend, it fits a window of 1024 pixels.
+__all__ = [
+    "CLOCK_FORMATS", "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
+    "NOISE_COLOUR", "WIDTH", "cluster_colours", "framed", "length_label", "marked", "note_lines",
+    "nothing", "outlines", "plain", "side_by_side", "styled", "time_label",
+]  # fmt: skip
+
+Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
 _NOTE_LETTER_WIDTH = 5.5
 CLOCK_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
@@ -41,59 +51,13 @@ CLOCK_FORMATS = {
     "boundary_scaling": False,
 }
 
-# Paul Tol's "muted" nine, then the eight that lay farthest from them under simulated colour
-# blindness. The order keeps the colours of clusters born together apart.
-CLUSTER_COLOURS = (
-    "#44AA99", "#882255", "#DDCC77", "#332288", "#CC6677", "#88CCEE", "#117733", "#AA4499",
-    "#999933", "#7788EE", "#882200", "#CC4444", "#553377", "#2288BB", "#DD9977", "#886600",
-    "#1155AA",
-)  # fmt: skip
-
-
-class Mark(NamedTuple):
-    """A relation's colour, and its marker as each backend calls it."""
-
-    colour: str
-    bokeh: str
-    matplotlib: str
-
-
-# A relation and its mirror image share a shape. Arriving is blue, and leaving orange.
-MARKS = {
-    "START": Mark("#2C4A6E", "hex", "H"),
-    "GROUP": Mark("#0072B2", "circle", "o"),
-    "DETACH": Mark("#56B4E9", "square", "s"),
-    "MERGE": Mark("#14237D", "diamond", "d"),
-    "C_ENTER": Mark("#2F6FDE", "star", "*"),
-    "C_IN": Mark("#0A8FA8", "plus", "P"),
-    "T_ENTER": Mark("#5B9BD0", "triangle", "^"),
-    "T_LEAVE": Mark("#EE8F55", "inverted_triangle", "v"),
-    "C_OUT": Mark("#B87400", "plus", "P"),
-    "C_LEAVE": Mark("#E8710A", "star", "*"),
-    "SPLIT": Mark("#A32000", "diamond", "d"),
-    "JOIN": Mark("#EDAE1C", "square", "s"),
-    "DISPERSE": Mark("#D55E00", "circle", "o"),
-    "END": Mark("#8A4B14", "hex", "H"),
-}
-
-
-def cluster_colours(ids: Any) -> Any:
-    """The colour of a cluster, or of each in an array. Grey stands for no cluster.
-
-    >>> cluster_colours([0, 1, -1]).tolist()
-    ['#44AA99', '#882255', '#BBBBBB']
-    """
-    ids = np.asarray(ids, np.int64)
-    colours = np.array([*CLUSTER_COLOURS, NOISE_COLOUR], object)
-    return colours[np.where(ids < 0, -1, ids % len(CLUSTER_COLOURS))]
-
 
 def styled(
-    element: Any,
-    bokeh: Mapping[str, Any] | None = None,
-    matplotlib: Mapping[str, Any] | None = None,
-    **both: Any,
-) -> Any:
+    element: Plot,
+    bokeh: Mapping[str, object] | None = None,
+    matplotlib: Mapping[str, object] | None = None,
+    **both: object,
+) -> Plot:
     """The element with options for each backend, and for both. Titles and labels stay plain text.
 
     >>> curve = styled(hv.Curve([1, 2]), {"line_width": 2}, {"linewidth": 2}, color=INK)
@@ -101,7 +65,7 @@ def styled(
     2
     """
     for backend, own in ("bokeh", bokeh), ("matplotlib", matplotlib):
-        options = {**both, **(own or {})}
+        options: dict[str, Any] = {**both, **(own or {})}
         for name in options.keys() & {"title", "xlabel", "ylabel"}:
             options[name] = plain(options[name], backend)
         if "title" in options:  # HoloViews takes it for a format string.
@@ -126,7 +90,7 @@ def plain(text: object, backend: str) -> str:
 
 
 def framed(
-    plot: Any,
+    plot: hv.Element | hv.Overlay,
     title: str = "",
     *,
     note: str = "",
@@ -134,8 +98,8 @@ def framed(
     height: int = HEIGHT,
     bokeh: Mapping[str, Any] | None = None,
     matplotlib: Mapping[str, Any] | None = None,
-    **both: Any,
-) -> Any:
+    **both: object,
+) -> hv.Overlay:
     """A finished element or overlay: its frame's size in pixels, its title, our fonts and axes.
 
     The note stands in small type under the title. It is the place to say what was left out.
@@ -172,13 +136,13 @@ def note_lines(note: str, width: int) -> list[str]:
     return [line for part in note.splitlines() for line in textwrap.wrap(part, letters) or [" "]]
 
 
-def side_by_side(plots: Sequence[Any], columns: int) -> Any:
+def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
     """Framed plots as a Layout that is one picture: zoomed together, and not lettered."""
     layout = Layout([styled(plot, {"shared_axes": True}) for plot in plots]).cols(columns)
     return styled(layout, {"toolbar": "right"}, {"sublabel_format": ""})
 
 
-def _tidy_bokeh(plot: Any, _element: Any) -> None:
+def _tidy_bokeh(plot: GenericElementPlot, _element: object) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
     # Bokeh warns of "fixed" where only the frame has a size. With no mode and no policy, though,
@@ -204,7 +168,7 @@ def _tidy_bokeh(plot: Any, _element: Any) -> None:
             legend.update(location="top_left", padding=0, margin=10)
 
 
-def _tidy_matplotlib(plot: Any, _element: Any) -> None:
+def _tidy_matplotlib(plot: GenericElementPlot, _element: object) -> None:
     axis = plot.handles["axis"]
     title, _, note = axis.get_title().partition("\n")
     if letter := plot.handles.get("sublabel"):  # Its place in a Layout, which would float far off.
@@ -248,7 +212,7 @@ class _DateLabels(ConciseDateFormatter):
         zero_formats = ["%Y", "%b %Y", "%d %b", "%d %b", *formats[4:]]
         super().__init__(locator, None, formats, None, zero_formats, False)  # type: ignore[no-untyped-call]
 
-    def format_ticks(self, values: Any) -> list[str]:
+    def format_ticks(self, values: Sequence[float]) -> list[str]:
         texts: list[str] = super().format_ticks(values)  # type: ignore[no-untyped-call]
         shown = np.flatnonzero(np.asarray(values) >= self.axis.get_view_interval()[0])  # type: ignore[union-attr]
         for first in shown[:1]:
@@ -256,7 +220,13 @@ class _DateLabels(ConciseDateFormatter):
         return texts
 
 
-def marked(element: Any, relation: str, censored: bool = False, size: Any = 9, **bokeh: Any) -> Any:
+def marked(
+    element: hv.Points,
+    relation: str,
+    censored: bool = False,
+    size: float | hv.dim = 9,
+    **bokeh: object,
+) -> hv.Points:
     """Points or a Scatter in a relation's mark, `size` pixels wide: hollow if censored."""
     mark = MARKS[relation]
     fill, edge = ("white", mark.colour) if censored else (mark.colour, "white")
@@ -273,7 +243,7 @@ def marked(element: Any, relation: str, censored: bool = False, size: Any = 9, *
     )
 
 
-def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 120) -> Any:
+def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 120) -> hv.Overlay:
     """A plot that says why there is nothing to show. Like all the others, it is an Overlay."""
     text = styled(
         hv.Text(0, 0, message, fontsize=10).redim(x="nothing_x", y="nothing_y"),
@@ -282,32 +252,3 @@ def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 
     )
     limits: dict[str, Any] = {"xlim": (-1, 1), "ylim": (-1, 1), "xaxis": None, "yaxis": None}
     return framed(hv.Overlay([text]), title, width=width, height=height, **limits)
-
-
-def time_label(ds: xr.Dataset) -> str:
-    """The label of a time axis: "time (UTC)" if the data came with a zone."""
-    return with_units("time", clock_name(ds).strip() if has_datetimes(ds) else "")
-
-
-def length_label(ds: xr.Dataset, name: str) -> str:
-    """The label of an axis of lengths, such as "eps (m)"."""
-    return with_units(name, length_units(ds))
-
-
-def with_units(name: str, units: str) -> str:
-    return f"{name} ({units})" if units else name
-
-
-def outlines(points: Array, offsets: Array, margin: float, corners: int = 48) -> Array:
-    """A rounded convex outline for each run of planar points, at least `margin` away from them.
-
-    >>> outlines(np.array([[0.0, 0], [4, 0]]), np.array([0, 2]), 1)[0].max(axis=0).round(1)
-    array([5., 1.])
-    """
-    angle = np.arange(corners) * 2 * np.pi / corners
-    along = np.column_stack([np.cos(angle), np.sin(angle)])
-    across = np.column_stack([-np.sin(angle), np.cos(angle)])
-    # Each side is a line at right angles to one direction, and a corner is where two sides meet.
-    reach = np.maximum.reduceat(points @ along.T, offsets[:-1]) + margin
-    slide = (np.roll(reach, -1, axis=1) - reach * np.cos(angle[1])) / np.sin(angle[1])
-    return np.asarray(reach[..., None] * along + slide[..., None] * across)

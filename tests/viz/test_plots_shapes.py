@@ -10,9 +10,9 @@ from hypothesis import given, settings
 import clustlife_nb as cl
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.dataset.schema import make_dataset
-from clustlife_nb.viz.plots.bands import alluvial_shapes
-from clustlife_nb.viz.plots.frame import map_frame
-from clustlife_nb.viz.plots.view import view_of, whole_view
+from clustlife_nb.viz.shapes.alluvial import alluvial_shapes
+from clustlife_nb.viz.shapes.map import map_frame
+from clustlife_nb.viz.shapes.view import view_of, whole_view
 from tests.making import from_flows, labels, on_a_line
 
 

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
+from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
-from clustlife_nb.viz.plots.bands import HEIGHT, alluvial_shapes
+from clustlife_nb.viz.shapes.alluvial import HEIGHT, alluvial_shapes
+from clustlife_nb.viz.shapes.scales import Clock, round_below
 
 _DIMS = ["time", "lane"]
 _TITLE = "Clusters and the flows between them"
@@ -23,15 +24,38 @@ def alluvial(
     clusters: int | Iterable[int] | None = None,
     *,
     events: pd.DataFrame | None = None,
-) -> Any:
-    """A band for each cluster, as thick as its size, with ribbons for flows and marks for events.
+) -> hv.Overlay:
+    """Draw a band for each cluster, with ribbons for flows and marks for events.
 
-    `clusters` is a list of ids, or how many of the largest to show, by members times ticks. The
-    default is as many as can be told apart. Pass `events` if you already have them, or to mark
-    only some. Select a range of time first to see its detail.
+    A band is as thick as its cluster has members. Select a range of time first to see its detail.
 
-    >>> ds = cl.datasets.load("figure7b")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.alluvial()
+    Parameters
+    ----------
+    clusters : int or list of int, optional
+        Their ids, or how many to show of those with most members times ticks. The default is as
+        many as can be told apart.
+    events : pandas.DataFrame, optional
+        Rows of `relate`, if you already have them or want only some.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    membership : The same story, a row for each trajectory.
+    life : One cluster.
+
+    References
+    ----------
+    Rosvall and Bergstrom (2010), Mapping change in large networks, PLoS ONE 5(1): e8694.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.alluvial(2)
+    >>> print(plot.opts["title"])
     """
     shapes = alluvial_shapes(ds, clusters, events=events)
     if shapes is None:
@@ -41,12 +65,12 @@ def alluvial(
         # Over many ticks, ribbons are hairlines and need more ink.
         *_areas(shapes.ribbons, alpha=0.45 if n_steps < 80 else 0.8),
         *_areas(shapes.bands, alpha=1),
-        _tooltips(shapes.bands, parts.Clock(ds), n_steps),
+        _tooltips(shapes.bands, Clock(ds), n_steps),
         parts.labels(shapes.labels, _DIMS),
         *parts.event_marks(shapes.marks, _DIMS, size=12 if len(shapes.marks) < 30 else 8),
     ]
     # Heights mean nothing, but thicknesses do: the axis is cut down to a scale bar.
-    bar = int(parts.round_below(max(np.ptp(shapes.ylim) / 4, 1)))
+    bar = int(round_below(max(np.ptp(shapes.ylim) / 4, 1)))
     middle = float(np.mean(shapes.ylim))
     ends = middle - bar / 2, middle + bar / 2
     return theme.framed(
@@ -56,7 +80,7 @@ def alluvial(
         height=HEIGHT,
         bokeh={"hooks": [partial(_cut_bokeh_axis, ends)]},
         matplotlib={"hooks": [partial(_cut_matplotlib_axis, ends)]},
-        **parts.Clock(ds).axis(*shapes.steps),
+        **Clock(ds).axis(*shapes.steps),
         ylim=shapes.ylim,
         yticks=[(ends[0], "0"), (ends[1], str(bar))],
         ylabel="members",
@@ -65,15 +89,17 @@ def alluvial(
     )
 
 
-def _cut_bokeh_axis(ends: tuple[float, float], plot: Any, _element: Any) -> None:
+def _cut_bokeh_axis(ends: tuple[float, float], plot: GenericElementPlot, _element: object) -> None:
     plot.state.yaxis.bounds = ends
 
 
-def _cut_matplotlib_axis(ends: tuple[float, float], plot: Any, _element: Any) -> None:
+def _cut_matplotlib_axis(
+    ends: tuple[float, float], plot: GenericElementPlot, _element: object
+) -> None:
     plot.handles["axis"].spines["left"].set_bounds(*ends)
 
 
-def _areas(shapes: pd.DataFrame, alpha: float) -> list[Any]:
+def _areas(shapes: pd.DataFrame, alpha: float) -> list[hv.Element]:
     layers = []
     for colour, group in shapes.groupby("colour"):
         pieces = [
@@ -84,7 +110,7 @@ def _areas(shapes: pd.DataFrame, alpha: float) -> list[Any]:
     return layers
 
 
-def _tooltips(bands: pd.DataFrame, clock: parts.Clock, n_steps: float) -> Any:
+def _tooltips(bands: pd.DataFrame, clock: Clock, n_steps: float) -> hv.Element:
     """A row of tooltips along each band."""
     start, end = clock.steps(bands["start"]), clock.steps(bands["end"])
     number = ((end - start) / n_steps * theme.WIDTH // _TOOLTIP).astype(int) + 1

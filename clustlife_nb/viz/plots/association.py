@@ -1,7 +1,5 @@
 """Who is with whom, as a matrix."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -15,14 +13,30 @@ from clustlife_nb.viz.plots.charts import heat_map, table_with
 _MOST = 32
 
 
-def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> Any:
-    """The `share` of each pair's time that it spent together, with companions side by side.
+def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.Overlay:
+    """Draw the share of each pair's time that it spent together, with companions side by side.
 
-    `pairs` may be some rows of `association`. Of more than 32 trajectories, it shows those in
-    the pairs that were together longest.
+    Of more than 32 trajectories, it shows those in the pairs that were together longest.
 
-    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    Parameters
+    ----------
+    pairs : pandas.DataFrame, optional
+        Rows of `association`. The default is all of them.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    membership : When they were together.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
     >>> plot = ds.clusters.plot.association()
+    >>> print(plot.opts["title"])
     """
     title = "Who is with whom"
     needed = "a", "b", "together", "share"

@@ -1,10 +1,9 @@
 """Pieces that the plots of the analyses share."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
@@ -14,7 +13,7 @@ SERIES_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9
 _UNITS = {"days": "2D", "hours": "3h", "minutes": "3min", "seconds": "0s"}
 
 
-def table_with(table: Any, maker: str, *columns: str) -> pd.DataFrame:
+def table_with(table: object, maker: str, *columns: str) -> pd.DataFrame:
     """The table, or an error that names the method whose result was expected."""
     if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table):
         raise ValueError(f"This plot takes the table that ds.clusters.{maker}(...) gives.")
@@ -31,8 +30,8 @@ def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
 
 
 def line(
-    x: Any, y: Any, dims: list[str], colour: str, width: float = 2, dashed: bool = False
-) -> Any:
+    x: ArrayLike, y: ArrayLike, dims: list[str], colour: str, width: float = 2, dashed: bool = False
+) -> hv.Element:
     """A line, broken where `y` is NaN."""
     return theme.styled(
         hv.Curve((np.asarray(x), np.asarray(y, float)), *dims),
@@ -43,15 +42,17 @@ def line(
 
 
 def segments(
-    x: tuple[Any, Any], y: tuple[Any, Any], dims: list[str], colour: str, width: float
-) -> Any:
+    x: tuple[Array, Array], y: tuple[Array, Array], dims: list[str], colour: str, width: float
+) -> hv.Element:
     """Separate strokes, each from its first x and y to its second."""
     xs = np.column_stack([*x, x[1]]).ravel()
     ys = np.column_stack([*y, np.full(len(y[0]), np.nan)]).ravel()
     return line(xs, ys, dims, colour, width)
 
 
-def dots(points: Any, colour: str, size: Any = 7, alpha: float = 1, **bokeh: Any) -> Any:
+def dots(
+    points: hv.Points, colour: str, size: float | hv.dim = 7, alpha: float = 1, **bokeh: object
+) -> hv.Element:
     """Points as discs, `size` pixels wide."""
     return theme.styled(
         points,
@@ -62,7 +63,7 @@ def dots(points: Any, colour: str, size: Any = 7, alpha: float = 1, **bokeh: Any
     )
 
 
-def heat_map(values: Array, dims: list[str], name: str, top: float) -> Any:
+def heat_map(values: Array, dims: list[str], name: str, top: float) -> hv.Element:
     """Cells at whole-number coordinates, the first row lowest. NaN is grey."""
     n_rows, n_columns = values.shape
     bounds = -0.5, -0.5, n_columns - 0.5, n_rows - 0.5

@@ -1,7 +1,5 @@
 """Episodes of congestion, in time and on the map."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -11,7 +9,9 @@ from clustlife_nb.dataset.checks import checked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, segments, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
-from clustlife_nb.viz.plots.parts import Clock, hover, labels, text_boxes, uncrowded
+from clustlife_nb.viz.plots.parts import hover, labels
+from clustlife_nb.viz.shapes.labels import text_boxes, uncrowded
+from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
 _FATE_COLOURS = {
@@ -24,7 +24,7 @@ _NONE = "There are no episodes."
 _MOST_LINES = 60
 
 
-def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
+def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     """When each of the episodes from `congestion` lasted, how large it grew, and how it ended.
 
     >>> ds = cl.datasets.load("city").clusters.detect(50)
@@ -59,13 +59,10 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     texts = pd.DataFrame({"x": clock.times(middle), "y": above, "text": episodes.index.astype(str)})
     pixels = np.column_stack([middle / span * theme.WIDTH, above / top * theme.HEIGHT])
     boxes = text_boxes(texts["text"])
-    # A label keeps clear of the other episodes' lines, or it would seem to be theirs.
     lines = np.column_stack([pixels[:, 0], peak / top * theme.HEIGHT])
     extents = np.column_stack([(last - first) / span * theme.WIDTH + 9, np.full(len(peak), 3)])
-    crossed = (2 * abs(pixels[:, None] - lines) < boxes[:, None] + extents).all(axis=2).any(axis=1)
-    order = np.argsort(-peak, kind="stable")[:12]
-    order = order[~crossed[order]]
-    shown = order[uncrowded(pixels[order], boxes[order])]
+    order = np.argsort(-peak, kind="stable")
+    shown = order[uncrowded(pixels[order[:12]], boxes[order[:12]], (lines[order], extents[order]))]
     return theme.framed(
         hv.Overlay([*layers, labels(texts.iloc[shown], dims)]),
         title,
@@ -78,7 +75,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> Any:
     )
 
 
-def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = False) -> Any:
+def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
     """Where the episodes from `congestion` were. `tiles` adds OpenStreetMap, from the web.
 
     >>> ds = cl.datasets.load("city").clusters.detect(50)

@@ -1,7 +1,6 @@
 """Events by relation, over time and over space."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -18,7 +17,10 @@ from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import line
-from clustlife_nb.viz.plots.view import NO_POSITIONS, SIDE, View, bulk, on_map, view_of
+from clustlife_nb.viz.plots.map_axes import on_map
+from clustlife_nb.viz.shapes.alluvial import REPEATS
+from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.shapes.view import NO_POSITIONS, SIDE, View, bulk, view_of
 
 _DIMS = ["time", "relation_row"]
 _NO_EVENTS = "There are no events."
@@ -32,21 +34,38 @@ def events_over_time(
     relations: str | Iterable[str] | None = None,
     *,
     events: pd.DataFrame | None = None,
-) -> Any:
-    """A row of bars for each relation: how many events there were, and when.
+) -> hv.Overlay:
+    """Draw a row of bars for each relation: how many events there were, and when.
 
-    `relations` are those to show; by default all that occur. Censored events are the hollow
-    part of a bar. Pass `events` if you already have them, or to count only some.
+    Censored events are the hollow part of a bar.
 
-    >>> ds = cl.datasets.load("city")
-    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
+    Parameters
+    ----------
+    relations : str or list of str, optional
+        Those to show. The default is all that occur.
+    events : pandas.DataFrame, optional
+        Rows of `relate`, if you already have them or want only some.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    events_map : Where they happened.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.events_over_time(["MERGE", "SPLIT"])
+    >>> print(plot.opts["title"])
     """
     ds, title = checked(ds), "Events over time"
     groups = _by_relation(ds, relations, events, ())
     if not groups:
         return theme.nothing(_NO_EVENTS, title)
-    clock = parts.Clock(ds)
+    clock = Clock(ds)
     lengths = (_TICKS_PER_BAR * 60 ** np.arange(6)[:, None]).ravel()
     per_bar = int(lengths[(clock.ticks[-1] / lengths <= _MOST_BARS).argmax()])
     # The first tick has no events, so the bars begin after it.
@@ -105,22 +124,42 @@ def events_map(
     *,
     events: pd.DataFrame | None = None,
     tiles: bool = False,
-) -> Any:
-    """Where events happened: a small map for each relation, or a large one for a single relation.
+) -> hv.Overlay | hv.Layout:
+    """Draw where events happened.
 
     Nearby events share a mark, whose area grows with their number. Censored events are hollow.
-    The default is every relation that occurs but START and END, which repeat births and deaths.
-    Pass `events` if you already have them, or to show only some. `tiles` is as in `map`.
 
-    >>> ds = cl.datasets.load("city")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.events_map("MERGE")
+    Parameters
+    ----------
+    relations : str or list of str, optional
+        Those to show. The default is all that occur but START and END, which repeat the births
+        and deaths.
+    events : pandas.DataFrame, optional
+        Rows of `relate`, if you already have them or want only some.
+    tiles : bool, default False
+        Put OpenStreetMap underneath. That needs Bokeh and the web.
+
+    Returns
+    -------
+    holoviews.Layout or holoviews.Overlay
+        A small map for each relation, or a large one for a single relation.
+
+    See Also
+    --------
+    events_over_time : When they happened.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.events_map("MERGE")
+    >>> print(plot.opts["title"])
     """
     ds, title = checked(ds), "Where events happened"
     axes = list(axes_of(ds))
     if not axes:
         return theme.nothing(NO_POSITIONS, title)
     events = relate(ds) if events is None else events
-    groups = _by_relation(ds, relations, events, parts.REPEATS)
+    groups = _by_relation(ds, relations, events, REPEATS)
     if not groups:
         return theme.nothing(_NO_EVENTS, title)
     alone = len(groups) == 1
@@ -138,7 +177,10 @@ def events_map(
 
 
 def _by_relation(
-    ds: xr.Dataset, relations: Any, events: pd.DataFrame | None, unless_asked: tuple[str, ...]
+    ds: xr.Dataset,
+    relations: str | Iterable[str] | None,
+    events: pd.DataFrame | None,
+    unless_asked: tuple[str, ...],
 ) -> dict[str, pd.DataFrame]:
     """The events of each wanted relation that has some, in the order of a story."""
     if relations is None:
@@ -152,13 +194,13 @@ def _by_relation(
     return dict(iter(events.groupby("relation")))
 
 
-def _bars(events: pd.DataFrame, clock: parts.Clock, edges: Array) -> Array:
+def _bars(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:
     """How many events between the edges were seen, and under that how many censored."""
     steps, lost = clock.steps(events["time"]), events["censored"].to_numpy()
     return np.array([np.histogram(steps[which], edges)[0] for which in (~lost, lost)])
 
 
-def _bar_tooltips(counts: dict[str, Array], times: Array) -> Any:
+def _bar_tooltips(counts: dict[str, Array], times: Array) -> hv.Element:
     seen, censored = np.hstack(list(counts.values()))
     told = {"relation": np.repeat(list(counts), len(times)), "seen": seen, "censored": censored}
     row = np.arange(len(counts))[::-1].repeat(len(times))
@@ -176,8 +218,8 @@ def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd
 
 
 def _panel(
-    backdrop: Any, relation: str, rows: pd.DataFrame, axes: list[str], view: View, alone: bool
-) -> Any:
+    backdrop: hv.Points, relation: str, rows: pd.DataFrame, axes: list[str], view: View, alone: bool
+) -> hv.Overlay:
     side = _CELL if alone else 0.7 * _CELL
     cells = _cells(rows, axes, view, side)
     most = np.max(cells["all"].to_numpy(), initial=1)
@@ -192,9 +234,10 @@ def _panel(
             layers.append(theme.marked(points, relation, kind == "censored", size, **told))
     lost, outside = rows["censored"].sum(), len(rows) - cells["all"].sum()
     note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + "."
+    off_map = f" Off the map: {outside:,}." if outside else ""
     if alone:
         note += f" The largest mark stands for {most:,}. Grey: any event."
-        note += " Hollow: censored." * bool(lost) + f" {outside:,} off the map." * bool(outside)
-        return on_map(layers, view, f"Where {relation} happened", note)
-    note += f"\nLargest mark: {most:,}." + f" Off map: {outside:,}." * bool(outside)
+        note += " Hollow: censored." if lost else ""
+        return on_map(layers, view, f"Where {relation} happened", note + off_map)
+    note += f"\nLargest mark: {most:,}.{off_map}"
     return on_map(layers, view, relation, note, xaxis=None, yaxis=None)

@@ -1,7 +1,6 @@
 """A set of trajectories, followed through time."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -12,17 +11,37 @@ from clustlife_nb.dataset.checks import checked
 from clustlife_nb.tables.stays import follow
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line
-from clustlife_nb.viz.plots.parts import LETTER_WIDTH, Clock, areas, ink_on, labels
+from clustlife_nb.viz.plots.parts import areas, labels
+from clustlife_nb.viz.shapes.labels import LETTER_WIDTH
+from clustlife_nb.viz.shapes.palette import ink_on
+from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
 _DIMS = ["time", "trajectories"]
 
 
-def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> Any:
-    """How many of these trajectories are together, in the colour of the cluster that they are in.
+def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
+    """Draw how many of some trajectories are together, in the colour of their cluster.
 
+    Parameters
+    ----------
+    trajectories : list
+        Their ids.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    membership : A row for each of them.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.follow(["lorry1", "lorry2", "lorry8"])
+    >>> print(plot.opts["title"])
     """
     table, clock = follow(ds, trajectories), Clock(checked(ds))
     n_followed = int(table.loc[0, ["together", "elsewhere", "alone", "absent"]].sum())
@@ -53,9 +72,8 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> Any:
     )
     room = (last - first + 1) / len(table) * theme.WIDTH
     fits = (ids >= 0) & (room > LETTER_WIDTH * texts["text"].str.len())
-    cut = f" The whole cluster peaks at {table['n_members'].max():,}." * bool(
-        table["n_members"].max() > top
-    )
+    peak = table["n_members"].max()
+    cut = f" The whole cluster peaks at {peak:,}." if peak > top else ""
     return theme.framed(
         hv.Overlay([*layers, labels(texts[fits], _DIMS)]),
         f"Following {counted(n_followed, 'trajectory')}",

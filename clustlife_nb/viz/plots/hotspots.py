@@ -1,13 +1,10 @@
 """Hotspots on the map, and round the clock."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
@@ -15,15 +12,18 @@ from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.io.zones import zone_label
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
-from clustlife_nb.viz.plots.parts import hover, labels, text_boxes
-from clustlife_nb.viz.plots.view import bulk, on_map, view_of
+from clustlife_nb.viz.plots.map_axes import on_map
+from clustlife_nb.viz.plots.parts import hover, labels
+from clustlife_nb.viz.shapes.labels import beside, place, text_boxes
+from clustlife_nb.viz.shapes.scales import with_units
+from clustlife_nb.viz.shapes.view import bulk, view_of
 from clustlife_nb.words import counted
 
 _MOST_ROWS = _MOST_LABELS = 20
 _NONE = "There are no hotspots."
 
 
-def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) -> Any:
+def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
     """Where the places from `hotspots` are. `tiles` adds OpenStreetMap, from the web.
 
     >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
@@ -35,7 +35,7 @@ def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) 
     return discs_on_map(ds, hotspots, told, "hotspot", tiles)
 
 
-def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> Any:
+def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
     """How many members are at each of the first 20 `hotspots`, by local hour.
 
     >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
@@ -50,15 +50,16 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> Any:
     members = np.array(shown["hourly_members"].tolist())
     first, last = np.flatnonzero(np.isfinite(members[0]))[[0, -1]].tolist()
     hours, members = range(first, last + 2), members[:, first : last + 1]
-    notes = ["Grey: the data has no such hour."] * bool(np.isnan(members).any())
-    notes += [f"The first {len(shown)} of {len(hotspots):,}."] * (len(shown) < len(hotspots))
+    note = "Grey: the data has no such hour. " if np.isnan(members).any() else ""
+    if len(shown) < len(hotspots):
+        note += f"The first {len(shown)} of {len(hotspots):,}."
     return theme.framed(
         hv.Overlay([heat_map(members, ["column", "row"], "mean members", np.nanmax(members))]),
         title,
-        note=" ".join(notes),
+        note=note,
         width=560,
         height=max(18 * len(shown), 120),
-        xlabel=theme.with_units("hour", zone_label(ds.attrs.get("timezone", ""))),
+        xlabel=with_units("hour", zone_label(ds.attrs.get("timezone", ""))),
         ylabel="hotspot",
         xticks=[(hour - first - 0.5, f"{hour:02}:00") for hour in hours[:: len(hours) // 9 + 1]],
         yticks=list(enumerate(shown.index.astype(str))),
@@ -67,7 +68,7 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> Any:
 
 def discs_on_map(
     ds: xr.Dataset, table: pd.DataFrame, told: list[str], noun: str, tiles: bool
-) -> Any:
+) -> hv.Overlay:
     """A numbered disc for each row, over a sample of positions. The first of `told` is its area."""
     places = table[list(axes_of(positioned(ds)))].to_numpy()
     ticks = np.unique(np.linspace(0, ds.sizes["time"] - 1, 40).astype(int))
@@ -90,8 +91,11 @@ def discs_on_map(
 
     largest = np.argsort(-weight, kind="stable")
     largest = largest[view.holds(xy)[largest]]
-    texts = _beside(xy[largest] / view.pixel, diameter[largest], discs[noun].to_numpy()[largest])
-    texts[["x", "y"]] *= view.pixel
+    middles, sizes = xy[largest] / view.pixel, np.outer(diameter[largest], [1, 1])
+    names = discs[noun].to_numpy()[largest[:_MOST_LABELS]]
+    boxes, first = text_boxes(names), slice(len(names))
+    at = place(beside(middles[first], sizes[first], boxes), boxes, (middles, 0.8 * sizes))
+    texts = pd.DataFrame(at * view.pixel, columns=["x", "y"]).assign(text=names).dropna()
     layers = [
         specks,
         dots(points, "#D55E00", hv.dim("diameter"), 0.55, **hover(noun, *told)),
@@ -101,16 +105,3 @@ def discs_on_map(
     if outside := int((~view.holds(xy)).sum()):
         note += f" Far outside the map: {outside:,}."
     return on_map(layers, view, counted(len(table), noun), note)
-
-
-def _beside(middles: Array, diameters: Array, texts: Array) -> pd.DataFrame:
-    """Labels for the first discs, each on a side where it covers nothing. Lengths are pixels."""
-    taken, sizes = middles, np.outer(0.8 * diameters, [1, 1])
-    rows = []
-    for k, box in enumerate(text_boxes(texts[:_MOST_LABELS])):
-        sides = middles[k] + np.array([[1, 0], [-1, 0], [0, 1], [0, -1]]) * (diameters[k] + box) / 2
-        is_clear = (2 * abs(sides[:, None] - taken) >= sizes + box).any(axis=2).all(axis=1)
-        for place in sides[is_clear][:1]:
-            rows.append((*place, texts[k]))
-            taken, sizes = np.vstack([taken, place]), np.vstack([sizes, box])
-    return pd.DataFrame(rows, columns=["x", "y", "text"]).astype({"x": float, "y": float})

@@ -1,7 +1,5 @@
 """One cluster's life: its size over time, and its path on the map."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -10,16 +8,20 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, between, collect
 from clustlife_nb.dataset.checks import checked_id, tracked
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import line
-from clustlife_nb.viz.plots.frame import broken_line, outlined
+from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import outline_layers
-from clustlife_nb.viz.plots.view import NO_POSITIONS, View, on_map, view_of
+from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
+from clustlife_nb.viz.shapes.labels import NO_ROOM, place, uncrowded
+from clustlife_nb.viz.shapes.map import broken_line, outlined
+from clustlife_nb.viz.shapes.scales import Clock, round_below, time_text
+from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of
 
 _DIMS = ["time", "members"]
 _HEIGHT = 260
@@ -28,7 +30,7 @@ _MOST_SINGLES = 150
 _MOST_TRACK_POINTS = 30_000
 
 
-def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
+def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.Overlay:
     """A cluster's size over time, with a mark for each of its events.
 
     Pass `events` if you already have them.
@@ -38,7 +40,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
     """
     ds = tracked(ds)
     ticks, sizes = np.unique(_members(ds, id)["tick"], return_counts=True)
-    story, clock = _story(ds, id, ticks, events), parts.Clock(ds)
+    story, clock = _story(ds, id, ticks, events), Clock(ds)
     # A size holds until the next tick, which is when a change is noticed.
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)[ticks[0] : ticks[-1] + 2]
     changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
@@ -49,7 +51,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
 
     margin = 0.03 * (edges[-1] - edges[0])
     marks, note = _merged(story), _ends(story)
-    single = marks["relation"].isin(parts.SINGLES)
+    single = marks["relation"].isin(SINGLES)
     if single.sum() > _MOST_SINGLES:
         marks = marks[~single]
         note += " T_ENTER and T_LEAVE are too many to mark."
@@ -58,10 +60,13 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
     level = np.maximum(around[tick - ticks[0]], around[tick - ticks[0] + 1])
     member_height = 0.72 * _HEIGHT / sizes.max()
     across = (clock.ticks[tick] - edges[0]) / (edges[-1] - edges[0] + 2 * margin) * theme.WIDTH
-    height = _stacked(across, level * member_height + _MARK, _HEIGHT - _MARK / 2)
+    lowest = np.column_stack([across, level * member_height + _MARK])
+    stacked = lowest[:, None] + [[0, k * (_MARK + 1)] for k in range(4)]
+    stacked[stacked[..., 1] > _HEIGHT - _MARK / 2] = np.nan
+    height = place(stacked, np.tile([_MARK - 2, _MARK], (len(marks), 1)))[:, 1]
     marks = marks.assign(x=marks["time"], y=height / member_height)
-    note += parts.NO_ROOM if marks["y"].isna().any() else ""
-    every = int(parts.round_below(max(sizes.max() / 2.5, 1)))
+    note += NO_ROOM if marks["y"].isna().any() else ""
+    every = int(round_below(max(sizes.max() / 2.5, 1)))
     return theme.framed(
         hv.Overlay([area, curve, *parts.event_marks(marks.dropna(subset="y"), _DIMS, _MARK + 1)]),
         f"The life of cluster {id}",
@@ -79,7 +84,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> Any:
 
 def path(
     ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None, tiles: bool = False
-) -> Any:
+) -> hv.Overlay:
     """The path of a cluster's centre on the map, with its events and its members' tracks.
 
     It is outlined at its first and last tick. `events` and `tiles` are as in `life` and `map`.
@@ -105,9 +110,9 @@ def path(
 
     marks = _merged(story)
     marks[["x", "y"]] = view.project(marks[list(axes_of(ds))].to_numpy())
-    marks = marks[~marks["relation"].isin(parts.SINGLES)]
-    kept = parts.uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
-    first, last = (parts.time_text(ds, time) for time in ds["time"].values[tick[[0, -1]]])
+    marks = marks[~marks["relation"].isin(SINGLES)]
+    kept = uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
+    first, last = (time_text(ds, time) for time in ds["time"].values[tick[[0, -1]]])
     note = f"From {first} to {last}. {_ends(story)} Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
@@ -118,7 +123,7 @@ def path(
         *parts.event_marks(marks.iloc[kept], view.dims, 12),
         parts.labels(_end_labels(ends, view), view.dims),
     ]
-    return on_map(layers, view, title, note + (parts.NO_ROOM if len(kept) < len(marks) else ""))
+    return on_map(layers, view, title, note + (NO_ROOM if len(kept) < len(marks) else ""))
 
 
 def _members(ds: xr.Dataset, id: int) -> Columns:
@@ -133,10 +138,8 @@ def _members(ds: xr.Dataset, id: int) -> Columns:
 
 def _story(ds: xr.Dataset, id: int, ticks: Array, events: pd.DataFrame | None) -> pd.DataFrame:
     if events is None:
-        events = relate(
-            parts.between(ds, max(ticks[0] - 1, 0), min(ticks[-1] + 2, ds.sizes["time"]))
-        )
-    return events[(events["cluster"] == id) & ~events["relation"].isin(parts.REPEATS)]
+        events = relate(between(ds, max(ticks[0] - 1, 0), min(ticks[-1] + 2, ds.sizes["time"])))
+    return events[(events["cluster"] == id) & ~events["relation"].isin(REPEATS)]
 
 
 def _merged(story: pd.DataFrame) -> pd.DataFrame:
@@ -144,19 +147,8 @@ def _merged(story: pd.DataFrame) -> pd.DataFrame:
     keys = ["time", "relation", "censored"]
     merged = story.assign(n_members=story.groupby(keys)["n_members"].transform("sum"))
     merged = merged.drop_duplicates(keys)
-    weight = merged["relation"].isin(parts.SINGLES) * 1 - merged["relation"].isin(BIRTHS + DEATHS)
-    return merged.iloc[np.argsort(weight.to_numpy(), kind="stable")]
-
-
-def _stacked(across: Array, lowest: Array, ceiling: float) -> Array:
-    """A height for each mark, up to three places above its lowest; NaN if all are taken."""
-    places = np.column_stack([across, lowest])[:, None] + [[0, k * (_MARK + 1)] for k in range(4)]
-    taken, height = np.empty((0, 2)), np.full(len(across), np.nan)
-    for mark, choices in enumerate(places):
-        free = (abs(choices[:, None] - taken) >= [_MARK - 2, _MARK]).any(axis=2).all(axis=1)
-        for choice in choices[free & (choices[:, 1] <= ceiling)][:1]:
-            taken, height[mark] = np.vstack([taken, choice]), choice[1]
-    return height
+    relation = merged["relation"]
+    return merged.iloc[np.lexsort([relation.isin(SINGLES), ~relation.isin(BIRTHS + DEATHS)])]
 
 
 def _ends(story: pd.DataFrame) -> str:

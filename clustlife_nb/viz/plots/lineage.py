@@ -1,7 +1,5 @@
 """A cluster's family, on the time axis."""
 
-from typing import Any
-
 import holoviews as hv
 import networkx as nx
 import numpy as np
@@ -13,14 +11,15 @@ from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.lineage import ancestors, descendants, links
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
-from clustlife_nb.viz.plots.parts import Clock, areas, event_marks
+from clustlife_nb.viz.plots.parts import areas, event_marks
+from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
 _MOST = 30
 _DIMS = ["time", "row"]
 
 
-def family_tree(ds: xr.Dataset, id: int) -> Any:
+def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
     """A cluster with its nearest 30 ancestors and descendants: a bar a life, a line a link.
 
     >>> ds = cl.datasets.load("figure7b")
@@ -49,7 +48,8 @@ def family_tree(ds: xr.Dataset, id: int) -> Any:
     )
     marks = edges.assign(x=edges["time"], y=rows[1], cluster=edges["target"], censored=False)
     note = f"{counted(len(before), 'ancestor')} and {counted(len(after), 'descendant')}"
-    note += f"; the nearest {_MOST} are shown" * (len(by_nearness) > len(family))
+    if len(by_nearness) > len(family):
+        note += f"; the nearest {_MOST} are shown"
     margin, n_rows = 0.02 * (last.max() - first.min()), max(len(family), 9)
     return theme.framed(
         hv.Overlay([lines, *bars, *event_marks(marks, _DIMS)]),

@@ -1,13 +1,13 @@
 """The map of the clusters, at one time or animated."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import checked
@@ -16,20 +16,22 @@ from clustlife_nb.dataset.time_axis import tick_of
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
-from clustlife_nb.viz.plots.frame import TRAIL, MapFrame, map_frame
+from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import BY_SHADE, hover, labels, shades
-from clustlife_nb.viz.plots.view import NO_POSITIONS, View, bulk, on_map, view_of, whole_view
+from clustlife_nb.viz.shapes.map import TRAIL, MapFrame, map_frame
+from clustlife_nb.viz.shapes.scales import time_label
+from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, bulk, view_of, whole_view
 
 
 def cluster_map(
     ds: xr.Dataset,
-    time: Any = None,
+    time: str | pd.Timestamp | np.datetime64 | float | None = None,
     *,
     trail: int = TRAIL,
-    highlight: Any = (),
+    highlight: Iterable[Hashable] = (),
     bounds: Sequence[float] | None = None,
     tiles: bool = False,
-) -> Any:
+) -> hv.Overlay | hv.DynamicMap:
     """A map of the clusters at a time, or without one, with a slider for the time.
 
     Members have their cluster's colour and outline, and the others are grey. Trails reach back
@@ -57,18 +59,18 @@ def cluster_map(
         wanted = near.points[np.isin(near.trajectory, places_of(ds, highlight))]
         view = view_of(ds, np.vstack([bulk(ds, near.points), wanted]), tiles=tiles)
 
-    def draw(tick: int) -> Any:
+    def draw(tick: int) -> hv.Overlay:
         frame = map_frame(ds, tick, view, trail)
         return on_map(map_layers(frame, view, ringed), view, frame.title, frame.note)
 
     if tick is not None or ds.sizes["time"] == 1:
         return draw(tick or 0)
     load_extensions()
-    slider = hv.Dimension("time", label=theme.time_label(ds), values=list(ds["time"].values))
+    slider = hv.Dimension("time", label=time_label(ds), values=list(ds["time"].values))
     return hv.DynamicMap(lambda time: draw(tick_of(ds, time)), kdims=[slider])
 
 
-def map_layers(frame: MapFrame, view: View, ringed: Any) -> list[Any]:
+def map_layers(frame: MapFrame, view: View, ringed: pd.Index) -> list[hv.Element]:
     """The same layers for every frame, so that an animation has only to change their data."""
     points = frame.points.rename(columns=dict(zip("xy", view.dims, strict=True)))
     points["shade"] = shades(points["colour"])
@@ -94,7 +96,7 @@ def map_layers(frame: MapFrame, view: View, ringed: Any) -> list[Any]:
     ]
 
 
-def outline_layers(clusters: pd.DataFrame, view: View) -> list[Any]:
+def outline_layers(clusters: pd.DataFrame, view: View) -> list[hv.Element]:
     """The outlines of `frame.outlined`: their insides, their edges, and discs for small ones."""
     closed = clusters.assign(
         **{axis: [np.append(ring, ring[0]) for ring in clusters[axis]] for axis in ("xs", "ys")}
@@ -119,7 +121,7 @@ def outline_layers(clusters: pd.DataFrame, view: View) -> list[Any]:
     return [insides, _lines(closed, view, width=1.3, alpha=1), discs]
 
 
-def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> Any:
+def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> hv.Contours:
     """A line for each row of `xs`, `ys` and `colour`."""
     return theme.styled(
         hv.Contours(_geometries(table, view), view.dims, ["shade"]),
@@ -131,12 +133,12 @@ def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> Any:
     )
 
 
-def _geometries(table: pd.DataFrame, view: View) -> list[dict[str, Any]]:
+def _geometries(table: pd.DataFrame, view: View) -> list[dict[str, Array]]:
     rows = zip(table["xs"], table["ys"], shades(table["colour"]), strict=True)
     return [dict(zip([*view.dims, "shade"], row, strict=True)) for row in rows]
 
 
-def _corners(bounds: Sequence[float]) -> Any:
+def _corners(bounds: Sequence[float]) -> Array:
     corners = np.array(bounds, float)
     if corners.shape != (4,) or not np.isfinite(corners).all():
         raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")

@@ -1,7 +1,6 @@
 """Who was where: trajectories by time, coloured by cluster."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import holoviews as hv
 import numpy as np
@@ -20,6 +19,9 @@ from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
+from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes
+from clustlife_nb.viz.shapes.palette import ink_on
+from clustlife_nb.viz.shapes.scales import Clock
 
 _TITLE = "Who was in which cluster"
 _DIMS = ["time", "row"]
@@ -28,7 +30,7 @@ _TALLEST, _LONGEST_NAME = 560, 24  # Pixels, and letters.
 _COLOURS = ["#FFFFFF", "#E3E3E3", *theme.CLUSTER_COLOURS]
 
 
-def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
+def membership(ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50) -> hv.Overlay:
     """A row for each trajectory, coloured over time by its cluster.
 
     `trajectories` is a list of ids, kept in its order, or how many to take of those that spent
@@ -38,7 +40,7 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
     >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.membership()
     """
     ds = tracked(ds)
-    clock, n_all = parts.Clock(ds), ds.sizes["trajectory"]
+    clock, n_all = Clock(ds), ds.sizes["trajectory"]
     listed = pd.api.types.is_list_like(trajectories) or isinstance(trajectories, str)
     places = pd.unique(places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
     if not len(places):
@@ -59,7 +61,7 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
     if len(np.unique(ticks)) < len(clock.ticks):
         notes.append(f"A sample of {len(np.unique(ticks)):,} of {len(clock.ticks):,} ticks.")
     row_height = min(_TALLEST / len(places), 16)
-    named = row_height >= parts.LINE_HEIGHT - 1
+    named = row_height >= LINE_HEIGHT - 1
     names = [_shortened(str(name)) for name in names_of(ds)[places]]
     layers = [_image(ids, clock.times([start, stop]))]
     if named:
@@ -80,7 +82,7 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Any] = 50) -> Any:
     )
 
 
-def _busiest(ds: xr.Dataset, number: Any) -> Array:
+def _busiest(ds: xr.Dataset, number: object) -> Array:
     n_all = ds.sizes["trajectory"]
 
     def count(frames: Frames, block: Block) -> Array:
@@ -117,7 +119,7 @@ def _companions_together(ids: Array) -> Array:
     return np.asarray(leaves_list(tree))
 
 
-def _image(ids: Array, ends: Array) -> Any:
+def _image(ids: Array, ends: Array) -> hv.Image:
     shade = np.where(ids < 0, ids + 2, ids % len(theme.CLUSTER_COLOURS) + 2)
     image = hv.Image(
         np.dstack([shade, ids])[::-1].astype(np.int32),
@@ -129,17 +131,17 @@ def _image(ids: Array, ends: Array) -> Any:
     return theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)
 
 
-def _labels(ids: Array, steps: Array, clock: parts.Clock) -> pd.DataFrame:
+def _labels(ids: Array, steps: Array, clock: Clock) -> pd.DataFrame:
     """Each cluster's id once, on the longest stay of any of its members, if it fits there."""
     row, column = np.nonzero(np.diff(ids, prepend=ABSENT - 1))
     length = np.diff(row * ids.shape[1] + column, append=ids.size)
     stays = pd.DataFrame({"id": ids[row, column], "y": row, "at": column + length // 2})
     stays = stays.assign(text=stays["id"].astype(str), room=length * theme.WIDTH / ids.shape[1])
-    stays = stays[(stays["id"] >= 0) & (stays["room"] >= parts.text_boxes(stays["text"])[:, 0])]
+    stays = stays[(stays["id"] >= 0) & (stays["room"] >= text_boxes(stays["text"])[:, 0])]
     longest = stays[stays["room"] == stays.groupby("id")["room"].transform("max")]
     place = longest.groupby("id").cumcount()
     stays = longest[place == longest.groupby("id")["id"].transform("size") // 2]
-    ink = [parts.ink_on(colour) for colour in theme.cluster_colours(stays["id"])]
+    ink = [ink_on(colour) for colour in theme.cluster_colours(stays["id"])]
     return stays.assign(x=clock.times(steps[stays["at"]]), ink=ink)
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -14,11 +13,12 @@ from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
 from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
-from clustlife_nb.viz.plots.parts import areas, hover, round_below
+from clustlife_nb.viz.plots.parts import areas, hover
+from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 from clustlife_nb.words import counted
 
 
-def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> Any:
+def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
     """How far each position's neighbours are, with the `eps` that `suggest_eps` gives.
 
     A valley between two humps is a natural `eps`. With one hump there is none: use `sweep`.
@@ -42,7 +42,7 @@ def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> Any:
         title,
         note=f"Dashed: the suggested eps, {f'{eps:g} {length_units(ds)}'.strip()}, "
         f"which makes {(table['distance'] <= eps).mean():.0%} of the positions core points.",
-        xlabel=theme.length_label(ds, f"distance that takes in {neighbours}"),
+        xlabel=length_label(ds, f"distance that takes in {neighbours}"),
         ylabel="positions (%)",
         xlim=(edges[0], edges[-1]),
         ylim=(0, top),
@@ -54,7 +54,7 @@ def sweep_panels(
     ds: xr.Dataset,
     table: pd.DataFrame,
     columns: Sequence[str] = ("clustered", "in_largest", "median_duration", "SPLIT"),
-) -> Any:
+) -> hv.Layout:
     """A panel for each of some columns of a `sweep`. A finding survives where its lines are flat.
 
     The first setting that varies is on the x axis, and each mix of the others has a line.
@@ -71,7 +71,7 @@ def sweep_panels(
     along, *others = [name for name in SETTINGS if table[name].nunique() > 1] or ["eps"]
     table = table.sort_values([*others, along])
     names = [", ".join(f"{name} {row[name]:g}" for name in others) for _, row in table.iterrows()]
-    xlabel = theme.length_label(ds, along) if along == "eps" else along
+    xlabel = length_label(ds, along) if along == "eps" else along
     # One legend serves all, beside the first row.
     panels = [
         _panel(table[along], table[column], names, xlabel, legend=column == columns[:2][-1])
@@ -84,7 +84,9 @@ def sweep_panels(
     )
 
 
-def _panel(x: pd.Series, finding: pd.Series, names: list[str], xlabel: str, legend: bool) -> Any:
+def _panel(
+    x: pd.Series, finding: pd.Series, names: list[str], xlabel: str, legend: bool
+) -> hv.Overlay:
     (y, unit), dims = as_numbers(finding), [str(x.name), "finding"]
     layers = []
     for order, (name, colour) in enumerate(zip(dict.fromkeys(names), cycle(SERIES_COLOURS))):
@@ -94,7 +96,7 @@ def _panel(x: pd.Series, finding: pd.Series, names: list[str], xlabel: str, lege
         layers.append(dots(hv.Points((x[own].to_numpy(), y[own]), dims), colour, **hover(*dims)))
     return theme.framed(
         hv.Overlay(layers),
-        theme.with_units(str(finding.name), unit),
+        with_units(str(finding.name), unit),
         width=290,
         height=190,
         xlabel=xlabel,

@@ -1,17 +1,18 @@
 """Survival curves."""
 
 from collections.abc import Hashable
-from typing import Any
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
+from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
 from clustlife_nb.viz.plots.parts import areas, hover
+from clustlife_nb.viz.shapes.scales import with_units
 from clustlife_nb.words import counted
 
 _DIMS = ["duration", "survival"]
@@ -23,7 +24,7 @@ def survival_curves(
     *,
     by: Hashable | pd.Series = None,
     confidence: float = 0.95,
-) -> Any:
+) -> hv.Overlay:
     """The curves of `survival`, which takes the same arguments, with their bands.
 
     >>> ds = cl.datasets.load("city").clusters.detect(50)
@@ -50,7 +51,7 @@ def survival_curves(
         hv.Overlay(layers),
         title,
         note=note,
-        xlabel=theme.with_units("duration", unit),
+        xlabel=with_units("duration", unit),
         ylabel="share that last longer",
         xlim=(0, 1.03 * table["length"].max()),
         ylim=(-0.02, 1.02),
@@ -60,14 +61,14 @@ def survival_curves(
     )
 
 
-def _plain_legend(plot: Any, _element: Any) -> None:
+def _plain_legend(plot: GenericElementPlot, _element: object) -> None:
     """Group names are the user's text, never a formula."""
     legend = plot.handles["axis"].get_legend()
     for text in legend.get_texts() if legend else ():
         text.set_parse_math(False)
 
 
-def _curve(curve: pd.DataFrame, colour: str) -> tuple[Any, Any, Any]:
+def _curve(curve: pd.DataFrame, colour: str) -> tuple[hv.Area, hv.Curve, hv.Points]:
     x = np.append(0, curve["length"]).repeat(2)[1:]
     edges = (curve[name].fillna(curve["survival"]) for name in ("survival", "lower", "upper"))
     estimate, lower, upper = (np.append(1, edge).repeat(2)[:-1] for edge in edges)

@@ -1,7 +1,6 @@
 """Which clusters an alluvial diagram shows when it cannot show them all."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
@@ -13,7 +12,10 @@ _LONGEST_BRIDGE = 4  # Clusters in a row.
 
 
 def choose(
-    sizes: pd.DataFrame, flows: pd.DataFrame, clusters: Any, include: Iterable[int]
+    sizes: pd.DataFrame,
+    flows: pd.DataFrame,
+    clusters: int | Iterable[int] | None,
+    include: Iterable[int],
 ) -> tuple[pd.Index, str]:
     """The ids to show, largest first, and a note if they are not all.
 
@@ -23,7 +25,7 @@ def choose(
         area=("n_members", "sum"), first=("tick", "min"), last=("tick", "max")
     )
     lives = lives.sort_values("area", ascending=False, kind="stable")
-    if pd.api.types.is_list_like(clusters):
+    if isinstance(clusters, Iterable):
         chosen = _known(clusters, lives)
         which = f"{len(chosen):,} of {len(lives):,} clusters"
     else:
@@ -41,7 +43,7 @@ def choose(
     return lives.index[shown], f"{which}: {share:.{digits}%} of all time in clusters."
 
 
-def _known(ids: Iterable[Any], lives: pd.DataFrame) -> set[int]:
+def _known(ids: Iterable[int], lives: pd.DataFrame) -> set[int]:
     known = {whole_number("A cluster's id", id, 0) for id in ids}
     if unknown := known.difference(lives.index):
         raise no_such_cluster(min(unknown))

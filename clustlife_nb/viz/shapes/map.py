@@ -1,0 +1,147 @@
+"""What a map shows at one tick, as plain tables in the coordinates of a view."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import NOISE, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.dataset.blocks import between, frames_of
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.time_axis import has_datetimes, local_time
+from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes, uncrowded
+from clustlife_nb.viz.shapes.outlines import outlines
+from clustlife_nb.viz.shapes.palette import cluster_colours
+from clustlife_nb.viz.shapes.scales import time_text
+from clustlife_nb.viz.shapes.view import View
+from clustlife_nb.words import counted
+
+TRAIL = 3
+_MOST_TRAILS = 1000
+_MOST_LABELS, _LABELS_TRIED = 20, 300
+_MANY_CLUSTERS = 60  # With more, discs shrink and only the very largest are labelled.
+
+
+class MapFrame(NamedTuple):
+    """`xs` and `ys` hold an array in each row, as Bokeh's patches and multi_line take them."""
+
+    points: pd.DataFrame  # x, y, trajectory, cluster, colour, diameter (pixels); members last
+    clusters: pd.DataFrame  # x, y, cluster, n_members, colour, xs, ys (outline), diameter
+    trails: pd.DataFrame  # xs, ys, colour: a row a colour, with NaN between trajectories
+    labels: pd.DataFrame  # x, y, text
+    title: str
+    note: str
+
+
+def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapFrame:
+    """The shapes at a tick. Only that tick and those of the trails are read.
+
+    A cluster whose outline is too small to see has a `diameter`, for a disc in its place.
+    """
+    frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
+    now = frames.window(frames.n_ticks - 1, frames.n_ticks)
+    rows = np.flatnonzero(np.isfinite(now.points).all(axis=1))
+    rows = rows[np.argsort(now.cluster[rows], kind="stable")]
+    xy, cluster = view.project(now.points[rows]), now.cluster[rows]
+    seen = view.holds(xy)
+    dot = float(np.clip(0.13 * view.width / np.sqrt(max(seen.sum(), 1)), 1.6, 6))
+    points = pd.DataFrame(
+        {
+            "x": xy[:, 0],
+            "y": xy[:, 1],
+            "trajectory": ds.indexes["trajectory"].take(now.trajectory[rows]).astype(str),
+            "cluster": cluster,
+            "colour": cluster_colours(cluster),
+            "diameter": np.where(cluster == NOISE, dot, dot + 1),
+        }
+    )
+    member = cluster != NOISE
+    clusters = outlined(ds, xy[member], cluster[member], view)
+
+    notes = [f"{counted(len(clusters), 'cluster')} among {counted(len(rows), 'position')}"]
+    if not seen.all():
+        notes[0] += f", {(~seen).sum():,} off the map"
+    if len(axes_of(ds)) == 3:
+        notes.append("Seen from above")
+    crowded = seen.sum() > _MOST_TRAILS
+    if crowded and frames.n_ticks > 1:
+        notes.append("Too many for trails")
+    trailing = rows[:0] if crowded else rows[seen]
+    trails = trails_of(frames, now.trajectory[trailing], now.cluster[trailing], view)
+    note = ". ".join(notes) + "." if len(rows) else "Nobody has a position at this time."
+    labels = cluster_labels(clusters, clusters["cluster"].astype(str), view)
+    return MapFrame(points, clusters, trails, labels, _title(ds, tick), note)
+
+
+def outlined(ds: xr.Dataset, xy: Array, group: Array, view: View) -> pd.DataFrame:
+    """A row for each group of points, which come sorted by group: its middle and its outline."""
+    ids, sizes = np.unique(group, return_counts=True)
+    offsets = offsets_of(sizes)
+    pixels = (xy - view.low) / view.pixel
+    # Less than half of eps, so that an outline stays true however far one zooms in.
+    margin = min(0.45 * ds.attrs.get("eps", np.inf) / (view.pixel * view.ground)[0], 9)
+    rings = outlines(pixels, offsets, margin)
+    across = np.ptp(rings, axis=1).max(axis=1)
+    rings = rings * view.pixel + view.low
+    middle = np.add.reduceat(xy, offsets[:-1]) / sizes[:, None]
+    disc = np.minimum(4 + 2.4 * np.sqrt(sizes), 26) * (0.7 if len(ids) > _MANY_CLUSTERS else 1)
+    return pd.DataFrame(
+        {
+            "x": middle[:, 0],
+            "y": middle[:, 1],
+            "cluster": ids,
+            "n_members": sizes,
+            "colour": cluster_colours(ids),
+            "xs": pd.Series(list(rings[..., 0]), dtype=object),
+            "ys": pd.Series(list(rings[..., 1]), dtype=object),
+            "diameter": np.where(across < np.minimum(disc, 14), disc, 0),
+        }
+    )
+
+
+def broken_line(tracks: Array, view: View) -> Array:
+    """Tracks (track, tick, xy) as one line, with NaN between them and at the map's seam."""
+    line = np.pad(tracks, ((0, 0), (0, 1), (0, 0)), constant_values=np.nan).reshape(-1, 2)
+    if view.projection not in ("degrees", "tiles"):
+        return line
+    half_way_round = np.ptp(view.project(view.centre + np.array([[-90, 0], [90, 0]]))[:, 0])
+    return np.insert(line, np.flatnonzero(abs(np.diff(line[:, 0])) > half_way_round) + 1, np.nan, 0)
+
+
+def trails_of(frames: Frames, trajectories: Array, cluster: Array, view: View) -> pd.DataFrame:
+    """The tracks of some trajectories through the frames, each in the colour of its cluster."""
+    place = pd.Index(trajectories).get_indexer(frames.trajectory)
+    rows = place >= 0
+    tracks = np.full((len(trajectories), frames.n_ticks, 2), np.nan)
+    tracks[place[rows], frames.ticks[rows]] = view.project(frames.points[rows])
+    colours = cluster_colours(cluster)
+    lines = [(*broken_line(tracks[colours == one], view).T, one) for one in pd.unique(colours)]
+    return pd.DataFrame(lines, columns=["xs", "ys", "colour"])
+
+
+def cluster_labels(clusters: pd.DataFrame, texts: pd.Series, view: View) -> pd.DataFrame:
+    """A text over each outline, for the largest clusters first and as far as there is room."""
+    shown = clusters.assign(text=texts)[view.holds(clusters[["x", "y"]].to_numpy())]
+    shown = shown.sort_values("n_members", ascending=False, kind="stable")[:_LABELS_TRIED]
+    tops = [(xs[ys.argmax()], ys.max()) for xs, ys in zip(shown["xs"], shown["ys"], strict=True)]
+    over_disc = shown[["x", "y"]].to_numpy() + np.outer(shown["diameter"], [0, view.pixel[1] / 2])
+    top = np.where(shown[["diameter"]] > 0, over_disc, np.reshape(tops, (-1, 2)))
+    boxes = text_boxes(shown["text"])
+    pixels = (top - view.low) / view.pixel + [0, 0.65 * LINE_HEIGHT]
+    pixels = pixels.clip(boxes / 2, [view.width, view.height] - boxes / 2)
+    middles = (shown[["x", "y"]].to_numpy() - view.low) / view.pixel
+    most = _MOST_LABELS if len(clusters) <= _MANY_CLUSTERS else 5
+    kept = uncrowded(pixels, boxes, (middles, 0 * middles))[:most]
+    x, y = (pixels[kept] * view.pixel + view.low).T
+    return pd.DataFrame({"x": x, "y": y, "text": shown["text"].iloc[kept].to_numpy()})
+
+
+def _title(ds: xr.Dataset, tick: int) -> str:
+    time = ds["time"].values[tick]
+    if not has_datetimes(ds):
+        return f"Time {time_text(ds, time)}"
+    local = local_time(ds, [time])[0]
+    return time_text(ds, time) + (f" ({local:%H:%M} local)" if local != time else "")
