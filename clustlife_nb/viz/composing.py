@@ -16,16 +16,23 @@ _SMALLEST_CELL = 120  # Pixels.
 
 
 class Layout(hv.Layout):  # type: ignore[misc]
+    """A Layout that stays one of ours under `+`."""
+
     def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
+        """Put another plot beside these."""
         return Layout(super().__add__(other).values())
 
 
 class Overlay(hv.Overlay):  # type: ignore[misc]
+    """An Overlay that keeps its options under `*`."""
+
     def __mul__(self, other: hv.core.Dimensioned, reverse: bool = False) -> hv.Overlay:
+        """Lay another element over this plot."""
         product = super().__mul__(other, reverse)
         return Overlay(product.values(), id=self.id) if isinstance(product, hv.Overlay) else product
 
     def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
+        """Put another plot beside this one."""
         return Layout(super().__add__(other).values())
 
 
@@ -39,7 +46,7 @@ hv.Store.registry["matplotlib"][Layout] = _LayoutPlot
 
 
 def make_room(width: int, height: int, plot: GenericElementPlot, _element: object) -> None:
-    """A matplotlib hook that gives a plot in a Layout its pixels, and room for its text."""
+    """Give a plot in a matplotlib Layout its pixels, and room for its text. This is a hook."""
     axis, figure = plot.handles["axis"], plot.handles["fig"]
     cell = axis.get_subplotspec()
     grid = cell.get_gridspec()

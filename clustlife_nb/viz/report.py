@@ -47,10 +47,25 @@ def write_report(
 ) -> None:
     """Write the settings, the data's quality, the counts and the main plots as one HTML file.
 
-    It is headed by the attribute `title`. Pass `events` if you already have them.
+    The page needs no network. It is headed by the attribute `title`.
 
-    >>> ds = cl.datasets.load("figure7a")
-    >>> write_report(ds.clusters.detect(ds.attrs["suggested_eps"]), "report.html")
+    Parameters
+    ----------
+    path : str or path
+        The file to write.
+    events : pandas.DataFrame, optional
+        The result of `relate`, if you already have it.
+
+    See Also
+    --------
+    summary : The settings and counts as text.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> cl.datasets.load("figure7a").clusters.detect(2.5).clusters.report("report.html")
+    >>> "3 clusters and 6 events" in Path("report.html").read_text("utf-8")
+    True
     """
     ds = tracked(ds)
     events = relate(ds) if events is None else events
@@ -85,7 +100,11 @@ def _plots(
     ]
     if axes_of(ds):
         members = sizes.groupby("time")["n_members"].sum()
-        busiest = members.idxmax() if len(members) else ds["time"].values[ds.sizes["time"] // 2]
+        busiest = (
+            members.index[members.argmax()]
+            if len(members)
+            else ds["time"].values[ds.sizes["time"] // 2]
+        )
         plots.append(("Where things happened", events_map(ds, events=events)))
         heading = "The tick with most members" if len(members) else "The middle tick"
         plots.append((heading, cluster_map(ds, busiest)))

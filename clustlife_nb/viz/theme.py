@@ -58,7 +58,7 @@ def styled(
     matplotlib: Mapping[str, object] | None = None,
     **both: object,
 ) -> Plot:
-    """The element with options for each backend, and for both. Titles and labels stay plain text.
+    """Set options for each backend, and for both. Titles and labels stay plain text.
 
     >>> curve = styled(hv.Curve([1, 2]), {"line_width": 2}, {"linewidth": 2}, color=INK)
     >>> curve.opts.get(backend="matplotlib").kwargs["linewidth"]
@@ -100,7 +100,7 @@ def framed(
     matplotlib: Mapping[str, Any] | None = None,
     **both: object,
 ) -> hv.Overlay:
-    """A finished element or overlay: its frame's size in pixels, its title, our fonts and axes.
+    """Finish a plot with its frame's size in pixels, its title, and our fonts and axes.
 
     The note stands in small type under the title. It is the place to say what was left out.
     """
@@ -131,7 +131,7 @@ def framed(
 
 
 def note_lines(note: str, width: int) -> list[str]:
-    """A note, wrapped to a frame of so many pixels."""
+    """Give a note, wrapped to a frame of so many pixels."""
     letters = int(width / _NOTE_LETTER_WIDTH)
     return [line for part in note.splitlines() for line in textwrap.wrap(part, letters) or [" "]]
 
@@ -244,7 +244,7 @@ def marked(
 
 
 def nothing(message: str, title: str = "", *, width: int = WIDTH, height: int = 120) -> hv.Overlay:
-    """A plot that says why there is nothing to show. Like all the others, it is an Overlay."""
+    """Give a plot that says why there is nothing to show. Like all the others, it is an Overlay."""
     text = styled(
         hv.Text(0, 0, message, fontsize=10).redim(x="nothing_x", y="nothing_y"),
         {"text_color": FAINT_INK},

@@ -47,15 +47,13 @@ def alluvial(
     membership : The same story, a row for each trajectory.
     life : One cluster.
 
-    References
-    ----------
-    Rosvall and Bergstrom (2010), Mapping change in large networks, PLoS ONE 5(1): e8694.
-
     Examples
     --------
     >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
     >>> plot = ds.clusters.plot.alluvial(2)
     >>> print(plot.opts["title"])
+    Clusters and the flows between them
+    The 2 of 4 clusters with most members times ticks: 68% of all time in clusters.
     """
     shapes = alluvial_shapes(ds, clusters, events=events)
     if shapes is None:
@@ -106,12 +104,12 @@ def _areas(shapes: pd.DataFrame, alpha: float) -> list[hv.Element]:
             (xs[: len(xs) // 2], ys[: len(xs) // 2], ys[len(xs) // 2 :][::-1])
             for xs, ys in zip(group["xs"], group["ys"], strict=True)
         ]
-        layers.append(theme.styled(parts.areas(pieces, _DIMS, colour), alpha=alpha))
+        layers.append(theme.styled(parts.areas(pieces, _DIMS, str(colour)), alpha=alpha))
     return layers
 
 
 def _tooltips(bands: pd.DataFrame, clock: Clock, n_steps: float) -> hv.Element:
-    """A row of tooltips along each band."""
+    """Draw a row of tooltips along each band."""
     start, end = clock.steps(bands["start"]), clock.steps(bands["end"])
     number = ((end - start) / n_steps * theme.WIDTH // _TOOLTIP).astype(int) + 1
     steps = np.concatenate([np.linspace(*each) for each in zip(start, end, number, strict=True)])

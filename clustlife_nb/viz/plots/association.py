@@ -37,6 +37,8 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
     >>> plot = ds.clusters.plot.association()
     >>> print(plot.opts["title"])
+    Who is with whom
+    The 32 of 40 whose pairs were together longest.
     """
     title = "Who is with whom"
     needed = "a", "b", "together", "share"

@@ -14,7 +14,7 @@ _UNITS = {"days": "2D", "hours": "3h", "minutes": "3min", "seconds": "0s"}
 
 
 def table_with(table: object, maker: str, *columns: str) -> pd.DataFrame:
-    """The table, or an error that names the method whose result was expected."""
+    """Give the table, or an error that names the method whose result was expected."""
     if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table):
         raise ValueError(f"This plot takes the table that ds.clusters.{maker}(...) gives.")
     return table
@@ -26,13 +26,13 @@ def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
         return np.asarray(values, float), ""
     fitting = (unit for unit, least in _UNITS.items() if values.max() >= pd.Timedelta(least))
     unit = next(fitting, "seconds")
-    return np.asarray(values / pd.Timedelta(**{unit: 1})), unit
+    return np.asarray(values / pd.Timedelta(f"1 {unit}")), unit
 
 
 def line(
     x: ArrayLike, y: ArrayLike, dims: list[str], colour: str, width: float = 2, dashed: bool = False
 ) -> hv.Element:
-    """A line, broken where `y` is NaN."""
+    """Draw a line, broken where `y` is NaN."""
     return theme.styled(
         hv.Curve((np.asarray(x), np.asarray(y, float)), *dims),
         {"line_width": width, "line_dash": "dashed" if dashed else "solid"},

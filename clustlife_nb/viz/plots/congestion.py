@@ -25,10 +25,30 @@ _MOST_LINES = 60
 
 
 def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
-    """When each of the episodes from `congestion` lasted, how large it grew, and how it ended.
+    """Draw when each episode of congestion lasted, how large it grew, and how it ended.
 
+    Parameters
+    ----------
+    episodes : pandas.DataFrame
+        Rows of `congestion`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    congestion_map : Where they were.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
-    >>> plot = ds.clusters.plot.congestion(ds.clusters.congestion(min_members=8, max_speed=1))
+    >>> jams = ds.clusters.congestion(min_members=8, max_speed=1)
+    >>> plot = ds.clusters.plot.congestion(jams)
+    >>> print(plot.opts["title"])
+    Congestion: 77 episodes
+    A line runs from an episode's start to its end, in the colour of its fate. Only the 60...
     """
     episodes = table_with(episodes, "congestion", "start", "end", "max_members", "fate")
     if episodes.empty:
@@ -76,10 +96,32 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
 
 
 def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
-    """Where the episodes from `congestion` were. `tiles` adds OpenStreetMap, from the web.
+    """Draw where the episodes of congestion were.
 
+    Parameters
+    ----------
+    episodes : pandas.DataFrame
+        Rows of `congestion`.
+    tiles : bool, default False
+        Put OpenStreetMap underneath. That needs Bokeh and the web.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    congestion : When they were.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
-    >>> plot = ds.clusters.plot.congestion_map(ds.clusters.congestion(min_members=8, max_speed=1))
+    >>> jams = ds.clusters.congestion(min_members=8, max_speed=1)
+    >>> plot = ds.clusters.plot.congestion_map(jams)
+    >>> print(plot.opts["title"])
+    77 episodes
+    A disc's area is its max_members, up to 67. Grey: some positions.
     """
     episodes = table_with(episodes, "congestion", "start", "duration", "max_members", "fate")
     if episodes.empty:

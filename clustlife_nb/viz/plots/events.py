@@ -60,6 +60,8 @@ def events_over_time(
     >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.events_over_time(["MERGE", "SPLIT"])
     >>> print(plot.opts["title"])
+    Events over time
+    Events per 3min. The number on the right is the row's tallest bar.
     """
     ds, title = checked(ds), "Events over time"
     groups = _by_relation(ds, relations, events, ())
@@ -153,6 +155,8 @@ def events_map(
     >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.events_map("MERGE")
     >>> print(plot.opts["title"])
+    Where MERGE happened
+    21 seen. The largest mark stands for 6. Grey: any event.
     """
     ds, title = checked(ds), "Where events happened"
     axes = list(axes_of(ds))
@@ -182,7 +186,7 @@ def _by_relation(
     events: pd.DataFrame | None,
     unless_asked: tuple[str, ...],
 ) -> dict[str, pd.DataFrame]:
-    """The events of each wanted relation that has some, in the order of a story."""
+    """Give the events of each wanted relation that has some, in the order of a story."""
     if relations is None:
         relations = set(RELATIONS) - set(unless_asked)
     wanted = [relations] if isinstance(relations, str) else list(relations)
@@ -191,7 +195,7 @@ def _by_relation(
             raise ValueError(f"{name!r} is not a relation. Choose from {', '.join(RELATIONS)}.")
     events = relate(ds) if events is None else events
     events = events[events["relation"].isin(wanted) & events["time"].isin(ds["time"].values[1:])]
-    return dict(iter(events.groupby("relation")))
+    return {str(relation): rows for relation, rows in events.groupby("relation")}
 
 
 def _bars(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:
@@ -208,7 +212,7 @@ def _bar_tooltips(counts: dict[str, Array], times: Array) -> hv.Element:
 
 
 def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd.DataFrame:
-    """The mean place and the number of the events in each square of so many pixels."""
+    """Give the mean place and the number of the events in each square of so many pixels."""
     xy = view.project(events[axes].to_numpy())
     table = pd.DataFrame(xy, columns=view.dims).assign(censored=events["censored"].to_numpy())
     inside = view.holds(xy)

@@ -42,9 +42,11 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
     >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.follow(["lorry1", "lorry2", "lorry8"])
     >>> print(plot.opts["title"])
+    Following 3 trajectories
+    Filled: those in the cluster that holds most of them, with its id. The whole cluster...
     """
     table, clock = follow(ds, trajectories), Clock(checked(ds))
-    n_followed = int(table.loc[0, ["together", "elsewhere", "alone", "absent"]].sum())
+    n_followed = int(table[["together", "elsewhere", "alone", "absent"]].iloc[0].sum())
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)
     x = clock.times(edges).repeat(2)[1:-1]
     colours = theme.cluster_colours(table["cluster"])

@@ -24,10 +24,31 @@ _NONE = "There are no hotspots."
 
 
 def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
-    """Where the places from `hotspots` are. `tiles` adds OpenStreetMap, from the web.
+    """Draw where the hotspots are.
 
+    Parameters
+    ----------
+    hotspots : pandas.DataFrame
+        Rows of `hotspots`.
+    tiles : bool, default False
+        Put OpenStreetMap underneath. That needs Bokeh and the web.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    hours : When they are busy.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
     >>> plot = ds.clusters.plot.hotspots(ds.clusters.hotspots(200))
+    >>> print(plot.opts["title"])
+    8 hotspots
+    A disc's area is its max_members, up to 29. Grey: some positions.
     """
     told = ["max_members", "n_visits", "total_duration"]
     if table_with(hotspots, "hotspots", *told).empty:
@@ -36,10 +57,28 @@ def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) 
 
 
 def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
-    """How many members are at each of the first 20 `hotspots`, by local hour.
+    """Draw how many members are at each of the first 20 hotspots, by local hour.
 
+    Parameters
+    ----------
+    hotspots : pandas.DataFrame
+        Rows of `hotspots`.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    hotspots : Where they are.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
     >>> plot = ds.clusters.plot.hours(ds.clusters.hotspots(200))
+    >>> print(plot.opts["title"])
+    Hotspots round the clock
     """
     title = "Hotspots round the clock"
     if not has_datetimes(ds):
@@ -69,7 +108,7 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
 def discs_on_map(
     ds: xr.Dataset, table: pd.DataFrame, told: list[str], noun: str, tiles: bool
 ) -> hv.Overlay:
-    """A numbered disc for each row, over a sample of positions. The first of `told` is its area."""
+    """Draw a numbered disc for each row, with the first of `told` for its area."""
     places = table[list(axes_of(positioned(ds)))].to_numpy()
     ticks = np.unique(np.linspace(0, ds.sizes["time"] - 1, 40).astype(int))
     sample = np.vstack([frames_of(between(ds, tick, tick + 1)).points for tick in ticks])

@@ -31,12 +31,32 @@ _MOST_TRACK_POINTS = 30_000
 
 
 def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.Overlay:
-    """A cluster's size over time, with a mark for each of its events.
+    """Draw a cluster's size over time, with a mark for each of its events.
 
-    Pass `events` if you already have them.
+    Parameters
+    ----------
+    id : int
+        The cluster.
+    events : pandas.DataFrame, optional
+        Rows of `relate`, if you already have them or want only some.
 
-    >>> ds = cl.datasets.load("figure7a")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.life(0)
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    path : Where it went.
+    lineage : What it came from and became.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.life(0)
+    >>> print(plot.opts["title"])
+    The life of cluster 0
+    There from the first tick. Ended by SPLIT into 1, 2, 3.
     """
     ds = tracked(ds)
     ticks, sizes = np.unique(_members(ds, id)["tick"], return_counts=True)
@@ -55,7 +75,7 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
     if single.sum() > _MOST_SINGLES:
         marks = marks[~single]
         note += " T_ENTER and T_LEAVE are too many to mark."
-    tick = ds.indexes["time"].get_indexer(marks["time"])
+    tick = ds.indexes["time"].get_indexer(pd.Index(marks["time"]))
     around = np.pad(sizes, 1)
     level = np.maximum(around[tick - ticks[0]], around[tick - ticks[0] + 1])
     member_height = 0.72 * _HEIGHT / sizes.max()
@@ -85,12 +105,35 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
 def path(
     ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None, tiles: bool = False
 ) -> hv.Overlay:
-    """The path of a cluster's centre on the map, with its events and its members' tracks.
+    """Draw the path of a cluster's centre, with its events and its members' tracks.
 
-    It is outlined at its first and last tick. `events` and `tiles` are as in `life` and `map`.
+    The cluster is outlined at its first and last tick.
 
-    >>> ds = cl.datasets.load("figure7a")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.path(0)
+    Parameters
+    ----------
+    id : int
+        The cluster.
+    events : pandas.DataFrame, optional
+        Rows of `relate`, if you already have them or want only some.
+    tiles : bool, default False
+        Put OpenStreetMap underneath. That needs Bokeh and the web.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    life : Its size over time.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.path(0)
+    >>> print(plot.opts["title"])
+    The path of cluster 0
+    From 0 to 1. There from the first tick. Still there at the last tick. Black: its...
     """
     ds = tracked(ds)
     members, title = _members(ds, id), f"The path of cluster {id}"

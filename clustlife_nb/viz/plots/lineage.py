@@ -20,10 +20,31 @@ _DIMS = ["time", "row"]
 
 
 def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
-    """A cluster with its nearest 30 ancestors and descendants: a bar a life, a line a link.
+    """Draw a cluster with its nearest 30 ancestors and descendants.
 
-    >>> ds = cl.datasets.load("figure7b")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.lineage(0)
+    Each life is a bar, and each link a line.
+
+    Parameters
+    ----------
+    id : int
+        The cluster.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    alluvial : The flows between any clusters.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.lineage(0)
+    >>> print(plot.opts["title"])
+    The lineage of cluster 0
+    0 ancestors and 3 descendants. A bar is thicker for a larger peak. A link's mark is...
     """
     before, after, edges = ancestors(ds, id), descendants(ds, id), links(ds)
     graph = nx.from_pandas_edgelist(edges)

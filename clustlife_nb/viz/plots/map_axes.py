@@ -19,7 +19,7 @@ from clustlife_nb.viz.shapes.view import View
 def on_map(
     layers: list[hv.Element], view: View, title: str, note: str = "", **options: Any
 ) -> hv.Overlay:
-    """The layers as a finished map, with a scale bar where the axes are not lengths."""
+    """Draw the layers as a finished map, with a scale bar where the axes are not lengths."""
     if view.projection == "tiles":
         layers = [hv.element.tiles.OSM().opts(alpha=0.55, backend="bokeh"), *layers]
     if view.projection in ("degrees", "tiles") or options.get("xaxis", True) is None:

@@ -32,17 +32,40 @@ def cluster_map(
     bounds: Sequence[float] | None = None,
     tiles: bool = False,
 ) -> hv.Overlay | hv.DynamicMap:
-    """A map of the clusters at a time, or without one, with a slider for the time.
+    """Draw the clusters on a map.
 
-    Members have their cluster's colour and outline, and the others are grey. Trails reach back
-    `trail` ticks. The trajectories in `highlight` get a ring. `bounds` is the area to show, as
-    (left, bottom, right, top). `tiles` puts OpenStreetMap underneath, which needs Bokeh and
-    the web.
+    Members have their cluster's colour and outline, and the others are grey.
 
-    >>> ds = cl.datasets.load("figure7a")
-    >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
-    >>> both = ds.clusters.plot.map(0) + ds.clusters.plot.map(1)
-    >>> animated = ds.clusters.plot.map()
+    Parameters
+    ----------
+    time : str, datetime or number, optional
+        A tick. A time without a zone is UTC, as in the tables. Without it, the map has a slider.
+    trail : int, default 3
+        How many ticks the trails reach back.
+    highlight : list, optional
+        Trajectories that get a ring.
+    bounds : (left, bottom, right, top), optional
+        The area to show. The default leaves out only positions far from all the others.
+    tiles : bool, default False
+        Put OpenStreetMap underneath. That needs Bokeh and the web.
+
+    Returns
+    -------
+    holoviews.Overlay or holoviews.DynamicMap
+        The map at that time, or at any time.
+
+    See Also
+    --------
+    event : The ticks before and after an event.
+    path : One cluster's whole way.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.map(1)
+    >>> print(plot.opts["title"])
+    Time 1
+    3 clusters among 40 positions.
     """
     ds = checked(ds)
     if not axes_of(ds):
@@ -71,7 +94,7 @@ def cluster_map(
 
 
 def map_layers(frame: MapFrame, view: View, ringed: pd.Index) -> list[hv.Element]:
-    """The same layers for every frame, so that an animation has only to change their data."""
+    """Draw the same layers for every frame, so that an animation has only to change their data."""
     points = frame.points.rename(columns=dict(zip("xy", view.dims, strict=True)))
     points["shade"] = shades(points["colour"])
     dots = theme.styled(
@@ -97,10 +120,10 @@ def map_layers(frame: MapFrame, view: View, ringed: pd.Index) -> list[hv.Element
 
 
 def outline_layers(clusters: pd.DataFrame, view: View) -> list[hv.Element]:
-    """The outlines of `frame.outlined`: their insides, their edges, and discs for small ones."""
-    closed = clusters.assign(
-        **{axis: [np.append(ring, ring[0]) for ring in clusters[axis]] for axis in ("xs", "ys")}
-    )
+    """Draw the outlines of `outlined`: their insides, their edges, and discs for small ones."""
+    closed = clusters.copy()
+    for axis in "xs", "ys":
+        closed[axis] = clusters[axis].map(lambda ring: np.append(ring, ring[0]))
     insides = theme.styled(
         hv.Polygons(_geometries(closed, view), view.dims, ["shade"]),
         {"line_color": None},
@@ -122,7 +145,7 @@ def outline_layers(clusters: pd.DataFrame, view: View) -> list[hv.Element]:
 
 
 def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> hv.Contours:
-    """A line for each row of `xs`, `ys` and `colour`."""
+    """Draw a line for each row of `xs`, `ys` and `colour`."""
     return theme.styled(
         hv.Contours(_geometries(table, view), view.dims, ["shade"]),
         {"line_width": width, "line_join": "round"},

@@ -31,13 +31,30 @@ _COLOURS = ["#FFFFFF", "#E3E3E3", *theme.CLUSTER_COLOURS]
 
 
 def membership(ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50) -> hv.Overlay:
-    """A row for each trajectory, coloured over time by its cluster.
+    """Draw a row for each trajectory, coloured over time by its cluster.
 
-    `trajectories` is a list of ids, kept in its order, or how many to take of those that spent
-    longest in clusters. These are ordered so that companions are neighbours.
+    Parameters
+    ----------
+    trajectories : int or list, default 50
+        Their ids, which keep their order, or how many to take of those that spent longest in
+        clusters. These are ordered so that companions are neighbours.
 
-    >>> ds = cl.datasets.load("figure7b")
-    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.membership()
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    alluvial : The same story, a band for each cluster.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+    >>> plot = ds.clusters.plot.membership(12)
+    >>> print(plot.opts["title"])
+    Who was in which cluster
+    Grey: in no cluster. White: no position. The 12 of 40 trajectories longest in clusters.
     """
     ds = tracked(ds)
     clock, n_all = Clock(ds), ds.sizes["trajectory"]
@@ -86,7 +103,7 @@ def _busiest(ds: xr.Dataset, number: object) -> Array:
     n_all = ds.sizes["trajectory"]
 
     def count(frames: Frames, block: Block) -> Array:
-        own = frames.window(block.start - block.first, frames.n_ticks)
+        own = block.own(frames)
         return np.bincount(own.trajectory[own.cluster >= 0], minlength=n_all)
 
     number = whole_number("trajectories", number, 1)
@@ -95,12 +112,12 @@ def _busiest(ds: xr.Dataset, number: object) -> Array:
 
 
 def _ids(ds: xr.Dataset, places: Array, ticks: Array) -> Array:
-    """The clusters of some trajectories at some ticks, without building the whole grid."""
+    """Give the clusters of some trajectories at some ticks, without building the whole grid."""
 
     def pick(frames: Frames, block: Block) -> tuple[Array, Array, Array]:
         frames = frames.where(np.isin(frames.trajectory, places))
-        column = pd.Index(ticks).get_indexer(frames.ticks + block.first)
-        row = pd.Index(places).get_indexer(frames.trajectory)
+        column = pd.Index(ticks).get_indexer(pd.Index(frames.ticks + block.first))
+        row = pd.Index(places).get_indexer(pd.Index(frames.trajectory))
         return row[column >= 0], column[column >= 0], frames.cluster[column >= 0]
 
     ids = np.full((len(places), len(ticks)), ABSENT, np.int32)

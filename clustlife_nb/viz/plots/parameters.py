@@ -19,11 +19,31 @@ from clustlife_nb.words import counted
 
 
 def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
-    """How far each position's neighbours are, with the `eps` that `suggest_eps` gives.
+    """Draw how far each position's neighbours are, with the `eps` that `suggest_eps` gives.
 
     A valley between two humps is a natural `eps`. With one hump there is none: use `sweep`.
 
-    >>> plot = cl.datasets.load("city").clusters.plot.neighbour_distances()
+    Parameters
+    ----------
+    min_cluster : int, default 3
+        The smallest cluster. The distance is the one that takes in so many, oneself included.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    sweep : What other settings find.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("city")
+    >>> plot = ds.clusters.plot.neighbour_distances()
+    >>> print(plot.opts["title"])
+    Distances to neighbours
+    Dashed: the suggested eps, 99 m, which makes 35% of the positions core points.
     """
     table, title = neighbour_distances(ds, min_cluster), "Distances to neighbours"
     apart = table.loc[table["distance"] > 0, "distance"]
@@ -55,12 +75,32 @@ def sweep_panels(
     table: pd.DataFrame,
     columns: Sequence[str] = ("clustered", "in_largest", "median_duration", "SPLIT"),
 ) -> hv.Layout:
-    """A panel for each of some columns of a `sweep`. A finding survives where its lines are flat.
+    """Draw how findings change with the settings. A finding survives where its lines are flat.
 
     The first setting that varies is on the x axis, and each mix of the others has a line.
 
+    Parameters
+    ----------
+    table : pandas.DataFrame
+        The result of `sweep`.
+    columns : list of str, optional
+        The findings to draw.
+
+    Returns
+    -------
+    holoviews.Layout
+        A panel for each column.
+
+    See Also
+    --------
+    neighbour_distances : A first guess at `eps`.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
-    >>> plot = ds.clusters.plot.sweep(ds.clusters.sweep([2, 3, 4], min_shared=[0.8, 0.9]))
+    >>> plot = ds.clusters.plot.sweep(ds.clusters.sweep([2, 3, 4]), ["clustered", "SPLIT"])
+    >>> print(plot[1].opts["title"])
+    SPLIT
     """
     table = table_with(table, "sweep", *SETTINGS)
     columns = [columns] if isinstance(columns, str) else list(columns)

@@ -1,6 +1,6 @@
 """Pieces that several plots are made of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import holoviews as hv
@@ -30,7 +30,7 @@ def event_text(event: Any, towards: str) -> str:
 
 
 def labels(table: pd.DataFrame, dims: Sequence[str], align: str = "center") -> hv.Element:
-    """The table's `text` at its `x` and `y`, in its `ink` if it has one."""
+    """Draw the table's `text` at its `x` and `y`, in its `ink` if it has one."""
     ink = "ink" if "ink" in table and len(table) else theme.INK
     columns = [table[name].to_numpy() for name in ("x", "y", "text", "ink") if name in table]
     return theme.styled(
@@ -64,7 +64,7 @@ def areas(
 
 
 def tooltips(
-    x: ArrayLike, y: ArrayLike, dims: Sequence[str], told: dict[str, ArrayLike], size: float
+    x: ArrayLike, y: ArrayLike, dims: Sequence[str], told: Mapping[str, ArrayLike], size: float
 ) -> hv.Element:
     """Unseen squares that show `told` under the pointer."""
     points = hv.Points((x, y, *map(np.asarray, told.values())), list(dims), list(told))
@@ -77,7 +77,7 @@ def hover(*columns: str) -> dict[str, Any]:
 
 
 def event_marks(events: pd.DataFrame, dims: Sequence[str], size: float = 9) -> list[hv.Element]:
-    """A layer for each relation, with a legend. The events have gained an `x` and a `y`."""
+    """Draw a layer for each relation, with a legend. The events have gained an `x` and a `y`."""
     table = pd.DataFrame(
         {
             dims[0]: events["x"],
@@ -92,7 +92,8 @@ def event_marks(events: pd.DataFrame, dims: Sequence[str], size: float = 9) -> l
     # A point that is nowhere gives the legend its entry.
     nowhere = table[:1].assign(**{dims[1]: np.nan})
     layers = []
-    for relation, rows in events.groupby("relation").indices.items():
+    for name, rows in events.groupby("relation").indices.items():
+        relation = str(name)
         censored = events["censored"].to_numpy()[rows]
         small = size * (0.75 if relation in SINGLES else 1)
         seen = table.iloc[rows[~censored]] if not censored.all() else nowhere

@@ -25,10 +25,33 @@ def survival_curves(
     by: Hashable | pd.Series = None,
     confidence: float = 0.95,
 ) -> hv.Overlay:
-    """The curves of `survival`, which takes the same arguments, with their bands.
+    """Draw the curves of `survival`, with their confidence bands.
 
+    Parameters
+    ----------
+    lives : pandas.DataFrame, optional
+        Lifetimes, stays or episodes. The default is the clusters' lifetimes.
+    by : str or pandas.Series, optional
+        What to group them by. Each group has a curve.
+    confidence : float, default 0.95
+        The level of the bands.
+
+    Returns
+    -------
+    holoviews.Overlay
+        The plot.
+
+    See Also
+    --------
+    life : One cluster.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
     >>> plot = ds.clusters.plot.survival(by="birth")
+    >>> print(plot.opts["title"])
+    How long they last
+    385 whose start was seen. Bands: 95%. Dots: censored.
     """
     table = survival(ds, lives, by=by, confidence=confidence)
     title = "How long they last"
@@ -36,7 +59,9 @@ def survival_curves(
         return theme.nothing("No life has a start that was seen.", title)
     table["length"], unit = as_numbers(table.index.get_level_values("duration"))
     table["n"] = table["deaths"] + table["censored"]
-    groups = [("", table)] if by is None else list(table.groupby(level=0, sort=False))
+    groups: list[tuple[Hashable, pd.DataFrame]] = [("", table)]
+    if by is not None:
+        groups = [(name, curve) for name, curve in table.groupby(level=0, sort=False)]
     note = f"{table['n'].sum():,} whose start was seen. Bands: {confidence:.0%}. Dots: censored."
     if len(groups) > len(SERIES_COLOURS):
         note += f" The {len(SERIES_COLOURS)} largest of {counted(len(groups), 'group')}."

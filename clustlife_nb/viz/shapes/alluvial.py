@@ -55,14 +55,14 @@ def alluvial_shapes(
     width: int = WIDTH,
     height: int = HEIGHT,
 ) -> Alluvial | None:
-    """The shapes for a frame of this many pixels, or None if there are no clusters to show.
+    """Give the shapes for a frame of this many pixels, or None if there are no clusters to show.
 
     `clusters` is a list of ids, or how many of the largest to take. Those in `include` are added.
     """
     ds = tracked(ds)
     sizes, between = snapshots(ds), flows(ds).query("0 <= source != target >= 0")
     for each in sizes, between:
-        each["tick"] = ds.indexes["time"].get_indexer(each["time"])
+        each["tick"] = ds.indexes["time"].get_indexer(pd.Index(each["time"]))
     ids, note = choose(sizes, between, clusters, include)
     if not len(ids):
         return None
@@ -109,7 +109,10 @@ def _ends(bands: list[_Band]) -> Array:
 
 
 def _links(between: pd.DataFrame, ids: pd.Index) -> Links:
-    source, target = ids.get_indexer(between["source"]), ids.get_indexer(between["target"])
+    source, target = (
+        ids.get_indexer(pd.Index(between["source"])),
+        ids.get_indexer(pd.Index(between["target"])),
+    )
     links = source, target, between["tick"].to_numpy(), between["n_members"].to_numpy()
     return Links(*(column[(source >= 0) & (target >= 0)] for column in links))
 
@@ -140,7 +143,7 @@ def _polygon(steps: Array, lower: Array, upper: Array, clock: Clock) -> dict[str
 
 
 def _across(clock: Clock, tick: Array) -> Array:
-    """The steps along the way from the tick before to each of these."""
+    """Give the steps along the way from the tick before to each of these."""
     start, stop = clock.ticks[tick - 1] + _HALF_TICK, clock.ticks[tick] - _HALF_TICK
     return np.asarray(start[..., None] + (stop - start)[..., None] * _ALONG)
 
@@ -206,15 +209,15 @@ def _marks(
     left_out = REPEATS + (SINGLES if step_width < 1.5 * _MARK else ())
     keys = ["time", "cluster", "relation", "censored"]
     marks = events[~events["relation"].isin(left_out)]
-    partner = ids.get_indexer([others[0] if others else -1 for others in marks["others"]])
-    towards = y[partner] - y[ids.get_indexer(marks["cluster"])]
+    partner = ids.get_indexer(pd.Index([others[0] if others else -1 for others in marks["others"]]))
+    towards = y[partner] - y[ids.get_indexer(pd.Index(marks["cluster"]))]
     usual = np.where(marks["relation"].isin(ARRIVING), 1, -1)
     marks = marks.assign(edge=np.where((partner >= 0) & (towards != 0), np.sign(towards), usual))
-    marks = marks.groupby([*keys, "edge"], as_index=False)["n_members"].sum()
-    band, edge = ids.get_indexer(marks["cluster"]), marks.pop("edge").to_numpy()
+    marks = marks.groupby([*keys, "edge"])["n_members"].sum().reset_index()
+    band, edge = ids.get_indexer(pd.Index(marks["cluster"])), marks.pop("edge").to_numpy()
     arriving = marks["relation"].isin(ARRIVING).to_numpy()
     fate = marks["relation"].isin(BIRTHS + DEATHS).to_numpy()
-    tick = ds.indexes["time"].get_indexer(marks["time"]) - ~arriving
+    tick = ds.indexes["time"].get_indexer(pd.Index(marks["time"])) - ~arriving
     side = np.where(arriving, -1, 1)
     # Several on one edge stand in a row.
     place = marks.groupby([tick, band, arriving, fate, edge]).cumcount().to_numpy()
@@ -257,5 +260,5 @@ def _labels(
     pixels = table[["x", "y"]].to_numpy(float) * scale
     outside = table["y"].to_numpy() != y[named]
     clear = uncrowded(pixels, text_boxes(table["text"]), (middles, extents))
-    table = table[~outside | table.index.isin(clear)]
+    table = table.iloc[np.union1d(np.flatnonzero(~outside), clear)]
     return table.assign(x=clock.times(table["x"]))

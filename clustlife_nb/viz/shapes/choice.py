@@ -17,7 +17,7 @@ def choose(
     clusters: int | Iterable[int] | None,
     include: Iterable[int],
 ) -> tuple[pd.Index, str]:
-    """The ids to show, largest first, and a note if they are not all.
+    """Give the ids to show, largest first, and a note if they are not all.
 
     `sizes` are the snapshots and `flows` those between clusters, both with a column `tick`.
     """
@@ -59,7 +59,7 @@ def _legible(lives: pd.DataFrame) -> int:
 
 
 def _bridges(chosen: set[int], lives: pd.DataFrame, flows: pd.DataFrame) -> set[int]:
-    """The few clusters by which the death of a chosen one leads to the birth of another.
+    """Give the few clusters by which the death of a chosen one leads to the birth of another.
 
     A crowd often forms through a short chain of them, and without it would come from nowhere.
     """

@@ -21,7 +21,7 @@ class Links(NamedTuple):
 def place_bands(
     first: Array, last: Array, clearance: Array, thickness: Array, links: Links
 ) -> Array:
-    """The height of each band's middle, given its first and last tick.
+    """Give the height of each band's middle, given its first and last tick.
 
     Bands i and j stay `clearance[i, j]` apart. They come largest first, and each in turn takes
     the cheapest free place; then each may move again a few times, now knowing the others.
@@ -37,7 +37,7 @@ def place_bands(
 
 
 def _along_links(n_bands: int, links: Links) -> list[int]:
-    """The bands, each time taking the one with most members in common with those before."""
+    """Give the bands, each time taking the one with most members in common with those before."""
     shared = np.zeros((n_bands, n_bands))
     np.add.at(shared, (links.source, links.target), links.n_members)
     pull, order = np.zeros(n_bands), []

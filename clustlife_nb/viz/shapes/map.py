@@ -37,7 +37,7 @@ class MapFrame(NamedTuple):
 
 
 def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapFrame:
-    """The shapes at a tick. Only that tick and those of the trails are read.
+    """Give the shapes at a tick. Only that tick and those of the trails are read.
 
     A cluster whose outline is too small to see has a `diameter`, for a disc in its place.
     """
@@ -77,7 +77,7 @@ def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapF
 
 
 def outlined(ds: xr.Dataset, xy: Array, group: Array, view: View) -> pd.DataFrame:
-    """A row for each group of points, which come sorted by group: its middle and its outline."""
+    """Give the middle and the outline of each group of points, which come sorted by group."""
     ids, sizes = np.unique(group, return_counts=True)
     offsets = offsets_of(sizes)
     pixels = (xy - view.low) / view.pixel
@@ -112,8 +112,8 @@ def broken_line(tracks: Array, view: View) -> Array:
 
 
 def trails_of(frames: Frames, trajectories: Array, cluster: Array, view: View) -> pd.DataFrame:
-    """The tracks of some trajectories through the frames, each in the colour of its cluster."""
-    place = pd.Index(trajectories).get_indexer(frames.trajectory)
+    """Give the tracks of some trajectories through the frames, in their clusters' colours."""
+    place = pd.Index(trajectories).get_indexer(pd.Index(frames.trajectory))
     rows = place >= 0
     tracks = np.full((len(trajectories), frames.n_ticks, 2), np.nan)
     tracks[place[rows], frames.ticks[rows]] = view.project(frames.points[rows])
@@ -123,7 +123,7 @@ def trails_of(frames: Frames, trajectories: Array, cluster: Array, view: View) -
 
 
 def cluster_labels(clusters: pd.DataFrame, texts: pd.Series, view: View) -> pd.DataFrame:
-    """A text over each outline, for the largest clusters first and as far as there is room."""
+    """Give a text over each outline, for the largest clusters first and as far as there is room."""
     shown = clusters.assign(text=texts)[view.holds(clusters[["x", "y"]].to_numpy())]
     shown = shown.sort_values("n_members", ascending=False, kind="stable")[:_LABELS_TRIED]
     tops = [(xs[ys.argmax()], ys.max()) for xs, ys in zip(shown["xs"], shown["ys"], strict=True)]
@@ -143,5 +143,5 @@ def _title(ds: xr.Dataset, tick: int) -> str:
     time = ds["time"].values[tick]
     if not has_datetimes(ds):
         return f"Time {time_text(ds, time)}"
-    local = local_time(ds, [time])[0]
+    local = local_time(ds, np.array([time]))[0]
     return time_text(ds, time) + (f" ({local:%H:%M} local)" if local != time else "")

@@ -6,7 +6,7 @@ from clustlife_nb.core.kernel import Array
 
 
 def outlines(points: Array, offsets: Array, margin: float, corners: int = 48) -> Array:
-    """A rounded convex outline for each run of planar points, at least `margin` away from them.
+    """Give each run of planar points a rounded convex outline, at least `margin` away.
 
     >>> outlines(np.array([[0.0, 0], [4, 0]]), np.array([0, 2]), 1)[0].max(axis=0).round(1)
     array([5., 1.])

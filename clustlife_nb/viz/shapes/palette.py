@@ -47,7 +47,7 @@ MARKS = {
 
 
 def cluster_colours(ids: ArrayLike) -> Any:
-    """The colour of a cluster, or of each in an array. Grey stands for no cluster.
+    """Give the colour of a cluster, or of each in an array. Grey stands for no cluster.
 
     >>> cluster_colours([0, 1, -1]).tolist()
     ['#44AA99', '#882255', '#BBBBBB']

@@ -25,9 +25,11 @@ class Clock:
         self.ticks = self.steps(ds["time"].values)
 
     def steps(self, times: ArrayLike) -> Array:
+        """Turn times into steps."""
         return np.asarray((np.asarray(times) - self._first) / self._step)
 
     def times(self, steps: ArrayLike) -> Array:
+        """Turn steps, which may be fractions, into times."""
         step = np.timedelta64(self._step, "ns") if has_datetimes(self._ds) else self._step
         return np.asarray(self._first + np.asarray(steps, float) * step)
 
@@ -41,7 +43,7 @@ class Clock:
 
 
 def time_text(ds: xr.Dataset, time: np.datetime64 | pd.Timestamp | float) -> str:
-    """A time for a title."""
+    """Give a time for a title."""
     if not has_datetimes(ds):
         return f"{time:.12g}"
     in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not pd.Timestamp(time).second
@@ -49,20 +51,21 @@ def time_text(ds: xr.Dataset, time: np.datetime64 | pd.Timestamp | float) -> str
 
 
 def time_label(ds: xr.Dataset) -> str:
-    """The label of a time axis: "time (UTC)" if the data came with a zone."""
+    """Give the label of a time axis: "time (UTC)" if the data came with a zone."""
     return with_units("time", clock_name(ds).strip() if has_datetimes(ds) else "")
 
 
 def length_label(ds: xr.Dataset, name: str) -> str:
-    """The label of an axis of lengths, such as "eps (m)"."""
+    """Give the label of an axis of lengths, such as "eps (m)"."""
     return with_units(name, length_units(ds))
 
 
 def with_units(name: str, units: str) -> str:
+    """Put the units, if there are any, in brackets after a name."""
     return f"{name} ({units})" if units else name
 
 
 def round_below(number: float) -> float:
-    """The largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
+    """Give the largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
     power = 10.0 ** math.floor(math.log10(number))
     return max((digit * power for digit in (2, 5) if digit * power <= number), default=power)

@@ -42,7 +42,7 @@ class View:
         if self.projection == "degrees":
             return np.column_stack([lon, points[:, 1]])
         north = np.arcsinh(np.tan(np.radians(points[:, 1].clip(-89, 89))))
-        return _MERCATOR_RADIUS * np.column_stack([np.radians(lon), north])
+        return np.column_stack([np.radians(lon) * _MERCATOR_RADIUS, north * _MERCATOR_RADIUS])
 
     @property
     def ground(self) -> Array:
@@ -58,21 +58,24 @@ class View:
         return np.asarray((self.high - self.low) / [self.width, self.height])
 
     def holds(self, xy: Array) -> Array:
+        """Tell which of these points, in the map's coordinates, are in view."""
         return np.asarray(((self.low <= xy) & (xy <= self.high)).all(axis=1))
 
     @property
     def dims(self) -> list[str]:
+        """The names of the map's coordinates."""
         return ["lon", "lat"] if self.projection == "degrees" else ["x", "y"]
 
     @property
     def axis_labels(self) -> list[str]:
+        """The labels of the x and y axes."""
         if self.projection in ("degrees", "tiles"):
             return ["longitude (°)", "latitude (°)"]
         return [with_units(axis, self.units) for axis in "xy"]
 
 
 def view_of(ds: xr.Dataset, points: Array, *, tiles: bool = False, side: int = SIDE) -> View:
-    """The view that holds the points, which are positions as the Dataset has them."""
+    """Give the view that holds the points, which are positions as the Dataset has them."""
     if tiles and not is_geographic(ds):
         raise ValueError("Map tiles need lon and lat, but these positions are planar.")
     points = points[np.isfinite(points).all(axis=1), :2]
@@ -103,7 +106,7 @@ def whole_view(ds: xr.Dataset, *, tiles: bool = False, side: int = SIDE) -> View
 
 
 def bulk(ds: xr.Dataset, points: Array) -> Array:
-    """The points without the few that lie so far off that the rest would shrink to a dot."""
+    """Give the points without the few that lie so far off that the rest would shrink to a dot."""
     points = points[np.isfinite(points).all(axis=1)]
     if len(points) < 50:
         return points
