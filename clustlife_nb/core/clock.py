@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
@@ -23,6 +24,7 @@ class Clock(NamedTuple):
     n_ticks: int
 
     def times(self) -> Array:
+        """The time of each tick."""
         times = self.origin + np.arange(self.first, self.first + self.n_ticks) * self.step
         # So that 3 * 0.1 is the 0.3 that people type.
         decimals = 9 - math.floor(math.log10(self.step))
@@ -121,15 +123,14 @@ def _counted_intervals(times: Array, tracks: Array, gaps: Array) -> tuple[Array,
 def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = None) -> Array:
     """For each trajectory, in ticks: three times its median counted interval, and at least two.
 
-    A trajectory with too few fixes to judge by takes the median of the whole fleet.
+    A trajectory with too few fixes to judge by takes the median of the whole fleet, which must
+    be given if these are only some of its trajectories.
     """
     gaps, offsets = counted_intervals(times, tracks)
     medians = _medians(gaps, offsets)
     few = np.diff(offsets) + 1 < _OWN_MEDIAN_NEEDS
     if few.any():
-        if fleet_median is None:
-            fleet_median = float(np.median(gaps, overwrite_input=True)) if len(gaps) else 0.0
-        medians[few] = fleet_median
+        medians[few] = Histogram.of(gaps).median() if fleet_median is None else fleet_median
     return np.asarray(np.maximum(3 * medians, 2))
 
 

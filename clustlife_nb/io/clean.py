@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse import positions as places
@@ -16,8 +17,9 @@ from clustlife_nb.io.sources.gather import Raw
 
 AXES = ("lon", "lat", "x", "y", "z")
 CONFLICT = "other position at the same time"
+TOTALS = ("total", "totals", "sum")
 _MANY_ROWS = 5_000_000
-MOST_INTERVALS = 100_000
+_ROWS_TO_DOUBT = 100_000  # only in these are the other columns searched for ids
 
 
 class _Sieve:
@@ -51,7 +53,7 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
         sieve.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
     sieve.drop("no time", pd.isna(times.values))
     sieve.drop("no id", codes < 0)
-    if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in ("total", "totals", "sum"):
+    if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
         is_total = codes == codes[-1]
         sieve.drop("row of totals", is_total & (is_total.sum() == 1))
     for reason, rows in places.unusable(axes):
@@ -103,28 +105,25 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
             "times_vary": bool((columns["time"] != columns["time"][:1]).any()),
         },
     }
-    raw.others = {name: column.take(rows[:MOST_INTERVALS]) for name, column in raw.others.items()}
+    raw.others = {name: column.take(rows[:_ROWS_TO_DOUBT]) for name, column in raw.others.items()}
     return fixes
 
 
 def sampling_intervals(fixes: pd.DataFrame) -> dict[str, float]:
     """Quantiles of the time from a fix to its trajectory's next, in seconds or time units."""
     codes, time = fixes["trajectory"].array.codes, fixes["time"].to_numpy()
-    unit = 1
-    if time.dtype.kind == "M":
-        time, unit = time.view("int64"), 10**9
-    intervals = np.diff(time)[codes[1:] == codes[:-1]]
-    if not len(intervals):
+    is_dated = time.dtype.kind == "M"
+    intervals = np.diff(time.view("int64") if is_dated else time)[codes[1:] == codes[:-1]]
+    return interval_summary(Histogram.of(intervals), is_dated)
+
+
+def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
+    """The extremes and quantiles of the intervals, in seconds or time units."""
+    if not intervals.counts.any():
         return {}
-    sample = intervals[:: len(intervals) // MOST_INTERVALS + 1]
-    return interval_summary(sample, intervals.min(), intervals.max(), unit)
-
-
-def interval_summary(sample: Array, shortest: float, longest: float, unit: int) -> dict[str, float]:
-    """The extremes of the intervals and the quantiles of a sample of them, divided by `unit`."""
-    values = shortest, *np.quantile(sample, [0.5, 0.95], method="lower"), longest
-    names = "shortest", "median", "95th percentile", "longest"
-    return {name: float(value / unit) for name, value in zip(names, values, strict=True)}
+    shares = {"shortest": 0, "median": 0.5, "95th percentile": 0.95, "longest": 1}
+    unit = 10**9 if is_dated else 1
+    return {name: intervals.quantile(share) / unit for name, share in shares.items()}
 
 
 def _free_memory(n_rows: int) -> None:

@@ -20,6 +20,7 @@ from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.report import as_keywords
+from clustlife_nb.io.zones import zone_label
 from clustlife_nb.words import counted
 
 _UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
@@ -27,14 +28,31 @@ _UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 @dataclass(frozen=True)
 class Quality:
-    """Prints as text, and shows as a table in a notebook."""
+    """The quality of some data, which prints as text and shows as a table in a notebook.
 
-    rows: int | None  # None for a Dataset that was not made from fixes
+    Attributes
+    ----------
+    rows
+        How many rows were read. None for a Dataset that was not made from fixes.
+    dropped
+        How many rows were left out, by reason.
+    intervals
+        The shortest, median, 95th percentile and longest time between a trajectory's fixes, in
+        seconds or in the unit of numbered times.
+    coverage
+        For each trajectory, the share of ticks with a position. None for fixes.
+    lines
+        The label and text of each printed line.
+    unbridged
+        The share of the time between fixes that resampling left without a position. None for fixes.
+    """
+
+    rows: int | None
     dropped: dict[str, int]
-    intervals: dict[str, float]  # in seconds, or in the unit of numbered times
-    coverage: pd.Series | None  # for each trajectory, the share of ticks with a position
+    intervals: dict[str, float]
+    coverage: pd.Series | None
     lines: list[tuple[str, str]]
-    unbridged: float | None = None  # the share of the time between fixes that has no position
+    unbridged: float | None
 
     def __repr__(self) -> str:
         width = max(len(label) for label, _ in self.lines) + 2
@@ -49,11 +67,25 @@ class Quality:
 
 
 def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
-    """The rows dropped by reason, the sampling intervals, and the share of ticks with a position.
+    """Report the rows that were dropped, how often fixes come, and how much time has positions.
 
-    Takes fixes or a Dataset; only a Dataset has ticks. The figures are also attributes of the
-    result: `rows`, `dropped`, `intervals`, `unbridged` and `coverage`, which is by trajectory.
+    Parameters
+    ----------
+    data
+        What `cl.read` or `cl.resample` returns. Only a Dataset has ticks and gaps.
 
+    Returns
+    -------
+    Quality
+        It prints as text, and has the figures as `rows`, `dropped`, `intervals`, `coverage` and
+        `unbridged`.
+
+    See Also
+    --------
+    resample : Its `max_gap` and `parked` decide which gaps are bridged.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> fixes = cl.read(pd.DataFrame({"id": [1, 1, 1, 2], "t": [0, 0, 2, 2], "x": 0, "y": 0}))
     >>> cl.quality(cl.resample(fixes, 1))
@@ -128,7 +160,9 @@ def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _fix_lines(fixes: pd.DataFrame) -> list[tuple[str, str]]:
     zone = fixes.attrs.get("timezone")
-    clock = "" if not zone else " UTC" if zone == "UTC" else f" UTC (local time: {zone})"
+    clock = (
+        "" if not zone else " UTC" if zone == "UTC" else f" UTC (local time: {zone_label(zone)})"
+    )
     whose = counted(len(fixes["trajectory"].cat.categories), "trajectory")
     return [
         ("Fixes", f"{len(fixes):,}, of {whose}"),

@@ -1,8 +1,10 @@
 """Resample chunk by chunk: each chunk of ticks gets the fixes that bear on it, and no others."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping
 from functools import partial
-from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,51 +12,59 @@ from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.dask.chunks import as_grid
-from clustlife_nb.dataset.dask.exchange import exchange
-from clustlife_nb.dataset.dask.running import CHUNK_CELLS
-from clustlife_nb.dataset.dask.tasks import Tasks
-from clustlife_nb.resampling.fleet import Fleet, Tracks
-from clustlife_nb.resampling.timing import Timing
+from clustlife_nb.dataset.dask.running import CHUNK_CELLS, persisted
+from clustlife_nb.extras import require
+from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts
+
+if TYPE_CHECKING:
+    import dask.array as da
+
+Chunks = int | str | Mapping[str, int | str]
 
 _NEARLY = 1e-6  # In ticks: more than interpolation allows for rounding.
 
 
-def ticks_per_chunk(chunks: Any) -> int | None:
+def ticks_per_chunk(chunks: Chunks) -> int | None:
     """The number that `chunks=` gives, or None for "auto". xarray's {"time": ...} is taken too."""
-    if isinstance(chunks, dict) and chunks.keys() == {"time"}:
+    if isinstance(chunks, Mapping) and chunks.keys() == {"time"}:
         chunks = chunks["time"]
     if chunks == "auto":
         return None
     return whole_number("chunks, the ticks in a chunk, if not 'auto',", chunks, 1)
 
 
-def lazy_grids(fleet: Fleet, timing: Timing, method: str, length: int | None) -> dict[str, Any]:
+def lazy_grids(
+    fleet: Fleet, tracks: Parts[TimedTracks], method: str, n_ticks: int, length: int | None
+) -> dict[str, da.Array]:
     """A Dask array for each axis, in chunks of `length` ticks.
 
     The fixes are sorted into chunks now. Positions are cheap, and made whenever they are needed.
     """
-    n_ticks, width = timing.clock.n_ticks, len(fleet.names)
+    arrays, width = require("dask.array", "dask"), len(fleet.names)
     length = length or max(1, CHUNK_CELLS // width)
-    ends = [(start, min(start + length, n_ticks)) for start in range(0, n_ticks, length)]
-    cut = partial(_cut, timing, length)
-    if isinstance(fleet.parts, Tracks):
-        found = cut(fleet.parts)
-        own = [[found[chunk]] if chunk in found else [] for chunk in range(len(ends))]
-        legs = Tasks.holding(own).persist("Sending fixes")
+    ticks = arrays.arange(n_ticks, chunks=length)
+    split = partial(_split_by_chunk, n_ticks, length)
+    if isinstance(tracks, InMemory):
+        found, lists = split(tracks.part), np.empty(ticks.npartitions, object)
+        for chunk in range(len(lists)):
+            lists[chunk] = [found[chunk]] if chunk in found else []
+        legs = persisted(arrays.from_array(lists, chunks=1, name=False), "Sending fixes")
     else:
-        legs = exchange(fleet.parts.map(cut, source=True), len(ends), "Sorting by time")
-    grids = legs.map(partial(_resample_chunk, method, fleet.axes, width), ends, source=True)
-    return {
-        axis: as_grid(grids.map(itemgetter(place)), width, ends, np.float64)
-        for place, axis in enumerate(fleet.axes)
-    }
+        legs = tracks.shuffle(split, ticks.npartitions, "Sorting by time").to_array()
+    grids = arrays.map_blocks(
+        partial(_resample_chunk, method, fleet.axes, width),
+        legs,
+        ticks,
+        new_axis=[0, 1],
+        chunks=(len(fleet.axes), width, ticks.chunks[0]),
+        meta=np.empty((0, 0, 0)),
+    )
+    return {axis: grids[place] for place, axis in enumerate(fleet.axes)}
 
 
-def _cut(timing: Timing, length: int, untimed: Tracks) -> dict[int, TimedTracks]:
-    tracks = timing.apply(untimed)
+def _split_by_chunk(n_ticks: int, length: int, tracks: TimedTracks) -> dict[int, TimedTracks]:
     track = owners(tracks.offsets)
-    fixes, chunk_offsets = _fixes_by_chunk(tracks, timing.clock.n_ticks, length)
+    fixes, chunk_offsets = _fixes_by_chunk(tracks, n_ticks, length)
     legs = {}
     for chunk in np.flatnonzero(np.diff(chunk_offsets)).tolist():
         own = fixes[chunk_offsets[chunk] : chunk_offsets[chunk + 1]]
@@ -95,13 +105,13 @@ def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Arr
 
 
 def _resample_chunk(
-    method: str, axes: tuple[str, ...], width: int, legs: list[TimedTracks], ends: tuple[int, int]
-) -> list[Array]:
-    (start, stop), geographic = ends, axes == ("lon", "lat")
-    grids = [np.full((stop - start, width), np.nan) for _ in axes]
-    for tracks in legs:
-        frames = interpolate(tracks, method, stop, geographic, start)
+    method: str, axes: tuple[str, ...], width: int, legs: Array, ticks: Array
+) -> Array:
+    """An (axis, trajectory, time) array, in which each tick is contiguous."""
+    grids = np.full((len(axes), len(ticks), width), np.nan)
+    for tracks in legs.item():
+        frames = interpolate(tracks, method, int(ticks[-1]) + 1, "lon" in axes, int(ticks[0]))
         cells = frames.ticks * width + frames.trajectory
         for grid, values in zip(grids, frames.points.T, strict=True):
             grid.ravel()[cells] = values
-    return [grid.T for grid in grids]
+    return grids.transpose(0, 2, 1)

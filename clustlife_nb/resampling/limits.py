@@ -21,6 +21,7 @@ class GridTooLarge(ValueError):
 
 
 def refuse_long_axis(fleet: Fleet, n_ticks: int, step: str) -> None:
+    """Refuse too many ticks, or a great many that only a stray time calls for."""
     if n_ticks > _MOST_TICKS_FOR_A_STRAY and (stray := _stray_times(fleet)):
         raise ValueError(f"At step={step} there would be {n_ticks:,} ticks. {stray}")
     if n_ticks > MOST_TICKS:
@@ -31,6 +32,7 @@ def refuse_long_axis(fleet: Fleet, n_ticks: int, step: str) -> None:
 
 
 def refuse_large_grid(fleet: Fleet, n_ticks: int) -> None:
+    """Refuse a grid that would not fit in memory."""
     size = len(fleet.names) * n_ticks * _bytes_per_position(fleet)
     if size > _memory_limit():
         remedy = _stray_times(fleet) or (

@@ -1,16 +1,24 @@
 """Put fixes onto universal time."""
 
+from __future__ import annotations
+
 import json
 import math
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import NOISE, Frames
-from clustlife_nb.core.interpolation import METHODS, count_positions, interpolate, unbridged_time
+from clustlife_nb.core.interpolation import (
+    METHODS,
+    TimedTracks,
+    count_positions,
+    interpolate,
+    unbridged_time,
+)
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.arguments import Duration, duration
@@ -20,27 +28,30 @@ from clustlife_nb.dataset.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read
-from clustlife_nb.resampling.fleet import Fleet, Tracks, fleet_of
-from clustlife_nb.resampling.legs import lazy_grids, ticks_per_chunk
+from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts, fleet_of
+from clustlife_nb.resampling.legs import Chunks, lazy_grids, ticks_per_chunk
 from clustlife_nb.resampling.limits import (
     refuse_large_grid,
     refuse_many_positions,
     refuse_sparse_grid,
 )
 from clustlife_nb.resampling.partitions import fleet_of_partitions
-from clustlife_nb.resampling.timing import Timing, as_duration, choose_timing, time_axis
+from clustlife_nb.resampling.timing import Moment, as_duration, choose_timing, time_axis
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 
 def resample(
-    fixes: Any,
+    fixes: pd.DataFrame | dd.DataFrame | Fleet,
     step: Duration | None = None,
     *,
     method: str = "linear",
     max_gap: Duration | None = None,
     parked: float | None = None,
-    origin: Any = None,
+    origin: Moment | None = None,
     ragged: bool = False,
-    chunks: int | str | dict[str, Any] | None = None,
+    chunks: Chunks | None = None,
     **reading: Any,
 ) -> xr.Dataset:
     """Give every trajectory a position at the same ticks: a Dataset on (trajectory, time).
@@ -72,12 +83,30 @@ def resample(
     **reading
         Keywords of `cl.read` for raw columns, such as `tz=` or `trajectory=`.
 
+    Returns
+    -------
+    xarray.Dataset
+        The variables `lon` and `lat`, or `x`, `y` and perhaps `z`, which are NaN where there is no
+        position. The settings are in its attributes.
+
+    See Also
+    --------
+    read : Make the fixes from files or a table.
+    quality : Which `max_gap` was used, and how much time it left without positions.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan, "Cluster Lifecycle Analysis: Challenges, Techniques, and
+    Framework", whose universal time is `method="next"`.
+
     Examples
     --------
     >>> import pandas as pd
     >>> fixes = cl.read(pd.DataFrame({"id": "a", "time": [0, 4], "x": [0, 8], "y": 0}))
     >>> cl.resample(fixes, 1)["x"].values
     array([[0., 2., 4., 6., 8.]])
+    >>> cl.resample(fixes, 1, max_gap=3)["x"].values
+    array([[ 0., nan, nan, nan,  8.]])
     >>> cl.resample(fixes, 1, chunks=2)["x"].chunks
     ((1,), (2, 2, 1))
     """
@@ -91,20 +120,21 @@ def resample(
     fleet = _as_fleet(fixes, reading)
     timing = choose_timing(fleet, step, origin, max_gap, parked)
 
-    n_ticks, count = timing.clock.n_ticks, partial(_n_positions, fleet, timing, method)
+    tracks, n_ticks = fleet.parts.map(timing.apply), timing.clock.n_ticks
+    count = partial(_n_positions, tracks, method, n_ticks)
     if ragged:
         refuse_many_positions(fleet, n_ticks, count)
-        frames = _positions(fleet, timing, method)
+        frames = _positions(tracks, method, n_ticks, timing.geographic)
         columns = dict(zip(fleet.axes, frames.points.T, strict=True))
     elif chunks is None:
         refuse_large_grid(fleet, n_ticks)
-        frames = _positions(fleet, timing, method)
+        frames = _positions(tracks, method, n_ticks, timing.geographic)
         grids = (frames.to_grid(values, len(fleet.names), np.nan) for values in frames.points.T)
         columns = dict(zip(fleet.axes, grids, strict=True))
     else:
         if length is None:
             refuse_sparse_grid(fleet, n_ticks, count)
-        columns = lazy_grids(fleet, timing, method, length)
+        columns = lazy_grids(fleet, tracks, method, n_ticks, length)
     ds = make_dataset(
         fleet.names,
         time_axis(timing.clock, fleet.time_dtype),
@@ -113,7 +143,7 @@ def resample(
         method=method,
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
         parked=timing.parked,
-        gap_report=_gap_report(fleet, timing, method),
+        gap_report=_gap_report(tracks, method, timing.clock.step / (1e9 if fleet.datetimes else 1)),
         timezone=fleet.attrs.get("timezone"),
         length_units=fleet.attrs.get("length_units"),
         maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
@@ -124,7 +154,7 @@ def resample(
     return ds.assign_coords({name: _as_coordinate(column) for name, column in fleet.kept.items()})
 
 
-def _as_fleet(fixes: Any, reading: dict[str, Any]) -> Fleet:
+def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any]) -> Fleet:
     if isinstance(fixes, Fleet):  # From `read_lazily`.
         return fixes
     if hasattr(type(fixes), "map_partitions") and hasattr(fixes, "columns"):
@@ -137,12 +167,10 @@ def _as_fleet(fixes: Any, reading: dict[str, Any]) -> Fleet:
     return fleet_of(fixes)
 
 
-def _positions(fleet: Fleet, timing: Timing, method: str) -> Frames:
+def _positions(tracks: Parts[TimedTracks], method: str, n_ticks: int, geographic: bool) -> Frames:
     """All the positions that exist, in this process."""
-    n_ticks, geographic = timing.clock.n_ticks, fleet.axes == ("lon", "lat")
-
-    parts = fleet.each(lambda part: interpolate(timing.apply(part), method, n_ticks, geographic))
-    if isinstance(fleet.parts, Tracks):
+    parts = tracks.map(lambda part: interpolate(part, method, n_ticks, geographic)).compute()
+    if isinstance(tracks, InMemory):
         return parts[0]
     ticks = np.concatenate([frames.ticks for frames in parts])
     trajectory = np.concatenate([frames.trajectory for frames in parts])
@@ -156,21 +184,18 @@ def _positions(fleet: Fleet, timing: Timing, method: str) -> Frames:
     )
 
 
-def _n_positions(fleet: Fleet, timing: Timing, method: str) -> int:
-    n_ticks = timing.clock.n_ticks
-    return sum(fleet.each(lambda part: count_positions(timing.apply(part), method, n_ticks)))
+def _n_positions(tracks: Parts[TimedTracks], method: str, n_ticks: int) -> int:
+    return sum(tracks.map(lambda part: count_positions(part, method, n_ticks)).compute())
 
 
-def _gap_report(fleet: Fleet, timing: Timing, method: str) -> str:
+def _gap_report(tracks: Parts[TimedTracks], method: str, step: float) -> str:
     """The least, median and greatest `max_gap`, and the share of time that is left unbridged."""
 
-    def of_part(part: Tracks) -> Array:
-        tracks = timing.apply(part)
-        spans = tracks.times[tracks.offsets[1:] - 1] - tracks.times[tracks.offsets[:-1]]
-        return np.array([tracks.max_gaps, unbridged_time(tracks, method), spans])
+    def by_trajectory(part: TimedTracks) -> Array:
+        spans = part.times[part.offsets[1:] - 1] - part.times[part.offsets[:-1]]
+        return np.array([part.max_gaps, unbridged_time(part, method), spans])
 
-    max_gaps, unbridged, spans = np.hstack(fleet.each(of_part))
-    step = timing.clock.step / 1e9 if fleet.datetimes else timing.clock.step
+    max_gaps, unbridged, spans = np.hstack(tracks.map(by_trajectory).compute())
     limits = np.quantile(max_gaps, [0, 0.5, 1], method="lower") * step
     # fsum is exact, so the order of the trajectories does not matter.
     share = math.fsum(unbridged) / math.fsum(spans) if spans.any() else 0.0

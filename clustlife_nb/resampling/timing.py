@@ -1,18 +1,22 @@
 """Choose the clock that fixes are resampled to, and the longest gap that is bridged."""
 
+from datetime import datetime
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from clustlife_nb.core import clock as clocks
 from clustlife_nb.core.clock import Clock
+from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.interpolation import TimedTracks, parked_gaps
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import Duration, duration, duration_text, moment, positive
-from clustlife_nb.resampling.fleet import Fleet, Tracks
+from clustlife_nb.resampling.fleet import Fleet, InMemory, Tracks
 from clustlife_nb.resampling.limits import refuse_long_axis
+
+Moment = str | float | datetime | np.datetime64
 
 _ROUND_STEPS = "1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1D"
 
@@ -28,6 +32,7 @@ class Timing(NamedTuple):
     fleet_median: float | None = None  # The interval in ticks, if the fleet is in parts.
 
     def in_ticks(self, tracks: Tracks) -> Array:
+        """The times of the fixes, in ticks since the first."""
         return self.clock.in_ticks(_with_span(tracks.times, self.span))[: len(tracks.times)]
 
     def apply(self, tracks: Tracks) -> TimedTracks:
@@ -45,7 +50,11 @@ class Timing(NamedTuple):
 
 
 def choose_timing(
-    fleet: Fleet, step: Duration | None, origin: Any, max_gap: Duration | None, parked: float | None
+    fleet: Fleet,
+    step: Duration | None,
+    origin: Moment | None,
+    max_gap: Duration | None,
+    parked: float | None,
 ) -> Timing:
     """Check the arguments of `resample`, and find the defaults for those that are None."""
     radius = None if parked is None else positive("parked", parked)
@@ -53,25 +62,27 @@ def choose_timing(
     if max_gap is not None:
         limit = _as_number(duration("max_gap", max_gap, fleet.datetimes))
         return timing._replace(max_gap=limit / timing.clock.step)
-    if isinstance(fleet.parts, Tracks):
+    if isinstance(fleet.parts, InMemory):
         return timing
-    middle = fleet.quantile(
-        lambda part: clocks.counted_intervals(timing.in_ticks(part), part.offsets)[0], 0.5
+    gaps = fleet.parts.map(
+        lambda part: clocks.counted_intervals(timing.in_ticks(part), part.offsets)[0]
     )
-    return timing._replace(fleet_median=float(middle.mean()) if len(middle) else 0.0)
+    return timing._replace(fleet_median=Histogram.joined(gaps.map(Histogram.of).compute()).median())
 
 
-def time_axis(clock: Clock, dtype: np.dtype[Any]) -> Array:
+def time_axis(clock: Clock, dtype: np.dtype) -> Array:
     """The ticks, of the same kind as the fixes' times where they can be."""
     times = clock.times()
     return times if dtype.kind == "i" and (times % 1).any() else times.astype(dtype)
 
 
-def as_duration(number: float, datetimes: bool) -> Any:
+def as_duration(number: float, datetimes: bool) -> pd.Timedelta | float:
+    """A length on the clock, as users give it."""
     return pd.Timedelta(number) if datetimes else number
 
 
-def _choose_clock(fleet: Fleet, step: Duration | None, origin: Any) -> Clock:
+def _choose_clock(fleet: Fleet, step: Duration | None, origin: Moment | None) -> Clock:
+    length: float | None
     if step is not None:
         length = _as_number(duration("step", step, fleet.datetimes))
     elif (length := _regular_step(fleet)) is None:
@@ -104,14 +115,14 @@ def _regular_step(fleet: Fleet) -> int | float | None:
     span = np.ptp(fleet.span).item()
     if not span:
         return 10**9 if fleet.datetimes else 1.0
-    step = _interval_quantile(fleet, 0.1)[0].item()
+    step = _intervals(fleet).quantile(0.1)
     # As a float, one difference is too rough to multiply by thousands.
     steps = [step] if fleet.datetimes else [float(f"{step:.4g}"), span / round(span / step)]
     return next((step for step in steps if _in_phase(fleet, step)), None)
 
 
 def _suggested_step(fleet: Fleet) -> str | float:
-    usual = float(_interval_quantile(fleet, 0.5).mean())
+    usual = _intervals(fleet).median()
     if not fleet.datetimes:
         return float(f"{usual:.2g}")
     if usual < 7e8:
@@ -119,13 +130,11 @@ def _suggested_step(fleet: Fleet) -> str | float:
     return min(_ROUND_STEPS.split(), key=lambda s: abs(np.log(pd.Timedelta(s).value / usual)))
 
 
-def _interval_quantile(fleet: Fleet, share: float) -> Array:
-    """Of the times between a trajectory's fixes; if none has two, between any fixes."""
-    found = fleet.quantile(lambda tracks: clocks.intervals(tracks.times, tracks.offsets), share)
-    if len(found):
-        return found
-    gaps = np.diff(np.unique(np.concatenate(fleet.each(lambda tracks: tracks.times))))
-    return np.array([np.quantile(gaps, share, method=side) for side in ("lower", "higher")])
+def _intervals(fleet: Fleet) -> Histogram:
+    """The times between a trajectory's fixes; if none has two, between any fixes."""
+    if fleet.intervals.counts.any():
+        return fleet.intervals
+    return Histogram.of(np.diff(np.unique(np.concatenate(fleet.each(lambda part: part.times)))))
 
 
 def _in_phase(fleet: Fleet, step: float) -> bool:
@@ -142,5 +151,5 @@ def _with_span(times: Array, span: Array) -> Array:
     return np.append(times, span) if times.dtype.kind == "f" else times
 
 
-def _as_number(value: Any) -> Any:
+def _as_number(value: pd.Timedelta | pd.Timestamp | float) -> float:
     return value.value if isinstance(value, pd.Timedelta | pd.Timestamp) else value

@@ -120,8 +120,8 @@ def test_workers_cluster_on_their_one_thread(client, parquet):
 
 
 def test_a_workers_error_reaches_the_user(client):
-    rows = pd.DataFrame({"id": 1, "time": ["01/02/2024", "03/02/2024"], "x": 0, "y": 0})
-    with pytest.raises(ValueError, match="order of day and month"):
+    rows = pd.DataFrame({"id": 1, "time": [0, 1], "x": ["1 or 2", "3 or 4"], "y": 0})
+    with pytest.raises(ValueError, match="Cannot read 2 of 2 cells"):
         cl.resample(dd.from_pandas(rows, 2))
 
 

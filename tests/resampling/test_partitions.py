@@ -1,5 +1,6 @@
 """Resampling with Dask, from fixes in memory or from a Dask DataFrame, changes no bit."""
 
+import gc
 import tracemalloc
 
 import cloudpickle
@@ -13,8 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
+from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.interpolation import METHODS
-from clustlife_nb.dataset.dask.tasks import Tasks
 from clustlife_nb.resampling import fleet, limits, partitions
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
@@ -25,9 +26,6 @@ START = pd.Timestamp("2024-05-01 08:00:07")
 def _many_buckets():
     with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="synchronous"):
         patch.setattr(partitions, "_BUCKET_ROWS", 40)
-        patch.setattr(partitions, "MOST_INTERVALS", 10)
-        patch.setattr("clustlife_nb.io.clean.MOST_INTERVALS", 10)
-        patch.setattr(fleet, "_MARKS", 4)
         yield
 
 
@@ -93,13 +91,17 @@ def test_a_dask_dataframe_in_any_order_and_partitioning(case, n_partitions, chun
     assert_as_in_memory(rows, step, n_partitions, chunks=chunks, **options)
 
 
-@given(st.lists(st.lists(st.integers(0, 30), max_size=40), min_size=1, max_size=4), st.floats(0, 1))
+@given(
+    st.lists(st.lists(st.floats(1e-6, 1e15)), min_size=1, max_size=4).filter(any), st.floats(0, 1)
+)
 def test_quantiles_of_many_parts(parts, share):
-    values = [np.array(part, int) for part in parts]
-    found = fleet.Fleet(Tasks.holding(values), *[None] * 5).quantile(np.asarray, share)
-    joined = np.concatenate(values)
-    sides = ["lower", "higher"] if len(joined) else []
-    assert found.tolist() == [np.quantile(joined, share, method=side) for side in sides]
+    found = Histogram.joined(Histogram.of(np.array(part)) for part in parts)
+    values = np.concatenate(parts)
+    np.testing.assert_equal(found, Histogram.of(values))
+    assert found.median() == pytest.approx(np.median(values), rel=1 / 4096)
+    assert found.quantile(share) == pytest.approx(
+        np.quantile(values, share, method="lower"), rel=1 / 4096
+    )
 
 
 def walkers(ids, n_fixes=30):
@@ -132,6 +134,33 @@ def test_the_keywords_of_read_and_an_origin():
     reading |= {"start": "2024-05-01 08:00:20", "max_speed": 200_000}
     ds = assert_as_in_memory(rows, "5s", reading=reading, origin="2024-05-01 06:00:01")
     assert {"before start", "faster than max_speed"} < set(cl.quality(ds).dropped)
+
+
+def test_one_trajectory_shows_the_order_of_day_and_month_for_all():
+    rows = walkers(range(4))
+    day = np.where((rows["id"] == 3) & (rows["time"] > 20), "13", "12")
+    rows["time"] = [
+        f"{d}/02/2024 10:{minute:02}" for d, minute in zip(day, rows["time"], strict=True)
+    ]
+    ds = assert_as_in_memory(rows, "1h", n_partitions=4)
+    assert ds.indexes["time"][0] == pd.Timestamp("2024-02-12 10:00")
+
+
+def test_a_last_row_of_totals_is_no_trajectory():
+    rows = walkers(["1", "2"])
+    rows.loc[len(rows)] = "Total", 870, 900, 30_000
+    xr.testing.assert_equal(cl.resample(dd.from_pandas(rows, 3)), cl.resample(rows))
+
+
+def test_without_a_cluster_the_fixes_wait_in_files_that_go_with_the_dataset(tmp_path):
+    rows = walkers(range(2), 20_000)
+    with dask.config.set({"temporary-directory": str(tmp_path)}):
+        ds = cl.resample(dd.from_pandas(rows, 2), chunks=10_000)
+    assert len(cloudpickle.dumps(ds)) < ds["time"].nbytes + rows.memory_usage().sum() / 20
+    assert ds["x"].count() == len(rows)
+    del ds
+    gc.collect()
+    assert not list(tmp_path.glob("clustlife-*"))
 
 
 def test_empty_partitions_and_time_as_the_index():
@@ -223,6 +252,5 @@ def test_parquet_files_read_lazily(tmp_path, has_ids):
 def test_the_taxi_day(real_data, monkeypatch):
     path = real_data / "taxis" / "tdrive-2008-02-04.parquet"
     monkeypatch.setattr(partitions, "_BUCKET_ROWS", 500_000)
-    monkeypatch.setattr(fleet, "_MARKS", 1000)
     found = cl.resample(dd.read_parquet(path), "5min", chunks=50).clusters.detect(50)
     assert_same(found, cl.resample(cl.read(path), "5min").clusters.detect(50))

@@ -3,10 +3,13 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.extras import require
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _THIS_MACHINE = "127.0.0.1"
 _ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
@@ -23,8 +26,8 @@ _WORKER_CONFIG = {
 
 @contextmanager
 def dask_client(
-    workers: int | None = None, scheduler: str | None = None, **settings: Any
-) -> Iterator[Any]:
+    workers: int | None = None, scheduler: str | None = None, **settings: object
+) -> Iterator["Client"]:
     """The active client within the block: of new worker processes, or of a running scheduler.
 
     New workers have a thread each, listen on 127.0.0.1 alone, serve no dashboard, and end with
