@@ -26,6 +26,7 @@ class TimedTracks(NamedTuple):
     offsets: Array
     times: Array  # in ticks
     points: Array
+    kept: Array  # a column of floats for each attribute
     max_gaps: Array  # for each trajectory, in ticks
     parked: Array  # for each fix: whether the gap after it is bridged however long it is
 
@@ -52,19 +53,23 @@ def count_positions(tracks: TimedTracks, method: str, n_ticks: int) -> int:
 def interpolate(
     tracks: TimedTracks, method: str, n_ticks: int, geographic: bool, first_tick: int = 0
 ) -> Frames:
-    """The positions at ticks `first_tick` to `n_ticks - 1`."""
+    """The positions at ticks `first_tick` to `n_ticks - 1`.
+
+    The frames' points have the kept columns after the coordinates. These are never interpolated:
+    a position has those of the fix that the method chose, or on a line, of the nearer fix.
+    """
     points, served = tracks.points, np.empty((len(tracks.times), 2), np.int32)
     _find_ticks_served(tracks, METHODS.index(method), first_tick, n_ticks, served)
     offsets = offsets_of(_count_by_tick(served, n_ticks - first_tick))
     trajectory = np.empty(offsets[-1], np.int32)
-    positions = np.empty((offsets[-1], points.shape[1]))
+    positions = np.empty((offsets[-1], points.shape[1] + tracks.kept.shape[1]))
     long_legs = np.zeros(offsets[-1], np.bool_)
     rows = trajectory, positions, long_legs
     _place(tracks, served, offsets, first_tick, method == "linear", geographic, rows)
     if geographic:
         long = np.flatnonzero(long_legs)
         fix, share = positions[long, 0].astype(np.int64), positions[long, 1]
-        positions[long] = _on_great_circle(points[fix], points[fix + 1], share)
+        positions[long, :2] = _on_great_circle(points[fix], points[fix + 1], share)
     return Frames(
         offsets, trajectory, positions, np.full(len(trajectory), NOISE, np.int32), geographic
     )
@@ -142,7 +147,7 @@ def _place(
 ) -> None:
     """Fill the rows. On a long leg, one is left holding its fix and its share of the way."""
     trajectory, positions, long_legs = rows
-    times, points, next_row = tracks.times, tracks.points, offsets.copy()
+    times, points, kept, next_row = tracks.times, tracks.points, tracks.kept, offsets.copy()
     for track in range(len(tracks.trajectory)):
         for fix in range(tracks.offsets[track], tracks.offsets[track + 1]):
             for place in range(served[fix, 0], served[fix, 1] + 1):
@@ -155,6 +160,9 @@ def _place(
                 for axis in range(points.shape[1]):
                     change = points[to, axis] - points[fix, axis]
                     positions[row, axis] = points[fix, axis] + share * change
+                nearer = to if tick > (times[fix] + times[to]) / 2 + _ROUNDING else fix
+                for column in range(kept.shape[1]):
+                    positions[row, points.shape[1] + column] = kept[nearer, column]
                 east = points[to, 0] - points[fix, 0]
                 if geographic and abs(east) > _LONG_LEG:
                     east -= 360 * np.rint(east / 360)  # The short way round.

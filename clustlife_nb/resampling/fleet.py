@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
@@ -14,6 +14,7 @@ from clustlife_nb.core.clock import intervals
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.dask.partitioned import Part, Partitioned, Result
+from clustlife_nb.resampling.kept import Levels, as_coordinate, encode
 
 
 class Tracks(NamedTuple):
@@ -23,6 +24,7 @@ class Tracks(NamedTuple):
     offsets: Array
     times: Array  # int64 nanoseconds, or float64
     points: Array
+    kept: Array  # a column of floats for each kept column
 
 
 @dataclass(frozen=True)
@@ -51,13 +53,18 @@ class Fleet:
     names: pd.Index
     axes: tuple[str, ...]
     time_dtype: np.dtype
-    kept: pd.DataFrame  # each trajectory's first value in the columns that were kept
+    kept: dict[str, Levels]
     attrs: dict[Hashable, Any]  # as `read` gives them
 
     @property
     def datetimes(self) -> bool:
         """Whether times are dates, and not plain numbers."""
         return self.time_dtype.kind == "M"
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The names of all that a fix gives to a position."""
+        return *self.axes, *self.kept
 
     @cached_property
     def span(self) -> Array:
@@ -79,8 +86,32 @@ class Fleet:
 def fleet_of(fixes: pd.DataFrame) -> Fleet:
     """The fleet of clean fixes in memory."""
     names, dtype = fixes["trajectory"].cat.categories, fixes["time"].to_numpy().dtype
-    parts = InMemory(tracks_of(fixes))
-    return Fleet(parts, names, axes_in(fixes), dtype, first_kept(fixes), fixes.attrs)
+    tracks, levels = tracks_of(fixes)
+    return Fleet(InMemory(tracks), names, axes_in(fixes), dtype, levels, fixes.attrs)
+
+
+def split_off_constants(fleet: Fleet) -> tuple[Fleet, dict[str, Array]]:
+    """The fleet with only the kept columns that change, and each trajectory's value in the others.
+
+    A missing value is no change: many sources give a name or a type on only some of the rows.
+    """
+    if not fleet.kept:
+        return fleet, {}
+    places, least, most = map(np.concatenate, zip(*fleet.each(_kept_ranges), strict=True))
+    changes, least = (least < most).any(axis=0), least[np.argsort(places)]
+    changing, constant = {}, {}
+    for column, (name, levels) in enumerate(fleet.kept.items()):
+        if changes[column]:
+            changing[name] = levels
+        else:
+            constant[name] = as_coordinate(least[:, column], levels)
+    parts = fleet.parts.map(lambda tracks: tracks._replace(kept=tracks.kept.compress(changes, 1)))
+    return replace(fleet, parts=parts, kept=changing), constant
+
+
+def _kept_ranges(tracks: Tracks) -> tuple[Array, Array, Array]:
+    kept, starts = tracks.kept, tracks.offsets[:-1]
+    return tracks.trajectory, np.fmin.reduceat(kept, starts), np.fmax.reduceat(kept, starts)
 
 
 def axes_in(fixes: pd.DataFrame) -> tuple[str, ...]:
@@ -88,22 +119,19 @@ def axes_in(fixes: pd.DataFrame) -> tuple[str, ...]:
     return ("lon", "lat") if "lon" in fixes else tuple(axis for axis in "xyz" if axis in fixes)
 
 
-def tracks_of(fixes: pd.DataFrame) -> Tracks:
-    """Clean fixes as arrays."""
+def tracks_of(fixes: pd.DataFrame) -> tuple[Tracks, dict[str, Levels]]:
+    """Clean fixes as arrays, and the levels of their kept columns."""
+    kept, levels = np.empty((len(fixes), len(fixes.attrs["kept"]))), {}
+    for column, name in enumerate(fixes.attrs["kept"]):
+        kept[:, column], levels[name] = encode(fixes[name])
     times = fixes["time"].to_numpy()
     codes = fixes["trajectory"].cat.codes.to_numpy()
     trajectory = np.arange(int(codes[-1]) + 1)
-    return Tracks(
+    tracks = Tracks(
         trajectory,
         np.append(np.searchsorted(codes, trajectory.astype(codes.dtype)), len(codes)),
         times.view(np.int64) if times.dtype.kind == "M" else times.astype(np.float64),
         np.column_stack([fixes[axis].to_numpy() for axis in axes_in(fixes)]),
+        kept,
     )
-
-
-def first_kept(fixes: pd.DataFrame) -> pd.DataFrame:
-    """Each trajectory's first value in the columns that were kept."""
-    kept = [name for name in fixes.attrs.get("kept", []) if name in fixes]
-    if not kept:
-        return pd.DataFrame(index=fixes["trajectory"].cat.categories)
-    return fixes.groupby("trajectory")[kept].first()
+    return tracks, levels

@@ -36,7 +36,7 @@ def ticks_per_chunk(chunks: Chunks) -> int | None:
 def lazy_grids(
     fleet: Fleet, tracks: Parts[TimedTracks], method: str, n_ticks: int, length: int | None
 ) -> dict[str, da.Array]:
-    """A Dask array for each axis, in chunks of `length` ticks.
+    """A Dask array for each axis and kept column, in chunks of `length` ticks.
 
     The fixes are sorted into chunks now. Positions are cheap, and made whenever they are needed.
     """
@@ -52,14 +52,14 @@ def lazy_grids(
     else:
         legs = tracks.shuffle(split, ticks.npartitions, "Sorting by time").to_array()
     grids = arrays.map_blocks(
-        partial(_resample_chunk, method, fleet.axes, width),
+        partial(_resample_chunk, method, fleet.variables, "lon" in fleet.axes, width),
         legs,
         ticks,
         new_axis=[0, 1],
-        chunks=(len(fleet.axes), width, ticks.chunks[0]),
+        chunks=(len(fleet.variables), width, ticks.chunks[0]),
         meta=np.empty((0, 0, 0)),
     )
-    return {axis: grids[place] for place, axis in enumerate(fleet.axes)}
+    return {name: grids[place] for place, name in enumerate(fleet.variables)}
 
 
 def _split_by_chunk(n_ticks: int, length: int, tracks: TimedTracks) -> dict[int, TimedTracks]:
@@ -75,6 +75,7 @@ def _split_by_chunk(n_ticks: int, length: int, tracks: TimedTracks) -> dict[int,
             offsets,
             tracks.times[own],
             tracks.points[own],
+            tracks.kept[own],
             tracks.max_gaps[which],
             tracks.parked[own],
         )
@@ -105,12 +106,12 @@ def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Arr
 
 
 def _resample_chunk(
-    method: str, axes: tuple[str, ...], width: int, legs: Array, ticks: Array
+    method: str, names: tuple[str, ...], geographic: bool, width: int, legs: Array, ticks: Array
 ) -> Array:
-    """An (axis, trajectory, time) array, in which each tick is contiguous."""
-    grids = np.full((len(axes), len(ticks), width), np.nan)
+    """A (variable, trajectory, time) array, in which each tick is contiguous."""
+    grids = np.full((len(names), len(ticks), width), np.nan)
     for tracks in legs.item():
-        frames = interpolate(tracks, method, int(ticks[-1]) + 1, "lon" in axes, int(ticks[0]))
+        frames = interpolate(tracks, method, int(ticks[-1]) + 1, geographic, int(ticks[0]))
         cells = frames.ticks * width + frames.trajectory
         for grid, values in zip(grids, frames.points.T, strict=True):
             grid.ravel()[cells] = values

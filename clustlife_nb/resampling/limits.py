@@ -102,7 +102,7 @@ def _within(
 
 
 def _bytes_per_position(fleet: Fleet) -> int:
-    return 8 * len(fleet.axes) + 4  # With its cluster id.
+    return 8 * len(fleet.variables) + 4  # With its cluster id.
 
 
 def _ragged_bytes(fleet: Fleet, n_positions: int) -> int:

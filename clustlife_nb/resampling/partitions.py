@@ -2,7 +2,8 @@
 
 Repeats, spikes and intervals can only be judged with all of a trajectory's rows at hand. So the
 raw rows are first sorted into buckets of whole trajectories, and each bucket is cleaned as a
-table of its own. Ids travel as numbers, so that their type is decided once for all.
+table of its own. Ids and kept values travel as numbers, so that their types are decided once for
+all.
 """
 
 from __future__ import annotations
@@ -24,13 +25,14 @@ from clustlife_nb.extras import require
 from clustlife_nb.io.clean import TOTALS, clean, interval_summary
 from clustlife_nb.io.fixes import dates_in, gather_frame, joined_attrs, review, with_date_order
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.cells import as_categorical, parse_ids
+from clustlife_nb.io.parse.cells import as_categorical, parse_ids, parse_kept
 from clustlife_nb.io.parse.columns import find_columns
 from clustlife_nb.io.read import read
 from clustlife_nb.io.sources.files import list_files, naming
 from clustlife_nb.io.sources.gather import Raw
 from clustlife_nb.io.sources.tables import parquet_table
-from clustlife_nb.resampling.fleet import Fleet, Tracks, axes_in, first_kept, tracks_of
+from clustlife_nb.resampling.fleet import Fleet, Tracks, axes_in, tracks_of
+from clustlife_nb.resampling.kept import Levels, encode
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
@@ -44,6 +46,7 @@ class _Survey(NamedTuple):
     counts: pd.Series  # of rows, by id
     last_id: str | None  # None if it has no row
     dates: list[str]
+    kept: dict[str, pa.Array]  # each column's distinct values; none of floats
 
 
 class _Rows(NamedTuple):
@@ -58,7 +61,7 @@ class _Summary(NamedTuple):
     """What the whole needs to know of a clean bucket."""
 
     first_fix: pd.DataFrame  # with the bucket's attrs; no row if it is empty
-    kept: pd.DataFrame  # indexed by the numbers of its trajectories
+    numbers: Array  # of its trajectories
 
 
 def read_lazily(source: Sequence[str | Path] | str | Path, **reading: Any) -> Fleet | pd.DataFrame:
@@ -85,7 +88,8 @@ def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
     rows_before = offsets_of(np.bincount(numbers, counts, 1).astype(np.int64))[:-1]
     buckets = np.unique(rows_before // _BUCKET_ROWS, return_inverse=True)[1]
 
-    split = partial(_split_by_bucket, pd.Series(numbers, counts.index), buckets)
+    codes, levels = _kept_codes(surveys)
+    split = partial(_split_by_bucket, pd.Series(numbers, counts.index), buckets, codes)
     raw = partitions.shuffle(split, int(buckets[-1]) + 1, "Sorting by trajectory")
     cleaned = raw.map(partial(_clean_bucket, options)).persist("Cleaning")
     summaries = cleaned.map(_summarise).compute("Counting fixes")
@@ -94,7 +98,7 @@ def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
     review(attrs["quality"], options)
     filled = [place for place, summary in enumerate(summaries) if len(summary.first_fix)]
     cleaned = Partitioned(cleaned.table.partitions[filled], cleaned.load)
-    fleet = _as_fleet(cleaned, [summaries[place] for place in filled], ids, numbers)
+    fleet = _as_fleet(cleaned, [summaries[place] for place in filled], ids, numbers, levels)
     attrs["quality"]["intervals"] = interval_summary(fleet.intervals, fleet.datetimes)
     fleet.attrs.update(attrs)
     return fleet
@@ -118,7 +122,24 @@ def _survey(raw: Raw) -> _Survey:
     codes, ids = parse_ids(raw.roles["trajectory"])
     counts = pd.Series(np.bincount(codes + 1, minlength=len(ids) + 1)[1:], pd.Index(ids, "str"))
     last_id = [*ids, ""][codes[-1]] if len(codes) else None
-    return _Survey(counts[counts > 0], last_id, dates_in(raw))
+    kept = {
+        name: (column[:0] if pa.types.is_floating(column.type) else column).unique()
+        for name, column in raw.kept.items()
+    }
+    return _Survey(counts[counts > 0], last_id, dates_in(raw), kept)
+
+
+def _kept_codes(surveys: list[_Survey]) -> tuple[dict[str, pd.Series], dict[str, Levels]]:
+    """For the kept columns, the number that stands for each raw value, and their levels."""
+    surveys = [survey for survey in surveys if survey.last_id is not None] or surveys
+    codes, levels = {}, {}
+    for name in surveys[0].kept:
+        values = _joined([pa.table({name: survey.kept[name]}) for survey in surveys])[name]
+        values = pa.chunked_array([values.unique()])
+        numbers, levels[name] = encode(parse_kept(values))
+        if not pa.types.is_floating(values.type):
+            codes[name] = pd.Series(numbers, values.to_pandas())
+    return codes, levels
 
 
 def _rows_by_id(surveys: list[_Survey]) -> pd.Series:
@@ -128,11 +149,15 @@ def _rows_by_id(surveys: list[_Survey]) -> pd.Series:
     return counts.drop(last) if last.lower() in TOTALS and counts[last] == 1 else counts
 
 
-def _split_by_bucket(numbers: pd.Series, buckets: Array, raw: Raw) -> dict[int, _Rows]:
+def _split_by_bucket(
+    numbers: pd.Series, buckets: Array, kept_codes: dict[str, pd.Series], raw: Raw
+) -> dict[int, _Rows]:
     """A partition's rows for each bucket. Those without an id go to the last, to be counted."""
     codes, ids = parse_ids(raw.roles["trajectory"])
     number = np.append(numbers.reindex(ids, fill_value=-1).to_numpy(), -1)[codes]
     raw.roles["trajectory"] = pa.chunked_array([pa.array(number, mask=number < 0)])
+    for name, code_of in kept_codes.items():
+        raw.kept[name] = pa.chunked_array([raw.kept[name].to_pandas().map(code_of).to_numpy(float)])
     bucket = buckets[number]
     order, offsets = np.argsort(bucket, kind="stable"), offsets_of(np.bincount(bucket, None, 1))
     pieces = {}
@@ -155,11 +180,15 @@ def _joined(tables: Sequence[pa.Table]) -> dict[str, pa.ChunkedArray]:
 
 
 def _summarise(fixes: pd.DataFrame) -> _Summary:
-    return _Summary(fixes.nsmallest(1, "time"), first_kept(fixes))
+    return _Summary(fixes.nsmallest(1, "time"), fixes["trajectory"].cat.categories.to_numpy())
 
 
 def _as_fleet(
-    cleaned: Partitioned[pd.DataFrame], summaries: list[_Summary], ids: list[str], numbers: Array
+    cleaned: Partitioned[pd.DataFrame],
+    summaries: list[_Summary],
+    ids: list[str],
+    numbers: Array,
+    kept: dict[str, Levels],
 ) -> Fleet:
     firsts = [summary.first_fix for summary in summaries]
     if len({(axes_in(fix), fix["time"].dtype.kind == "M") for fix in firsts}) > 1:
@@ -169,10 +198,7 @@ def _as_fleet(
         )
 
     # Only the ids that still have a fix are on the axis, and have a say in its type.
-    kept = pd.concat(
-        [summary.kept.set_axis(summary.kept.index.to_numpy()) for summary in summaries]
-    )
-    used = np.flatnonzero(np.isin(numbers, kept.index))
+    used = np.flatnonzero(np.isin(numbers, np.concatenate([s.numbers for s in summaries])))
     named = as_categorical(used, ids)
     places = np.zeros(len(ids), np.int64)
     places[numbers[used]] = named.codes
@@ -181,10 +207,11 @@ def _as_fleet(
         named.categories,
         axes_in(firsts[0]),
         np.result_type(*(fix["time"].dtype for fix in firsts)),
-        kept.groupby(places[kept.index]).first(),
+        kept,
         {},
     )
 
 
 def _as_tracks(places: Array, fixes: pd.DataFrame) -> Tracks:
-    return tracks_of(fixes)._replace(trajectory=places[fixes["trajectory"].cat.categories])
+    tracks, _ = tracks_of(fixes)
+    return tracks._replace(trajectory=places[fixes["trajectory"].cat.categories])

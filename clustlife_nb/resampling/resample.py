@@ -28,7 +28,8 @@ from clustlife_nb.dataset.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read
-from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts, fleet_of
+from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts, fleet_of, split_off_constants
+from clustlife_nb.resampling.kept import as_variable
 from clustlife_nb.resampling.legs import Chunks, lazy_grids, ticks_per_chunk
 from clustlife_nb.resampling.limits import (
     refuse_large_grid,
@@ -87,7 +88,9 @@ def resample(
     -------
     xarray.Dataset
         The variables `lon` and `lat`, or `x`, `y` and perhaps `z`, which are NaN where there is no
-        position. The settings are in its attributes.
+        position. A kept column is a variable like them if it changes within a trajectory, with the
+        value of the nearer fix, and else a coordinate on `trajectory`. The settings are in the
+        attributes.
 
     See Also
     --------
@@ -117,7 +120,7 @@ def resample(
     if ragged and chunks is not None:
         raise ValueError("A ragged Dataset is held in memory. Give ragged= or chunks=, not both.")
     length = None if chunks is None else ticks_per_chunk(chunks)
-    fleet = _as_fleet(fixes, reading)
+    fleet, constants = split_off_constants(_as_fleet(fixes, reading))
     timing = choose_timing(fleet, step, origin, max_gap, parked)
 
     tracks, n_ticks = fleet.parts.map(timing.apply), timing.clock.n_ticks
@@ -125,12 +128,12 @@ def resample(
     if ragged:
         refuse_many_positions(fleet, n_ticks, count)
         frames = _positions(tracks, method, n_ticks, timing.geographic)
-        columns = dict(zip(fleet.axes, frames.points.T, strict=True))
+        columns = dict(zip(fleet.variables, frames.points.T, strict=True))
     elif chunks is None:
         refuse_large_grid(fleet, n_ticks)
         frames = _positions(tracks, method, n_ticks, timing.geographic)
         grids = (frames.to_grid(values, len(fleet.names), np.nan) for values in frames.points.T)
-        columns = dict(zip(fleet.axes, grids, strict=True))
+        columns = dict(zip(fleet.variables, grids, strict=True))
     else:
         if length is None:
             refuse_sparse_grid(fleet, n_ticks, count)
@@ -138,7 +141,7 @@ def resample(
     ds = make_dataset(
         fleet.names,
         time_axis(timing.clock, fleet.time_dtype),
-        columns,
+        {axis: columns[axis] for axis in fleet.axes},
         step=step_attribute(as_duration(timing.clock.step, fleet.datetimes)),
         method=method,
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
@@ -151,7 +154,12 @@ def resample(
     )
     if ragged:
         ds = ds.assign(ragged_rows(ds, frames))
-    return ds.assign_coords({name: _as_coordinate(column) for name, column in fleet.kept.items()})
+    for name, levels in fleet.kept.items():
+        ds[name] = as_variable(ds[fleet.axes[0]].dims, columns[name], levels)
+        ds[name].attrs["long_name"] = name
+    for name, values in constants.items():
+        ds.coords[name] = "trajectory", values, {"long_name": name}
+    return ds
 
 
 def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any]) -> Fleet:
@@ -208,11 +216,3 @@ def _degrees_diagonal(fleet: Fleet) -> float | None:
     low, high = ranges.min(axis=(0, 2)), ranges.max(axis=(0, 2))
     largest = np.sort(np.maximum(-low, high))
     return float(np.hypot(*(high - low))) if largest[0] <= 90 and largest[1] <= 360 else None
-
-
-def _as_coordinate(column: pd.Series) -> tuple[str, Array]:
-    """A value for each trajectory, in a type that netCDF holds."""
-    if not pd.api.types.is_numeric_dtype(column):
-        return "trajectory", column.astype(str).fillna("").to_numpy(object)
-    values = column.to_numpy(float, na_value=np.nan) if column.hasnans else column.tolist()
-    return "trajectory", np.asarray(values)

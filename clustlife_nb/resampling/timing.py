@@ -46,7 +46,7 @@ class Timing(NamedTuple):
             parked = np.zeros(len(times), bool)
         else:
             parked = parked_gaps(points, offsets, self.parked, self.geographic)
-        return TimedTracks(tracks.trajectory, offsets, times, points, max_gaps, parked)
+        return TimedTracks(tracks.trajectory, offsets, times, points, tracks.kept, max_gaps, parked)
 
 
 def choose_timing(
