@@ -12,6 +12,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from clustlife_nb import datasets
+from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import storage_of
@@ -25,10 +26,7 @@ __all__ = ["figure7", "figure8", "relations", "save", "scene", "write_figures"]
 PAGE_WIDTH = 7.0  # Inches: two columns of a journal.
 _NARROWEST = 22.0  # In the scenes' unit. A smaller scene is not enlarged to fill its cell.
 # In the paper's order, which puts each relation beside its mirror image.
-PLATE = (
-    "START", "END", "GROUP", "DISPERSE", "JOIN", "DETACH", "MERGE", "SPLIT",
-    "C_ENTER", "C_LEAVE", "T_ENTER", "T_LEAVE", "C_IN", "C_OUT",
-)  # fmt: skip
+PLATE = tuple(DEFINITIONS)
 # Without dates, and with fixed ids in SVG, a figure is the same bytes on every run.
 _METADATA: dict[str, dict[str, None]] = {
     "svg": {"Date": None},
@@ -103,7 +101,7 @@ def relations(**parameters: Any) -> Figure:
             pen.sheet.scatter(left + 0.04, y, 36, mark.colour, marker=mark.matplotlib, lw=0)
             title = name if holds else f"not {name}"
             pen.write(left + 0.13, y, title, 1.25, weight="bold")
-            meaning = found[first + column].attrs["title"].partition(": ")[2]
+            meaning = DEFINITIONS[name].meaning
             pen.write(left, y + 0.7 * pen.line, textwrap.fill(meaning, 33), va="top")
         bottom = _bodies(pen, row, cell, top + 4.4 * pen.line) + 0.4 * pen.line
         pen.sheet.plot([0.08, PAGE_WIDTH - 0.08], [bottom] * 2, color=theme.NOISE_COLOUR, lw=0.5)

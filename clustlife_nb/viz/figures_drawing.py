@@ -12,6 +12,7 @@ from matplotlib.patches import FancyArrow, Polygon
 from matplotlib.path import Path
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.dataset.schema import GRID
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.tables.events import relate
@@ -135,7 +136,7 @@ class Pen:
     def _flow(self, scene: Transition, middle: Array, source: int, target: int) -> None:
         before, after = scene.sides
         members = np.flatnonzero((before.ids == source) & (after.ids == target))
-        large = min(source, target) >= 0 and len(members) >= scene.min_cluster
+        large = min(source, target) >= 0 and is_large(len(members), scene.min_cluster)
         colour = theme.cluster_colours(source) if source == target else theme.FAINT_INK
         for party in [members] if large else members[:, None]:
             way = np.linspace(before.points[party].mean(0), after.points[party].mean(0), 200)

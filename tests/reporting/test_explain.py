@@ -1,9 +1,14 @@
+from collections import Counter
+
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 
 import clustlife_nb as cl
-from tests import making
+from clustlife_nb.core.relations.definitions import DEFINITIONS
+from clustlife_nb.reporting.explain import working_at
+from tests import making, oracle
 from tests.making import from_flows, on_a_line
 
 
@@ -65,3 +70,47 @@ def test_ids_stay_text_in_html():
 def test_a_time_that_cannot_be_explained(time, message):
     with pytest.raises(ValueError, match=message):
         from_flows([("A", "P", 3)]).clusters.explain(time)
+
+
+def working_of(ds):
+    return working_at(ds, 1)[1]
+
+
+@settings(max_examples=150)
+@given(making.labels(), making.rules)
+def test_the_conditions_hold_for_just_the_events_of_relate(labels, rules):
+    ds = cl.from_labels(labels, **rules)
+    working, found = working_of(ds), Counter()
+    for event in working.events:
+        assert all(condition.holds for condition in working.finding(event).conditions)
+        for members in np.array_split(event.members, event.n_rows):
+            row = event.relation.name, event.cluster, tuple(event.others), tuple(members.tolist())
+            found[1, *row, event.censored] += 1
+    assert found == making.rows(ds.clusters.relate().query("time == 1"))
+
+
+@settings(max_examples=25)
+@given(making.labels(), making.rules)
+def test_a_relation_that_relate_does_not_find_fails_a_condition(labels, rules):
+    ds = cl.from_labels(labels, **rules)
+    working, events = working_of(ds), ds.clusters.relate().query("time == 1")
+    for cluster in working.clusters:
+        for name in set(cl.RELATIONS) - set(events["relation"][events["cluster"] == cluster]):
+            assert not all(c.holds for c in working.why_not(name, cluster).conditions)
+
+
+def test_a_failed_condition_is_named_with_its_numbers():
+    working = working_of(from_flows([("A", "P", 14), ("A", "Q", 13)]))
+    finding = working.why_not("JOIN", 0)
+    assert finding.conditions[-1] == (
+        False,
+        "2 large flows: 14 went to cluster 1, 13 went to cluster 2",
+    )
+    assert finding.verdict == "JOIN needs that it has just one large flow"
+
+
+def test_the_table_has_the_papers_sections_and_each_mirror_image_looks_the_other_way():
+    assert [each.section for each in DEFINITIONS.values()] == [f"III-{k}" for k in range(1, 15)]
+    assert {name: each.mirror for name, each in DEFINITIONS.items()} == oracle.MIRROR
+    assert all(DEFINITIONS[each.mirror].looks == -each.looks for each in DEFINITIONS.values())
+    assert list(cl.RELATIONS) == oracle.ARRIVING + oracle.LEAVING[::-1]

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from clustlife_nb.apps.classroom.parts import Lesson, conditions, picture, row
-from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.datasets import load, transition
 from clustlife_nb.datasets.scenes import SCENES
 from clustlife_nb.tables.events import relate
@@ -55,7 +55,7 @@ class Tour(Lesson):
         scene = load(relation.lower())
         events = _events(scene)
         cluster = events["cluster"][events["relation"] == relation].iloc[0]
-        mirror = RELATIONS[-1 - RELATIONS.index(relation)]
+        mirror = DEFINITIONS[relation].mirror
         self.scene.value = figures.as_svg(figures.scene(scene, title=relation))
         self.text.value = (
             f"<h3 style='margin:.3em 0'>{scene.attrs['title']}</h3>"

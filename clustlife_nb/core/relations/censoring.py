@@ -1,4 +1,6 @@
-"""Censoring: the births and deaths that lost signals could explain."""
+"""Censoring: the events that lost signals could explain."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -6,58 +8,71 @@ from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import distance, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
+from clustlife_nb.core.relations.definitions import Per, Relation
 from clustlife_nb.core.relations.flows import Flows
-from clustlife_nb.core.relations.identity import Evidence, Rules, weigh
+from clustlife_nb.core.relations.identity import Evidence, Rules, evidence_on, tally
 from clustlife_nb.core.runs import offsets_of, owners, select_runs
 from clustlife_nb.core.snapshots import Snapshots, centres, mean_positions
 
 
-def censored_ends(
-    frames: Frames, snapshots: Snapshots, flows: Flows, rules: Rules
-) -> tuple[Array, Array]:
-    """The snapshots whose cluster may have gone on, and the clusters that it may have gone on as.
+def is_lost(other: Array) -> Array:
+    """Tell whether a trajectory's coming or going is censored, from its id at the other tick."""
+    return np.asarray(other == ABSENT)
 
-    Said of deaths, which look forward; births are the mirror image. A death is in doubt if the
-    members without a position, counted with the largest party of the rest, would have passed
-    the identity test. Where parties tie for largest, each is tried.
+
+def is_censored(relation: Relation, censored_fate: Array, other: Array) -> Array:
+    """Tell which events are censored, from their clusters' fates and their flows' other ends.
+
+    A flow with a cluster is seen at both ends, so its events never are.
     """
-    lost = np.zeros(len(snapshots.tick), np.int64)
-    absent = (flows.other == ABSENT) & (snapshots.toward(flows.direction)[flows.own] < 0)
-    lost[flows.own[absent]] = flows.n_members[absent]
+    return censored_fate if relation.per == Per.CLUSTER else is_lost(other)
 
-    which = np.flatnonzero((lost[flows.own] > 0) & (flows.other >= 0))
-    own, other = flows.own[which], flows.other[which]
-    seen = weigh(frames, snapshots, flows, rules, which)
-    largest_flow, in_large_flows = np.zeros_like(lost), np.zeros_like(lost)
-    large = np.where(seen.shared >= rules.min_cluster, seen.shared, 0)
-    np.maximum.at(largest_flow, own, seen.shared)
-    np.add.at(in_large_flows, own, large)
 
-    # A party in no cluster would be a cluster of its own. An empty one stands for "no rest".
-    free_own, free_size, free_distance = _free_parties(frames, snapshots, flows, rules, lost)
-    largest_party = largest_flow.copy()
-    np.maximum.at(largest_party, free_own, free_size)
+def censored_fates(
+    frames: Frames, snapshots: Snapshots, sides: Sequence[Flows], rules: Rules
+) -> dict[int, Array]:
+    """Tell for each snapshot whether its birth (BACK), or its death (FORWARD), is censored.
 
-    shared, free_shared = seen.shared + lost[own], free_size + lost[free_own]
-    if rules.count_strays:
-        own_size, other_size = seen.own_size, seen.other_size + lost[own]
-        free_own_size = snapshots.n_members[free_own]
-    else:
-        own_size, other_size = seen.own_size - large + shared, seen.other_size - large + shared
-        free_own_size = in_large_flows[free_own] + free_shared
-    by_flow = Evidence(shared, own_size, other_size, seen.rival, seen.distance).same(rules)
-    by_flow &= seen.shared == largest_party[own]
-    free = Evidence(free_shared, free_own_size, free_shared, largest_flow[free_own], free_distance)
-    by_free = free.same(rules) & (free_size == largest_party[free_own])
-    return np.concatenate([own[by_flow], free_own[by_free]]), other[by_flow]
+    Said of deaths; births are the mirror image. A death is censored if the members without a
+    position, counted with the largest party of the rest, would have passed the identity test.
+    So is the birth of the cluster that this party went to. Parties that tie are each tried.
+    """
+    censored = {flows.direction: np.zeros(len(snapshots.tick), bool) for flows in sides}
+    for flows in sides:
+        absent = is_lost(flows.other) & (snapshots.toward(flows.direction)[flows.own] < 0)
+        if not absent.any():
+            continue
+        lost = np.zeros(len(snapshots.tick), np.int64)
+        lost[flows.own[absent]] = flows.n_members[absent]
+        which = np.flatnonzero((lost[flows.own] > 0) & (flows.other >= 0))
+        size, largest_flow, _ = tally(snapshots, flows.take(which), flows.own[which], rules)
+        free, n_free, apart = _free_parties(frames, snapshots, flows, rules, lost)
+        largest_party = largest_flow.astype(np.int64)
+        np.maximum.at(largest_party, free, n_free)
+
+        which = which[flows.n_members[which] == largest_party[flows.own[which]]]
+        seen = evidence_on(frames, snapshots, flows, rules, which)
+        which = which[seen.joined_by(lost[flows.own[which]], rules).same(rules)]
+        censored[flows.direction][flows.own[which]] = True
+        censored[-flows.direction][flows.other[which]] = True
+
+        # A party in no cluster would be a cluster of its own: a flow of none, which it joins.
+        none = np.zeros_like(n_free)
+        seen = Evidence(none, size[free], none, largest_flow[free], apart)
+        same = seen.joined_by(n_free + lost[free], rules).same(rules)
+        censored[flows.direction][free[same & (n_free == largest_party[free])]] = True
+    return censored
 
 
 def _free_parties(
     frames: Frames, snapshots: Snapshots, flows: Flows, rules: Rules, lost: Array
 ) -> tuple[Array, Array, Array]:
-    """Members in no cluster that are still chained: their snapshot, number and distance from it."""
-    doubted = np.flatnonzero(lost)
-    members, offsets = select_runs(snapshots.offsets, doubted)
+    """Members in no cluster that are still chained: their snapshot, number and distance from it.
+
+    Each snapshot with lost members also gets an empty party, in case that there is no other.
+    """
+    bereft = np.flatnonzero(lost)
+    members, offsets = select_runs(snapshots.offsets, bereft)
     free = flows.other[flows.of_member[members]] == NOISE
     rows, offsets = flows.other_row[members[free]], offsets_of(free)[offsets]
     party = run = owners(offsets)
@@ -65,10 +80,9 @@ def _free_parties(
         xyz = to_cartesian(frames.points[rows], frames.geographic)
         party, _ = dbscan(xyz, offsets, float(to_chord(rules.eps, frames.geographic)), 1)
     _, first, sizes = np.unique(party, return_index=True, return_counts=True)
-    own = doubted[run[first]]
-    apart = np.full(len(own), np.nan)
+    own = bereft[run[first]]
+    apart = np.full(len(own) + len(bereft), np.nan)
     if rules.max_dist_centroid is not None:
         there = mean_positions(frames, rows[np.argsort(party, kind="stable")], offsets_of(sizes))
-        apart = distance(centres(frames, snapshots, own), there, frames.geographic)
-    nobody = np.zeros(len(doubted), np.int64)
-    return np.append(own, doubted), np.append(sizes, nobody), np.append(apart, nobody * np.nan)
+        apart[: len(own)] = distance(centres(frames, snapshots, own), there, frames.geographic)
+    return np.append(own, bereft), np.append(sizes, np.zeros_like(bereft)), apart

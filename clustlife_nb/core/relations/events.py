@@ -1,25 +1,21 @@
-"""The 14 relations. They follow from the ids at two consecutive ticks and `min_cluster`."""
+"""Events: where the relations hold, found for all the flows of many ticks at once."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import censored_ends
-from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.core.relations.censoring import censored_fates, is_censored
+from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS, Case, Per, Relation
 from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows, count_flows
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.snapshots import Snapshots
 
-# Places in ARRIVING and LEAVING. A cluster's fate is _FATE plus its large flows: 0, 1, or more.
-_EDGE, _FATE, _WITH_ONE_THAT_ENDS, _WITH_ONE_THAT_LASTS, _SINGLE = 0, 1, 4, 5, 6
-
 
 class Events(NamedTuple):
-    """Some events of one side. `members` and `others` are flat, event after event."""
+    """Some events. `members` and `others` are flat, event after event."""
 
     tick: Array
     relation: Array  # place in RELATIONS
@@ -32,84 +28,80 @@ class Events(NamedTuple):
 
 
 def find_events(frames: Frames, snapshots: Snapshots, rules: Rules) -> Events:
-    """The events between the frames' ticks, not yet in order."""
+    """Find the events between the frames' ticks, not yet in order."""
     sides = [count_flows(frames, snapshots, direction) for direction in (BACK, FORWARD)]
-    doubts = [censored_ends(frames, snapshots, flows, rules) for flows in sides]
-    parts: list[Events] = []
-    for side, flows in enumerate(sides):
-        in_doubt = np.zeros(len(snapshots.tick), bool)
-        in_doubt[doubts[side][0]] = in_doubt[doubts[1 - side][1]] = True
-        parts += _one_side(frames, snapshots, flows, rules.min_cluster, in_doubt)
+    fates = censored_fates(frames, snapshots, sides, rules)
+    parts = []
+    for flows in sides:
+        which, case = _cases(snapshots, flows, rules.min_cluster)
+        parts += [
+            _events(relation, frames, snapshots, flows, which, case, fates[flows.direction])
+            for relation in DEFINITIONS.values()
+            if relation.looks == flows.direction
+        ]
     return Events(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _one_side(
-    frames: Frames, snapshots: Snapshots, flows: Flows, min_cluster: int, in_doubt: Array
-) -> Iterator[Events]:
-    """Written for the leaving side. With flows that look back, it gives the arriving side."""
-    leaving = flows.direction == FORWARD
-    itself = snapshots.toward(flows.direction)
-
-    def events(
-        kind: Array | int,
-        snapshot: Array,
-        censored: Array,
-        members: tuple[Array, Array],
-        others: tuple[Array, Array],
-    ) -> Events:
-        relation = np.full(len(snapshot), len(RELATIONS) - 1 - kind if leaving else kind, np.int8)
-        trajectories = frames.trajectory[snapshots.rows[members[1]]]
-        tick = snapshots.tick[snapshot] + leaving
-        return Events(tick, relation, snapshot, censored, members[0], trajectories, *others)
-
-    # Most clusters just carry on, so go on with only those that change.
-    changes = (flows.other != itself[flows.own]) | (flows.other < 0)
-    changed = np.flatnonzero(np.bincount(flows.own[changes]))
-    member, offsets = select_runs(snapshots.offsets, changed)
-    sizes = np.diff(offsets)
-    flow = flows.of_member[member]
-    other = flows.other[flow]
-    gone = itself[changed] < 0
-
-    large_flow = changes & (flows.other >= 0) & (flows.n_members >= min_cluster)
-    large = np.flatnonzero(large_flow)
-    large = large[np.lexsort((snapshots.cluster[flows.other[large]], flows.own[large]))]
-    n_large = np.bincount(flows.own[large], minlength=len(itself))[changed]
-    from_gone = itself[flows.own[large]] < 0
-    in_large = large_flow[flow]
-
-    ended, in_ended = changed[gone], np.repeat(gone, sizes)
-    nobody = np.zeros(len(ended), np.int64), snapshots.cluster[:0]
-    yield events(_EDGE, ended, in_doubt[ended], (sizes[gone], member[in_ended]), nobody)
-
-    fate = np.minimum(n_large, 2)
-    fate_of_member = np.repeat(fate, sizes)
-    in_fate = in_ended & ((fate_of_member == 0) | in_large | (fate_of_member == 2) & (other >= 0))
-    yield events(
-        _FATE + fate[gone],
-        ended,
-        in_doubt[ended],
-        (np.diff(offsets_of(in_fate)[offsets])[gone], member[in_fate]),
-        (n_large[gone], snapshots.cluster[flows.other[large[from_gone]]]),
+def _cases(snapshots: Snapshots, flows: Flows, min_cluster: int) -> tuple[Array, Case]:
+    """Most flows are a cluster's own, and in no event. Give the others, and the facts on them."""
+    itself = snapshots.toward(flows.direction)[flows.own]
+    which = np.flatnonzero((flows.other != itself) | (flows.other < 0))
+    own, other, large = flows.own[which], flows.other[which], flows.take(which).large(min_cluster)
+    continues, clustered = itself[which] >= 0, other >= 0
+    other_continues = clustered & (snapshots.toward(-flows.direction)[np.maximum(other, 0)] >= 0)
+    always, leaving = np.ones(len(which), bool), flows.direction == FORWARD
+    return which, Case(
+        before=always if leaving else continues,
+        after=continues if leaving else always,
+        n_large=np.bincount(own, large)[own],
+        moved=always,
+        clustered=clustered,
+        large=large,
+        other_before=other_continues if leaving else clustered,
+        other_after=clustered if leaving else other_continues,
     )
 
-    traded, in_trade = np.sort(large[~from_gone]), in_large & ~in_ended
-    partner = flows.other[traded]
-    partner_lasts = snapshots.toward(-flows.direction)[partner] >= 0
-    yield events(
-        np.where(partner_lasts, _WITH_ONE_THAT_LASTS, _WITH_ONE_THAT_ENDS),
-        flows.own[traded],
-        np.zeros(len(traded), bool),
-        (flows.n_members[traded], member[in_trade][np.argsort(flow[in_trade], kind="stable")]),
-        (np.ones(len(traded), np.int64), snapshots.cluster[partner]),
-    )
 
-    single = np.flatnonzero(changes[flow] & ~in_fate & ~in_large)
-    went_to = other[single]
-    yield events(
-        _SINGLE,
-        flows.own[flow[single]],
-        went_to == ABSENT,
-        (np.ones(len(single), np.int64), member[single]),
-        (went_to >= 0, snapshots.cluster[went_to[went_to >= 0]]),
+def _events(
+    relation: Relation,
+    frames: Frames,
+    snapshots: Snapshots,
+    flows: Flows,
+    which: Array,
+    case: Case,
+    censored_fate: Array,
+) -> Events:
+    holds = relation.holds(case)
+    listed = which[np.flatnonzero(holds & relation.members.holds(case))]
+    named = which[np.flatnonzero(holds & relation.others.holds(case))]
+    is_listed, is_named = np.zeros((2, len(flows.own)), bool)
+    is_listed[listed] = is_named[named] = True
+
+    # `flow` is one flow of each event, to begin with of each cluster.
+    flow = listed[np.flatnonzero(np.diff(flows.own[listed], prepend=-1))]
+    member, offsets = select_runs(snapshots.offsets, flows.own[flow])
+    in_event = is_listed[flows.of_member[member]]
+    member = member[np.flatnonzero(in_event)]
+    if relation.per == Per.CLUSTER:
+        n_members = np.diff(offsets_of(in_event)[offsets])
+        n_others = np.diff(np.searchsorted(named, flow), append=len(named))
+        named = named[np.lexsort((snapshots.cluster[flows.other[named]], flows.own[named]))]
+    elif relation.per == Per.FLOW:
+        flow, member = listed, member[np.argsort(flows.of_member[member], kind="stable")]
+        n_members, n_others = flows.n_members[flow], is_named[flow]
+    else:
+        flow = flows.of_member[member]
+        n_members, n_others = np.ones(len(flow), np.int64), is_named[flow]
+        named = flow[n_others]
+
+    snapshot = flows.own[flow]
+    return Events(
+        snapshots.tick[snapshot] + (relation.looks == FORWARD),
+        np.full(len(flow), RELATIONS.index(relation.name), np.int8),
+        snapshot,
+        is_censored(relation, censored_fate[snapshot], flows.other[flow]),
+        n_members,
+        frames.trajectory[snapshots.rows[member]],
+        n_others,
+        snapshots.cluster[flows.other[named]],
     )

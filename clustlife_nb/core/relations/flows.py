@@ -22,9 +22,23 @@ class Flows(NamedTuple):
     of_member: Array  # for each of `Snapshots.rows`: its flow, or -1
     other_row: Array  # and the same trajectory's row at the other tick, or -1
 
+    def take(self, which: Array) -> "Flows":
+        """Give some of the flows. `of_member` still numbers them among all."""
+        own, other, n_members = self.own[which], self.other[which], self.n_members[which]
+        return self._replace(own=own, other=other, n_members=n_members)
+
+    def large(self, min_cluster: int) -> Array:
+        """Tell which flows are large ones between clusters."""
+        return np.asarray((self.other >= 0) & is_large(self.n_members, min_cluster))
+
+
+def is_large(n_members: Array | int, min_cluster: int) -> Array:
+    """Tell whether a flow between two clusters is large: enough to be a cluster by itself."""
+    return np.asarray(n_members >= min_cluster)
+
 
 def count_flows(frames: Frames, snapshots: Snapshots, direction: int) -> Flows:
-    """One pass over the members, looking `FORWARD` or `BACK`. No two clusters are compared."""
+    """Count the flows `FORWARD` or `BACK` in one pass over the members."""
     row_of = np.full(frames.trajectory.max(initial=0) + 1, -1, np.int32)
     counted = _count(
         frames.offsets,
@@ -40,7 +54,7 @@ def count_flows(frames: Frames, snapshots: Snapshots, direction: int) -> Flows:
 
 
 def other_ids(snapshots: Snapshots, other: Array) -> Array:
-    """Cluster ids in place of snapshots; NOISE and ABSENT stay."""
+    """Give cluster ids in place of snapshots; NOISE and ABSENT stay."""
     return np.where(other >= 0, snapshots.cluster[np.maximum(other, 0)], other)
 
 

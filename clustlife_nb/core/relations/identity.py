@@ -9,7 +9,7 @@ import numpy as np
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.relations.flows import BACK, Flows, count_flows
+from clustlife_nb.core.relations.flows import BACK, Flows, count_flows, is_large
 from clustlife_nb.core.snapshots import Snapshots, centres, find_snapshots
 
 
@@ -24,6 +24,16 @@ class Rules:
     eps: float | None = None
 
 
+class IdentityTest(NamedTuple):
+    """The conditions for the two ends of a flow to be one cluster (the paper, section IV)."""
+
+    large: Array
+    own_share: Array
+    other_share: Array
+    largest: Array  # follows from the shares where min_shared is over a half
+    near: Array
+
+
 class Evidence(NamedTuple):
     """The numbers in the identity test, for each of some flows."""
 
@@ -33,28 +43,41 @@ class Evidence(NamedTuple):
     rival: Array  # the largest other flow between either of the two and a cluster
     distance: Array  # between the centres; NaN if unknown or not asked for
 
+    def test(self, rules: Rules) -> IdentityTest:
+        """Evaluate each condition of the identity test."""
+        limit = np.inf if rules.max_dist_centroid is None else rules.max_dist_centroid
+        return IdentityTest(
+            large=is_large(self.shared, rules.min_cluster),
+            # Divide, because min_shared * size rounds wrongly: 0.55 * 100 > 55.
+            own_share=self.shared / np.maximum(self.own_size, 1) >= rules.min_shared,
+            other_share=self.shared / np.maximum(self.other_size, 1) >= rules.min_shared,
+            largest=self.shared > self.rival,
+            near=~(self.distance > limit),
+        )
+
     def same(self, rules: Rules) -> Array:
-        """Whether each flow makes its two ends one cluster."""
-        # Divide, because min_shared * size rounds wrongly: 0.55 * 100 > 55.
-        share = self.shared / np.maximum(np.maximum(self.own_size, self.other_size), 1)
-        same = (self.shared >= rules.min_cluster) & (self.shared > self.rival)
-        if rules.max_dist_centroid is not None:
-            same &= ~(self.distance > rules.max_dist_centroid)
-        return np.asarray(same & (share >= rules.min_shared))
+        """Tell whether each flow makes its two ends one cluster."""
+        return np.asarray(np.logical_and.reduce(self.test(rules)))
+
+    def joined_by(self, strays: Array, rules: Rules) -> "Evidence":
+        """Give the evidence had so many of A's strays gone with each flow."""
+        shared = self.shared + strays
+        if rules.count_strays:
+            return self._replace(shared=shared, other_size=self.other_size + strays)
+        more = shared - np.where(is_large(self.shared, rules.min_cluster), self.shared, 0)
+        return Evidence(shared, self.own_size + more, self.other_size + more, *self[3:])
 
 
-def weigh(
+def evidence_on(
     frames: Frames, snapshots: Snapshots, flows: Flows, rules: Rules, which: Array
 ) -> Evidence:
-    """The evidence on some of the flows, all of which must lead to a cluster."""
+    """Gather the evidence on some of the flows, all of which must lead to a cluster."""
     own, other, shared = flows.own[which], flows.other[which], flows.n_members[which]
     sizes, rivals = [], []
     for end, chosen in ((flows.own, own), (flows.other, other)):
-        in_large_flows, largest, second = _tally(
-            end, flows.other, flows.n_members, len(snapshots.tick), rules.min_cluster
-        )
-        sizes.append((snapshots.n_members if rules.count_strays else in_large_flows)[chosen])
-        rivals.append(np.where(shared == largest[chosen], second[chosen], largest[chosen]))
+        size, largest, second = (column[chosen] for column in tally(snapshots, flows, end, rules))
+        sizes.append(size)
+        rivals.append(np.where(shared == largest, second, largest))
     apart = np.full(len(which), np.nan)
     if rules.max_dist_centroid is not None:
         ends = centres(frames, snapshots, own), centres(frames, snapshots, other)
@@ -62,17 +85,26 @@ def weigh(
     return Evidence(shared, sizes[0], sizes[1], np.maximum(*rivals), apart)
 
 
+def tally(snapshots: Snapshots, flows: Flows, end: Array, rules: Rules) -> tuple[Array, ...]:
+    """Give each snapshot's size in the identity test, and its two largest flows with clusters.
+
+    `end` is `flows.own` or `flows.other`.
+    """
+    large, n_snapshots = flows.large(rules.min_cluster), len(snapshots.tick)
+    in_large_flows, *top_two = _tally(end, flows.other, flows.n_members, large, n_snapshots)
+    return snapshots.n_members if rules.count_strays else in_large_flows, *top_two
+
+
 @kernel
 def _tally(
-    end: Array, other: Array, n_members: Array, n_snapshots: int, min_cluster: int
+    end: Array, other: Array, n_members: Array, large: Array, n_snapshots: int
 ) -> tuple[Array, Array, Array]:
-    """For each snapshot, of its flows with clusters: the sum of the large ones, and the top two."""
     total = np.zeros(n_snapshots, np.int32)
     largest, second = np.zeros(n_snapshots, np.int32), np.zeros(n_snapshots, np.int32)
     for flow in range(len(end)):
         if other[flow] >= 0:
             snapshot, n = end[flow], n_members[flow]
-            total[snapshot] += n if n >= min_cluster else 0
+            total[snapshot] += n if large[flow] else 0
             second[snapshot] = max(second[snapshot], min(largest[snapshot], n))
             largest[snapshot] = max(largest[snapshot], n)
     return total, largest, second
@@ -86,11 +118,11 @@ class Seam(NamedTuple):
 
 
 def lasting_ids(frames: Frames, rules: Rules) -> tuple[Array, Seam]:
-    """Each row's id, counted from 0 in order of birth, where the frames hold one-tick labels."""
+    """Give each row an id, from 0 in order of birth, where the frames hold one-tick labels."""
     snapshots = find_snapshots(frames, rules.min_cluster)
     flows = count_flows(frames, snapshots, BACK)
-    large = np.flatnonzero((flows.other >= 0) & (flows.n_members >= rules.min_cluster))
-    same = large[weigh(frames, snapshots, flows, rules, large).same(rules)]
+    large = np.flatnonzero(flows.large(rules.min_cluster))
+    same = large[evidence_on(frames, snapshots, flows, rules, large).same(rules)]
     before = np.full(len(snapshots.tick), -1, np.int32)
     before[flows.own[same]] = flows.other[same]
     ids, n_ids = _inherit(before)
@@ -109,7 +141,7 @@ def _inherit(before: Array) -> tuple[Array, int]:
 
 
 def stitch(seams: Iterable[Seam]) -> list[Array]:
-    """For blocks that each begin with the last tick of the one before: the run's id for each id.
+    """Give the run's id for each id of each block. Blocks overlap by one tick.
 
     >>> stitch([Seam(3, np.array([2, 0])), Seam(3, np.array([1, 2]))])
     [array([0, 1, 2], dtype=int32), array([2, 0, 3], dtype=int32)]

@@ -1,8 +1,8 @@
 """One event: before and after."""
 
 from numbers import Integral
-from typing import Any
 
+import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -10,7 +10,7 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING
-from clustlife_nb.dataset.blocks import frames_of
+from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import tick_of
@@ -19,29 +19,51 @@ from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.alluvial import alluvial
-from clustlife_nb.viz.plots.frame import cluster_labels, map_frame, trails_of
+from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import map_layers
-from clustlife_nb.viz.plots.view import on_map, view_of
+from clustlife_nb.viz.shapes.map import cluster_labels, map_frame, trails_of
+from clustlife_nb.viz.shapes.scales import time_text
+from clustlife_nb.viz.shapes.view import view_of
 from clustlife_nb.words import counted
 
-_SIDE = 380
+_SIDE = 330
 _KEYS = "Labels: cluster (members).", "Lines: where they came from."
 
 
-def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
-    """Maps of the ticks before and after an event, with a ring round each of its members.
+def event(
+    ds: xr.Dataset, row: int | pd.Series | pd.DataFrame, *, tiles: bool = False
+) -> hv.Layout | hv.Overlay:
+    """Draw maps of the ticks before and after an event, with a ring round each of its members.
 
-    `row` is a row of `relate()`, or its place there. Without positions, the result is an
-    alluvial diagram of the two ticks. `tiles` is as in `map`.
+    Parameters
+    ----------
+    row : pandas.Series or int
+        A row of `relate()`, or its place there.
+    tiles : bool, default False
+        Put map tiles from the web underneath, as in `map`.
 
+    Returns
+    -------
+    holoviews.Layout
+        Without positions, an alluvial diagram of the two ticks instead.
+
+    See Also
+    --------
+    map : A map of any tick.
+    explain : Why the event is what it is.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
-    >>> plot = ds.clusters.plot.event(ds.clusters.relate().iloc[0])
+    >>> before, after = ds.clusters.plot.event(ds.clusters.relate().iloc[0])
+    >>> sorted(after.Labels.I["text"])
+    ['1 (14)', '2 (13)', '3 (13)']
     """
     ds = tracked(ds)
     row = _row(ds, row)
     tick = tick_of(ds, row.time)
-    pair = parts.between(ds, max(tick - 1, 0), tick + 1)
+    pair = between(ds, max(tick - 1, 0), tick + 1)
     frames = frames_of(pair)
     concerned = [row.cluster, *row.others]
     if not tick or not np.isin(concerned, frames.cluster).all():
@@ -71,7 +93,7 @@ def event(ds: xr.Dataset, row: Any, *, tiles: bool = False) -> Any:
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
         note = f"Ringed: the event's {counted(len(members), 'member')}." if at else f"{told}."
         note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
-        title = f"{when}: {parts.time_text(ds, pair['time'].values[at])}"
+        title = f"{when}: {time_text(ds, pair['time'].values[at])}"
         maps.append((map_layers(frame, view, ringed), title, theme.note_lines(note, view.width)))
     # Under notes of unequal length, Bokeh would cut off the shorter plot's axis.
     longest = max(len(lines) for *_, lines in maps)
@@ -88,14 +110,14 @@ def _members_after(frames: Frames, members: Array) -> tuple[Array, Array]:
     return after.trajectory, after.cluster
 
 
-def _row(ds: xr.Dataset, row: Any) -> Any:
+def _row(ds: xr.Dataset, row: int | pd.Series | pd.DataFrame) -> pd.Series:
     if isinstance(row, Integral):
         events = relate(ds)
         if not -len(events) <= int(row) < len(events):
             raise ValueError(f"There is no event {row}: ds.clusters.relate() has {len(events)}.")
-        return events.iloc[row]
+        return events.iloc[int(row)]
     if isinstance(row, pd.DataFrame) and len(row) == 1:
         row = row.iloc[0]
     if isinstance(row, pd.DataFrame) or not hasattr(row, "members"):
         raise ValueError("Give one row of ds.clusters.relate(), such as events.iloc[0].")
-    return row
+    return row  # type: ignore[return-value]

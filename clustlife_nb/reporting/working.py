@@ -1,0 +1,209 @@
+"""The definitions of the relations, evaluated at one tick, one condition at a time."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.censoring import censored_fates, is_censored
+from clustlife_nb.core.relations.definitions import (
+    DEFINITIONS,
+    NOT_GROUP_OR_DISPERSE,
+    NOT_MERGE_OR_SPLIT,
+    RELATIONS,
+    Case,
+    Per,
+    Relation,
+)
+from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows, is_large
+from clustlife_nb.core.relations.identity import Evidence, Rules, evidence_on
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.reporting.findings import Condition, Finding, LargeFlow
+from clustlife_nb.words import counted
+
+_MOST_NAMES = 8
+# Looking each way: the tick that we look from, the other one, and the words for a flow.
+_WORDS = {BACK: ("t", "t-1", "came from"), FORWARD: ("t-1", "t", "went to")}
+
+
+class Event(NamedTuple):
+    """A row of `relate`, but the T_ENTERs or T_LEAVEs of one flow are one event."""
+
+    relation: Relation
+    cluster: int
+    other: int  # the other end of its flow, or of one of them
+    others: list[int]
+    members: list[int]  # places on the trajectory axis
+    censored: bool
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows of `relate` it stands for."""
+        return len(self.members) if self.relation.per == Per.TRAJECTORY else 1
+
+
+class Working:
+    """The flows between the two ticks of some frames, and what the definitions make of them."""
+
+    def __init__(self, frames: Frames, names: Array, rules: Rules) -> None:
+        self.frames, self.names, self.rules = frames, names, rules
+        self._snapshots = find_snapshots(frames)
+        self.ids = frames.to_grid(frames.cluster, len(names), ABSENT)
+
+    @cached_property
+    def flows(self) -> dict[int, dict[int, dict[int, list[int]]]]:
+        """The members of each flow, by the way that we look, the cluster, and the other end."""
+        flows: dict[int, dict[int, dict[int, list[int]]]] = {BACK: {}, FORWARD: {}}
+        for place in np.flatnonzero(self.ids.max(axis=1) >= 0).tolist():
+            source, target = self.ids[place].tolist()
+            for looks, own, other in (BACK, target, source), (FORWARD, source, target):
+                if own >= 0:
+                    flows[looks].setdefault(own, {}).setdefault(other, []).append(place)
+        return flows
+
+    @property
+    def clusters(self) -> list[int]:
+        """The ids at either tick."""
+        return sorted({*self.flows[BACK], *self.flows[FORWARD]})
+
+    @cached_property
+    def large_flows(self) -> list[LargeFlow]:
+        """The large flows between clusters, by their source and then the largest first."""
+        snapshots = self._snapshots
+        flows = count_flows(self.frames, snapshots, FORWARD)
+        large = np.flatnonzero(flows.large(self.rules.min_cluster))
+        large = large[np.lexsort((-flows.n_members[large], snapshots.cluster[flows.own[large]]))]
+        evidence = evidence_on(self.frames, snapshots, flows, self.rules, large)
+        ends = np.column_stack([flows.own[large], flows.other[large]])
+        ids, sizes = snapshots.cluster[ends].tolist(), snapshots.n_members[ends].tolist()
+        return list(map(LargeFlow, map(Evidence, *evidence), ids, sizes))
+
+    def identity(self, cluster: int | None = None) -> list[Finding]:
+        """Give the identity test of each large flow, or of those of one cluster."""
+        return [f.finding(self.rules) for f in self.large_flows if cluster in (None, *f.ids)]
+
+    @cached_property
+    def events(self) -> list[Event]:
+        """The events of all the clusters, in the order of `relate`."""
+        return [event for cluster in self.clusters for event in self.events_of(cluster)]
+
+    def events_of(self, cluster: int) -> list[Event]:
+        """Give one cluster's events, in the order that tells its story."""
+        found = [*self._events(cluster, BACK), *self._events(cluster, FORWARD)]
+        return sorted(found, key=lambda event: RELATIONS.index(event.relation.name))
+
+    @cached_property
+    def _censored_fates(self) -> dict[int, set[int]]:
+        sides = [count_flows(self.frames, self._snapshots, looks) for looks in (BACK, FORWARD)]
+        fates = censored_fates(self.frames, self._snapshots, sides, self.rules)
+        return {looks: set(self._snapshots.cluster[each].tolist()) for looks, each in fates.items()}
+
+    def _events(self, cluster: int, looks: int) -> Iterator[Event]:
+        flows = self.flows[looks].get(cluster, {})
+        fate = np.array(cluster in self._censored_fates[looks])
+        cases = {other: self._case(cluster, looks, other) for other in flows}
+        for relation in (each for each in DEFINITIONS.values() if each.looks == looks):
+            held = [other for other, case in cases.items() if relation.holds(case)]
+            for ends in [held] if held and relation.per == Per.CLUSTER else [[o] for o in held]:
+                others = sorted(o for o in ends if relation.others.holds(cases[o]))
+                members = [m for o in ends if relation.members.holds(cases[o]) for m in flows[o]]
+                censored = bool(is_censored(relation, fate, np.array(ends[0])))
+                yield Event(relation, cluster, ends[0], others, sorted(members), censored)
+
+    def finding(self, event: Event) -> Finding:
+        """Give the conditions of an event's relation."""
+        relation, cluster = event.relation, event.cluster
+        title = f"{relation.name} of cluster {cluster}"
+        verdict = "censored: lost signals could explain it" if event.censored else ""
+        if event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
+            there = _WORDS[relation.looks][1]
+            verdict += f" (no position at {there} for {len(lost)} of its members)"
+        conditions = self._conditions(relation, cluster, event.other)
+        return Finding(
+            f"{event.n_rows} × {title}" if event.n_rows > 1 else title, conditions, verdict
+        )
+
+    def why_not(self, name: str, cluster: int) -> Finding:
+        """Give the conditions of a relation that a cluster lacks, for its most likely flow."""
+        relation = DEFINITIONS[name]
+        ends = [end for end in self.flows[relation.looks].get(cluster, {}) if end != cluster]
+        tried = [self._conditions(relation, cluster, end) for end in ends or [cluster]]
+        conditions = max(tried, key=lambda each: sum(condition.holds for condition in each))
+        failed = relation.conditions[[condition.holds for condition in conditions].index(False)]
+        verdict = f"{name} needs that {failed.statement}"
+        return Finding(f"No {name} of cluster {cluster}", conditions, verdict)
+
+    def _large(self, cluster: int, looks: int) -> list[int]:
+        """Give the other clusters that a cluster has large flows with."""
+        flows, least = self.flows[looks].get(cluster, {}), self.rules.min_cluster
+        return sorted(
+            o for o in flows if o >= 0 and o != cluster and is_large(len(flows[o]), least)
+        )
+
+    def _case(self, cluster: int, looks: int, other: int) -> Case:
+        before, after, large = self.flows[FORWARD], self.flows[BACK], self._large(cluster, looks)
+        facts = {
+            "before": cluster in before,
+            "after": cluster in after,
+            "n_large": len(large),
+            "moved": other != cluster,
+            "clustered": other >= 0,
+            "large": other in large,
+            "other_before": other in before,
+            "other_after": other in after,
+        }
+        return Case(**{name: np.array(fact) for name, fact in facts.items()})
+
+    def _conditions(self, relation: Relation, cluster: int, other: int) -> tuple[Condition, ...]:
+        case = self._case(cluster, relation.looks, other)
+        facts = self._facts(cluster, relation.looks, other)
+        return tuple(
+            Condition(bool(condition.holds(case)), facts[condition.subject])
+            for condition in relation.conditions
+        )
+
+    def _facts(self, cluster: int, looks: int, other: int) -> dict[str, str]:
+        """Say what is so of each subject of the conditions."""
+        flows, least = self.flows[looks].get(cluster, {}), self.rules.min_cluster
+        (here, there, went), large = _WORDS[looks], self._large(cluster, looks)
+        names = [str(name) for name in self.names[flows.get(other, [])]]
+        shown = ", ".join(names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], "..."])
+        facts = {
+            "before": self._existence(cluster, FORWARD),
+            "after": self._existence(cluster, BACK),
+            "trajectory": f"in cluster {cluster} at {here} but not at {there}: {shown}",
+            "flow": f"{len(names)} {went} cluster {other}, "
+            f"{'>=' if other in large else '<'} {least} = min_cluster",
+            "other before": self._existence(other, FORWARD),
+            "other after": self._existence(other, BACK),
+        }
+        if other < 0 or other == cluster:
+            alone = f"in no cluster at {there}" if other < 0 else f"nobody {went} another cluster"
+            facts |= dict.fromkeys(("flow", "other before", "other after"), alone)
+        if other == cluster:
+            facts["trajectory"] = f"nobody is in cluster {cluster} at {here} but not at {there}"
+        most = max((len(flows[o]) for o in flows if o >= 0 and o != cluster), default=0)
+        sizes = ", ".join(f"{len(flows[o])} {went} cluster {o}" for o in large)
+        facts["large flows"] = (
+            f"{counted(len(large), 'large flow')}: {sizes}"
+            if large
+            else f"no large flow: at most {most} {went} any other cluster, < {least} = min_cluster"
+        )
+        reason = facts["large flows"]
+        if cluster in self.flows[-looks]:
+            reason = f"cluster {cluster} exists at {there}"
+        case = self._case(cluster, looks, other)
+        fates = ("GROUP", "MERGE") if looks == BACK else ("DISPERSE", "SPLIT")
+        for fate, guard in zip(fates, (NOT_GROUP_OR_DISPERSE, NOT_MERGE_OR_SPLIT), strict=True):
+            why = facts["flow"] if guard is NOT_MERGE_OR_SPLIT and other < 0 else reason
+            facts[guard.subject] = f"{'not ' if guard.holds(case) else ''}part of a {fate}: {why}"
+        return facts
+
+    def _existence(self, cluster: int, looks: int) -> str:
+        size = sum(map(len, self.flows[looks].get(cluster, {}).values()))
+        if not size:
+            return f"cluster {cluster} does not exist at {_WORDS[looks][0]}"
+        return f"cluster {cluster} exists at {_WORDS[looks][0]} ({counted(size, 'member')})"
