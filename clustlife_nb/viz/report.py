@@ -101,7 +101,7 @@ def _plots(
     if axes_of(ds):
         members = sizes.groupby("time")["n_members"].sum()
         busiest = (
-            members.index[members.argmax()]
+            members.index[int(members.argmax())]
             if len(members)
             else ds["time"].values[ds.sizes["time"] // 2]
         )

@@ -26,7 +26,7 @@ def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
         return np.asarray(values, float), ""
     fitting = (unit for unit, least in _UNITS.items() if values.max() >= pd.Timedelta(least))
     unit = next(fitting, "seconds")
-    return np.asarray(values / pd.Timedelta(f"1 {unit}")), unit
+    return values.to_numpy() / pd.Timedelta(f"1 {unit}").to_timedelta64(), unit
 
 
 def line(
