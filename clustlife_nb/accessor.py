@@ -22,6 +22,7 @@ from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary
+from clustlife_nb.tables.contacts import contacts
 from clustlife_nb.tables.events import lifecycle, relate
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
@@ -56,6 +57,7 @@ class Clusters(OfDataset):
     flows = method(flows)
     memberships = method(memberships)
     lifetimes = method(lifetimes)
+    contacts = method(contacts)
     explain = method(explain)
     summary = method(summary)
     quality = method(quality)

@@ -14,16 +14,15 @@ from clustlife_nb.analysis.survival import survival
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.dataset.arguments import Duration, checked_rules
 from clustlife_nb.dataset.checks import positioned
-from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.settings import Settings, settings_of
-from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.dataset.settings import Settings, by_of, settings_of
+from clustlife_nb.dataset.time_axis import has_datetimes, whole_ticks
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.tracking.neighbours import By, Where, ready
 from clustlife_nb.tracking.replay import replay
-from clustlife_nb.tracking.smooth import window_ticks
 
-SETTINGS = ("eps", "min_cluster", "min_shared", "window")
+SETTINGS = ("eps", "min_cluster", "min_shared", "window", "min_contact", "max_relative_speed")
 
 
 def sweep(
@@ -33,6 +32,10 @@ def sweep(
     min_shared: float | Iterable[float] | None = None,
     *,
     count_strays: bool | None = None,
+    by: By = None,
+    where: Where = None,
+    min_contact: Duration | Iterable[Duration] | None = None,
+    max_relative_speed: float | Iterable[float] | None = None,
     window: Duration | Iterable[Duration] | None = None,
     measure: Callable[[xr.Dataset], object] | None = None,
 ) -> pd.DataFrame:
@@ -42,9 +45,9 @@ def sweep(
 
     Parameters
     ----------
-    eps, min_cluster, min_shared
+    eps, min_cluster, min_shared, min_contact, max_relative_speed
         A value or a list of values for each, as in `detect`.
-    count_strays
+    count_strays, by, where
         As in `detect`.
     window
         A window or a list of windows, as in `smooth`. 0 is no smoothing.
@@ -56,8 +59,9 @@ def sweep(
     -------
     pandas.DataFrame
         A row for each combination. First come `eps`, `min_cluster`, `min_shared`, `window` (in
-        ticks; the widest, after several smoothings), and any other setting that is not the
-        default. `clustered` is the share of positions that are in a cluster, and `in_largest`
+        ticks; the widest, after several smoothings), `min_contact`, `max_relative_speed`,
+        `count_strays`, and any other setting that is not the default.
+        `clustered` is the share of positions that are in a cluster, and `in_largest`
         the share in their tick's largest: near 1, `eps` has joined everything. `n_clusters`
         counts lifetimes. `median_duration` is from `survival`, and missing if over half outlive
         the data. Then each relation's events are counted, without the censored ones.
@@ -75,18 +79,25 @@ def sweep(
     0         0.8        2      0
     1         0.9        0      1
     """
-    ds = with_every_tick(positioned(ds))
-    own = settings_of(ds)
+    own = settings_of(positioned(ds))
+    ds = ready(ds, own.by if by is None else by, own.where if where is None else where)
+    own = replace(own, by=by_of(ds), where=ds.attrs.get("where"))
+    if "moving" not in ds:
+        own = replace(own, error_radius=None, cluster_radius=None, min_stop=None)
     given = {
         "eps": eps,
         "min_cluster": min_cluster,
         "min_shared": min_shared,
         "count_strays": count_strays,
+        "min_contact": min_contact,
+        "max_relative_speed": max_relative_speed,
     }
     choices = {name: _listed(name, values) for name, values in given.items() if values is not None}
+    if min_contact is not None:
+        choices["min_contact"] = [whole_ticks(ds, "min_contact", n) for n in choices["min_contact"]]
     if window is not None:
         choices["windows"] = [
-            () if length in (0, None) else (window_ticks(ds, length),)
+            () if length in (0, None) else (whole_ticks(ds, "window", length),)
             for length in _listed("window", window)
         ]
     if eps is None and not own.can_detect:
@@ -120,7 +131,10 @@ def _columns(settings: Settings) -> dict[str, object]:
         "min_cluster": settings.min_cluster,
         "min_shared": settings.min_shared,
         "window": max(settings.windows, default=0),
-    } | settings.steps()[0][1]
+        "min_contact": settings.min_contact,
+        "max_relative_speed": np.inf,
+        "count_strays": settings.count_strays,
+    } | dict(settings.steps())["detect"]
 
 
 def _listed(name: str, values: object) -> list[Any]:

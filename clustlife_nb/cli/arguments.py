@@ -11,6 +11,11 @@ from clustlife_nb.core.interpolation import METHODS
 
 Options = dict[str, dict[str, Any]]
 
+
+def _ticks_or_time(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
 READ: Options = {
     "trajectory": {"metavar": "COLUMN", "help": "the ids; 'filename' makes each file a trajectory"},
     "time": {"metavar": "COLUMN", "nargs": "+", "help": "the times; or the date, then the time"},
@@ -48,6 +53,16 @@ RESAMPLE: Options = {
 }
 DETECT: Options = {
     "eps": {"type": float, "help": "the most that neighbours are apart; metres for lon/lat"},
+    "by": {"metavar": "COLUMN", "nargs": "+", "help": "neighbours have the same value of these"},
+    "where": {
+        "metavar": "COLUMN",
+        "help": "is true for neighbours; or 'moving', with --error-radius",
+    },
+    "min_contact": {
+        "type": _ticks_or_time,
+        "help": "neighbours stay so for these ticks, or as 5min",
+    },
+    "max_relative_speed": {"type": float, "help": "of two neighbours, per second"},
     "min_cluster": {"type": int, "help": "the fewest members of a cluster (default: 3)"},
     "min_shared": {"type": float, "help": "the share that keeps a cluster's id (default: 0.8)"},
     "min_samples": {"type": int, "help": "a core point's neighbours (default: --min-cluster)"},

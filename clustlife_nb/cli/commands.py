@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import xarray as xr
 
@@ -48,7 +49,7 @@ def _run(arguments: Namespace) -> None:
     cluster, gridding = given(arguments, options.WORKERS), given(arguments, options.RESAMPLE)
     chunks = getattr(arguments, "chunks", "auto" if cluster else None)
     with dask_client(**cluster) if cluster else nullcontext():
-        fixes = (read_lazily if chunks else read)(arguments.files, **given(arguments, options.READ))
+        fixes = (read_lazily if chunks else read)(arguments.files, **_reading(arguments))
         try:
             ds = resample(fixes, chunks=chunks, **gridding)
         except GridTooLarge:
@@ -77,7 +78,7 @@ def _explore(arguments: Namespace) -> None:
     from clustlife_nb.apps.explorer.code import call, reading_code
 
     files = arguments.files
-    reading, gridding = given(arguments, options.READ), given(arguments, options.RESAMPLE)
+    reading, gridding = _reading(arguments), given(arguments, options.RESAMPLE)
     asked = given(arguments, options.CLUSTERS)
     if not files:
         if reading or gridding or asked:
@@ -101,6 +102,14 @@ def _figures(arguments: Namespace) -> None:
 
     write_figures(arguments.out)
     print(f"Wrote figure7, figure8 and relations to {arguments.out} as SVG, PDF and PNG.")
+
+
+def _reading(arguments: Namespace) -> dict[str, Any]:
+    """The keywords of `read`, keeping the columns that the rules for neighbours name."""
+    keep = [*vars(arguments).get("keep", []), *vars(arguments).get("by", [])]
+    if vars(arguments).get("where", "moving") != "moving":
+        keep.append(arguments.where)
+    return given(arguments, options.READ) | ({"keep": list(dict.fromkeys(keep))} if keep else {})
 
 
 def _settings(arguments: Namespace) -> Settings:

@@ -13,6 +13,9 @@ from clustlife_nb.core.runs import offsets_of, owners
 
 NOISE = -1
 ABSENT = -2
+# Among the values, under rules for neighbours: a number that only rows which may be chained as
+# neighbours share at a tick, or ABSENT where a lost fix or value hides who those are.
+CONTACT_GROUP = "contact_group"
 
 Values = Array | pd.Categorical  # Numbers, or text.
 

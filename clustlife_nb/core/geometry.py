@@ -65,12 +65,16 @@ def to_chord(length: Array | float, geographic: bool) -> Array:
     return np.where(half_angle < np.pi / 2, chord, length)
 
 
-def ground_length(vectors: Array, geographic: bool) -> Array:
-    """How far apart on the ground the two ends of each Cartesian vector are."""
-    chord: Array = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+def from_chord(chord: Array, geographic: bool) -> Array:
+    """How far apart on the ground the two ends of each straight line are."""
     if not geographic:
         return chord
     return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS), 1)))
+
+
+def ground_length(vectors: Array, geographic: bool) -> Array:
+    """How far apart on the ground the two ends of each Cartesian vector are."""
+    return from_chord(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), geographic)
 
 
 def distance(a: Array, b: Array, geographic: bool) -> Array:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.smoothing.afar import without_afar
 from clustlife_nb.dataset.afar import reach_of
@@ -24,7 +24,16 @@ Columns = dict[str, Array]
 def frames_of(ds: xr.Dataset, variables: Sequence[str] = ()) -> Frames:
     """All of the Dataset at once."""
     frames = storage_of(ds).reader(variables)(0, ds.sizes["time"])
-    return without_afar(verified(frames, recorded_sums(ds), 0), reach_of(ds))
+    return _as_seen(verified(frames, recorded_sums(ds), 0), reach_of(ds))
+
+
+def censoring_job(ds: xr.Dataset, doing: str, variables: Sequence[str] = ()) -> Job:
+    """A job for work that tells lost signals from behaviour.
+
+    Under rules for neighbours, a trajectory that may be in no cluster only because a fix or a
+    value was lost is absent from its frames.
+    """
+    return Job(doing, variables=[*variables, CONTACT_GROUP] if CONTACT_GROUP in ds else variables)
 
 
 def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
@@ -35,7 +44,7 @@ def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
 def without_clusters(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset as it was before `detect`."""
     ds = storage_of(ds).positions_only() if "cluster" in ds else ds
-    return ds.drop_vars(["tick", RUN, CHECKSUM], errors="ignore")
+    return ds.drop_vars(["tick", RUN, CHECKSUM, CONTACT_GROUP], errors="ignore")
 
 
 def map_blocks(
@@ -45,7 +54,7 @@ def map_blocks(
     recorded, reach = recorded_sums(ds), reach_of(ds)
 
     def work(frames: Frames, block: Block) -> Result:
-        return function(without_afar(verified(frames, recorded, block.first), reach), block)
+        return function(_as_seen(verified(frames, recorded, block.first), reach), block)
 
     return storage_of(ds).map(work, Job(job) if isinstance(job, str) else job)
 
@@ -61,3 +70,9 @@ def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, job: Job | st
 
     parts = list(map_blocks(own_rows, ds, job))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def _as_seen(frames: Frames, reach: float | None) -> Frames:
+    if CONTACT_GROUP in frames.values:
+        frames = frames.where((frames.cluster != NOISE) | (frames.values[CONTACT_GROUP] != ABSENT))
+    return without_afar(frames, reach)

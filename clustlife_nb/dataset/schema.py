@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.checksums import CHECKSUM, RUN
 from clustlife_nb.dataset.time_axis import step_attribute, step_of
@@ -18,11 +18,12 @@ RAGGED = "position"
 # Our own variables. Any other is an attribute of the trajectories that the user kept.
 OWN_NAMES = (
     *(*GRID, "lon", "lat", "x", "y", "z", "cluster", "moving", "error_radius", "tick"),
-    *(RUN, CHECKSUM, "trajectory_index", "trajectory_number", "n_positions"),
+    *(RUN, CHECKSUM, CONTACT_GROUP, "trajectory_index", "trajectory_number", "n_positions"),
 )
 
 ATTRS = {
     "cluster": {"long_name": "cluster id", "comment": "-1: in no cluster; -2: no position"},
+    CONTACT_GROUP: {"long_name": "shared by possible neighbours; -2: unknown"},
     "moving": {"long_name": "1: moving; 0: stopped; NaN: unknown"},
     "trajectory_index": {"long_name": "whose position it is", "instance_dimension": "trajectory"},
     "trajectory_number": {"long_name": "the trajectory's number in trajectory_index"},

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from importlib import import_module
 from typing import Any
@@ -17,6 +19,7 @@ from clustlife_nb.dataset.time_axis import step_attribute, step_of
 Step = tuple[str, dict[str, Any]]  # A method of `ds.clusters`, and its keywords.
 
 IDENTITY = ("min_shared", "count_strays", "max_dist_centroid")
+NEIGHBOUR_RULES = ("by", "where", "min_contact", "max_relative_speed")
 MOTION = ("error_radius", "cluster_radius", "min_stop")
 
 
@@ -29,6 +32,10 @@ class Settings:
 
     eps: float | None = None
     estimator: str | None = None  # As scikit-learn prints it.
+    by: str | Sequence[str] | None = None  # An array is in the Dataset, so it too has a name.
+    where: str | None = None
+    min_contact: Duration = 1
+    max_relative_speed: float | None = None
     min_cluster: int = 3
     min_samples: int | None = None  # None follows `min_cluster`.
     tile: float | None = None
@@ -52,7 +59,9 @@ class Settings:
         """
         steps: list[Step] = []
         motion = self._keywords(*MOTION)
-        if since is None or replace(self, **{n: getattr(since, n) for n in MOTION}) != since:
+        needs_stops = "moving" in (self.where, *np.atleast_1d(self.by or []))
+        unused = () if needs_stops else MOTION  # By the clusters.
+        if since is None or replace(self, **{n: getattr(since, n) for n in unused}) != since:
             if self.can_detect:
                 names = (f.name for f in fields(self) if f.name not in ("windows", *MOTION))
                 steps.append(("detect", self._keywords(*names)))
@@ -63,7 +72,9 @@ class Settings:
             done = 0 if self.can_detect or since is None else len(since.windows)
             steps += [("smooth", {"window": window}) for window in self.windows[done:]]
         if motion and (since is None or motion != since._keywords(*MOTION)):
-            steps.append(("motion", {"error_radius": None} | motion))
+            steps.insert(
+                0 if needs_stops else len(steps), ("motion", {"error_radius": None} | motion)
+            )
         return steps
 
     def _keywords(self, *names: str) -> dict[str, Any]:
@@ -80,6 +91,10 @@ def settings_of(ds: xr.Dataset) -> Settings:
         own = Settings(
             **{name: getattr(rules, name) for name in ("eps", "min_cluster", *IDENTITY)},
             estimator=attrs.get("estimator"),
+            by=by_of(ds),
+            where=attrs.get("where"),
+            min_contact=int(attrs.get("min_contact", 1)),
+            max_relative_speed=float(attrs.get("max_relative_speed", 0)) or None,
             min_samples=None if min_samples == rules.min_cluster else min_samples,
             windows=tuple(np.atleast_1d(attrs.get("smooth_window", [])).tolist()),
         )
@@ -93,6 +108,17 @@ def settings_of(ds: xr.Dataset) -> Settings:
             min_stop=step_attribute(ticks * step_of(ds)) if ticks > 1 else None,
         )
     return own
+
+
+def by_of(ds: xr.Dataset) -> str | list[str] | None:
+    """`by` as one would type it."""
+    names: list[str] = json.loads(ds.attrs.get("by", "[]"))
+    return names[0] if len(names) == 1 else names or None
+
+
+def by_names(ds: xr.Dataset) -> list[str]:
+    """The variables whose values a cluster's members share."""
+    return [name for name in json.loads(ds.attrs.get("by", "[]")) if name in ds.variables]
 
 
 def rebuilt_estimator(text: str) -> Any:

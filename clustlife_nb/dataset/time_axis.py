@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import Duration, duration, duration_text, moment
+from clustlife_nb.dataset.arguments import Duration, duration, duration_text, moment, whole_number
 from clustlife_nb.io.zones import to_local
 
 
@@ -30,6 +30,12 @@ def step_of(ds: xr.Dataset) -> Any:
     return (int if ds["time"].dtype.kind in "iu" else float)(found or 1)
 
 
+def clock_of(ds: xr.Dataset) -> Array:
+    """Each tick's time since the first, in the unit that speeds are per: seconds, or its own."""
+    times = ds["time"].values
+    return np.asarray((times - times[0]) / (np.timedelta64(1, "s") if has_datetimes(ds) else 1))
+
+
 def speed_of(ds: xr.Dataset, lengths: Array, ticks: Array) -> Array:
     """Lengths covered on the way to these ticks, per second or per unit of time. NaN at tick 0."""
     times = ds["time"].values
@@ -47,6 +53,18 @@ def ticks_lasting(ds: xr.Dataset, name: str, length: Duration | None) -> int:
     if length is None:
         return 1
     return max(math.ceil(duration(name, length, has_datetimes(ds)) / step_of(ds) - 1e-9), 1)
+
+
+def whole_ticks(ds: xr.Dataset, name: str, length: Duration) -> int:
+    """A number of ticks as it is, or the whole steps in a length of time."""
+    is_number = isinstance(length, Real) and not isinstance(length, np.timedelta64)
+    if is_number or not has_datetimes(ds):
+        return whole_number(f"{name}, in ticks,", length, 1)
+    step = step_of(ds)
+    ticks = int(duration(name, length, datetimes=True) // step)
+    if ticks < 1:
+        raise ValueError(f"{name} must be at least one step, {duration_text(step)}, not {length}.")
+    return ticks
 
 
 def tick_of(ds: xr.Dataset, time: object) -> int:

@@ -8,7 +8,8 @@ import xarray as xr
 
 from clustlife_nb.dataset.arguments import duration_text
 from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.time_axis import clock_name, step_of
+from clustlife_nb.dataset.settings import by_names
+from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
@@ -111,4 +112,10 @@ def settings(ds: xr.Dataset) -> dict[str, str]:
             value = bool(ds.attrs[name]) if name == "count_strays" else ds.attrs[name]
             unit = length_units(ds) if name in _LENGTHS else ""
             texts[name] = f"{value:g} {unit}".strip() if isinstance(value, float) else str(value)
+    if "by" in texts:
+        texts["by"] = " and ".join(by_names(ds))
+    if "min_contact" in texts:
+        texts["min_contact"] += " ticks"
+    if "max_relative_speed" in texts and has_datetimes(ds):
+        texts["max_relative_speed"] += f" {length_units(ds) or 'units'}/s"
     return texts

@@ -13,10 +13,11 @@ from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import centres, find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import checked_id, tracked
 from clustlife_nb.dataset.schema import axes_of, names_of
-from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.settings import by_names, rules_of
+from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, position_columns
 from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
 
@@ -30,8 +31,8 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
         A row for each event. `time` is the later of the two ticks, `relation` the relation's name
         and `cluster` the id. `others` are the other clusters concerned, and `members` the
         `n_members` trajectories. `censored` marks events that lost signals could explain. The last
-        columns are the cluster's centre, its value of `by` if that was given, and after `motion`
-        its state `moving`. They are from the earlier tick where something leaves or ends, and
+        columns are the cluster's centre, after `motion` its state `moving`, and its value of
+        `by` if that was given. They are from the earlier tick where something leaves or ends, and
         otherwise from the later.
 
     See Also
@@ -56,9 +57,9 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
     3   DETACH        1       (0,)         14
     """
     ds = tracked(ds)
-    names = names_of(ds)
-    work = partial(_events, rules=rules_of(ds), names=names, singles=_singles(names))
-    found = collect(work, ds, "Relating")
+    names, by = names_of(ds), by_names(ds)
+    work = partial(_events, rules=rules_of(ds), names=names, singles=_singles(names), by=by)
+    found = collect(work, ds, censoring_job(ds, "Relating", by))
     columns = {
         "time": ds["time"].values[found["tick"]],
         "relation": pd.Categorical.from_codes(found["relation"], dtype=RELATION),
@@ -77,7 +78,7 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
         columns["moving"] = cluster_motion(ds, states)[
             keys.searchsorted(tick << 32 | found["cluster"])
         ]
-    return as_table(ds, columns)
+    return as_table(ds, with_attributes(columns, found))
 
 
 def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
@@ -108,7 +109,7 @@ def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
     return events[events["cluster"] == id].reset_index(drop=True)
 
 
-def _events(frames: Frames, rules: Rules, names: Array, singles: Array) -> Columns:
+def _events(frames: Frames, rules: Rules, names: Array, singles: Array, by: list[str]) -> Columns:
     snapshots = find_snapshots(frames)
     events = find_events(frames, snapshots, rules)
     cluster = snapshots.cluster[events.snapshot].astype(np.int64)
@@ -129,6 +130,7 @@ def _events(frames: Frames, rules: Rules, names: Array, singles: Array) -> Colum
         "n_members": events.n_members[order],
         "censored": events.censored[order],
         "centre": centre.take(offsets_of(eventful)[events.snapshot[order]], axis=0),
+        **shared_values(frames, snapshots, events.snapshot[order], by),
     }
 
 

@@ -7,6 +7,9 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import kept_names
+from clustlife_nb.dataset.storage import Job
+from clustlife_nb.tables.attributes import member_values, with_attributes
 from clustlife_nb.tables.columns import as_table, position_columns
 
 
@@ -30,13 +33,13 @@ def memberships(ds: xr.Dataset) -> pd.DataFrame:
     80
     """
     ds = tracked(ds)
-    found = collect(_memberships, ds, "Listing members")
+    found = collect(_memberships, ds, Job("Listing members", 0, variables=kept_names(ds)))
     columns = {
         "time": ds["time"].values[found["tick"]],
         "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
         "cluster": found["cluster"],
     }
-    return as_table(ds, columns | position_columns(ds, found["points"]))
+    return as_table(ds, with_attributes(columns | position_columns(ds, found["points"]), found))
 
 
 def _memberships(frames: Frames) -> Columns:
@@ -46,4 +49,5 @@ def _memberships(frames: Frames) -> Columns:
         "trajectory": members.trajectory,
         "cluster": members.cluster.astype(np.int64),
         "points": members.points,
+        **member_values(members, list(members.values)),
     }

@@ -21,7 +21,10 @@ from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.settings import by_names
+from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import speed_of
+from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
 
 
@@ -34,8 +37,8 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
         A row for each cluster and tick: `time`, `cluster`, `n_members` and the centre. `extent` is
         the distance from the centre to the farthest member. `speed` is the mean displacement of the
         members that the cluster also had at the tick before, per second (per unit where times are
-        numbers), so a parked cluster that gains members has no speed. Then come its value of `by`
-        if that was given, and after `motion` its state `moving`.
+        numbers), so a parked cluster that gains members has no speed. After `motion` comes its
+        state `moving`, and then its value of `by` if that was given.
 
     See Also
     --------
@@ -60,12 +63,12 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
         columns["speed"] = speed_of(ds, travelled, found["tick"])
         if "moving" in ds:
             columns["moving"] = cluster_motion(ds, found)
-    return as_table(ds, columns)
+    return as_table(ds, with_attributes(columns, found))
 
 
 def snapshot_columns(ds: xr.Dataset) -> Columns:
     """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
-    return collect(_snapshots, ds, "Measuring clusters")
+    return collect(_snapshots, ds, Job("Measuring clusters", variables=by_names(ds)))
 
 
 def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
@@ -107,5 +110,6 @@ def _snapshots(frames: Frames) -> Columns:
         "centre": from_cartesian(centre, frames.geographic)[:, : frames.points.shape[1]],
         "extent": np.fmax.reduceat(reach, found.offsets[:-1]),
         "shift": run_means(moves, found.offsets),
+        **shared_values(frames, found, np.arange(len(found.tick)), list(frames.values)),
     }
     return sorted_by(columns, "tick", "cluster")

@@ -1,34 +1,34 @@
 """Find the clusters at each tick, and give them ids that last."""
 
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, Frames
-from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.neighbours.estimator import label_with
-from clustlife_nb.core.neighbours.tiles import Tiles, find_links, join, split
-from clustlife_nb.dataset.arguments import checked_rules, positive, whole_number
-from clustlife_nb.dataset.blocks import (
-    without_clusters,
-)
-from clustlife_nb.dataset.checks import clustered, positioned, refuse_mixed_runs
+from clustlife_nb.dataset.arguments import Duration, checked_rules, positive, whole_number
+from clustlife_nb.dataset.checks import clustered, refuse_mixed_runs
 from clustlife_nb.dataset.checksums import CHECKSUM, RUN
 from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Job, Shares
-from clustlife_nb.tracking.ids import Labeller, with_ids
+from clustlife_nb.dataset.time_axis import whole_ticks
+from clustlife_nb.tracking.ids import with_ids
+from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
 
 
 def detect(
     ds: xr.Dataset,
     eps: float | None = None,
     *,
+    by: By = None,
+    where: Where = None,
+    min_contact: Duration = 1,
+    max_relative_speed: float | None = None,
     min_cluster: int = 3,
     min_shared: float = 0.8,
     min_samples: int | None = None,
@@ -39,12 +39,25 @@ def detect(
 ) -> xr.Dataset:
     """Cluster the positions at each tick with DBSCAN, and follow the clusters through time.
 
-    The cost is linear in the positions.
+    With `eps` alone this is the paper's method, and its cost is linear in the positions. The
+    next four keywords tell those who go together from those who merely pass, in any combination.
 
     Parameters
     ----------
     eps
         Neighbours are at most this far apart: metres for lon/lat, else the units of x and y.
+    by
+        Neighbours have the same value of this, such as a route, and it is not missing. It is the
+        name of a kept column, a list of names, or a DataArray over trajectory, time or both.
+    where
+        This is true for both neighbours; the others are in no cluster. It is a name, such as
+        "moving" after `motion`, or a boolean DataArray.
+    min_contact
+        Neighbours are within `eps`, and pass the other conditions, for at least this many ticks
+        on end. With datetimes it may be a length of time, of which whole steps count.
+    max_relative_speed
+        The vector from one neighbour to the other changes at most this fast: per second, or per
+        unit where times are numbers.
     min_cluster
         The fewest members of a cluster, and of a flow that counts as large.
     min_shared
@@ -88,38 +101,42 @@ def detect(
     >>> ds["cluster"].isel(time=1).to_series().value_counts().to_dict()
     {0: 32, 1: 4, 2: 4}
     """
-    ds = with_every_tick(without_clusters(positioned(ds)))
+    ds = ready(ds, by, where)
     rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
-    settings: dict[str, Any]
-    label: Labeller
-    job = Job("Clustering", threads=estimator is None)  # scikit-learn has threads of its own.
+    ds.attrs = {
+        name: value
+        for name, value in ds.attrs.items()
+        if name not in ("min_samples", "estimator") and not name.startswith("smooth")
+    }
     if estimator is not None:
-        _check_estimator(estimator, eps, min_samples, tile)
-        label = partial(label_with, estimator, min_cluster=rules.min_cluster)
-        settings = {"estimator": " ".join(repr(estimator).split())}
-    elif rules.eps is None:
+        lasting = None if min_contact == 1 else min_contact
+        _check_estimator(estimator, eps, min_samples, tile, by, where, lasting, max_relative_speed)
+        ds.attrs["estimator"] = " ".join(repr(estimator).split())
+
+        def label(frames: Frames, first_tick: int) -> dict[str, Array]:
+            return {"cluster": label_with(estimator, frames, rules.min_cluster)}
+
+        # scikit-learn has threads of its own.
+        return with_ids(ds, rules, label, Job("Clustering", threads=False))
+    if rules.eps is None:
         hint = ds.attrs.get("suggested_eps")
         raise ValueError(
             "detect needs eps=, the distance within which trajectories are neighbours"
             + (f": try eps={hint:g}." if hint else ", or a scikit-learn estimator=.")
         )
-    else:
-        _refuse_degrees_as_metres(ds, rules.eps)
-        needed = whole_number("min_samples", min_cluster if min_samples is None else min_samples, 1)
-        reach = float(to_chord(rules.eps, is_geographic(ds)))
-        label = partial(_dbscan_labels, reach=reach, min_samples=needed)
-        if tile is not None:
-            deal = partial(_tiles, reach=reach, side=positive("tile", tile))
-            work = partial(find_links, reach=reach, min_samples=needed)
-            job = job._replace(shares=Shares(deal, work))
-            label = _joined_labels
-        settings = {"min_samples": needed}
-    ds.attrs = {
-        name: value
-        for name, value in ds.attrs.items()
-        if name not in ("min_samples", "estimator") and not name.startswith("smooth")
-    } | settings
-    return with_ids(ds, rules, label, job)
+    needed = whole_number("min_samples", min_cluster if min_samples is None else min_samples, 1)
+    neighbours = neighbours_in(ds, rules.eps, min_contact, max_relative_speed)
+    neighbours = replace(neighbours, min_samples=needed)
+    job = Job("Clustering", neighbours.margin + 1, neighbours.margin, neighbours.variables)
+    if tile is not None:
+        neighbours = replace(neighbours, tile=positive("tile", tile))
+        job = job._replace(shares=Shares(neighbours.tiles, neighbours.in_tiles))
+    ds.attrs["min_samples"] = needed
+    if (n_ticks := whole_ticks(ds, "min_contact", min_contact)) > 1:
+        ds.attrs["min_contact"] = n_ticks
+    if max_relative_speed is not None:
+        ds.attrs["max_relative_speed"] = float(max_relative_speed)
+    return with_ids(ds, rules, neighbours.labels, job)
 
 
 def track(
@@ -179,24 +196,12 @@ def track(
     return with_ids(ds, rules)
 
 
-def _dbscan_labels(frames: Frames, reach: float, min_samples: int) -> Array:
-    xyz = to_cartesian(frames.points, frames.geographic)
-    return dbscan(xyz, frames.offsets, reach, min_samples)[0]
-
-
-def _tiles(frames: Frames, n_shares: int, reach: float, side: float) -> list[Tiles]:
-    return split(
-        to_cartesian(frames.points, frames.geographic), frames.offsets, reach, side, n_shares
-    )
-
-
-def _joined_labels(frames: Frames, *links: Array) -> Array:
-    return join(len(frames.points), *links)
-
-
-def _check_estimator(estimator: Any, *dbscan_settings: float | None) -> None:
+def _check_estimator(estimator: Any, *dbscan_settings: object) -> None:
     if any(setting is not None for setting in dbscan_settings):
-        raise ValueError("eps, min_samples and tile are DBSCAN's. Give either them or estimator=.")
+        raise ValueError(
+            "eps, min_samples, tile and the rules for neighbours are DBSCAN's. "
+            "Give either them or estimator=."
+        )
     if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):
         raise ValueError(
             "estimator must be a scikit-learn clusterer, such as KMeans(n_clusters=4), "
@@ -208,13 +213,3 @@ def _check_estimator(estimator: Any, *dbscan_settings: float | None) -> None:
                 f"The estimator is given positions in metres, so {name}={value!r} does not apply. "
                 "Leave it out, with its lengths in metres; or for DBSCAN, give eps= in metres."
             )
-
-
-def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
-    diagonal = ds.attrs.get("maybe_degrees_diagonal", 0)
-    if 0 < diagonal < eps:
-        raise ValueError(
-            f"eps={eps:g} is more than the whole data is across ({diagonal:.3g}), and its x and y "
-            "look like degrees. If they are, read them with lon='x', lat='y'; "
-            "if they are planar, say so with x='x', y='y'."
-        )

@@ -14,8 +14,9 @@ from clustlife_nb.dataset.afar import reach_of
 from clustlife_nb.dataset.checksums import with_checksums
 from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
 
-# From a block's frames, and the results of any shared work, to labels that hold for one tick.
-Labeller = Callable[..., Array]
+# From a block's frames, its first tick and the results of any shared work, to a value for each
+# row: as "cluster", labels that hold for one tick, and any other variable to write.
+Labeller = Callable[..., dict[str, Array]]
 
 
 def with_ids(
@@ -28,10 +29,14 @@ def with_ids(
     reach = reach_of(ds) if rules.max_dist_centroid else None  # Only then do positions matter.
 
     def of_block(frames: Frames, block: Block, *shared: Array) -> Written:
-        if label is not None:
-            frames = replace(frames, cluster=label(frames, *shared))
+        found = label(frames, block.first, *shared) if label else {"cluster": frames.cluster}
+        frames = replace(frames, cluster=found["cluster"], values=found)
+        # Identity needs only the last tick of the block before, whatever the labels needed.
+        lead = min(block.start, 1)
+        frames = frames.window(block.start - lead - block.first, block.stop - block.first)
         ids, seam = lasting_ids(without_afar(frames, reach), rules)
-        return Written(block.own(replace(frames, values={"cluster": ids})), seam)
+        frames = replace(frames, values={**frames.values, "cluster": ids})
+        return Written(frames.window(lead, frames.n_ticks), seam)
 
     ds = storage_of(ds).write(of_block, job or Job("Tracking"))
     ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}

@@ -3,7 +3,6 @@
 import json
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,14 +24,14 @@ from clustlife_nb.core.smoothing.members import (
 )
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.afar import reach_of, with_all_positions
-from clustlife_nb.dataset.arguments import Duration, duration, duration_text, whole_number
+from clustlife_nb.dataset.arguments import Duration, duration_text
 from clustlife_nb.dataset.blocks import map_blocks
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.checksums import CHECKSUM
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.dataset.time_axis import has_datetimes, step_of, whole_ticks
 from clustlife_nb.tracking.detect import track
 from clustlife_nb.words import counted
 
@@ -77,7 +76,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     (array([ 0,  0, -1,  1,  1], dtype=int32), array([0, 0, 0, 0, 0], dtype=int32))
     """
     ds = tracked(ds)
-    ticks = window_ticks(ds, window)
+    ticks = whole_ticks(ds, "window", window)
     earlier = _reports(ds)
     windows = [*(report["window"] for report in earlier), ticks]
     record: dict[str, Any] = {"smooth_window": windows if earlier else ticks}
@@ -150,17 +149,6 @@ def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
         f"{report['added']:,}, of which {bridged}. "
         f"By relation: {', '.join(changes) or 'no count changed'}."
     )
-
-
-def window_ticks(ds: xr.Dataset, window: int | Duration) -> int:
-    is_number = isinstance(window, Real) and not isinstance(window, np.timedelta64)
-    if is_number or not has_datetimes(ds):
-        return whole_number("window, in ticks,", window, 1)
-    step = step_of(ds)
-    ticks = int(duration("window", window, datetimes=True) // step)
-    if ticks < 1:
-        raise ValueError(f"window must be at least one step, {duration_text(step)}, not {window}.")
-    return ticks
 
 
 def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:

@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
-from clustlife_nb.core.neighbours import tiles
+from clustlife_nb.core.neighbours import search, tiles
 from clustlife_nb.dataset.schema import make_dataset
-from clustlife_nb.tracking import detect
 from tests.making import on_a_line
 
 
@@ -85,7 +84,7 @@ def test_with_dask_one_tick_is_shared_among_tasks(monkeypatch):
         seen.append(share.owned.sum())
         return tiles.find_links(share, **settings)
 
-    monkeypatch.setattr(detect, "find_links", spy)
+    monkeypatch.setattr(search, "find_links", spy)
     with dask.config.set(scheduler="synchronous"):
         on_a_line(*np.c_[:1000]).chunk().clusters.detect(1, tile=10)
     assert sum(seen) == 1000

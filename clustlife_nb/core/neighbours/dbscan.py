@@ -130,6 +130,28 @@ def _root(parent: Array, cell: int) -> int:
 
 
 @kernel
+def dbscan_of_pairs(xyz: Array, a: Array, b: Array, min_samples: int) -> Array:
+    """The same labels where the neighbours are listed, each pair of rows once."""
+    neighbours = np.ones(len(xyz), np.int32)
+    for pair in range(len(a)):
+        neighbours[a[pair]] += 1
+        neighbours[b[pair]] += 1
+    parent, nearest = np.arange(len(xyz)), np.full(len(xyz), -1, np.int32)
+    for pair in range(len(a)):
+        p, q = (a[pair], b[pair]) if neighbours[b[pair]] >= min_samples else (b[pair], a[pair])
+        if neighbours[p] >= min_samples and neighbours[q] >= min_samples:
+            root_p, root_q = _root(parent, p), _root(parent, q)
+            parent[max(root_p, root_q)] = min(root_p, root_q)
+        elif neighbours[q] >= min_samples and (nearest[p] < 0 or _nearer(xyz, p, q, nearest[p])):
+            nearest[p] = q
+    labels = np.empty(len(xyz), np.int32)
+    for p in range(len(xyz)):
+        core = p if neighbours[p] >= min_samples else nearest[p]
+        labels[p] = _root(parent, core) if core >= 0 else NOISE
+    return labels
+
+
+@kernel
 def _join_cells(
     xyz: Array,
     cells: Array,

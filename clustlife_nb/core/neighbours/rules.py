@@ -1,0 +1,129 @@
+"""The rules for who counts as a neighbour, besides being within reach.
+
+A new rule is a class here. If it sorts trajectories into groups, it costs no list of pairs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.neighbours.pairs import Pairs, number_runs, rows_beside
+
+
+class GroupRule(Protocol):
+    """Neighbours must be in one group."""
+
+    @property
+    def variables(self) -> Sequence[str]:
+        """What it reads from `Frames.values`."""
+
+    @property
+    def margin(self) -> int:
+        """The ticks that it looks either way."""
+
+    def groups(self, frames: Frames) -> Array:
+        """Each row's group, from 0; NOISE for none, and ABSENT where that is unknown."""
+
+
+class PairRule(Protocol):
+    """Neighbours must pass a test as a pair."""
+
+    @property
+    def margin(self) -> int:
+        """The ticks that it looks either way, beyond the rules before it."""
+
+    def passing(self, pairs: Pairs) -> Pairs:
+        """The pairs that pass."""
+
+
+@dataclass(frozen=True)
+class SameValue:
+    """`by`: both have the same value, and it is not missing."""
+
+    variables: Sequence[str]
+    margin: int = 0
+
+    def groups(self, frames: Frames) -> Array:
+        first, *others = (_codes(frames.values[name]) for name in self.variables)
+        for codes in others:
+            both = pd.factorize(first.astype(np.int64) << 32 | codes.clip(min=0))[0]
+            first = np.where((first < 0) | (codes < 0), -1, both)
+        return np.where(first < 0, ABSENT, first)
+
+
+@dataclass(frozen=True)
+class Where:
+    """`where`: it is true for both."""
+
+    variables: Sequence[str]
+    margin: int = 1
+
+    def groups(self, frames: Frames) -> Array:
+        values = np.asarray(frames.values[self.variables[0]])
+        # A condition such as "is moving" is also false where a lost fix leaves it unknown.
+        earlier, later = rows_beside(frames)
+        unknown = (np.minimum(earlier, later) == ABSENT) | (values != values)
+        holds = (values != 0) & (values == values)
+        return np.asarray((NOISE - unknown.astype(np.int8)) * ~holds)
+
+
+@dataclass(frozen=True, eq=False)
+class MaxRelativeSpeed:
+    """`max_relative_speed`: the vector from one to the other changes at most this fast."""
+
+    speed: float
+    clock: Array  # each tick's time, in the unit that the speed is per
+    margin: int = 1
+
+    def passing(self, pairs: Pairs) -> Pairs:
+        beside = pairs.earlier, pairs.later
+        speeds = _relative_speeds(pairs.a, pairs.b, pairs.xyz, *beside, pairs.tick, self.clock)
+        return pairs.where(speeds <= self.speed, doubted=np.isnan(speeds))
+
+
+@dataclass(frozen=True)
+class MinContact:
+    """`min_contact`: they pass the other rules for at least this many ticks on end."""
+
+    n_ticks: int
+
+    @property
+    def margin(self) -> int:
+        return self.n_ticks - 1
+
+    def passing(self, pairs: Pairs) -> Pairs:
+        contact = number_runs(pairs.previous())
+        is_long = np.bincount(contact) >= self.n_ticks
+        is_cut_short = np.zeros_like(is_long)
+        is_cut_short[contact[pairs.is_lost(pairs.earlier) | pairs.is_lost(pairs.later)]] = True
+        return pairs.where(is_long[contact], doubted=(is_cut_short & ~is_long)[contact])
+
+
+def _codes(values: Array | pd.Categorical) -> Array:
+    return values.codes if isinstance(values, pd.Categorical) else pd.factorize(values)[0]
+
+
+@kernel
+def _relative_speeds(
+    a: Array, b: Array, xyz: Array, earlier: Array, later: Array, tick: Array, clock: Array
+) -> Array:
+    """From the tick before to the tick after, or on the one side where both have a position."""
+    speeds = np.empty(len(a))
+    for pair in range(len(a)):
+        a0 = a1 = a[pair]
+        b0 = b1 = b[pair]
+        if min(earlier[a0], earlier[b0]) >= 0:
+            a0, b0 = earlier[a0], earlier[b0]
+        if min(later[a1], later[b1]) >= 0:
+            a1, b1 = later[a1], later[b1]
+        change2 = 0.0
+        for k in range(3):
+            change2 += ((xyz[b1, k] - xyz[a1, k]) - (xyz[b0, k] - xyz[a0, k])) ** 2
+        elapsed = clock[tick[a1]] - clock[tick[a0]]
+        speeds[pair] = np.sqrt(change2) / elapsed if a0 != a1 else np.nan
+    return speeds

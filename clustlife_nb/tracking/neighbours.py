@@ -1,0 +1,124 @@
+"""From the keywords of `detect` and `contacts` to the rules for neighbours."""
+
+import json
+from collections.abc import Sequence
+
+import xarray as xr
+
+from clustlife_nb.core.geometry import to_chord
+from clustlife_nb.core.neighbours import rules
+from clustlife_nb.core.neighbours.search import Neighbours
+from clustlife_nb.dataset.arguments import Duration, positive
+from clustlife_nb.dataset.blocks import without_clusters
+from clustlife_nb.dataset.checks import aligned, positioned
+from clustlife_nb.dataset.holes import with_every_tick
+from clustlife_nb.dataset.schema import is_geographic, kept_names
+from clustlife_nb.dataset.settings import NEIGHBOUR_RULES
+from clustlife_nb.dataset.time_axis import clock_of, whole_ticks
+
+By = str | Sequence[str] | xr.DataArray | None
+Where = str | xr.DataArray | None
+
+
+def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
+    """The Dataset without clusters or holes, holding `by` and `where`, and their names in attrs."""
+    ds = positioned(ds)
+    given = {
+        keyword: _as_variable(ds, keyword, value)
+        for keyword, value in {"by": by, "where": where}.items()
+        if isinstance(value, xr.DataArray)
+    }
+    names = {
+        keyword: [given[keyword][0]] if keyword in given else _names(ds, keyword, value)
+        for keyword, value in {"by": by, "where": where}.items()
+        if value is not None
+    }
+    # What an earlier call stored under a keyword's own name goes with that call.
+    used = [name for some in names.values() for name in some]
+    old = [k for k in ("by", "where") if ds.attrs.get(k) in (k, json.dumps([k])) and k not in used]
+    ds = with_every_tick(
+        without_clusters(ds.drop_vars(old, errors="ignore").assign(given.values()))
+    )
+    if "moving" in used and "moving" not in ds:
+        raise ValueError(
+            "`moving` was found for other ticks. Call ds = ds.clusters.motion(error_radius) again."
+        )
+    ds.attrs = {name: value for name, value in ds.attrs.items() if name not in NEIGHBOUR_RULES}
+    if "by" in names:
+        ds.attrs["by"] = json.dumps(names["by"])
+    if "where" in names:
+        ds.attrs["where"] = name = names["where"][0]
+        if ds[name].dtype.kind not in "biuf" or len(names["where"]) > 1:
+            raise ValueError(
+                f"where must be true or false at each position, but {name!r} is not. "
+                f"Give one condition, such as where=ds[{name!r}] == value."
+            )
+    return ds
+
+
+def neighbours_in(
+    ds: xr.Dataset, eps: float, min_contact: Duration, max_relative_speed: float | None
+) -> Neighbours:
+    """The rules, for a Dataset that is `ready`."""
+    _refuse_degrees_as_metres(ds, positive("eps", eps))
+    group_rules: list[rules.GroupRule] = []
+    pair_rules: list[rules.PairRule] = []
+    if "by" in ds.attrs:
+        group_rules.append(rules.SameValue(json.loads(ds.attrs["by"])))
+    if "where" in ds.attrs:
+        group_rules.append(rules.Where([ds.attrs["where"]]))
+    if max_relative_speed is not None:
+        speed = positive("max_relative_speed", max_relative_speed)
+        pair_rules.append(rules.MaxRelativeSpeed(speed, clock_of(ds)))
+    if (n_ticks := whole_ticks(ds, "min_contact", min_contact)) > 1:
+        pair_rules.append(rules.MinContact(n_ticks))  # Last, as it counts what the others pass.
+    return Neighbours(float(to_chord(eps, is_geographic(ds))), 1, group_rules, pair_rules)
+
+
+def _as_variable(ds: xr.Dataset, keyword: str, array: xr.DataArray) -> tuple[str, xr.Variable]:
+    """An array as a variable, under its own name if that is free or already its own."""
+    values, name = aligned(ds, keyword, array), array.name
+    if keyword == "where" and values.dtype.kind == "O" and array.dtype.kind == "b":
+        values = values.astype(float)  # It does not cover all the Dataset.
+    if not values.ndim:
+        raise ValueError(f"{keyword} must vary over trajectory, time or both.")
+    if isinstance(name, str) and name in _choices(ds):
+        own = ds.variables[name]
+        if own.dtype == values.dtype and own.equals(values):
+            return name, own
+    return keyword, xr.Variable(values.dims, values.data, fastpath=True)
+
+
+def _choices(ds: xr.Dataset) -> list[str]:
+    over_time = [
+        str(k) for k, v in ds.data_vars.items() if v.dims == ("time",) and k != "n_positions"
+    ]
+    return kept_names(ds) + over_time + (["moving"] if "moving" in ds else [])
+
+
+def _names(ds: xr.Dataset, keyword: str, value: object) -> list[str]:
+    names = list(value) if isinstance(value, list | tuple) and value else [value]
+    for name in names:
+        if not isinstance(name, str):
+            raise ValueError(
+                f"{keyword} must be a name or a DataArray, but is a {type(name).__name__}."
+            )
+        if name not in _choices(ds) and not (name in ds.coords and ds[name].dims == ("time",)):
+            remedy = (
+                "Find it first, with error_radius= as in ds.clusters.motion."
+                if name == "moving"
+                else f"Keep that column when reading, with keep={name!r}."
+            )
+            has = f" It has {', '.join(_choices(ds))}." if _choices(ds) else ""
+            raise ValueError(f"The Dataset has no {name!r} for {keyword}.{has} {remedy}")
+    return [str(name) for name in names]
+
+
+def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
+    diagonal = ds.attrs.get("maybe_degrees_diagonal", 0)
+    if 0 < diagonal < eps:
+        raise ValueError(
+            f"eps={eps:g} is more than the whole data is across ({diagonal:.3g}), and its x and y "
+            "look like degrees. If they are, read them with lon='x', lat='y'; "
+            "if they are planar, say so with x='x', y='y'."
+        )
