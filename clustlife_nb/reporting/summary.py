@@ -8,7 +8,7 @@ import xarray as xr
 
 from clustlife_nb.dataset.arguments import duration_text
 from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.settings import by_names
+from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, by_names
 from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.tables.events import relate
@@ -18,17 +18,9 @@ from clustlife_nb.words import counted
 
 _LENGTHS = ("parked", "eps", "max_dist_centroid", "error_radius", "cluster_radius")
 _SETTINGS = (
-    *(
-        "method",
-        "max_gap",
-        "parked",
-        "eps",
-        "estimator",
-        "min_cluster",
-        "min_samples",
-        "min_shared",
-    ),
-    *("count_strays", "max_dist_centroid", "error_radius", "cluster_radius"),
+    *("method", "max_gap", "parked", "eps", "estimator", *NEIGHBOUR_RULES),
+    *("min_cluster", "min_samples", "min_shared", "count_strays", "max_dist_centroid"),
+    *("error_radius", "cluster_radius"),
 )
 
 

@@ -14,11 +14,12 @@ from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.tables.attributes import with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table
 from clustlife_nb.tables.snapshots import snapshot_columns
 
@@ -48,7 +49,8 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     start, end = ds["time"].values[first], ds["time"].values[last]
     columns = {"start": start, "end": end, "duration": pd.Index(end - start) + step_of(ds)}
 
-    ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, "Finding fates"))
+    job = censoring_job(ds, "Finding fates")
+    ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, job))
     ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
     births, deaths = (
         ends[ends["relation"].isin(kinds)].set_index("cluster") for kinds in (BIRTHS, DEATHS)
@@ -67,7 +69,9 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     columns["turnover"] = changes / 2 / sizes.mean()
     if axes_of(ds):
         columns["distance"] = by_cluster["travelled"].sum()
-    return as_table(ds, columns, index)
+    first_rows = np.unique(found["cluster"], return_index=True)[1]
+    at_birth = {name: column[first_rows] for name, column in found.items()}
+    return as_table(ds, with_attributes(columns, at_birth), index)
 
 
 def _fates(frames: Frames, rules: Rules) -> Columns:
