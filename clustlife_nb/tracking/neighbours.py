@@ -37,7 +37,7 @@ def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
     used = [name for some in names.values() for name in some]
     old = [k for k in ("by", "where") if ds.attrs.get(k) in (k, json.dumps([k])) and k not in used]
     ds = with_every_tick(
-        without_clusters(ds.drop_vars(old, errors="ignore").assign(given.values()))
+        without_clusters(ds.drop_vars(old, errors="ignore").assign(dict(given.values())))
     )
     if "moving" in used and "moving" not in ds:
         raise ValueError(

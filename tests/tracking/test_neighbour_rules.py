@@ -112,6 +112,9 @@ def test_clusters_are_dbscan_on_those_in_contact(ds, rules, min_cluster):
     ds = jittered(ds)
     found = ds.clusters.detect(EPS, min_cluster=min_cluster, **rules)
     labels = plain_labels(ds, list(plain_contacts(ds, **rules)), min_cluster)
+    left_out = ~ds["active"].values & ("where" in rules)
+    left_out |= (ds["route"].values == "") & ("route" in rules.get("by", ()))
+    labels = labels.mask(left_out & labels.notna(), -1)
     expected = cl.from_labels(labels, min_cluster=min_cluster)
     assert (found["cluster"].values == expected["cluster"].values).all()
 
@@ -212,25 +215,18 @@ def test_the_tables_carry_the_attributes(buses, layout, tmp_path):
     ds = ds.clusters.detect(1, min_cluster=2, by=["sign", "speed"], where="moving", min_contact=2)
     ds.clusters.save(tmp_path / "run.nc")
     for run in (ds, cl.open_dataset(tmp_path / "run.nc"), replay(ds, settings_of(ds))):
-        assert run.clusters.snapshots()["sign"].tolist() == [
-            "North",
-            "North",
-            "West",
-            "North",
-            "West",
-        ]
-        assert run.clusters.snapshots()["kept_speed"].tolist() == [0, 0, 1, 0, 1]
-        assert run.clusters.lifetimes()["sign"].tolist() == ["North", "West"]
-        assert run.clusters.relate()["sign"].tolist() == ["North", "North", "West", "West"]
-        assert run.clusters.memberships()["sign"].value_counts().to_dict() == {
-            "North": 6,
-            "West": 4,
-        }
+        snapshots = run.clusters.snapshots()
+        assert snapshots["sign"].tolist() == ["North", "East", "North", "West", "North", "West"]
+        assert snapshots["kept_speed"].tolist() == [0, 1] * 3
+        assert run.clusters.lifetimes()["sign"].tolist() == ["North", "East"]
+        assert run.clusters.relate()["sign"].tolist() == ["North", "North", "East", "East"]
+        signs = run.clusters.memberships()["sign"].value_counts()
+        assert signs.to_dict() == {"North": 6, "West": 4, "East": 2}
     assert "by = sign and speed, where = moving, min_contact = 2 ticks" in str(
         ds.clusters.summary()
     )
-    table = ds.clusters.sweep(min_contact=[2, 3])
-    assert table[["min_contact", "n_clusters"]].to_numpy().tolist() == [[2, 2], [3, 1]]
+    table = ds.clusters.sweep(min_contact=[3, 4])
+    assert table[["min_contact", "n_clusters"]].to_numpy().tolist() == [[3, 2], [4, 0]]
 
 
 def test_arrays_are_kept_for_as_long_as_they_are_the_rule(buses):

@@ -53,6 +53,8 @@ class Neighbours:
             labels = dbscan_of_pairs(pairs.xyz, pairs.a, pairs.b, self.min_samples)
             leader = dbscan_of_pairs(pairs.xyz, pairs.a, pairs.b, 1)
             leader[pairs.is_doubtful] = ABSENT
+            if self.min_samples == 1:  # Then even one who was left out would be a cluster.
+                labels[np.delete(np.arange(len(labels)), self._groups(frames).rows)] = NOISE
         else:
             rows, offsets, leader = self._groups(frames)
             labels = np.full(len(leader), NOISE, np.int32)
