@@ -20,8 +20,8 @@ STEPS = {"eth": 6, "zara01": 10, "zara02": 10}  # The frames from one sample to 
 SECONDS = 0.4  # From one sample to the next, in every scene.
 SETTINGS = {
     "distance alone": {"eps": 1.25},
-    "with min_contact": {"eps": 1.5, "min_contact": 15},
-    "chosen": {"eps": 1.5, "min_contact": 15, "max_relative_speed": 1.0},
+    "chosen": {"eps": 1.5, "min_contact": 15},
+    "for short tracks": {"eps": 1.5, "min_contact": 5, "max_relative_speed": 0.5},
 }
 CHOICES = {
     "eps": [1.0, 1.25, 1.5, 1.75, 2.0],
