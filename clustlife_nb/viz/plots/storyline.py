@@ -1,0 +1,127 @@
+"""The storyline."""
+
+from collections.abc import Hashable, Iterable
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.blocks import between
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.tables.stays import places_of
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
+from clustlife_nb.viz.shapes.storyline_cast import Attribute, choose_cast, kinds_of
+
+_DIMS = ["time", "storyline"]
+_WIDTH, _WIDTH_WITH_LEGEND = 780, 660
+
+
+def storyline(
+    ds: xr.Dataset,
+    trajectories: Iterable[Hashable] | None = None,
+    *,
+    cluster: int | None = None,
+    colour: Attribute | None = None,
+    highlight: Iterable[Hashable] = (),
+    every: int | None = None,
+) -> hv.Overlay:
+    """Draw each individual as a named line, side by side with others while in one cluster.
+
+    Clusters are shaded. A line is thin while it is in no cluster, and dotted while it has no
+    position. Heights mean nothing: they are chosen so that few lines cross or bend.
+
+    Parameters
+    ----------
+    trajectories
+        The ids of up to 40. By default everyone; of more than 40, those highlighted with their
+        companions, or else the members of the largest cluster.
+    cluster
+        Show this cluster's members instead, from before its birth to after its death.
+    colour
+        The name of an attribute, such as a kept column, or a dict or Series from id to value.
+        By default each individual has a colour.
+    highlight
+        The ids of those to bring out. The other lines turn grey.
+    every
+        Show the most typical tick of every so many. By default each change is drawn if there is
+        room for it, and otherwise a note says how many ticks were taken as one.
+
+    Returns
+    -------
+    holoviews.Overlay
+
+    See Also
+    --------
+    alluvial : Clusters as bands, for any number of trajectories.
+    follow : How many of some trajectories are still together.
+
+    References
+    ----------
+    Tanahashi and Ma (2012). Design considerations for optimizing storyline visualizations. IEEE
+    Transactions on Visualization and Computer Graphics 18(12), 2679-2688.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("city").clusters.detect(50)
+    >>> plot = ds.clusters.plot.storyline(["lorry1", "lorry2", "lorry8"], highlight="lorry8")
+    >>> sorted(plot.Labels.I["text"])
+    ['lorry1', 'lorry2', 'lorry8']
+    """
+    ds = tracked(ds)
+    every = None if every is None else whole_number("every, in ticks,", every, 1)
+    cast = choose_cast(ds, trajectories, cluster, highlight)
+    ds = between(ds, *cast.ticks)
+    kinds = None if colour is None else kinds_of(ds, cast.places, colour)
+    width = _WIDTH if kinds is None else _WIDTH_WITH_LEGEND
+    shapes = storyline_shapes(
+        ds, cast.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
+    )
+    clock = Clock(ds)
+    lines = shapes.lines.assign(xs=shapes.lines["xs"].map(clock.times))
+    names = shapes.names.assign(x=clock.times(shapes.names["x"]))
+    layers = [_lines(same, bool(dotted)) for dotted, same in lines.groupby("dotted")]
+    layers += [parts.labels(same, _DIMS, str(align)) for align, same in names.groupby("align")]
+    if len(shapes.halos):
+        strips = [
+            (clock.times(np.split(xs, 2)[0]), np.split(ys, 2)[0], np.split(ys, 2)[1][::-1])
+            for xs, ys in zip(shapes.halos["xs"], shapes.halos["ys"], strict=True)
+        ]
+        layers.insert(0, parts.areas(strips, _DIMS, HALO_COLOUR))
+    if kinds is not None:
+        nowhere = clock.times([0]), [np.nan]
+        for code in sorted(set(lines["kind"] % len(kinds.names))):
+            key = hv.Curve(nowhere, *_DIMS, label=kinds.names[code])
+            look = {"line_width": 3}, {"linewidth": 2}
+            layers.append(theme.styled(key, *look, color=kinds.colours[code]))
+    return theme.framed(
+        hv.Overlay(layers),
+        TITLE + (f", by {colour}" if isinstance(colour, str) else ""),
+        note=f"{cast.note} {shapes.note}".strip(),
+        width=width,
+        height=shapes.height,
+        **clock.axis(*shapes.xlim),
+        ylim=shapes.ylim,
+        yaxis=None,
+        show_frame=False,
+        legend_position="right",
+    )
+
+
+def _lines(pieces: pd.DataFrame, dotted: bool) -> hv.Contours:
+    told = ["trajectory", "cluster", "from", "to"]
+    paths = pieces.rename(columns={"xs": _DIMS[0], "ys": _DIMS[1]})
+    columns = [*told, "colour", "thickness"]
+    lines = hv.Contours(paths[_DIMS + columns].to_dict("records"), _DIMS, columns)
+    return theme.styled(
+        lines,
+        {"line_width": "thickness", "line_dash": "dotted" if dotted else "solid"}
+        | {"hover_line_color": theme.INK, **parts.hover(*told)},
+        {"linewidth": 0.65 * hv.dim("thickness"), "linestyle": ":" if dotted else "-"},
+        color="colour",
+        show_legend=False,
+    )
