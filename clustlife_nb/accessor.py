@@ -11,6 +11,7 @@ from clustlife_nb.analysis.approach import approaching, near
 from clustlife_nb.analysis.association import association
 from clustlife_nb.analysis.compare import allen, similar
 from clustlife_nb.analysis.congestion import congestion
+from clustlife_nb.analysis.convoys import convoys
 from clustlife_nb.analysis.hotspots import hotspots, visits
 from clustlife_nb.analysis.survival import fates, survival
 from clustlife_nb.analysis.sweep import sweep
@@ -78,6 +79,7 @@ class Clusters(OfDataset):
     follow = method(follow)
     stays = method(stays)
     association = method(association)
+    convoys = method(convoys)
 
     # Lineage
     links = method(links)
