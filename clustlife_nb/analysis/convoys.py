@@ -9,18 +9,17 @@ import xarray as xr
 
 from clustlife_nb.core.convoys import Convoys, ends_in_doubt, find_convoys, path_lengths
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
-from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian, to_chord
+from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
+from clustlife_nb.core.relations.parties import chains
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 from clustlife_nb.dataset.arguments import Duration, whole_number
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic, names_of
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
 from clustlife_nb.tables.columns import as_table
 
@@ -77,7 +76,7 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     ds = tracked(ds)
     min_members = whole_number("min_members", min_members, 1)
     min_ticks = ticks_lasting(ds, "min_duration", min_duration)
-    job = Job("Following members", before=1, after=1)
+    job = censoring_job(ds, "Following members")._replace(after=1)
     members = collect(partial(_members, eps=rules_of(ds).eps), ds, job)
     ticks = offsets_of(np.bincount(members["tick"], minlength=ds.sizes["time"]))
     snapshot = members["is_first"].cumsum() - 1
@@ -143,15 +142,10 @@ def _parties(frames: Frames, snapshots: Snapshots, other_row: Array, eps: float 
     A party is a cluster, or members in no cluster that are still chained within `eps`.
     """
     parties = np.where(other_row < 0, ABSENT, snapshots.of_row[other_row])
-    if eps is None or not frames.points.shape[1]:
-        return parties
     snapshot = owners(snapshots.offsets)
     has_lost = np.bincount(snapshot[other_row < 0], minlength=len(snapshots.tick)) > 0
     free = (parties == NOISE) & has_lost[snapshot]  # Only there can parties matter.
-    xyz = to_cartesian(frames.points[other_row[free]], frames.geographic)
-    offsets = np.unique(offsets_of(free)[snapshots.offsets])
-    chains, _ = dbscan(xyz, offsets, float(to_chord(eps, frames.geographic)), 1)
-    parties[free] = len(snapshots.tick) + chains
+    parties[free] = len(snapshots.tick) + chains(frames, other_row[free], snapshot[free], eps)
     return parties
 
 

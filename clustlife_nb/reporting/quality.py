@@ -55,6 +55,7 @@ class Quality:
     unbridged: float | None
 
     def __repr__(self) -> str:
+        """Give a line for each figure."""
         width = max(len(label) for label, _ in self.lines) + 2
         return "\n".join(f"{label:<{width}}{text}" for label, text in self.lines)
 

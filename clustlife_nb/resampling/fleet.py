@@ -98,7 +98,7 @@ def split_off_constants(fleet: Fleet) -> tuple[Fleet, dict[str, Array]]:
     if not fleet.kept:
         return fleet, {}
     places, least, most = map(np.concatenate, zip(*fleet.each(_kept_ranges), strict=True))
-    changes, least = (least < most).any(axis=0), least[np.argsort(places)]
+    changes, least = np.asarray((least < most).any(axis=0)), least[np.argsort(places)]
     changing, constant = {}, {}
     for column, (name, levels) in enumerate(fleet.kept.items()):
         if changes[column]:

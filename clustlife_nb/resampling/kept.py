@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Levels = pd.Series | None
 
+_MISSING: dict[str, str | bool] = {"O": "", "b": False}
 _LARGEST_EXACT = 2**53  # of the whole numbers that a float holds
 
 
@@ -46,7 +47,7 @@ def as_variable(
     lookup = _for_netcdf(levels)
     if lookup.dtype.kind in "iu" and np.abs(lookup).max() > _LARGEST_EXACT:
         lookup = _for_netcdf(levels.astype(str))
-    lookup = np.append(lookup, {"O": "", "b": False}.get(lookup.dtype.kind, np.nan))
+    lookup = np.append(lookup, _MISSING.get(lookup.dtype.kind, np.nan))
     if isinstance(values, np.ndarray):
         # The cells share a few strings. Without fastpath, xarray would copy one for each cell.
         return xr.Variable(dims, _look_up(lookup, values), fastpath=True)

@@ -120,7 +120,9 @@ def _read_parquet(paths: list[Path]) -> dd.DataFrame:
 
 def _survey(raw: Raw) -> _Survey:
     codes, ids = parse_ids(raw.roles["trajectory"])
-    counts = pd.Series(np.bincount(codes + 1, minlength=len(ids) + 1)[1:], pd.Index(ids, "str"))
+    counts = pd.Series(
+        np.bincount(codes + 1, minlength=len(ids) + 1)[1:], pd.Index(ids, dtype="str")
+    )
     last_id = [*ids, ""][codes[-1]] if len(codes) else None
     kept = {
         name: (column[:0] if pa.types.is_floating(column.type) else column).unique()
@@ -144,7 +146,7 @@ def _kept_codes(surveys: list[_Survey]) -> tuple[dict[str, pd.Series], dict[str,
 
 def _rows_by_id(surveys: list[_Survey]) -> pd.Series:
     """How many rows each id has. A last row of totals is no trajectory's."""
-    counts = pd.concat([survey.counts for survey in surveys]).groupby(level=0).sum()
+    counts: pd.Series = pd.concat([survey.counts for survey in surveys]).groupby(level=0).sum()
     last = next((survey.last_id for survey in surveys[::-1] if survey.last_id is not None), "")
     return counts.drop(last) if last.lower() in TOTALS and counts[last] == 1 else counts
 
@@ -206,7 +208,7 @@ def _as_fleet(
         cleaned.map(partial(_as_tracks, places)),
         named.categories,
         axes_in(firsts[0]),
-        np.result_type(*(fix["time"].dtype for fix in firsts)),
+        np.result_type(*(fix["time"].to_numpy() for fix in firsts)),
         kept,
         {},
     )

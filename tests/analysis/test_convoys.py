@@ -149,6 +149,16 @@ def test_every_layout_gives_the_same(layout, smooth):
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
 
 
+def test_a_lost_value_of_by_is_no_parting():
+    ds = on_a_line(*np.zeros((3, 5)))
+    for sign, censored in ("", True), ("South", False):
+        signs = np.full((3, 5), "North", object)
+        signs[0, 3:] = sign
+        run = ds.assign(sign=(ds["x"].dims, signs)).clusters.detect(1, by="sign")
+        found = run.clusters.convoys(3, 2)
+        assert found[["end", "right_censored"]].to_numpy().tolist() == [[2, censored]]
+
+
 def test_metres_dates_and_an_empty_table():
     times = pd.date_range("2024-05-01", periods=3, freq="1min", tz="UTC")
     rows = [

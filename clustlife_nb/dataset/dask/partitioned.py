@@ -71,7 +71,9 @@ class Partitioned(Generic[Part]):
 def _pack(folder: SpillFolder | None, pieces: dict[int, Result]) -> pd.DataFrame:
     """A row for each piece, as bytes: Dask's shuffle then moves few rows, all of one type."""
     packed = [pickle.dumps(piece, pickle.HIGHEST_PROTOCOL) for piece in pieces.values()]
-    column = pd.array(folder.write(packed) if folder else packed, pd.ArrowDtype(pa.large_binary()))
+    column = pd.Series(
+        folder.write(packed) if folder else packed, dtype=pd.ArrowDtype(pa.large_binary())
+    )
     return pd.DataFrame({"group": pd.array(list(pieces), "int64"), "piece": column})
 
 
