@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from clustlife_nb.viz.plots import Plots
 
 
-@xr.register_dataset_accessor("clusters")  # type: ignore[no-untyped-call]
+@xr.register_dataset_accessor("clusters")
 class Clusters(OfDataset):
     """Find, follow and look at the clusters in a Dataset of trajectories."""
 

@@ -17,7 +17,7 @@ class Stops:
 
     def __init__(self, n_series: int, min_stop: int) -> None:
         self._min_stop = min_stop
-        self._state = np.zeros((n_series, 3)), np.full(n_series, -2), np.zeros(n_series, np.int64)
+        self._state = [np.zeros((n_series, 3)), np.full(n_series, -2), np.zeros(n_series, int)]
 
     def moving(self, xyz: Array, series: Array, tick: Array, radius: Array, n_rows: int) -> Array:
         """For the first `n_rows` Cartesian points: 1 moving, 0 stopped, NaN unknown.
@@ -26,9 +26,9 @@ class Stops:
         long a stop goes on, and are given again with the next block.
         """
         rows = xyz, series.astype(np.int32), tick.astype(np.int64), np.array(radius, float)
-        ages = _ages(*(column[:n_rows] for column in rows), *self._state)
+        ages = _ages(*[column[:n_rows] for column in rows] + self._state)
         if n_rows < len(xyz):
-            ahead = _ages(*(column[n_rows:] for column in rows), *map(np.copy, self._state))
+            ahead = _ages(*[column[n_rows:] for column in rows] + [a.copy() for a in self._state])
             ages = np.concatenate([ages, ahead])
         return _moving(ages, rows[1], len(self._state[0]), self._min_stop)[:n_rows]
 

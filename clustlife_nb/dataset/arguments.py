@@ -90,11 +90,11 @@ def duration_text(length: pd.Timedelta | float) -> str:
     if not isinstance(length, pd.Timedelta):
         return f"{length:.12g}"
     units = ("D", "h", "min", "s", "ms", "us", "ns")
-    unit = next(unit for unit in units if not length % pd.Timedelta(1, unit))
-    return f"{length // pd.Timedelta(1, unit)}{unit}"
+    unit = next(unit for unit in units if not length % pd.Timedelta(f"1{unit}"))
+    return f"{length // pd.Timedelta(f'1{unit}')}{unit}"
 
 
-def moment(name: str, value: object, datetimes: bool) -> Any:
+def moment(name: str, value: Any, datetimes: bool) -> Any:
     """A time on the Dataset's clock: a naive Timestamp in UTC, or a float."""
     try:
         if not datetimes:

@@ -1,6 +1,7 @@
 """What a Dataset of trajectories holds."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -53,7 +54,7 @@ def make_dataset(
     described = {axis: dict(ATTRS[axis]) for axis in positions}
     if units := attrs.get("length_units"):
         for axis in described.keys() & _STANDARD_NAMES:
-            described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": units}
+            described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": str(units)}
     clock = {"standard_name": "time", "axis": "T"} if times.dtype.kind == "M" else {}
     ds = xr.Dataset(
         {
@@ -94,10 +95,10 @@ def is_geographic(ds: xr.Dataset) -> bool:
     return axes_of(ds) == ("lon", "lat")
 
 
-def blank_of(dtype: np.dtype[np.generic]) -> object:
+def blank_of(dtype: np.dtype[np.generic]) -> Any:
     """What a variable of this type holds where there is no position."""
     blanks = {"f": np.nan, "i": ABSENT, "O": "", "U": ""}
-    return dtype.type("NaT") if dtype.kind in "Mm" else blanks.get(dtype.kind, False)  # type: ignore[call-arg]
+    return dtype.type("NaT") if dtype.kind in "Mm" else blanks.get(dtype.kind, False)
 
 
 def length_units(ds: xr.Dataset) -> str:

@@ -132,8 +132,8 @@ def rebuilt_estimator(text: str) -> Any:
         if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
             keywords = {str(k.arg): ast.literal_eval(k.value) for k in call.keywords}
             for module in map(import_module, ("sklearn.cluster", "sklearn.mixture")):
-                if hasattr(kind := getattr(module, call.func.id, None), "fit_predict"):
-                    return kind(**keywords)
+                if hasattr(getattr(module, call.func.id, None), "fit_predict"):
+                    return getattr(module, call.func.id)(**keywords)
     except (SyntaxError, ValueError, TypeError):
         pass
     raise ValueError(

@@ -71,7 +71,7 @@ def tick_of(ds: xr.Dataset, time: object) -> int:
     """The place of a time on the axis. A datetime without a zone is UTC, as the axis is."""
     times = ds.indexes["time"]
     wanted = moment("time", time, has_datetimes(ds))
-    tick = int(times.get_indexer([wanted], method="nearest")[0])
+    tick = int(times.get_indexer(pd.Index([wanted]), method="nearest")[0])
     if abs(times[tick] - wanted) > step_of(ds) * (0 if has_datetimes(ds) else 1e-6):
         raise ValueError(
             f"There is no tick at {time}. The nearest is {times[tick]}; "

@@ -11,7 +11,7 @@ from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.dataset.blocks import Columns
 from clustlife_nb.dataset.schema import axes_of
 
-RELATION = pd.CategoricalDtype(RELATIONS)
+RELATION = pd.CategoricalDtype(list(RELATIONS))
 
 
 def position_columns(ds: xr.Dataset, points: Array) -> dict[str, Array]:

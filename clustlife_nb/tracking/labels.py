@@ -48,7 +48,7 @@ def from_labels(
     rules = checked_rules(min_cluster, min_shared, count_strays)
     if isinstance(labels, xr.DataArray) and labels.ndim == 2:
         time_first = labels.dims[0] == "time" or labels.dims[1] == "trajectory"
-        labels = (labels.T if time_first else labels).to_pandas()
+        labels = pd.DataFrame((labels.T if time_first else labels).to_pandas())
     if not isinstance(labels, pd.DataFrame) or labels.empty:
         raise ValueError(
             "labels must be a DataFrame or a two-dimensional DataArray, with a row for each "
@@ -71,7 +71,7 @@ def _times(columns: pd.Index) -> tuple[pd.Index, str | None]:
     """The columns as numbers or as naive UTC, and their zone."""
     times = columns.infer_objects()
     if times.dtype.kind == "O":  # As a CSV header gives them.
-        times = pd.to_numeric(columns, errors="coerce")
+        times = pd.Index(pd.to_numeric(columns.to_numpy(), errors="coerce"))
         if times.hasnans:
             times = pd.to_datetime(columns, format="ISO8601", errors="coerce")
     if times.hasnans or times.has_duplicates or times.dtype.kind not in "Miuf":
@@ -79,6 +79,6 @@ def _times(columns: pd.Index) -> tuple[pd.Index, str | None]:
             "The columns of labels must be distinct times, as numbers or datetimes, "
             f"but they begin {list(columns[:3])}. Rename them, as with labels.columns = range(...)."
         )
-    if getattr(times, "tz", None) is None:
+    if not isinstance(times, pd.DatetimeIndex) or times.tz is None:
         return times, None
     return times.tz_convert(None), str(times.tz)

@@ -109,7 +109,7 @@ def _list_pairs(
                 pairs[0, found], pairs[1, found] = order[p], order[q]  # Kept if near: no branch.
                 found += x * x + y * y + z * z <= reach2
                 if found == pairs.shape[1]:
-                    return found
+                    return int(found)
     return found
 
 

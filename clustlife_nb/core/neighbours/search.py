@@ -37,8 +37,7 @@ class Neighbours:
     @property
     def margin(self) -> int:
         """The ticks either way that a tick's neighbours depend on."""
-        rules = *self.group_rules, *self.pair_rules
-        return sum(rule.margin for rule in rules)
+        return sum(r.margin for r in self.group_rules) + sum(r.margin for r in self.pair_rules)
 
     @property
     def variables(self) -> list[str]:

@@ -40,7 +40,7 @@ def as_values(flat: Array) -> Values:
 
 def as_array(values: Values) -> Array:
     if isinstance(values, pd.Categorical):
-        return np.append(values.categories.to_numpy(object), np.array([""], object))[values.codes]
+        return np.array([*values.categories, ""], object).take(values.codes)
     return values
 
 
