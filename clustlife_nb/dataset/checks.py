@@ -101,8 +101,21 @@ def aligned(ds: xr.Dataset, name: str, array: xr.DataArray) -> xr.Variable:
     return array.variable
 
 
+def life_span(ds: xr.Dataset, id: int) -> tuple[int, int]:
+    """A cluster's first tick and its last, or an error if the Dataset has no such cluster."""
+    ticks = storage_of(tracked(ds)).ticks_with(whole_number("A cluster's id", id, 0))
+    if not len(ticks):
+        raise no_such_cluster(id)
+    return int(ticks[0]), int(ticks[-1])
+
+
 def checked_id(ds: xr.Dataset, id: int) -> int:
     """The id, if the Dataset has such a cluster."""
-    if not (tracked(ds)["cluster"] == whole_number("A cluster's id", id, 0)).any():
-        raise no_such_cluster(id)
+    life_span(ds, id)
     return int(id)
+
+
+def around(ds: xr.Dataset, id: int) -> xr.Dataset:
+    """A cluster's ticks and one more at each end, which hold all its rows of any table."""
+    first, last = life_span(ds, id)
+    return storage_of(tracked(ds)).window(max(first - 1, 0), min(last + 2, ds.sizes["time"]))

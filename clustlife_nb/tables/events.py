@@ -9,12 +9,12 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING, RELATIONS
-from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.events import Events, find_events
 from clustlife_nb.core.relations.identity import Rules
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.snapshots import centres, find_snapshots
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
-from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.dataset.checks import around, tracked
 from clustlife_nb.dataset.schema import axes_of, names_of
 from clustlife_nb.dataset.settings import by_names, rules_of
 from clustlife_nb.tables.attributes import shared_values, with_attributes
@@ -56,29 +56,7 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
     2    START        1         ()         14
     3   DETACH        1       (0,)         14
     """
-    ds = tracked(ds)
-    names, by = names_of(ds), by_names(ds)
-    work = partial(_events, rules=rules_of(ds), names=names, singles=_singles(names), by=by)
-    found = collect(work, ds, censoring_job(ds, "Relating", by))
-    columns = {
-        "time": ds["time"].values[found["tick"]],
-        "relation": pd.Categorical.from_codes(found["relation"], dtype=RELATION),
-        "cluster": found["cluster"],
-        # As a Series, or pandas would scan the tuples for a better type.
-        "others": pd.Series(found["others"], dtype=object, copy=False),
-        "members": pd.Series(found["members"], dtype=object, copy=False),
-        "n_members": found["n_members"],
-        "censored": found["censored"],
-        **position_columns(ds, found["centre"]),
-    }
-    if "moving" in ds and axes_of(ds):
-        states = snapshot_columns(ds)
-        tick = found["tick"].astype(np.int64) - (found["relation"] >= len(ARRIVING))
-        keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
-        columns["moving"] = cluster_motion(ds, states)[
-            keys.searchsorted(tick << 32 | found["cluster"])
-        ]
-    return as_table(ds, with_attributes(columns, found))
+    return _event_table(tracked(ds))
 
 
 def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
@@ -105,13 +83,43 @@ def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifecycle(0)["relation"].tolist()
     ['SPLIT', 'END']
     """
-    id, events = checked_id(ds, id), relate(ds)
-    return events[events["cluster"] == id].reset_index(drop=True)
+    return _event_table(around(ds, id), id)
 
 
-def _events(frames: Frames, rules: Rules, names: Array, singles: Array, by: list[str]) -> Columns:
+def _event_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
+    names, by = names_of(ds), by_names(ds)
+    work = partial(
+        _events, rules=rules_of(ds), names=names, singles=_singles(names), by=by, only=only
+    )
+    found = collect(work, ds, censoring_job(ds, "Relating", by))
+    columns = {
+        "time": ds["time"].values[found["tick"]],
+        "relation": pd.Categorical.from_codes(found["relation"], dtype=RELATION),
+        "cluster": found["cluster"],
+        # As a Series, or pandas would scan the tuples for a better type.
+        "others": pd.Series(found["others"], dtype=object, copy=False),
+        "members": pd.Series(found["members"], dtype=object, copy=False),
+        "n_members": found["n_members"],
+        "censored": found["censored"],
+        **position_columns(ds, found["centre"]),
+    }
+    if "moving" in ds and axes_of(ds):
+        states = snapshot_columns(ds, only)
+        tick = found["tick"].astype(np.int64) - (found["relation"] >= len(ARRIVING))
+        keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
+        columns["moving"] = cluster_motion(ds, states)[
+            keys.searchsorted(tick << 32 | found["cluster"])
+        ]
+    return as_table(ds, with_attributes(columns, found))
+
+
+def _events(
+    frames: Frames, rules: Rules, names: Array, singles: Array, by: list[str], only: int | None
+) -> Columns:
     snapshots = find_snapshots(frames)
     events = find_events(frames, snapshots, rules)
+    if only is not None:
+        events = _some(events, np.flatnonzero(snapshots.cluster[events.snapshot] == only))
     cluster = snapshots.cluster[events.snapshot].astype(np.int64)
     # Within a block, 64 bits are ample for the three.
     key = (events.tick.astype(np.int64) << 31 | cluster) * len(RELATIONS) + events.relation
@@ -132,6 +140,13 @@ def _events(frames: Frames, rules: Rules, names: Array, singles: Array, by: list
         "centre": centre.take(offsets_of(eventful)[events.snapshot[order]], axis=0),
         **shared_values(frames, snapshots, events.snapshot[order], by),
     }
+
+
+def _some(events: Events, rows: Array) -> Events:
+    members = events.members[select_runs(offsets_of(events.n_members), rows)[0]]
+    others = events.others[select_runs(offsets_of(events.n_others), rows)[0]]
+    each = (column[rows] for column in events[:5])
+    return Events._make([*each, members, events.n_others[rows], others])
 
 
 def _singles(names: Array) -> Array:

@@ -19,7 +19,7 @@ from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.checks import around, tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import by_names
 from clustlife_nb.dataset.storage import Job
@@ -51,8 +51,16 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.snapshots()["n_members"].tolist()
     [40, 32, 4, 4]
     """
-    ds = tracked(ds)
-    found = snapshot_columns(ds)
+    return _snapshot_table(tracked(ds))
+
+
+def snapshots_of(ds: xr.Dataset, id: int) -> pd.DataFrame:
+    """One cluster's rows of `snapshots`, without the work for the others."""
+    return _snapshot_table(around(ds, id), id)
+
+
+def _snapshot_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
+    found = snapshot_columns(ds, only)
     times = ds["time"].values
     columns = {"time": times[found["tick"]], "cluster": found["cluster"]}
     columns["n_members"] = found["n_members"]
@@ -66,9 +74,13 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
     return as_table(ds, with_attributes(columns, found))
 
 
-def snapshot_columns(ds: xr.Dataset) -> Columns:
+def snapshot_columns(ds: xr.Dataset, only: int | None = None) -> Columns:
     """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
-    return collect(_snapshots, ds, Job("Measuring clusters", variables=by_names(ds)))
+
+    def of_block(frames: Frames) -> Columns:
+        return _snapshots(frames if only is None else frames.where(frames.cluster == only))
+
+    return collect(of_block, ds, Job("Measuring clusters", variables=by_names(ds)))
 
 
 def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:

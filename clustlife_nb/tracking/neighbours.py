@@ -117,8 +117,10 @@ def _names(ds: xr.Dataset, keyword: str, value: object) -> list[str]:
 def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
     diagonal = ds.attrs.get("maybe_degrees_diagonal", 0)
     if 0 < diagonal < eps:
+        columns = json.loads(ds.attrs.get("read_quality", "{}")).get("columns", {})
+        x, y = columns.get("x", "x"), columns.get("y", "y")
         raise ValueError(
             f"eps={eps:g} is more than the whole data is across ({diagonal:.3g}), and its x and y "
-            "look like degrees. If they are, read them with lon='x', lat='y'; "
-            "if they are planar, say so with x='x', y='y'."
+            f"look like degrees. If they are, read them with lon={x!r}, lat={y!r}; "
+            f"if they are planar, say so with x={x!r}, y={y!r}."
         )

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numba
+import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
@@ -99,6 +100,10 @@ class Storage(ABC):
     @abstractmethod
     def id_sums(self) -> Array:
         """Each tick's checksum."""
+
+    def ticks_with(self, id: int) -> Array:
+        """The ticks at which a cluster exists."""
+        return np.flatnonzero((self.ds.variables["cluster"] == id).any("trajectory").values)
 
     def window(self, start: int, stop: int) -> xr.Dataset:
         return self.ds.isel(time=slice(start, stop))

@@ -77,6 +77,10 @@ class Ragged(Storage):
     def id_sums(self) -> Array:
         return id_sums(self.ds["cluster"].values, self.offsets)
 
+    def ticks_with(self, id: int) -> Array:
+        rows = np.flatnonzero(self.ds["cluster"].values == id)
+        return np.unique(self.offsets.searchsorted(rows, "right") - 1)
+
     def window(self, start: int, stop: int) -> xr.Dataset:
         rows = slice(*self.offsets[[start, stop]])
         return self.ds.isel({"time": slice(start, stop), RAGGED: rows})
