@@ -10,6 +10,7 @@ from clustlife_nb.dataset.arguments import duration_text
 from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, by_names
 from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
@@ -30,6 +31,7 @@ class Summary:
 
     lines: list[str]
     counts: pd.DataFrame
+    methods: str
 
     def __repr__(self) -> str:
         table = self.counts.map("{:,}".format).rename_axis(None).to_string(col_space=9)
@@ -52,7 +54,8 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
     -------
     Summary
         It prints as text, and shows as HTML in a notebook. Its `counts` has a row for each
-        relation, with the events that were `seen` and those that are `censored`.
+        relation, with the events that were `seen` and those that are `censored`. Its `methods` is
+        a paragraph for a paper, which gives every setting in whole sentences.
 
     See Also
     --------
@@ -80,7 +83,7 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
         *effects(ds),
         f"{counted(len(events), 'event')}, {censored}.",
     ]
-    return Summary(lines, counts(events))
+    return Summary(lines, counts(events), methods_paragraph(ds))
 
 
 def effects(ds: xr.Dataset) -> list[str]:

@@ -1,0 +1,100 @@
+"""A run's settings as a paragraph for the methods section of a paper."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.dataset.arguments import duration_text
+from clustlife_nb.dataset.schema import length_units
+from clustlife_nb.dataset.settings import Settings, by_names, settings_of
+from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.reporting.quality import gap_summary
+from clustlife_nb.words import counted
+
+_INTERPOLATION = {
+    "linear": "by linear interpolation between fixes",
+    "next": "taking the next fix",
+    "previous": "taking the previous fix",
+    "nearest": "taking the nearest fix",
+}
+
+
+def methods_paragraph(ds: xr.Dataset) -> str:
+    """Say in whole sentences what was done, with every setting that the result depends on."""
+    settings, times = settings_of(ds), ds.indexes["time"]
+    how = f", {_INTERPOLATION[ds.attrs['method']]}" if "method" in ds.attrs else ""
+    sentences = [
+        f"We analysed {counted(ds.sizes['trajectory'], 'trajectory')} from {times[0]} to "
+        f"{times[-1]}{clock_name(ds)} with clustlife_nb {version('clustlife_nb')}.",
+        f"Positions were taken at a step of {duration_text(step_of(ds))}{how}.",
+        *(f"The limit {sentence}" for sentence in gap_summary(ds)),
+        *_clustering(ds, settings),
+        *_tracking(ds, settings),
+        "Events that a lost signal could explain were marked as censored.",
+    ]
+    return " ".join(sentences)
+
+
+def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
+    if settings.error_radius is not None:
+        radius = _length(ds, settings.error_radius)
+        yield (
+            "A trajectory counted as stopped while it stayed within "
+            + (f"its error radius (median {radius})" if "error_radius" in ds else radius)
+            + " of one place"
+            + (f" for at least {settings.min_stop}" if settings.min_stop else "")
+            + (
+                f", and a cluster within {_length(ds, r)}."
+                if (r := settings.cluster_radius)
+                else "."
+            )
+        )
+    least = f"Clusters had at least {counted(settings.min_cluster, 'member')}"
+    if settings.eps is None:
+        by = f", and were found at each step by {settings.estimator}" if settings.estimator else ""
+        yield f"{least}{by}."
+        return
+    conditions = [f"were at most {_length(ds, settings.eps)} apart"]
+    if by_names(ds):
+        conditions.append(f"had the same value of {' and '.join(map(repr, by_names(ds)))}")
+    if settings.where:
+        state = (
+            "moving"
+            if settings.where == "moving"
+            else f"selected by the variable '{settings.where}'"
+        )
+        conditions.append(f"were both {state}")
+    if speed := settings.max_relative_speed:
+        per = "per second" if has_datetimes(ds) else "per unit of time"
+        conditions.append(f"had a relative speed of at most {_length(ds, speed)} {per}")
+    lasting = (
+        "" if settings.min_contact == 1 else f", for at least {settings.min_contact} steps on end"
+    )
+    *others, last = conditions
+    yield f"Two were neighbours if they {', '.join(others) + ' and ' if others else ''}{last}{lasting}."
+    yield (
+        f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
+        f"min_samples = {settings.min_samples or settings.min_cluster}."
+    )
+
+
+def _tracking(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
+    strays = "counting" if settings.count_strays else "not counting"
+    limit = settings.max_dist_centroid
+    yield (
+        "Following Portugal, Alencar and Cowan (2019), clusters at consecutive steps were the "
+        f"same one if they shared at least {settings.min_shared * 100:g}% of the members of each, "
+        f"{strays} those who came or went on their own"
+        + (f", and if their centres were at most {_length(ds, limit)} apart." if limit else ".")
+    )
+    if settings.windows:
+        windows = " and then ".join(
+            counted(int(n), "step") for n in np.ravel(ds.attrs["smooth_window"])
+        )
+        yield f"Changes of membership that were undone within {windows} were removed."
+
+
+def _length(ds: xr.Dataset, length: float) -> str:
+    return f"{length:g} {length_units(ds) or 'units'}"
