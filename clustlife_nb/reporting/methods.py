@@ -73,7 +73,8 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
         "" if settings.min_contact == 1 else f", for at least {settings.min_contact} steps on end"
     )
     *others, last = conditions
-    yield f"Two were neighbours if they {', '.join(others) + ' and ' if others else ''}{last}{lasting}."
+    listed = f"{', '.join(others)} and {last}" if others else last
+    yield f"Two were neighbours if they {listed}{lasting}."
     yield (
         f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
         f"min_samples = {settings.min_samples or settings.min_cluster}."
