@@ -45,3 +45,17 @@ def drive_figure_7(page):
 
     page.locator(".min_shared .noUi-handle").press("ArrowRight")
     expect(page.locator(".tabulator-row").first).to_contain_text("SPLIT")
+
+
+def expect_all_in_view(page):
+    """The plots, the whole page of events and the working are in the window, and none is hidden."""
+    explorer = page.locator(".explorer")
+    expect(explorer.get_by_text("ringed on the map")).to_be_visible()
+    for part in (
+        *explorer.locator(".bk-Figure").all(),
+        explorer.locator(".tabulator-row").last,
+        explorer.get_by_role("button", name="Download"),
+        explorer.get_by_text("Identity", exact=True),
+        explorer.get_by_text("Relations", exact=True),
+    ):
+        expect(part).to_be_in_viewport(ratio=0.98)

@@ -1,9 +1,12 @@
 """What the explorer's two plots share. They are Bokeh's own, so a redraw only sends new data."""
 
+import json
+import textwrap
 from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+import panel as pn
 from bokeh.events import Tap
 from bokeh.models import (
     ColumnDataSource,
@@ -16,46 +19,89 @@ from bokeh.models import (
 )
 from bokeh.plotting import figure
 
+from clustlife_nb.apps.explorer.look import FILL, share
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
 
-HEIGHT = 350  # Of the frames, in pixels.
 REACH = 8  # How near a click must be, in pixels.
-PLAIN_AXIS = {"axis_label_text_font_style": "normal", "minor_tick_line_color": None}
+PLAIN_AXIS = {
+    "axis_label_text_font_style": "normal",
+    "axis_label_text_font_size": "11px",
+    "axis_label_standoff": 1,
+    "major_label_standoff": 2,
+    "major_tick_out": 3,
+    "minor_tick_line_color": None,
+}
 # A zoom is many small moves. Only the last is passed on, through the figure's tags.
 _WHEN_AT_REST = """
 clearTimeout(plot._resting)
 const {x0, y0, x1, y1} = cb_obj
 plot._resting = setTimeout(() => plot.tags = [[x0, y0], [x1, y1]], 200)
 """
+_MEASURE = """
+clearTimeout(source._measuring)
+source._measuring = setTimeout(() => {
+  const size = [source.inner_width, source.inner_height]
+  if (Math.min(...size) > 0) ruler.value = JSON.stringify(size)
+}, 100)
+"""
 
 
 class Canvas:
     """A figure with a title, a note, and layers that are filled from tables."""
 
-    def __init__(self, moves: str, **options: object) -> None:
+    def __init__(self, moves: str, size: tuple[int, int], **options: object) -> None:
         # With Ctrl only, so that the wheel still scrolls the page.
         zoom = WheelZoomTool(dimensions=moves, zoom_on_axis=False, modifiers={"ctrl": True})
         tools = ["pan" if moves == "both" else "xpan", zoom]
-        options |= {"x_range": Range1d(), "y_range": Range1d(), "frame_height": HEIGHT}
+        options |= {"x_range": Range1d(), "y_range": Range1d(), "sizing_mode": "stretch_both"}
         self.figure = figure(title="", tools=tools, toolbar_location=None, **options)
         self.figure.toolbar.active_scroll = zoom
         for axis in self.figure.axis:
             axis.update(**PLAIN_AXIS)
         self.figure.grid.grid_line_color = theme.GRID_COLOUR
-        self.figure.title.update(text_color=theme.INK, text_font_size="14px", standoff=0)
-        self.note = Title(text_font_size="11px", text_font_style="normal", standoff=4)
+        self.figure.title.update(text_color=theme.INK, text_font_size="13px", standoff=0)
+        self.note = Title(text_font_size="11px", text_font_style="normal", standoff=2)
         self.note.text_color = theme.FAINT_INK
         self.figure.above.insert(0, self.note)
+        self.pane = pn.pane.Bokeh(self.figure, **FILL)
+        self.ruler = pn.widgets.TextInput(visible=False)
+        self.layout = pn.Column(self.pane, self.ruler, styles=share(1), **FILL)
+        self.size = size  # Of the frame, in pixels, until the browser says what it is.
         self.sources: dict[str, ColumnDataSource] = {}
         self._unsent: dict[str, pd.DataFrame | None] = {}
 
-    def listen(self, tapped: Callable[[Tap], None], moved: Callable[[Array], None]) -> None:
-        """Pass on a click, and the two corners of the view when the user has moved it."""
+    def listen(
+        self,
+        tapped: Callable[[Tap], None],
+        moved: Callable[[Array], None],
+        resized: Callable[[tuple[int, int]], None],
+    ) -> None:
+        """Pass on a click, the corners of the view when the user has moved it, and a new size."""
+        # Not by Bokeh's own callbacks: of several in one message, a notebook runs only the first.
+        self.pane.jscallback({"ruler": self.ruler}, inner_width=_MEASURE, inner_height=_MEASURE)
+        self.ruler.param.watch(lambda text: resized(tuple(json.loads(text.new))), "value")
         self.figure.on_event("tap", tapped)
         at_rest = CustomJS(args={"plot": self.figure}, code=_WHEN_AT_REST)
         self.figure.js_on_event("rangesupdate", at_rest)
         self.figure.on_change("tags", lambda attr, old, new: moved(np.array(new, float)))
+
+    def fit(self, size: tuple[int, int]) -> bool:
+        """Take note of the frame's size, if it differs enough for labels to need spacing again."""
+        differs = abs(np.divide(size, self.size) - 1).max() > 0.15
+        self.size = size if differs else self.size
+        return bool(differs)
+
+    def pixel(self) -> Array:
+        """Give the width and height of a pixel, in the units of the axes."""
+        ranges = self.figure.x_range, self.figure.y_range
+        return np.asarray(np.divide([each.end - each.start for each in ranges], self.size))
+
+    def tell(self, title: str, note: str, lines: int) -> None:
+        """Set the title, and a note of just so many lines, so that the frame keeps its size."""
+        parts = textwrap.wrap(note, max(self.size[0] // 5, 20), max_lines=lines, placeholder=" …")
+        self.figure.title.text = theme.plain(title, "bokeh")
+        self.note.text = theme.plain("\n".join([*parts, *[" "] * lines][:lines]), "bokeh")
 
     def layer(self, name: str, columns: str) -> ColumnDataSource:
         """Add an empty source with these columns."""

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import panel as pn
 import xarray as xr
 
 from clustlife_nb.analysis.tuning import suggest_eps
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.settings import MOTION, Settings, settings_of
-from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.parts import round_below
+from clustlife_nb.apps.explorer.look import WIDE, small
+from clustlife_nb.dataset.schema import axes_of, kept_names, length_units
+from clustlife_nb.dataset.settings import MOTION, NEIGHBOUR_RULES, Settings, settings_of
+from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 
-_CLEAR = ".bk-input { background: none; }"
-
-
-_NAMES = "eps", "min_cluster", "min_shared", "count_strays", "window", "error_radius"
+_SLIDERS = "eps", "min_cluster", "min_shared", "count_strays", "window", "error_radius"
+_FIELD = ".bk-input { background: none; min-height: 0; height: 18px; padding: 0 0 0 4px; }"
 
 
 def first_settings(ds: xr.Dataset) -> Settings:
@@ -33,59 +33,87 @@ class Controls:
     """Widgets for the settings that users change most. The others stay as they are."""
 
     def __init__(self) -> None:
-        look = {"width": 160, "margin": (6, 12, 4, 12)}
-        length = {"fixed_start": 0, "format": "0[.][000000]", **look}
-        length["width"] = 190
+        look = {"width": 100, "margin": (2, 9, 2, 11)}
+        length = look | {"fixed_start": 0, "format": "0[.][000000]", "width": 160}
         self.eps = pn.widgets.EditableFloatSlider(**length)
-        look["margin"] = (7, 12, 4, 12)
-        self.min_cluster = pn.widgets.IntSlider(label="min_cluster", start=1, end=20, **look)
-        self.min_shared = pn.widgets.FloatSlider(label="min_shared", start=0.05, step=0.05, **look)
-        self.count_strays = pn.widgets.Checkbox(label="count_strays", margin=(16, 12, 4, 12))
-        self.window = pn.widgets.IntSlider(label="smooth (ticks)", end=20, **look)
+        self.min_cluster = pn.widgets.IntSlider(label="min_cluster", start=1, **look)
+        self.min_shared = pn.widgets.FloatSlider(label="min_shared", step=0.05, **look)
+        self.count_strays = pn.widgets.Checkbox(label="count_strays", margin=(12, 4))
+        self.window = pn.widgets.IntSlider(label="smooth (ticks)", **look)
         self.error_radius = pn.widgets.EditableFloatSlider(**length)
         for slider in self.eps, self.error_radius:
             (field,) = slider.select(pn.widgets.FloatInput)
-            field.param.update(width=80, stylesheets=[*field.stylesheets, _CLEAR])
-        self.widgets = [getattr(self, name) for name in _NAMES]
-        for name, widget in zip(_NAMES, self.widgets, strict=True):
+            field.param.update(width=65, stylesheets=[*field.stylesheets, _FIELD])
+        self.by = small(pn.widgets.MultiChoice(label="by (same value)", width=240))
+        self.where = small(pn.widgets.Select(label="where (true)", width=130))
+        self.min_contact = small(
+            pn.widgets.IntInput(label="min_contact (ticks)", start=1, width=120)
+        )
+        self.max_relative_speed = small(pn.widgets.FloatInput(placeholder="no limit", width=170))
+        self.widgets = {name: getattr(self, name) for name in (*_SLIDERS, *NEIGHBOUR_RULES)}
+        for name, widget in self.widgets.items():
             widget.css_classes = [name]  # To find it by in a page.
+        rules = pn.FlexBox(
+            *map(self.widgets.get, NEIGHBOUR_RULES), margin=(0, 6), visible=False, **WIDE
+        )
+        self.toggle = small(pn.widgets.Toggle(label="Neighbour rules"))
+        self.toggle.link(rules, value="visible")
+        self.layout = pn.Column(pn.FlexBox(*map(self.widgets.get, _SLIDERS), **WIDE), rules, **WIDE)
 
-    def start_from(self, ds: xr.Dataset, own: Settings) -> None:
-        """Show a Dataset's own settings, on scales that suit it."""
-        self._own = own
-        reach = own.eps or own.error_radius or 50
+    def start_from(self, ds: xr.Dataset, first: Settings, now: Settings) -> None:
+        """Show the settings `now`, on scales that suit those that the data came with."""
+        reach = first.eps or first.error_radius or 50
         step = round_below(reach / 20)
         for name, low, high in ("eps", step, 4 * reach), ("error_radius", 0, 2 * reach):
-            value = getattr(own, name) or low
-            getattr(self, name).param.update(
-                label=theme.length_label(ds, name),
+            value = getattr(now, name) or low
+            self.widgets[name].param.update(
+                label=length_label(ds, name),
                 start=min(low, value),
                 end=max(high, value),
                 step=step,
                 value=value,
             )
-        self.min_cluster.param.update(end=max(20, own.min_cluster), value=own.min_cluster)
-        self.min_shared.param.update(start=min(0.05, own.min_shared), value=own.min_shared)
-        window = max((each for each in own.windows if isinstance(each, int)), default=0)
+        self.min_cluster.param.update(end=max(20, now.min_cluster), value=now.min_cluster)
+        self.min_shared.param.update(start=min(0.05, now.min_shared), value=now.min_shared)
+        window = max((each for each in now.windows if isinstance(each, int)), default=0)
         self.window.param.update(end=max(20, window), value=window)
-        self.count_strays.value = own.count_strays
+        self.count_strays.value = now.count_strays
         # Clusters that DBSCAN did not make cannot be made again here.
-        self.eps.visible = own.eps is not None
-        self.min_cluster.disabled = own.eps is None
-        self.window.disabled = own.eps is None and window > 0
+        self.eps.visible = first.eps is not None
+        self.min_cluster.disabled = first.eps is None
+        self.window.disabled = first.eps is None and bool(first.windows)
         self.error_radius.visible = bool(axes_of(ds))
-        self._first = [widget.value for widget in self.widgets]
+        self._show_rules(ds, first, now)
+        self._start = now, {name: widget.value for name, widget in self.widgets.items()}
 
     def settings(self) -> Settings:
-        """Give the Dataset's own settings, but for the widgets that were moved."""
-        # A slider's 0.8 may be 0.8000000000000002, which 32 of 40 would not reach.
-        moved: dict[str, Any] = {
-            name: float(f"{widget.value:.12g}") if isinstance(widget.value, float) else widget.value
-            for name, widget, first in zip(_NAMES, self.widgets, self._first, strict=True)
-            if widget.value != first
-        }
+        """Give the settings that were shown at the start, but for the widgets that were moved."""
+        settings, values = self._start
+        moved: dict[str, Any] = {}
+        for name, widget in self.widgets.items():
+            if (value := widget.value) != values[name]:
+                # A slider's 0.8 may be 0.8000000000000002, which 32 of 40 would not reach.
+                moved[name] = float(f"{value:.12g}") if isinstance(value, float) else value
         if (window := moved.pop("window", None)) is not None:
             moved["windows"] = (window,) if window else ()
         if moved.get("error_radius") == 0:
             moved |= dict.fromkeys(MOTION)
-        return replace(self._own, **moved)
+        moved |= {
+            name: moved[name] or getattr(Settings, name) for name in moved.keys() & NEIGHBOUR_RULES
+        }
+        return replace(settings, **moved)
+
+    def _show_rules(self, ds: xr.Dataset, first: Settings, now: Settings) -> None:
+        by = np.atleast_1d(now.by or []).tolist()
+        own = [*np.atleast_1d(first.by or []).tolist(), *filter(None, [first.where])]
+        names = list(dict.fromkeys([*kept_names(ds), *own, "moving"]))
+        conditions = [name for name in names if name == "moving" or ds[name].dtype.kind in "biuf"]
+        self.by.param.update(options=names, value=by)
+        self.where.param.update(options=["", *conditions], value=now.where or "")
+        self.min_contact.value = now.min_contact
+        unit = f"{length_units(ds)}/s" if has_datetimes(ds) and length_units(ds) else ""
+        self.max_relative_speed.param.update(
+            label=with_units("max_relative_speed", unit), value=now.max_relative_speed
+        )
+        is_used = any(getattr(now, name) != getattr(Settings, name) for name in NEIGHBOUR_RULES)
+        self.toggle.param.update(value=is_used, visible=first.eps is not None)

@@ -1,6 +1,5 @@
 """The explorer's map."""
 
-import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
@@ -9,16 +8,15 @@ import pandas as pd
 import xarray as xr
 from bokeh.models import CustomJSTickFormatter
 
-from clustlife_nb.apps.explorer.canvas import HEIGHT, REACH, Canvas, span
+from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.frame import map_frame
-from clustlife_nb.viz.plots.view import NO_POSITIONS, View, view_of, whole_view
+from clustlife_nb.viz.shapes.map import map_frame
+from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of, whole_view
 
-WIDTH = 430
 _SURROUNDINGS = 8  # A close-up is at least this many times eps high.
 _TICKS = "return String(+(wrap ? tick - 360 * Math.round(tick / 360.000001) : tick).toFixed(6))"
 
@@ -27,10 +25,11 @@ class MapView(Canvas):
     """The positions and clusters at one tick."""
 
     def __init__(self) -> None:
-        super().__init__("both", frame_width=WIDTH, min_border_left=70)
+        super().__init__("both", (480, 340), min_border_left=40, min_border_right=12)
         plot = self.figure
         plot.xaxis.formatter = CustomJSTickFormatter(code=_TICKS, args={"wrap": False})
         plot.yaxis.formatter.use_scientific = False
+        plot.yaxis.major_label_orientation = "vertical"
         for axis in plot.axis:
             axis.ticker.desired_num_ticks = 4
 
@@ -51,12 +50,28 @@ class MapView(Canvas):
             ink = {"fill_color": None, "line_color": theme.INK}
             plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
         self.labels()
+        followed = self.layer("followed", "x y trajectory")
+        plot.scatter(
+            "x",
+            "y",
+            marker="star",
+            size=17,
+            fill_color="gold",
+            line_color=theme.INK,
+            source=followed,
+        )
+        tag = {"text_font_size": "12px", "text_font_style": "bold", "text_baseline": "middle"}
+        tag |= {"text_color": theme.INK, "background_fill_color": "white"}
+        plot.text("x", "y", "trajectory", x_offset=11, **tag, source=followed)
         self.whole: View | None = None
         self.view: View | None = None
 
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
-        self.whole = _filling(whole_view(ds, side=WIDTH)) if axes_of(ds) else None
+        self.whole = None
+        if axes_of(ds):
+            self._data = whole_view(ds)
+            self.whole = self._filling(self._data)
         self.figure.axis.visible = self.figure.grid.visible = self.whole is not None
         if self.whole is not None:
             self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = self.whole.axis_labels
@@ -75,8 +90,27 @@ class MapView(Canvas):
         if self.view is not None:
             self.view = replace(self.view, low=corners[0], high=corners[1])
 
+    def fit(self, size: tuple[int, int]) -> bool:
+        """Keep a metre as tall as it is wide in a frame of another size, at the same scale."""
+        old, self.size = self.size, size
+        if self.whole is not None and self.view is not None:
+            is_whole = self.view is self.whole
+            self.whole = self._filling(self._data)
+            self.look(self.whole if is_whole else self._around(self.view, self.view.pixel))
+        return bool(abs(np.divide(size, old) - 1).max() > 0.15)
+
+    def keep_in_sight(self, ds: xr.Dataset, tick: int, trajectory: Hashable) -> None:
+        """Move the map to a trajectory if that is near its edge or beyond."""
+        if self.view is None:
+            return
+        frames = frames_of(between(ds, tick, tick + 1))
+        xy = self.view.project(frames.points[frames.trajectory == places_of(ds, [trajectory])])
+        middle, across = (self.view.low + self.view.high) / 2, self.view.high - self.view.low
+        if (abs(xy - middle) > 0.3 * across).any():
+            self.look(replace(self.view, low=xy[0] - across / 2, high=xy[0] + across / 2))
+
     def close_in(
-        self, ds: xr.Dataset, tick: int, cluster: int, trajectories: Sequence[Hashable] = ()
+        self, ds: xr.Dataset, tick: int, cluster: int | None, trajectories: Sequence[Hashable] = ()
     ) -> None:
         """Look at a cluster and some trajectories at a tick and the one before."""
         if self.whole is None:
@@ -85,25 +119,33 @@ class MapView(Canvas):
         wanted = np.isin(frames.trajectory, places_of(ds, trajectories))
         points = frames.points[wanted | (frames.cluster == cluster)]
         points = points[np.isfinite(points).all(axis=1)]
-        near = view_of(ds, points, side=HEIGHT)
-        view = _filling(near, _SURROUNDINGS * ds.attrs.get("eps", 0))
+        if not len(points):
+            return
+        near = view_of(ds, points, side=min(self.size))
+        view = self._filling(near, _SURROUNDINGS * ds.attrs.get("eps", 0))
         # A view that is hardly closer is not worth losing one's bearings for.
         closer = (view.pixel * view.ground)[0] < 0.7 * (self.whole.pixel * self.whole.ground)[0]
         outside = not self.whole.holds(self.whole.project(points)).all()
         self.look(view if closer or outside else self.whole)
 
-    def draw(self, ds: xr.Dataset, tick: int, ringed: Sequence[Hashable]) -> None:
-        """Show a tick, with rings round some trajectories."""
+    def draw(
+        self, ds: xr.Dataset, tick: int, ringed: Sequence[Hashable], followed: Hashable | None
+    ) -> None:
+        """Show a tick, with rings round some trajectories and a star on one."""
         if self.view is None:
             self.fill(**dict.fromkeys(self.sources))
-            self.figure.title.text, self.note.text = "", NO_POSITIONS
+            self.tell("", NO_POSITIONS, 1)
             return
         frame = map_frame(ds, tick, self.view)
         # A margin, so that the map is not empty at its edges while it is dragged.
         spare = (self.view.high - self.view.low) / 2
         around = replace(self.view, low=self.view.low - spare, high=self.view.high + spare)
         points = frame.points[around.holds(frame.points[["x", "y"]].to_numpy())]
+        starred = frame.points[
+            frame.points["trajectory"].isin([] if followed is None else [str(followed)])
+        ]
         self.fill(
+            followed=starred,
             trails=frame.trails,
             clusters=frame.clusters[frame.clusters["cluster"].isin(points["cluster"])],
             free=points[points["cluster"] < 0],
@@ -112,10 +154,10 @@ class MapView(Canvas):
             rings=points[points["trajectory"].isin([*map(str, ringed)])],
             ids=frame.labels.assign(ink=theme.INK),
         )
-        self.figure.title.text = frame.title
-        self.note.text = textwrap.fill(
-            frame.note + (" Stopped ones have a black dot." if "moving" in ds else ""), 80
-        )
+        notes = [frame.note, "Dotted: stopped."] if "moving" in ds else [frame.note]
+        if followed is not None and starred.empty:
+            notes.insert(0, f"{followed} has no position.")
+        self.tell(frame.title, " ".join(notes), 1)
 
     def cluster_at(self, x: float, y: float) -> int | None:
         """Find the cluster of the nearest member, if one is in reach."""
@@ -133,13 +175,15 @@ class MapView(Canvas):
         digits = 1 - int(np.floor(np.log10(self.view.pixel.min())))
         return tuple(np.round([*self.view.low, *self.view.high], digits).tolist())
 
+    def _filling(self, view: View, least_height: float = 0) -> View:
+        """Widen a view to the shape of the frame."""
+        ground = (view.high - view.low) * view.ground / self.size
+        return self._around(view, max(*ground, least_height / self.size[1]) / view.ground)
 
-def _filling(view: View, least_height: float = 0) -> View:
-    """Widen the view to the shape of our frame."""
-    frame = np.array([WIDTH, HEIGHT])
-    pixel = max(*((view.high - view.low) * view.ground / frame), least_height / HEIGHT)
-    middle, half = (view.low + view.high) / 2, frame / 2 * pixel / view.ground
-    return replace(view, low=middle - half, high=middle + half, width=WIDTH, height=HEIGHT)
+    def _around(self, view: View, pixel: Array) -> View:
+        middle, half = (view.low + view.high) / 2, pixel * self.size / 2
+        width, height = self.size
+        return replace(view, low=middle - half, high=middle + half, width=width, height=height)
 
 
 def _stopped(ds: xr.Dataset, tick: int) -> Array | pd.Index:

@@ -1,95 +1,118 @@
 """The table of events, its filters, and its download."""
 
-from collections.abc import Callable
+from collections.abc import Hashable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import panel as pn
 import xarray as xr
 
+from clustlife_nb.apps.explorer.look import WIDE, Text, small, typed
 from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.io.write import write_table
-from clustlife_nb.viz import theme
+from clustlife_nb.viz.shapes.scales import time_label
 
-_PAGE = 8
+PAGE = 6
+_TURNS = {"First": -(10**12), "Prev": -1, "Next": 1, "Last": 10**12}
 _COMPACT = """
 .tabulator-cell, .tabulator-col-title { font-size: 12px; }
 .tabulator-row { cursor: pointer; }
+.tabulator .tabulator-row .tabulator-cell { padding: 3px 4px; }
+.tabulator .tabulator-header .tabulator-col .tabulator-col-content { padding: 2px 4px; }
 """
 
 
 class EventTable:
-    """`events` are the rows of `relate` that pass the filters."""
+    """`events` are the rows of `relate` that pass the filters. Only one page of them is drawn."""
 
     def __init__(self) -> None:
-        self.relations = pn.widgets.MultiChoice(
-            options=list(RELATIONS), placeholder="All relations", width=170, margin=(9, 5)
+        self.relations = small(
+            pn.widgets.MultiChoice(options=list(RELATIONS), placeholder="All relations", **WIDE)
         )
-        self.cluster = pn.widgets.TextInput(placeholder="Cluster", width=75, margin=(9, 5))
-        self.member = pn.widgets.TextInput(placeholder="Trajectory", width=100, margin=(9, 5))
-        self.censored = pn.widgets.Checkbox(label="with censored", value=True, margin=(18, 5))
-        self.filters = self.relations, self.cluster, self.member, self.censored
-        self.download = pn.widgets.FileDownload(
-            callback=self._as_csv, filename="events.csv", label="Download", width=90, margin=(10, 5)
+        self.cluster = small(pn.widgets.TextInput(placeholder="Cluster", width=60))
+        self.censored = pn.widgets.Checkbox(label="with censored", value=True, margin=(6, 3))
+        self.filters = self.relations, self.cluster, self.censored
+        self.download = small(
+            pn.widgets.FileDownload(callback=self._as_csv, filename="events.csv", label="Download")
         )
         self.rows = pn.widgets.Tabulator(
             pd.DataFrame(),
-            pagination="remote",
-            page_size=_PAGE,
             selectable=1,
             disabled=True,
             show_index=False,
             sortable=False,
             layout="fit_data_stretch",
-            # Tabulator would fit these to the first page, and cut later ones off.
-            widths={"relation": 140, "others": 100},
-            width=650,
-            margin=(0, 5),
+            row_height=24,
+            height=24 * PAGE + 29,
+            margin=(0, 3),
             stylesheets=[_COMPACT],
             configuration={"placeholder": "There are no such events."},
+            **WIDE,
         )
-        self.layout = pn.Column(pn.Row(*self.filters, self.download), self.rows)
-        self.events = pd.DataFrame()
+        self.turners = [small(pn.widgets.Button(label=label)) for label in _TURNS]
+        self.count = Text(align="center")
+        self.layout = pn.Column(
+            pn.Row(*self.filters, **WIDE),
+            self.rows,
+            pn.Row(*self.turners, self.count, self.download, **WIDE),
+            margin=(0, 5),
+            **WIDE,
+        )
+        self.events, self.page = pd.DataFrame(), 0
 
-    def show(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
-        """Filter the events, and show their first page."""
+    def show(self, ds: xr.Dataset, events: pd.DataFrame, member: Hashable | None) -> None:
+        """Filter the events, also by a member, and show their first page."""
         self.code = []
         if relations := list(self.relations.value):
             events = events[events["relation"].isin(relations)]
             self.code.append(f"events = events[events['relation'].isin({relations!r})]")
-        if text := self.cluster.value.strip():
-            cluster = int(text) if text.isdecimal() else text
+        if self.cluster.value.strip():
+            cluster = typed(self.cluster.value)
             events = events[events["cluster"] == cluster]
             self.code.append(f"events = events[events['cluster'] == {cluster!r}]")
-        if text := self.member.value:
-            ids = {str(id): id for id in ds.indexes["trajectory"].tolist()}
-            id = ids.get(text, ids.get(text.strip(), text))
-            events = events.loc[[id in members for members in events["members"]]]
-            self.code.append(f"events = events.loc[[{id!r} in ids for ids in events['members']]]")
+        if member is not None:
+            events = events.loc[[member in ids for ids in events["members"]]]
+            self.code.append(
+                f"events = events.loc[[{member!r} in ids for ids in events['members']]]"
+            )
         if not self.censored.value:
             events = events[~events["censored"]]
             self.code.append("events = events[~events['censored']]")
-        self.events = events
-        self.rows.param.update(value=_readable(ds, events), selection=[], page=1)
+        self._ds, self.events = ds, events
+        self._turn(0)
+
+    def turn(self, label: str) -> None:
+        """Turn to the page that a button names."""
+        self._turn(self.page + _TURNS[label])
 
     def turn_to(self, time: np.datetime64 | float) -> None:
         """Show the page with the first event from that time on."""
-        row = min(int((self.events["time"] < time).sum()), max(len(self.events) - 1, 0))
-        self.rows.page = row // _PAGE + 1
+        self._turn(int((self.events["time"] < time).sum()) // PAGE)
 
     def chosen(self) -> pd.Series | None:
         """Give the selected event, or None."""
-        return self.events.iloc[self.rows.selection[0]] if self.rows.selection else None
+        rows = self.rows.selection
+        return self.events.iloc[PAGE * self.page + rows[0]] if rows else None
 
     def choose(self, like: pd.Series) -> None:
         """Select the first event of that time, relation and cluster, and turn to its page."""
         keys = ["time", "relation", "cluster", "censored"]
-        row = int((self.events[keys] == like[keys]).all(axis=1).argmax())
-        self.rows.param.update(page=row // _PAGE + 1, selection=[row])
+        page, row = divmod(int((self.events[keys] == like[keys]).all(axis=1).argmax()), PAGE)
+        self._turn(page)
+        self.rows.selection = [row]
+
+    def _turn(self, page: int) -> None:
+        last = max(len(self.events) - 1, 0) // PAGE
+        self.page = min(max(page, 0), last)
+        shown = self.events[PAGE * self.page :][:PAGE]
+        self.rows.param.update(value=_readable(self._ds, shown), selection=[])
+        self.count.say(f"Page {self.page + 1:,} of {last + 1:,}")
+        for button in self.turners:
+            button.disabled = self.page == (0 if _TURNS[button.label] < 0 else last)
 
     def _as_csv(self) -> BytesIO:
         with TemporaryDirectory() as folder:
@@ -99,25 +122,20 @@ class EventTable:
 
 
 def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
-    def worded(column: str, words: Callable[[Any], str]) -> pd.Index:
-        codes, distinct = pd.factorize(events[column], use_na_sentinel=False)
-        return pd.Index([*map(words, distinct)], dtype=object).take(codes)
-
-    columns: dict[str, pd.Index | list[str]] = {
-        theme.time_label(ds): worded("time", str),
-        "relation": worded("relation", str)
-        + worded("censored", lambda is_: " (censored)" if is_ else ""),
-        "cluster": worded("cluster", str),
-        "others": worded(
-            "others", lambda ids: ", ".join(map(str, ids[:2])) + (", …" if len(ids) > 2 else "")
-        ),
+    relations = events["relation"].astype(str)
+    ends = ds.indexes["time"][[0, -1]]
+    is_one_day = has_datetimes(ds) and ends[0].date() == ends[1].date()
+    columns = {
+        time_label(ds): (events["time"].dt.time if is_one_day else events["time"]).astype(str),
+        "relation": relations.mask(events["censored"], relations + " (censored)"),
+        "cluster": events["cluster"].astype(str),
+        "others": events["others"].map(_first_few),
     }
     if "moving" in events:
-        columns["state"] = worded(
-            "moving", lambda state: {0: "stopped", 1: "moving"}.get(state, "")
-        )
-    columns["members"] = [
-        f"{ids[0]} and {len(ids) - 1} more" if len(ids) > 1 else str(ids[0])
-        for ids in events["members"]
-    ]
-    return pd.DataFrame(columns)
+        columns["state"] = events["moving"].map({0: "stopped", 1: "moving"}).fillna("")
+    columns["members"] = events["members"].map(_first_few)
+    return pd.DataFrame(columns, dtype=object).reset_index(drop=True)
+
+
+def _first_few(ids: tuple[Hashable, ...]) -> str:
+    return ", ".join(map(str, ids)) if len(ids) < 4 else f"{ids[0]} and {len(ids) - 1:,} more"

@@ -135,7 +135,7 @@ def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: 
         for direction, edge in ((BACK, 0), (FORWARD, members.n_ticks - 1)):
             flows = count_flows(members, snapshots, direction)
             is_tied = snapshots.tick == edge
-            is_tied[flows.own[(flows.other >= 0) & (flows.n_members >= rules.min_cluster)]] = True
+            is_tied[flows.own[flows.large(rules.min_cluster)]] = True
             has_loose_end[snapshots.cluster[~is_tied]] = True
         dissolved = (is_brief & has_loose_end)[members.cluster]
         if not dissolved.any():

@@ -63,12 +63,13 @@ def storyline_shapes(
     every: int | None = None,
     kinds: Kinds | None = None,
     highlighted: Array | None = None,
+    quick: bool = False,
 ) -> Storyline:
     """Lay out the trajectories at some sorted places on their axis, in a frame of so many pixels.
 
     Without a height, the frame is as high as its lines need. See `plot.storyline` for the rest.
     """
-    moments, note = _moments(ds, places, width, every, kinds)
+    moments, note = _moments(ds, places, width, every, kinds, quick)
     n_ticks, top = ds.sizes["time"], moments.y.max()
     height = height or int(np.clip(10.5 * top + 30, max(90, 13 * len(places)), 600))
     names = ds.indexes["trajectory"][places].astype(str)
@@ -118,7 +119,7 @@ def storyline_shapes(
 
 
 def _moments(
-    ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None
+    ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None, quick: bool
 ) -> tuple[Moments, str]:
     found = collect(partial(_rows, places=places), ds, "Following")
     n_ticks = ds.sizes["time"]
@@ -139,7 +140,7 @@ def _moments(
     # A group is named after its first line.
     first = (ids[:, :, None] == ids[:, None]).argmax(axis=2)
     groups = np.where(ids >= 0, first, np.arange(len(places)))
-    y = place_lines(groups, order_lines(groups))
+    y = place_lines(groups, order_lines(groups, quick))
     return Moments(np.append(starts[is_new], n_ticks), ids, codes, y), note
 
 

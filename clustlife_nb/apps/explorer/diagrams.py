@@ -1,0 +1,239 @@
+"""The two diagrams that the timeline can show. Each fills its own layers from the plots' shapes."""
+
+from collections.abc import Hashable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from bokeh.models import Legend, LegendItem
+
+from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
+from clustlife_nb.apps.explorer.code import call
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.tables.stays import places_of
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.shapes.alluvial import SINGLES, Alluvial, alluvial_shapes
+from clustlife_nb.viz.shapes.labels import LINE_HEIGHT
+from clustlife_nb.viz.shapes.scales import Clock, round_below
+from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, Storyline, storyline_shapes
+from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES, choose_cast
+
+
+class Choice(NamedTuple):
+    """What the user has picked out, or what lies under a click."""
+
+    cluster: int | None = None
+    trajectory: Hashable | None = None
+    mark: pd.Series | None = None
+
+
+class Bands:
+    """The alluvial diagram."""
+
+    layers = "ribbons", "bands", "chosen", "ids", "marks", "key"
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
+        plot.patches(
+            "xs", "ys", color="colour", alpha=0.45, source=layer("ribbons", "xs ys colour")
+        )
+        bands = layer("bands", "xs ys colour cluster max_members")
+        canvas.tooltip(
+            plot.patches("xs", "ys", color="colour", source=bands), "cluster", "max_members"
+        )
+        edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
+        plot.patches("xs", "ys", **edge, source=layer("chosen", "xs ys"))
+        canvas.labels()
+        style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
+        columns = "x y marker wide fill edge relation"
+        marks = layer("marks", f"{columns} cluster n_members censored")
+        told = "relation", "cluster", "n_members", "censored"
+        canvas.tooltip(plot.scatter("x", "y", **style, source=marks), *told)
+        # Marks that are nowhere, for the legend alone.
+        key = plot.scatter("x", "y", **style, source=layer("key", columns))
+        legend = Legend(items=[LegendItem(label={"field": "relation"}, renderers=[key])])
+        legend.update(label_text_font_size="10px", border_line_color=None, padding=0, spacing=0)
+        legend.update(location="top", margin=2, label_standoff=0, label_height=14, glyph_height=14)
+        plot.add_layout(legend, "right")
+        self.shapes: Alluvial | None = None
+
+    def draw(
+        self, ds: xr.Dataset, events: pd.DataFrame, choice: Choice, view: float | None
+    ) -> Array | None:
+        """Draw the largest clusters and the chosen one, in a view so many steps long, if it is set.
+
+        Return the ends of the time axis in steps, unless the view is to stay.
+        """
+        canvas, times, chosen = self._canvas, ds["time"].values, choice.cluster
+        events = events[(times[0] < events["time"]) & (events["time"] <= times[-1])]
+        there = [chosen] if chosen is not None and (ds["cluster"] == chosen).any() else []
+        width, height = canvas.size
+        lay_out = partial(alluvial_shapes, ds, include=there, events=events, height=height)
+        shapes = lay_out(width=width)
+        if shapes and view and (share := np.ptp(shapes.steps) / view) < 0.8:
+            shapes = lay_out(width=max(int(share * width), 1))
+        self.shapes = shapes
+        canvas.figure.yaxis.visible = shapes is not None
+        # The default would leave out a small chosen cluster, so the Python must name them all.
+        self._ids = shapes.bands["cluster"].tolist() if there and shapes and shapes.note else []
+        title = "Clusters and the flows between them"
+        if shapes is None:
+            canvas.fill(**dict.fromkeys(self.layers))
+            canvas.tell(
+                title, "There are no clusters. Try a larger eps or a smaller min_cluster.", 2
+            )
+            return None
+        marks = _styled(shapes.marks.assign(x=along(shapes.marks["x"])))
+        key = shapes.marks.drop_duplicates("relation").sort_values("relation")
+        canvas.fill(
+            ribbons=_placed(shapes.ribbons),
+            bands=_placed(shapes.bands),
+            ids=shapes.labels.assign(x=along(shapes.labels["x"])),
+            marks=marks,
+            key=_styled(key.assign(x=np.nan, censored=False)),
+        )
+        span(canvas.figure.y_range, *shapes.ylim)
+        # Heights mean nothing, but thicknesses do: the axis is cut down to a scale bar.
+        bar = int(round_below(max(np.ptp(shapes.ylim) / 4, 1)))
+        ends = (np.mean(shapes.ylim) + np.array([-bar, bar]) / 2).tolist()
+        labels = {ends[0]: "0", ends[1]: str(bar)}
+        canvas.figure.yaxis[0].update(bounds=tuple(ends), ticker=ends, major_label_overrides=labels)
+        hollow = " Hollow marks are censored." if marks["censored"].any() else ""
+        canvas.tell(title, (shapes.note + hollow).strip(), 2)
+        return None if view else np.array(shapes.steps)
+
+    def outline(self, cluster: int | None) -> bool:
+        """Draw an edge round a cluster's band, and say whether it has one."""
+        if self.shapes is None:
+            return False
+        band = self.shapes.bands[self.shapes.bands["cluster"] == cluster]
+        self._canvas.fill(chosen=_placed(band))
+        return bool(len(band))
+
+    def under(self, x: float, y: float, now: float) -> Choice:
+        """Find the mark at a point, or else the cluster at that height at the time `now`."""
+        if self.shapes is None:
+            return Choice()
+        bands, marks, (across, up) = self.shapes.bands, self.shapes.marks, self._canvas.pixel()
+        apart = np.hypot((along(marks["x"]) - x) / across, (marks["y"].to_numpy() - y) / up)
+        if len(marks) and apart.min() <= REACH:
+            return Choice(mark=marks.iloc[apart.argmin()])
+        off = abs(bands["y"] - y) - bands["max_members"] / 2
+        off = off[(along(bands["start"]) <= now) & (now <= along(bands["end"])) & (off < 3 * up)]
+        return Choice(int(bands["cluster"][off.idxmin()]) if len(off) else None)
+
+    def code(self, events: str) -> str:
+        """Write the call that draws the same."""
+        return (
+            f"alluvial({self._ids}, events={events})" if self._ids else f"alluvial(events={events})"
+        )
+
+
+class Lines:
+    """The storyline."""
+
+    layers = "halos", "glow", "lines", "dotted", "names"
+
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
+        plot.patches("xs", "ys", color=HALO_COLOUR, source=layer("halos", "xs ys"))
+        plot.multi_line("xs", "ys", color="#FFE89A", line_width=9, source=layer("glow", "xs ys"))
+        told = "trajectory", "cluster", "from", "to"
+        look = {"color": "colour", "line_width": "thickness", "hover_line_color": theme.INK}
+        for name, dash in ("lines", "solid"), ("dotted", "dotted"):
+            source = layer(name, f"xs ys colour thickness {' '.join(told)}")
+            canvas.tooltip(
+                plot.multi_line("xs", "ys", **look, line_dash=dash, source=source), *told
+            )
+        look = {"text_font_size": "10px", "text_align": "align", "text_baseline": "middle"}
+        names = layer("names", "x y text ink align")
+        plot.text("x", "y", "text", color="ink", **look, source=names)
+        self.shapes: Storyline | None = None
+
+    def draw(
+        self, ds: xr.Dataset, events: pd.DataFrame, choice: Choice, view: float | None
+    ) -> Array | None:
+        """Draw everyone, or of too many those round the choice. Return the time axis's ends."""
+        canvas, self._clock = self._canvas, Clock(ds)
+        self._highlight = [] if choice.trajectory is None else [choice.trajectory]
+        is_there = choice.cluster is not None and bool((ds["cluster"] == choice.cluster).any())
+        is_cast = is_there and not self._highlight and ds.sizes["trajectory"] > MOST_LINES
+        cast = choose_cast(ds, None, choice.cluster if is_cast else None, self._highlight)
+        self._ids, self._is_everyone = ds.indexes["trajectory"][cast.places].tolist(), not cast.note
+        self.shapes = shapes = storyline_shapes(
+            ds, cast.places, *canvas.size, highlighted=places_of(ds, self._highlight), quick=True
+        )
+        lines = self._in_time(shapes.lines)
+        names = shapes.names.assign(x=along(self._clock.times(shapes.names["x"])))
+        if len(cast.places) * (LINE_HEIGHT - 3) > canvas.size[1]:  # Hover names the others.
+            rank = names.groupby("align")["y"].rank()
+            is_followed = names["text"].isin([*map(str, self._highlight)])
+            names = names[(rank % 2 == 1) | is_followed]
+        canvas.fill(
+            halos=self._in_time(shapes.halos),
+            lines=lines[~lines["dotted"]],
+            dotted=lines[lines["dotted"]],
+            names=names,
+        )
+        canvas.figure.yaxis.visible = False
+        span(canvas.figure.y_range, *shapes.ylim)
+        canvas.tell(TITLE, f"{cast.note} {shapes.note}".strip(), 2)
+        return np.array(shapes.xlim)
+
+    def outline(self, cluster: int | None) -> bool:
+        """Light up a cluster's lines. The layout stays, even if it has none."""
+        if self.shapes is not None:
+            lines = self.shapes.lines
+            self._canvas.fill(glow=self._in_time(lines[lines["cluster"] == str(cluster)]))
+        return True
+
+    def under(self, x: float, y: float, now: float) -> Choice:
+        """Find the cluster at a point; on a name or a lone line, the trajectory."""
+        if self.shapes is None:
+            return Choice()
+        moments, ticks = self.shapes.moments, along(self._clock.times(self._clock.ticks))
+        moment = moments.edges.searchsorted(abs(ticks - now).argmin(), "right") - 1
+        heights, ids = moments.y[moment], moments.cluster[moment]
+        first, last = along(self._clock.times([-0.5, self._clock.ticks[-1] + 0.5]))
+        if not first <= x <= last:
+            heights = np.split(self.shapes.names["y"].to_numpy(), 2)[int(x > last)]
+            ids = np.full_like(ids, -1)
+        line = abs(heights - y).argmin()
+        if abs(heights[line] - y) > max(REACH * self._canvas.pixel()[1], 0.5):
+            return Choice()
+        return Choice(int(ids[line])) if ids[line] >= 0 else Choice(trajectory=self._ids[line])
+
+    def code(self, events: str) -> str:
+        """Write the call that draws the same."""
+        look = {"highlight": self._highlight} if self._highlight else {}
+        return call("storyline", *([] if self._is_everyone else [self._ids]), **look)
+
+    def _in_time(self, shapes: pd.DataFrame) -> pd.DataFrame:
+        return _placed(shapes.assign(xs=shapes["xs"].map(self._clock.times)))
+
+
+def along(times: Array | pd.Series) -> Array:
+    """Give times as Bokeh counts them: dates in milliseconds."""
+    times = np.asarray(times)
+    if times.dtype.kind == "M":
+        return np.asarray((times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"))
+    return np.asarray(times, float)
+
+
+def _placed(polygons: pd.DataFrame) -> pd.DataFrame:
+    return polygons.assign(xs=polygons["xs"].map(along))
+
+
+def _styled(marks: pd.DataFrame) -> pd.DataFrame:
+    relations = marks["relation"].astype(str)
+    colour = relations.map(lambda relation: theme.MARKS[relation].colour)
+    marker = relations.map(lambda relation: theme.MARKS[relation].bokeh)
+    return marks.assign(
+        relation=relations,
+        marker=marker,
+        wide=np.select([marker.isin(["diamond", "star"]), relations.isin(SINGLES)], [12, 7], 9),
+        fill=np.where(marks["censored"], "white", colour).astype(object),
+        edge=np.where(marks["censored"], colour, "white").astype(object),
+    )
