@@ -28,9 +28,9 @@ GIVEN, UPLOAD = "Your data", "Upload a file…"
 EXTENSIONS = ("tabulator",)
 _BUSY_CELLS = 10**6  # With a larger grid, a recomputation takes long enough for a spinner.
 _ADVICE = (
-    f"Up to {MOST_MEGABYTES} MB of CSV (also compressed), Parquet or Excel, in one file or many, "
-    "or a saved clusters.nc. Fill in a field, with a column's name or its position from 0, only "
-    "if a message asks for it."
+    f"Up to {MOST_MEGABYTES} MB of CSV (also compressed), Parquet, Excel, GPX or JSON, in one file "
+    "or many, or a saved clusters.nc. Fill in a field, with a column's name or its position from "
+    "0, only if a message asks for it."
 )
 
 

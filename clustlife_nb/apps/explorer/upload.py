@@ -21,9 +21,9 @@ _USUAL = ("step", "format", "trajectory", "time", "lon", "lat", "x", "y", "keep"
 # These appear when an error names them, or on request.
 _RARE = (
     *("z", "tz", "time_format", "crs", "start", "end", "max_speed", "max_gap", "parked"),
-    *("sheet", "delimiter", "decimal", "encoding", "drop_ambiguous", "ragged"),
+    *("sheet", "delimiter", "decimal", "encoding", "keypoint", "drop_ambiguous", "check", "ragged"),
 )
-_SWITCHES = ("drop_ambiguous", "ragged")
+_SWITCHES = {"drop_ambiguous": False, "check": True, "ragged": False}  # With their defaults.
 _GRIDDING = ("step", "max_gap", "parked", "ragged")
 _LISTS = ("trajectory", "time", "keep")
 _TEXTS = ("tz", "time_format", "sheet", "delimiter", "decimal", "encoding")
@@ -51,7 +51,7 @@ class Upload:
         """Begin afresh with other files."""
         self.files = {PurePath(name).name: content for name, content in sorted(files.items())}
         for name, field in self.fields.items():
-            field.param.update(value=False if name in _SWITCHES else "", visible=name in _USUAL)
+            field.param.update(value=_SWITCHES.get(name, ""), visible=name in _USUAL)
 
     def read(self) -> tuple[xr.Dataset, str]:
         """Read the files as a Dataset, and write the Python that reads them so."""
@@ -85,7 +85,11 @@ class Upload:
         return resample(fixes, **gridding), code
 
     def _keywords(self) -> dict[str, Any]:
-        given = {name: field.value for name, field in self.fields.items() if field.value}
+        given = {
+            name: field.value
+            for name, field in self.fields.items()
+            if field.value != _SWITCHES.get(name, "")
+        }
         for name in given.keys() - {*_TEXTS, *_SWITCHES}:
             parts = [*map(typed, given[name].split(",") if name in _LISTS else [given[name]])]
             given[name] = parts if parts[1:] else parts[0]
@@ -99,7 +103,7 @@ class Upload:
 def _field(name: str) -> pn.widgets.Widget:
     look = {"label": name, "visible": name in _USUAL}
     if name in _SWITCHES:
-        return pn.widgets.Checkbox(**look, align="end")
+        return pn.widgets.Checkbox(value=_SWITCHES[name], **look, align="end")
     if name == "format":
         return small(pn.widgets.Select(options=["", *LAYOUTS], width=80, **look))
     hint = {"step": "as 1min"}.get(name, "")
