@@ -4,9 +4,8 @@ The classes have HoloViews' names because it looks options up by those.
 """
 
 import holoviews as hv
-import holoviews.plotting.bokeh
-import holoviews.plotting.mpl
 import numpy as np
+from holoviews.plotting import bokeh, mpl
 from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.core.kernel import Array
@@ -36,21 +35,19 @@ class Overlay(hv.Overlay):  # type: ignore[misc]
         return Layout(super().__add__(other).values())
 
 
-class _LayoutPlot(holoviews.plotting.mpl.LayoutPlot):  # type: ignore[misc]
+class _LayoutPlot(mpl.LayoutPlot):  # type: ignore[misc]
     v17_layout_format = False  # It would resize the figure after make_room.
 
 
-for _plot_classes in hv.Store.registry.values():
-    _plot_classes.update({Overlay: _plot_classes[hv.Overlay], Layout: _plot_classes[hv.Layout]})
-hv.Store.registry["matplotlib"][Layout] = _LayoutPlot
+hv.Store.register({Overlay: bokeh.OverlayPlot, Layout: bokeh.LayoutPlot}, "bokeh")
+hv.Store.register({Overlay: mpl.OverlayPlot, Layout: _LayoutPlot}, "matplotlib")
 
 
 def make_room(width: int, height: int, plot: GenericElementPlot, _element: object) -> None:
     """Give a plot in a matplotlib Layout its pixels, and room for its text. This is a hook."""
     axis, figure = plot.handles["axis"], plot.handles["fig"]
     cell = axis.get_subplotspec()
-    grid = cell.get_gridspec()
-    if grid.get_geometry() == (1, 1):
+    if cell is None or (grid := cell.get_gridspec()).get_geometry() == (1, 1):
         return
 
     def grown(

@@ -13,7 +13,7 @@ from bokeh.embed import components
 from bokeh.models import Plot
 from bokeh.resources import Resources
 
-from clustlife_nb.core.relations.definitions import ARRIVING, LEAVING
+from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVING
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.io.write import whole_file
@@ -29,17 +29,6 @@ from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
-
-# What each arriving relation and its mirror image mean.
-_MEANINGS = (
-    ("a cluster is born", "a cluster dies"),
-    ("born of scattered trajectories", "dies by scattering"),
-    ("born of one other cluster", "dies into one other cluster"),
-    ("born of several clusters", "dies into several clusters"),
-    ("takes in a cluster that dies", "gives off a new cluster"),
-    ("gains a group from a lasting one", "loses a group to a lasting one"),
-    ("gains one trajectory", "loses one trajectory"),
-)
 
 
 def write_report(
@@ -132,10 +121,11 @@ def _row(name: str, text: str) -> str:
 def _count_rows(table: pd.DataFrame) -> str:
     """Each arriving relation beside its mirror image."""
 
-    def cells(relation: str, meaning: str) -> str:
+    def cells(relation: str) -> str:
+        meaning = DEFINITIONS[relation].meaning
         numbers = "".join(f'<td class="number">{n:,}</td>' for n in table.loc[relation])
         swatch = f'<i style="background: {theme.MARKS[relation].colour}"></i>'
         return f'<th>{swatch}{relation}</th><td class="faint">{meaning}</td>{numbers}'
 
-    pairs = zip(ARRIVING, LEAVING, _MEANINGS, strict=True)
-    return "".join(f"<tr>{cells(a, means[0])}{cells(b, means[1])}</tr>" for a, b, means in pairs)
+    pairs = zip(ARRIVING, LEAVING, strict=True)
+    return "".join(f"<tr>{cells(a)}{cells(b)}</tr>" for a, b in pairs)

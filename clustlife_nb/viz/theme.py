@@ -7,15 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import holoviews as hv
-import numpy as np
 from bokeh.models import DatetimeTickFormatter, Title
 from holoviews.plotting.plot import GenericElementPlot
 from matplotlib.dates import (
     AutoDateFormatter,
-    AutoDateLocator,
-    ConciseDateFormatter,
     DateFormatter,
-    num2date,
 )
 from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
@@ -31,7 +27,8 @@ from clustlife_nb.viz.shapes.palette import (
     NOISE_COLOUR,
     cluster_colours,
 )
-from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, length_label, time_label
+from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, Clock, length_label, time_label
+from clustlife_nb.viz.time_axes import CLOCK_FORMATS, local_bokeh_axis, local_matplotlib_axis
 
 __all__ = [
     "CLOCK_FORMATS", "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
@@ -41,15 +38,7 @@ __all__ = [
 
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
 _NOTE_LETTER_WIDTH = 5.5
-CLOCK_FORMATS = {
-    **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
-    **dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M"),
-    "days": "%d %b",
-    "months": "%b %Y",
-    "context": "%Y-%m-%d",
-    "context_which": "start",
-    "boundary_scaling": False,
-}
+NOTE, MAP = "note", "map"  # The ids of a note and of a map's axes in matplotlib.
 
 
 def styled(
@@ -96,6 +85,7 @@ def framed(
     note: str = "",
     width: int = WIDTH,
     height: int = HEIGHT,
+    clock: Clock | None = None,
     bokeh: Mapping[str, Any] | None = None,
     matplotlib: Mapping[str, Any] | None = None,
     **both: object,
@@ -103,6 +93,7 @@ def framed(
     """Finish a plot with its frame's size in pixels, its title, and our fonts and axes.
 
     The note stands in small type under the title. It is the place to say what was left out.
+    With a clock, which `Clock.axis` passes, dates read in local time.
     """
     load_extensions()
     for_bokeh = {
@@ -120,8 +111,8 @@ def framed(
         "fontsize": {"title": 10, "labels": 9, "ticks": 8, "legend": 8},
         **(matplotlib or {}),
     }
-    for_bokeh["hooks"] = [_tidy_bokeh, *for_bokeh.get("hooks", ())]
-    own = _tidy_matplotlib, functools.partial(make_room, width, height)
+    for_bokeh["hooks"] = [functools.partial(_tidy_bokeh, clock), *for_bokeh.get("hooks", ())]
+    own = functools.partial(_tidy_matplotlib, clock), functools.partial(make_room, width, height)
     for_matplotlib["hooks"] = [*own, *for_matplotlib.get("hooks", ())]
     if isinstance(plot, hv.Overlay):
         plot = Overlay(plot.values(), id=plot.id)
@@ -142,7 +133,7 @@ def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
     return styled(layout, {"toolbar": "right"}, {"sublabel_format": ""})
 
 
-def _tidy_bokeh(plot: GenericElementPlot, _element: object) -> None:
+def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
     # Bokeh warns of "fixed" where only the frame has a size. With no mode and no policy, though,
@@ -161,14 +152,14 @@ def _tidy_bokeh(plot: GenericElementPlot, _element: object) -> None:
     figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None
     for axis in figure.xaxis:
         if isinstance(axis.formatter, DatetimeTickFormatter):
-            axis.formatter.update(**CLOCK_FORMATS)
+            local_bokeh_axis(axis, clock)
     for legend in figure.legend:
         legend.update(border_line_color=None, spacing=0, glyph_width=26, glyph_height=22)
         if legend in figure.right:
             legend.update(location="top_left", padding=0, margin=10)
 
 
-def _tidy_matplotlib(plot: GenericElementPlot, _element: object) -> None:
+def _tidy_matplotlib(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:
     axis = plot.handles["axis"]
     title, _, note = axis.get_title().partition("\n")
     if letter := plot.handles.get("sublabel"):  # Its place in a Layout, which would float far off.
@@ -176,10 +167,7 @@ def _tidy_matplotlib(plot: GenericElementPlot, _element: object) -> None:
         title = f"({letter.get_text().lower()}) {title}"
     if "note" not in plot.handles:
         style = {"size": 7.5, "color": FAINT_INK, "va": "bottom", "textcoords": "offset points"}
-        plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", **style)
-        plot.handles["bbox_extra_artists"].append(plot.handles["note"])
-        # HoloViews keeps crops by a figure's address, which an earlier figure may have had.
-        plot.renderer.drawn.pop(id(axis.figure), None)
+        plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", gid=NOTE, **style)
     plot.handles["note"].set_text(note)
     room = 7 + 9.5 * len(note.splitlines())
     axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
@@ -190,8 +178,7 @@ def _tidy_matplotlib(plot: GenericElementPlot, _element: object) -> None:
     axis.tick_params(grid_color=GRID_COLOUR)
     axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
     if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
-        locator = AutoDateLocator(minticks=4, maxticks=9)  # type: ignore[no-untyped-call]
-        axis.xaxis.set(major_locator=locator, major_formatter=_DateLabels(locator))
+        local_matplotlib_axis(axis.xaxis, clock)
     for layer in plot.traverse(lambda layer: layer.handles):
         if "cax" in layer:  # HoloViews places a colour bar before the axes get their aspect.
             beside = AnchoredSizeLocator(
@@ -202,22 +189,6 @@ def _tidy_matplotlib(plot: GenericElementPlot, _element: object) -> None:
         axis.get_legend().set_frame_on(False)
         if getattr(plot, "legend_position", None) == "right":
             axis.get_legend().set_bbox_to_anchor((1, 1))
-
-
-class _DateLabels(ConciseDateFormatter):
-    """Short labels with the full date under the first, as Bokeh's are."""
-
-    def __init__(self, locator: AutoDateLocator) -> None:
-        formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
-        zero_formats = ["%Y", "%b %Y", "%d %b", "%d %b", *formats[4:]]
-        super().__init__(locator, None, formats, None, zero_formats, False)  # type: ignore[no-untyped-call]
-
-    def format_ticks(self, values: Sequence[float]) -> list[str]:
-        texts: list[str] = super().format_ticks(values)  # type: ignore[no-untyped-call]
-        shown = np.flatnonzero(np.asarray(values) >= self.axis.get_view_interval()[0])  # type: ignore[union-attr]
-        for first in shown[:1]:
-            texts[first] += f"\n{num2date(values[first]):%Y-%m-%d}"  # type: ignore[no-untyped-call]
-        return texts
 
 
 def marked(

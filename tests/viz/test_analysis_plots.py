@@ -61,11 +61,10 @@ def test_the_survival_curve_steps_at_the_death():
     assert curve == [[0, 1], [1, 1], [1, 1], [2, 1], [2, 0]]
 
 
-def test_an_episode_spans_its_time_at_its_peak():
-    clusters = meeting(dated=False).clusters
-    plot = clusters.plot.congestion(clusters.congestion(min_members=6, max_speed=1))
-    assert points(plot, hv.Curve)[0][:2] == [[1, 6], [3, 6]]
-    assert [layer.label for layer in plot if layer.label] == ["SPLIT"]
+def test_an_episode_is_as_tall_as_it_has_members_at_each_tick():
+    clusters = on_a_line(*[[0] * 3] * 3, [9, 1, 1], [50, 50, 0]).clusters.detect(1).clusters
+    (shape,) = clusters.plot.congestion(clusters.congestion(**JAM)).Polygons.I.data
+    assert shape["episodes"][1:-1:2] / shape["episodes"].max() == pytest.approx([0.6, 0.8, 1])
 
 
 def test_the_matrix_matches_its_labels_which_stay_text():
@@ -77,14 +76,22 @@ def test_the_matrix_matches_its_labels_which_stay_text():
         for labels in (axes.get_xticklabels(), axes.get_yticklabels())
     )
     assert sorted(across) == names
-    (image,) = ds.clusters.plot.association()
+    image, tips = ds.clusters.plot.association()
     shares = pd.DataFrame(image.dimension_values("share", flat=False), up, across)
     assert shares.loc["$a$", ["c", "d"]].tolist() == [1, 0]
     assert shares.loc["d", "<b>b</b>"] == 0.5
+    for left, bottom, _, _, one, other, share in tips.dframe().to_numpy():
+        assert (one, other) == (up[int(bottom + 0.5)], across[int(left + 0.5)])
+        assert float(share) == shares.loc[one, other]
+
+
+def test_the_matrix_keeps_those_who_never_met_anyone():
+    ds = cl.from_labels(pd.DataFrame([[0], [0], [-1]], ["a", "b", "loner"]), min_cluster=2)
+    assert set(ds.clusters.plot.association().Rectangles.I["one"]) == {"a", "b", "loner"}
 
 
 def test_the_hours_are_those_of_the_data():
-    (image,) = PLOTS["hours"](meeting().clusters)
+    image, _ = PLOTS["hours"](meeting().clusters)
     np.testing.assert_array_equal(image.data, [[0, 6, 6, 0]])
 
 
@@ -111,13 +118,14 @@ def test_a_colour_bar_stands_beside_a_wide_plot_in_matplotlib():
     assert bar.height == pytest.approx(plot.height)
 
 
-def test_of_many_episodes_the_largest_are_drawn_and_the_plot_says_so():
+def test_of_many_episodes_the_main_ones_are_drawn_and_named_on_the_map():
     c = meeting().clusters
     episodes = pd.concat([c.congestion(**JAM)[:1]] * 70, ignore_index=True)
-    plot = c.plot.congestion(episodes.assign(max_members=range(1, 71)))
-    [ends] = [points for points in plot.traverse(specs=hv.Points) if type(points) is hv.Points]
-    assert sorted(ends["members"]) == list(range(11, 71))
-    assert "Only the 60 largest" in hv.render(plot, backend="bokeh").above[0].text
+    episodes = episodes.assign(mean_members=range(70))
+    plot = c.plot.congestion(episodes)
+    assert sorted(shape["episode"] for shape in plot.Polygons.I.data) == list(range(58, 70))
+    assert "The 12 with most" in plot.opts["title"].replace("\n", " ")
+    assert list(c.plot.congestion_map(episodes).Labels.I["text"]) == ["69, 68, 67, 66 (+66)"]
 
 
 def test_a_saved_plot_has_no_blank_margins(tmp_path):

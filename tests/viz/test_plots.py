@@ -86,7 +86,7 @@ def test_every_plot_is_drawn_by_both_backends(make, name):
 def test_ragged_and_chunked_datasets_give_the_same_plot(name):
     def content(ds):
         return PLOTS[name](ds).traverse(
-            lambda layer: layer.dframe(), [hv.Points, hv.Area, hv.Image]
+            lambda layer: layer.dframe(), [hv.Points, hv.Area, hv.Image, hv.Labels]
         )
 
     expected = content(ships())
@@ -99,7 +99,7 @@ def test_plots_compose_with_each_other_and_with_dates():
     plot = ships().clusters.plot
     both = (plot.alluvial() * hv.VLine(pd.Timestamp("2024-05-01 00:02")) + plot.life(0)).cols(1)
     _, figure = draw(both)
-    assert [axes.get_xlabel() for axes in figure.axes] == ["time (UTC)"] * 2
+    assert [axes.get_xlabel() for axes in figure.axes] == ["time (Pacific/Auckland)"] * 2
     assert "2024-05-01" in "".join(text.get_text() for text in figure.axes[0].get_xticklabels())
 
 
@@ -207,11 +207,11 @@ def test_membership_names_its_rows_and_puts_companions_together():
 def test_the_event_plots_count_every_event_once():
     ds = scene("city")
     counts = ds.clusters.summary().counts
-    (bars,) = [each for each in layers(PLOTS["events_over_time"](ds), hv.Points) if each.vdims]
+    (bars,) = layers(PLOTS["events_over_time"](ds), hv.Rectangles)
     totals = bars.dframe().groupby("relation")[["seen", "censored"]].sum()
     assert totals.to_dict("index") == counts[counts.any(axis=1)].to_dict("index")
 
-    _, hollow, solid = layers(ds.clusters.plot.events_map("T_LEAVE"), hv.Points)
+    hollow, solid = layers(ds.clusters.plot.events_map("T_LEAVE"), hv.Points)
     assert [solid["seen"].sum(), hollow["censored"].sum()] == counts.loc["T_LEAVE"].tolist()
 
 
@@ -233,6 +233,7 @@ def test_an_event_rings_its_members_before_and_after():
         (lambda plot: plot.map(0, highlight=["nobody"]), "no trajectory 'nobody'"),
         (lambda plot: plot.map(0, bounds=(0, 1)), "bounds must be"),
         (lambda plot: plot.map(0, tiles=True), "tiles need lon and lat"),
+        (lambda plot: plot.map(0, backdrop="coast.shp"), "backdrop must be"),
         (lambda plot: plot.alluvial([0, 9]), "no cluster 9"),
         (lambda plot: plot.alluvial(0), "clusters must be"),
         (lambda plot: plot.life(9), "no cluster 9"),
@@ -245,3 +246,38 @@ def test_an_event_rings_its_members_before_and_after():
 def test_bad_input_names_the_cause(call, message):
     with pytest.raises(ValueError, match=message):
         call(scene("figure7a").clusters.plot)
+
+
+def test_a_time_axis_reads_in_local_time_through_a_change_of_the_clocks():
+    times = pd.date_range("2024-03-30 22:00", periods=7, freq="h", unit="ns")
+    ds = on_a_line(*[[0] * 7] * 3).assign_coords(time=times)
+    ds = ds.assign_attrs(timezone="Europe/Amsterdam", step="1h").clusters.detect(1)
+    axes = draw(ds.clusters.plot.life(0))[1].axes[0]
+    utc = [f"{tick:%H}" for tick in plt.matplotlib.dates.num2date(axes.get_xticks())]
+    shown = dict(zip(utc, (text.get_text()[:5] for text in axes.get_xticklabels()), strict=True))
+    assert (shown["22"], shown["00"], shown["01"]) == ("23:00", "01:00", "03:00")
+    assert "2024-03-31 03:00 Europe/Amsterdam (01:00 UTC)" in title_of(
+        ds.clusters.plot.map(times[3])
+    )
+
+
+def test_bands_lie_at_their_dates_in_matplotlib():
+    axes = draw(ships().clusters.plot.alluvial())[1].axes[0]
+    bands = axes.collections[1]
+    corners = bands.get_transform().transform(np.vstack([p.vertices for p in bands.get_paths()]))
+    frame = axes.get_window_extent()
+    assert frame.x0 < corners[:, 0].min() < corners[:, 0].max() < frame.x1
+    assert np.ptp(corners[:, 0]) > 0.9 * frame.width
+
+
+def test_a_geodataframe_lies_under_the_map_wherever_its_crs_is():
+    geopandas = pytest.importorskip("geopandas")
+    lake = "POLYGON ((179.997 59.999, 179.999 59.999, 179.999 60.001, 179.997 59.999))"
+    road = "LINESTRING (-179.999 60, -179.998 60)"
+    shapes = geopandas.GeoSeries.from_wkt([lake, road], crs=4326).to_frame().to_crs(32660)
+    plot = ships().clusters.plot.path(0, backdrop=shapes)
+    draw(plot)
+    assert layers(plot, hv.Polygons)[0].range("lon") == pytest.approx((179.997, 179.999))
+    assert layers(plot, hv.Curve)[0].range("lon") == pytest.approx((180.001, 180.002))
+    with pytest.raises(ValueError, match="backdrop is in degrees"):
+        scene("merge").clusters.plot.map(0, backdrop=shapes.to_crs(4326))

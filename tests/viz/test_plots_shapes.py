@@ -11,6 +11,8 @@ import clustlife_nb as cl
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.dataset.schema import make_dataset
 from clustlife_nb.viz.shapes.alluvial import alluvial_shapes
+from clustlife_nb.viz.shapes.backdrop import track_density
+from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.map import map_frame
 from clustlife_nb.viz.shapes.view import view_of, whole_view
 from tests.making import from_flows, labels, on_a_line
@@ -105,3 +107,63 @@ def test_trails_reach_back_and_break_at_gaps():
     ds = on_a_line([0, 1, None, 3, 4, 5])
     (xs,) = map_frame(ds, 4, whole_view(ds), trail=3).trails["xs"]
     np.testing.assert_array_equal(xs, [1, np.nan, 3, 4, np.nan])
+
+
+def test_a_herd_keeps_its_colour_and_lane_through_a_split_a_merge_and_a_pause():
+    many = [[0, 0, 0, 0, -1, 0]] * 5
+    few = [[0, 1, 0, 1, -1, 1]] * 4
+    ds = cl.from_labels(pd.DataFrame(many + few, index=list("abcdefghi")))
+    herds, shapes = find_herds(ds), alluvial_shapes(ds)
+    main, other = (ds["cluster"].sel(trajectory=name).values for name in "af")
+    assert len(set(main[main >= 0])) == 5
+    assert set(herds.founders(main[main >= 0])) == {0}
+    assert len(set(herds.colours(other[[1, 3, 5]]))) == 1
+    assert herds.colours(other[1]) != herds.colours(0)
+    assert shapes.bands.groupby("herd")[["y", "colour"]].nunique().max().max() == 1
+    assert (len(shapes.seams), len(shapes.pauses)) == (3, 3)
+    assert "f, g, h, i" in set(shapes.labels["text"])
+
+
+def test_the_map_keeps_a_herds_colour_through_a_split():
+    ds = on_a_line(*[[0, 0]] * 5, *[[1, 9]] * 4).clusters.detect(1)
+    before, after = (
+        map_frame(ds, t, whole_view(ds), herds=find_herds(ds)).clusters for t in (0, 1)
+    )
+    assert after["cluster"].tolist() == [1, 2]
+    assert (after["colour"] == before["colour"][0]).tolist() == [True, False]
+
+
+@settings(max_examples=40)
+@given(labels())
+def test_a_herd_is_one_cluster_at_a_time_however_the_data_is_chunked(table):
+    ds = cl.from_labels(table)
+    herds, sizes = find_herds(ds), ds.clusters.snapshots()
+    assert (
+        not sizes.assign(herd=herds.founders(sizes["cluster"])).duplicated(["time", "herd"]).any()
+    )
+    if len(table.columns) > 2:
+        assert find_herds(ds.chunk(time=2)).shade.tolist() == herds.shade.tolist()
+
+
+def test_ids_17_apart_differ_in_colour_when_they_live_together():
+    lasting = [[0] * 34] * 3
+    blinks = [[1 if tick == 2 * k else -1 for tick in range(34)] for k in range(17)] * 3
+    herds = find_herds(cl.from_labels(pd.DataFrame(lasting + blinks)))
+    assert len(herds.ids) == 18
+    assert herds.shade[0] not in herds.shade[1:]
+
+
+def test_a_merge_is_marked_however_short_the_life_that_it_starts():
+    halves = [[0] * 200 + [2] + [-1] * 200] * 4 + [[1] * 200 + [2] + [-1] * 199 + [3]] * 4
+    assert "MERGE" in set(alluvial_shapes(cl.from_labels(pd.DataFrame(halves))).marks["relation"])
+
+
+def test_the_backdrop_is_unbroken_along_a_track_and_empty_elsewhere():
+    ds = on_a_line(range(40))
+    view = whole_view(ds)
+    density = track_density(ds, view)
+    (row,) = np.flatnonzero(density.any(axis=1))
+    columns = np.flatnonzero(density[row])
+    assert (np.diff(columns) == 1).all()
+    ends = view.low[0] + columns[[0, -1]] / density.shape[1] * (view.high - view.low)[0]
+    assert ends == pytest.approx([0, 39], abs=0.2)

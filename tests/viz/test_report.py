@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import clustlife_nb as cl
+from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.viz.report import write_report
 from tests.making import on_a_line
 
@@ -30,8 +31,8 @@ def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset(report):
     assert "6 trajectories at 2 ticks, from 0 to 1: 3 clusters and 6 events." in text
     assert "eps 1.5" in text
     assert "repeated fix 1" in text
-    assert "SPLIT dies into several clusters 1 0" in text
-    assert "DETACH born of one other cluster 2 0" in text
+    assert f"SPLIT {DEFINITIONS['SPLIT'].meaning} 1 0" in text
+    assert f"DETACH {DEFINITIONS['DETACH'].meaning} 2 0" in text
 
 
 def test_users_text_stays_text_and_positions_are_not_needed(report):

@@ -11,8 +11,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.path import Path
 
 import clustlife_nb as cl
-from clustlife_nb.viz import theme
-from clustlife_nb.viz.notebook import load_extensions
+from clustlife_nb.viz import notebook, theme
 
 # Normal sight, then protanopia and deuteranopia after Machado, Oliveira and Fernandes (2009).
 SIGHTS = [
@@ -66,5 +65,6 @@ def test_a_title_is_never_a_formula_or_a_format_string():
 
 def test_loading_the_extensions_keeps_the_backend_that_the_user_chose(monkeypatch):
     monkeypatch.setattr(hv.Store, "current_backend", "matplotlib")
-    load_extensions.__wrapped__()
+    notebook._set_up.cache_clear()
+    notebook.load_extensions()
     assert hv.Store.current_backend == "matplotlib"

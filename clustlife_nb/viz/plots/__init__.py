@@ -13,6 +13,7 @@ from clustlife_nb.viz.plots.lineage import family_tree
 from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
 from clustlife_nb.viz.plots.parameters import neighbour_histogram, sweep_panels
+from clustlife_nb.viz.plots.storyline import storyline
 from clustlife_nb.viz.plots.survival import survival_curves
 
 
@@ -21,6 +22,7 @@ class Plots(OfDataset):
 
     map = method(cluster_map)
     alluvial = method(alluvial)
+    storyline = method(storyline)
     life = method(life)
     path = method(path)
     membership = method(membership)

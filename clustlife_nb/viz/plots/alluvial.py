@@ -11,12 +11,12 @@ from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.charts import segments
 from clustlife_nb.viz.shapes.alluvial import HEIGHT, alluvial_shapes
 from clustlife_nb.viz.shapes.scales import Clock, round_below
 
 _DIMS = ["time", "lane"]
 _TITLE = "Clusters and the flows between them"
-_TOOLTIP = 12  # Pixels.
 
 
 def alluvial(
@@ -27,7 +27,9 @@ def alluvial(
 ) -> hv.Overlay:
     """Draw a band for each cluster, with ribbons for flows and marks for events.
 
-    A band is as thick as its cluster has members. Select a range of time first to see its detail.
+    A band is as thick as its cluster has members. A herd keeps its colour and its height through
+    changes of id, and among up to 40 trajectories it is labelled with its regular members.
+    Select a range of time first to see its detail.
 
     Parameters
     ----------
@@ -53,20 +55,32 @@ def alluvial(
     >>> plot = ds.clusters.plot.alluvial(2)
     >>> print(plot.opts["title"])
     Clusters and the flows between them
-    The 2 of 4 clusters with most members times ticks: 68% of all time in clusters.
+    A herd keeps its colour through each new id (white stroke). Coloured text: a herd's...
     """
     shapes = alluvial_shapes(ds, clusters, events=events)
     if shapes is None:
         return theme.nothing("There are no clusters.", _TITLE)
-    n_steps = shapes.steps[1] - shapes.steps[0]
+    clock, seams, pauses = Clock(ds), shapes.seams, shapes.pauses
+    bands = shapes.bands.rename(columns={"max_members": "largest"})
+    bands["from"], bands["to"] = clock.texts(bands["start"]), clock.texts(bands["end"])
+    told = ["cluster", "from", "to", "largest", *(["members"] if any(bands["members"]) else [])]
+    # Over many ticks, ribbons are hairlines and need more ink.
+    ink = 0.45 if np.ptp(shapes.steps) < 80 else 0.8
+    across = (pauses["x0"], pauses["x1"]), (pauses["y"], pauses["y"])
     layers = [
-        # Over many ticks, ribbons are hairlines and need more ink.
-        *_areas(shapes.ribbons, alpha=0.45 if n_steps < 80 else 0.8),
-        *_areas(shapes.bands, alpha=1),
-        _tooltips(shapes.bands, Clock(ds), n_steps),
+        parts.time_axis(clock, _DIMS),
+        segments(*across, _DIMS, theme.NOISE_COLOUR, 1),
+        *parts.patches(shapes.ribbons, clock, "lane", ["source", "target", "n_members"], ink),
+        *parts.patches(bands, clock, "lane", told),
+        segments((seams["x"], seams["x"]), (seams["y0"], seams["y1"]), _DIMS, "white", 1.2),
         parts.labels(shapes.labels, _DIMS),
-        *parts.event_marks(shapes.marks, _DIMS, size=12 if len(shapes.marks) < 30 else 8),
+        *parts.event_marks(shapes.marks, clock, _DIMS, size=12 if len(shapes.marks) < 30 else 8),
     ]
+    keys = {
+        "A herd keeps its colour through each new id (white stroke).": len(seams),
+        "A grey line leads to a herd's return.": len(pauses),
+        "Coloured text: a herd's regular members.": any(bands["members"]),
+    }
     # Heights mean nothing, but thicknesses do: the axis is cut down to a scale bar.
     bar = int(round_below(max(np.ptp(shapes.ylim) / 4, 1)))
     middle = float(np.mean(shapes.ylim))
@@ -74,11 +88,11 @@ def alluvial(
     return theme.framed(
         hv.Overlay(layers),
         _TITLE,
-        note=shapes.note,
+        note=" ".join([*(key for key, applies in keys.items() if applies), shapes.note]).strip(),
         height=HEIGHT,
         bokeh={"hooks": [partial(_cut_bokeh_axis, ends)]},
         matplotlib={"hooks": [partial(_cut_matplotlib_axis, ends)]},
-        **Clock(ds).axis(*shapes.steps),
+        **clock.axis(*shapes.steps),
         ylim=shapes.ylim,
         yticks=[(ends[0], "0"), (ends[1], str(bar))],
         ylabel="members",
@@ -95,29 +109,3 @@ def _cut_matplotlib_axis(
     ends: tuple[float, float], plot: GenericElementPlot, _element: object
 ) -> None:
     plot.handles["axis"].spines["left"].set_bounds(*ends)
-
-
-def _areas(shapes: pd.DataFrame, alpha: float) -> list[hv.Element]:
-    layers = []
-    for colour, group in shapes.groupby("colour"):
-        pieces = [
-            (xs[: len(xs) // 2], ys[: len(xs) // 2], ys[len(xs) // 2 :][::-1])
-            for xs, ys in zip(group["xs"], group["ys"], strict=True)
-        ]
-        layers.append(theme.styled(parts.areas(pieces, _DIMS, str(colour)), alpha=alpha))
-    return layers
-
-
-def _tooltips(bands: pd.DataFrame, clock: Clock, n_steps: float) -> hv.Element:
-    """Draw a row of tooltips along each band."""
-    start, end = clock.steps(bands["start"]), clock.steps(bands["end"])
-    number = ((end - start) / n_steps * theme.WIDTH // _TOOLTIP).astype(int) + 1
-    steps = np.concatenate([np.linspace(*each) for each in zip(start, end, number, strict=True)])
-    rows = bands.iloc[np.repeat(np.arange(len(bands)), number)]
-    told = {
-        "cluster": rows["cluster"],
-        "from": rows["start"].astype(str),
-        "to": rows["end"].astype(str),
-        "largest": rows["max_members"],
-    }
-    return parts.tooltips(clock.times(steps), rows["y"].to_numpy(), _DIMS, told, _TOOLTIP)

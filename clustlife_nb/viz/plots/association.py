@@ -42,24 +42,27 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     """
     title = "Who is with whom"
     needed = "a", "b", "together", "share"
+    loners = ds.indexes["trajectory"] if pairs is None else ds.indexes["trajectory"][:0]
     pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
     if pairs.empty:
         return theme.nothing("No two trajectories were together.", title)
     longest = pairs.sort_values("together", ascending=False, kind="stable")
     everyone = pd.Index(pd.unique(longest[["a", "b"]].to_numpy().ravel()))
+    everyone = everyone.append(loners.difference(everyone))
     names = everyone[:_MOST].sort_values()
     a, b = names.get_indexer(pairs["a"]), names.get_indexer(pairs["b"])
     both = (a >= 0) & (b >= 0)
     shares = np.zeros((len(names), len(names)))
-    shares[a[both], b[both]] = shares[b[both], a[both]] = pairs.loc[both, "share"]
+    shares[a[both], b[both]] = shares[b[both], a[both]] = pairs.loc[both, "share"].fillna(0)
     apart = 1 - shares[np.triu_indices(len(names), 1)]
     order = leaves_list(linkage(apart, "average", optimal_ordering=True))
     np.fill_diagonal(shares, np.nan)
     ticks = names[order].astype(str)
+    cells = shares[np.ix_(order[::-1], order)]
     some = f"The {len(names)} of {len(everyone):,} whose pairs were together longest."
     side = max(14 * len(names), 300)
     return theme.framed(
-        hv.Overlay([heat_map(shares[np.ix_(order[::-1], order)], ["column", "row"], "share", 1)]),
+        hv.Overlay(heat_map(cells, ("one", ticks), ("other", ticks[::-1]), "share", 1)),
         title,
         note=some if len(names) < len(everyone) else "",
         width=side,

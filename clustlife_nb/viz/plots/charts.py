@@ -3,10 +3,12 @@
 import holoviews as hv
 import numpy as np
 import pandas as pd
+from holoviews.plotting.plot import GenericElementPlot
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.parts import box_tooltips
 
 # Okabe and Ito's colours, for series that are not clusters.
 SERIES_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", theme.INK
@@ -42,11 +44,15 @@ def line(
 
 
 def segments(
-    x: tuple[Array, Array], y: tuple[Array, Array], dims: list[str], colour: str, width: float
+    x: tuple[ArrayLike, ArrayLike],
+    y: tuple[ArrayLike, ArrayLike],
+    dims: list[str],
+    colour: str,
+    width: float,
 ) -> hv.Element:
     """Separate strokes, each from its first x and y to its second."""
     xs = np.column_stack([*x, x[1]]).ravel()
-    ys = np.column_stack([*y, np.full(len(y[0]), np.nan)]).ravel()
+    ys = np.column_stack([*y, np.full(np.size(y[0]), np.nan)]).ravel()
     return line(xs, ys, dims, colour, width)
 
 
@@ -63,16 +69,33 @@ def dots(
     )
 
 
-def heat_map(values: Array, dims: list[str], name: str, top: float) -> hv.Element:
-    """Cells at whole-number coordinates, the first row lowest. NaN is grey."""
+def heat_map(
+    values: Array, across: tuple[str, ArrayLike], up: tuple[str, ArrayLike], name: str, top: float
+) -> list[hv.Element]:
+    """Draw cells at whole-number coordinates, the first row lowest. NaN is grey.
+
+    `across` and `up` say what the columns and rows are and name each, for the tooltips.
+    """
     n_rows, n_columns = values.shape
-    bounds = -0.5, -0.5, n_columns - 0.5, n_rows - 0.5
-    return theme.styled(
+    dims, bounds = ["column", "row"], (-0.5, -0.5, n_columns - 0.5, n_rows - 0.5)
+    image = theme.styled(
         hv.Image(values[::-1], dims, [name], bounds=bounds),
-        {"hover_tooltips": [(name, "@image")], "colorbar_opts": {"width": 12}},
+        {"colorbar_opts": {"width": 12, "title_text_font_style": "normal"}},
         cmap="Blues",
         clim=(0, top),
         clabel=name,
         colorbar=True,
         clipping_colors={"NaN": theme.NOISE_COLOUR},
     )
+    row, column = np.nonzero(np.isfinite(values))
+    cells = pd.DataFrame(np.column_stack([column - 0.5, row - 0.5, column + 0.5, row + 0.5]))
+    cells[up[0]], cells[across[0]] = np.asarray(up[1])[row], np.asarray(across[1])[column]
+    cells[name.split()[-1]] = [f"{value:.3g}" for value in values[row, column]]
+    return [image, box_tooltips(cells, dims)]
+
+
+def plain_legend(plot: GenericElementPlot, _element: object) -> None:
+    """Keep a matplotlib legend's text, which is the user's, from being read as formulas."""
+    legend = plot.handles["axis"].get_legend()
+    for text in legend.get_texts() if legend else ():
+        text.set_parse_math(False)

@@ -5,13 +5,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.checks import checked
+from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import dots, segments, table_with
+from clustlife_nb.viz.plots.backdrop import Backdrop
+from clustlife_nb.viz.plots.charts import dots, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
-from clustlife_nb.viz.plots.parts import hover, labels
-from clustlife_nb.viz.shapes.labels import text_boxes, uncrowded
-from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.plots.parts import patches, time_axis
+from clustlife_nb.viz.shapes.scales import WIDTH, Clock
 from clustlife_nb.words import counted
 
 _FATE_COLOURS = {
@@ -21,11 +24,14 @@ _FATE_COLOURS = {
     "censored": theme.NOISE_COLOUR,
 }
 _NONE = "There are no episodes."
-_MOST_LINES = 60
+_NEEDED = "start", "end", "duration", "mean_members", "max_members", "fate", "clusters"
+_MOST_ROWS, _TALLEST_ROW = 12, 150  # Episodes, and pixels.
 
 
 def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
-    """Draw when each episode of congestion lasted, how large it grew, and how it ended.
+    """Draw how the main episodes of congestion grew and shrank, and how they ended.
+
+    Each of the 12 with most members times ticks has a row.
 
     Parameters
     ----------
@@ -48,60 +54,90 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     >>> plot = ds.clusters.plot.congestion(jams)
     >>> print(plot.opts["title"])
     Congestion: 77 episodes
-    A line runs from an episode's start to its end, in the colour of its fate. Only the 60...
+    A row's height is the members of its clusters, on one scale. Its colour is its fate....
     """
-    episodes = table_with(episodes, "congestion", "start", "end", "max_members", "fate")
-    if episodes.empty:
+    if table_with(episodes, "congestion", *_NEEDED).empty:
         return theme.nothing(_NONE, "Congestion")
-    title = f"Congestion: {counted(len(episodes), 'episode')}"
-    note = "A line runs from an episode's start to its end, in the colour of its fate."
-    clock, dims = Clock(checked(ds)), ["time", "members"]
-    if len(episodes) > _MOST_LINES:
-        n_ticks = clock.steps(episodes["end"]) - clock.steps(episodes["start"]) + 1
-        load = episodes["max_members"].to_numpy() * n_ticks
-        episodes = episodes.iloc[np.argsort(-load, kind="stable")[:_MOST_LINES]]
-        note += f" Only the {_MOST_LINES} largest, by peak times duration."
-    first, last = clock.steps(episodes["start"]), clock.steps(episodes["end"]) + 1
-    peak = episodes["max_members"].to_numpy()
-    fate = episodes["fate"].astype(str).mask(episodes["right_censored"], "censored")
-    told = {"episode": episodes.index, "start": episodes["start"].astype(str), "fate": fate}
-    ends = pd.DataFrame({"time": clock.times(last), "members": peak, **told})
-    layers = []
-    for name, colour in _FATE_COLOURS.items():
-        if (own := (fate == name).to_numpy()).any():
-            spans = clock.times(first[own]), clock.times(last[own])
-            points = hv.Points(ends[own], dims, list(told), label=name)
-            layers.append(segments(spans, (peak[own], peak[own]), dims, colour, 3))
-            layers.append(dots(points, colour, 9, **hover(*told, "members")))
+    clock, main = Clock(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
+    main = main.sort_values("start", kind="stable")[::-1]
+    snapshot = snapshots(ds)
+    curves = []
+    for start, end, ids in zip(main["start"], main["end"], main["clusters"], strict=True):
+        own = snapshot[snapshot["cluster"].isin(ids) & snapshot["time"].between(start, end)]
+        curves.append(own.groupby("time")["n_members"].sum())
+    # All rows share one scale, and each is as tall as its peak needs.
+    peaks = np.array([curve.max() for curve in curves])
+    member_height = min(_TALLEST_ROW / peaks.max(), 300 / peaks.sum())
+    floors = np.append(0, np.maximum(peaks * member_height + 6, 18).cumsum())
+    fate = main["fate"].astype(str).mask(main["right_censored"], "censored")
+    shapes = main.rename_axis("episode").reset_index()
+    shapes = shapes.assign(
+        xs=[_corners(clock, curve.index) for curve in curves],
+        ys=[
+            floor + member_height * np.pad(curve.to_numpy().repeat(2), 1)
+            for floor, curve in zip(floors, curves, strict=False)
+        ],
+        colour=fate.map(_FATE_COLOURS).fillna(theme.NOISE_COLOUR).to_numpy(),
+        fate=fate.to_numpy(),
+        start=clock.texts(main["start"]),
+        end=clock.texts(main["end"]),
+        largest=peaks,
+    )
+    dims = ["time", "episodes"]
+    layers = [
+        time_axis(clock, dims),
+        *patches(shapes, clock, dims[1], ["episode", "start", "end", "largest", "fate"]),
+    ]
+    for name in (name for name in _FATE_COLOURS if name in set(fate)):
+        key = hv.Points((clock.times([0]), [np.nan]), dims, label=name)
+        layers.append(dots(key, _FATE_COLOURS[name], 10))
 
-    top, span = 1.12 * peak.max(), 1.02 * (clock.ticks[-1] + 1)
-    middle, above = (first + last) / 2, peak + 9 * top / theme.HEIGHT
-    texts = pd.DataFrame({"x": clock.times(middle), "y": above, "text": episodes.index.astype(str)})
-    pixels = np.column_stack([middle / span * theme.WIDTH, above / top * theme.HEIGHT])
-    boxes = text_boxes(texts["text"])
-    lines = np.column_stack([pixels[:, 0], peak / top * theme.HEIGHT])
-    extents = np.column_stack([(last - first) / span * theme.WIDTH + 9, np.full(len(peak), 3)])
-    order = np.argsort(-peak, kind="stable")
-    shown = order[uncrowded(pixels[order[:12]], boxes[order[:12]], (lines[order], extents[order]))]
+    note = "A row's height is the members of its clusters, on one scale. Its colour is its fate."
+    if len(main) < len(episodes):
+        note += f" The {len(main)} with most members times ticks."
+    names = [f"{id} (up to {peak:,})" for id, peak in zip(main.index, peaks, strict=True)]
     return theme.framed(
-        hv.Overlay([*layers, labels(texts.iloc[shown], dims)]),
-        title,
+        hv.Overlay(layers),
+        f"Congestion: {counted(len(episodes), 'episode')}",
         note=note,
-        ylabel="members at the peak",
-        ylim=(0, top),
+        width=WIDTH - 50,
+        height=int(max(floors[-1], 130)) + 8,
+        ylabel="episode (members)",
+        ylim=(-8, int(max(floors[-1], 130))),
+        yticks=list(zip(floors.tolist(), names, strict=False)),
         show_grid=True,
         legend_position="right",
-        **clock.axis(0, span),
+        **clock.axis(0, 1.01 * (clock.ticks[-1] + 1)),
     )
 
 
-def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
+def _corners(clock: Clock, times: pd.Index) -> Array:
+    """Give the times of a staircase, on which a size holds until the next tick."""
+    steps = clock.steps(times)
+    return clock.times(np.append(steps, steps[-1] + 1)).repeat(2)
+
+
+def _by_load(ds: xr.Dataset, episodes: pd.DataFrame) -> pd.DataFrame:
+    """Sort episodes by their members times ticks, the most first."""
+    load = episodes["mean_members"] * (episodes["duration"] / step_of(ds))
+    return episodes.iloc[np.argsort(-load.to_numpy(), kind="stable")]
+
+
+def congestion_map(
+    ds: xr.Dataset, episodes: pd.DataFrame, *, backdrop: Backdrop = True, tiles: bool = False
+) -> hv.Overlay:
     """Draw where the episodes of congestion were.
+
+    The main ones, which have a row in `congestion`, are labelled. A disc also stands for the
+    lesser episodes at its spot.
 
     Parameters
     ----------
     episodes : pandas.DataFrame
         Rows of `congestion`.
+    backdrop : bool or geopandas.GeoDataFrame, default True
+        The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
+        adds its shapes, such as a coast or roads.
     tiles : bool, default False
         Put OpenStreetMap underneath. That needs Bokeh and the web.
 
@@ -121,11 +157,11 @@ def congestion_map(ds: xr.Dataset, episodes: pd.DataFrame, *, tiles: bool = Fals
     >>> plot = ds.clusters.plot.congestion_map(jams)
     >>> print(plot.opts["title"])
     77 episodes
-    A disc's area is its max_members, up to 67. Grey: some positions.
+    A disc's area is its max_members, up to 67. It also stands for the lesser ones at its spot....
     """
-    episodes = table_with(episodes, "congestion", "start", "duration", "max_members", "fate")
-    if episodes.empty:
+    if table_with(episodes, "congestion", *_NEEDED).empty:
         return theme.nothing(_NONE, "Congestion")
-    return discs_on_map(
-        ds, episodes, ["max_members", "start", "duration", "fate"], "episode", tiles
-    )
+    table = _by_load(ds, episodes)
+    table = table.assign(start=Clock(checked(ds)).texts(table["start"]))
+    told = ["max_members", "start", "duration", "fate"]
+    return discs_on_map(ds, table, told, "episode", _MOST_ROWS, backdrop, tiles)

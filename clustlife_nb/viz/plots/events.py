@@ -16,17 +16,19 @@ from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.shapes.alluvial import REPEATS
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, SIDE, View, bulk, view_of
+from clustlife_nb.words import counted
 
 _DIMS = ["time", "relation_row"]
 _NO_EVENTS = "There are no events."
 _ROW_HEIGHT, _MOST_BARS = 34, 120
 _TICKS_PER_BAR = np.array([1, 2, 3, 5, 6, 10, 12, 15, 20, 30])
-_PANEL, _CELL = 230, 13  # Pixels.
+_PANEL, _CELL = 200, 13  # Pixels.
 
 
 def events_over_time(
@@ -83,7 +85,7 @@ def events_over_time(
     tallest = max(bars.sum(axis=0).max() for bars in counts.values())
     one_scale = tallest <= 12
 
-    layers, peaks = [], []
+    layers, peaks = [parts.time_axis(clock, _DIMS)], []
     for row, (relation, (seen, censored)) in enumerate(reversed(counts.items())):
         peak = (seen + censored).max()
         unit = 0.82 / (tallest if one_scale else peak)
@@ -97,7 +99,7 @@ def events_over_time(
         key = hv.Points((clock.times([edges[0] - 0.018 * span]), [row + 0.3]), _DIMS)
         layers.append(theme.marked(key, relation, size=10))
         peaks.append((clock.times(edges[-1] + 0.01 * span)[()], row + 0.3, f"{peak:,}"))
-    layers.append(_bar_tooltips(counts, clock.times(middle)))
+    layers += _bar_tooltips(counts, clock, edges)
     layers.append(parts.labels(pd.DataFrame(peaks, columns=["x", "y", "text"]), _DIMS, "left"))
 
     ticks = "tick" if per_bar == 1 else f"{per_bar} ticks"
@@ -125,6 +127,7 @@ def events_map(
     relations: str | Iterable[str] | None = None,
     *,
     events: pd.DataFrame | None = None,
+    backdrop: Backdrop = True,
     tiles: bool = False,
 ) -> hv.Overlay | hv.Layout:
     """Draw where events happened.
@@ -138,6 +141,9 @@ def events_map(
         and deaths.
     events : pandas.DataFrame, optional
         Rows of `relate`, if you already have them or want only some.
+    backdrop : bool or geopandas.GeoDataFrame, default True
+        The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
+        adds its shapes, such as a coast or roads.
     tiles : bool, default False
         Put OpenStreetMap underneath. That needs Bokeh and the web.
 
@@ -156,7 +162,7 @@ def events_map(
     >>> plot = ds.clusters.plot.events_map("MERGE")
     >>> print(plot.opts["title"])
     Where MERGE happened
-    21 seen. The largest mark stands for 6. Grey: any event.
+    21 seen. Largest mark: 6 events.
     """
     ds, title = checked(ds), "Where events happened"
     axes = list(axes_of(ds))
@@ -169,14 +175,8 @@ def events_map(
     alone = len(groups) == 1
     points = np.vstack([rows[axes].to_numpy() for rows in groups.values()])
     view = view_of(ds, bulk(ds, points), tiles=tiles, side=SIDE if alone else _PANEL)
-    anywhere = _cells(events, axes, view, 2)[view.dims]
-    backdrop = theme.styled(
-        hv.Points(anywhere, view.dims),
-        {"size": 2.5, "line_color": None},
-        {"s": 3.5},
-        color="#DCDCDC",
-    )
-    panels = [_panel(backdrop, name, rows, axes, view, alone) for name, rows in groups.items()]
+    under = backdrop_layers(ds, view, backdrop)
+    panels = [_panel(under, name, rows, axes, view, alone) for name, rows in groups.items()]
     return panels[0] if alone else theme.side_by_side(panels, 2 if len(panels) == 4 else 3)
 
 
@@ -204,11 +204,16 @@ def _bars(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:
     return np.array([np.histogram(steps[which], edges)[0] for which in (~lost, lost)])
 
 
-def _bar_tooltips(counts: dict[str, Array], times: Array) -> hv.Element:
-    seen, censored = np.hstack(list(counts.values()))
-    told = {"relation": np.repeat(list(counts), len(times)), "seen": seen, "censored": censored}
-    row = np.arange(len(counts))[::-1].repeat(len(times))
-    return parts.tooltips(np.tile(times, len(counts)), row + 0.3, _DIMS, told, 10)
+def _bar_tooltips(counts: dict[str, Array], clock: Clock, edges: Array) -> list[hv.Element]:
+    seen, censored = np.array(list(counts.values())).transpose(1, 0, 2)
+    row, bar = np.nonzero(seen + censored)
+    left, right = (clock.numbers(clock.times(edges[bar + side])) for side in (0, 1))
+    bottom = len(counts) - 1.0 - row
+    table = pd.DataFrame({"left": left, "bottom": bottom, "right": right, "top": bottom + 0.9})
+    table["relation"] = np.array(list(counts))[row]
+    table["from"] = clock.texts(clock.times(edges[bar] + 0.5))
+    table["seen"], table["censored"] = seen[row, bar], censored[row, bar]
+    return [parts.box_tooltips(table, ["left", "bottom"])]
 
 
 def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd.DataFrame:
@@ -222,13 +227,18 @@ def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd
 
 
 def _panel(
-    backdrop: hv.Points, relation: str, rows: pd.DataFrame, axes: list[str], view: View, alone: bool
+    under: list[hv.Element],
+    relation: str,
+    rows: pd.DataFrame,
+    axes: list[str],
+    view: View,
+    alone: bool,
 ) -> hv.Overlay:
     side = _CELL if alone else 0.7 * _CELL
     cells = _cells(rows, axes, view, side)
     most = np.max(cells["all"].to_numpy(), initial=1)
     widest = np.clip(side * 0.8 * np.sqrt(most), 11, 1.6 * side)
-    layers = [backdrop]
+    layers = list(under)
     # A solid mark for those seen lies on a hollow one for all, like the bars of events_over_time.
     for kind, number in ("censored", "all"), ("seen", "seen"):
         if cells[kind].any():
@@ -238,10 +248,12 @@ def _panel(
             layers.append(theme.marked(points, relation, kind == "censored", size, **told))
     lost, outside = rows["censored"].sum(), len(rows) - cells["all"].sum()
     note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + "."
-    off_map = f" Off the map: {outside:,}." if outside else ""
+    off_map = f"\nOff the map: {outside:,}." if outside else ""
+    note += f"\nLargest mark: {counted(most, 'event')}."
+    if alone and lost:
+        note += " Hollow: censored."
     if alone:
-        note += f" The largest mark stands for {most:,}. Grey: any event."
-        note += " Hollow: censored." if lost else ""
-        return on_map(layers, view, f"Where {relation} happened", note + off_map)
-    note += f"\nLargest mark: {most:,}.{off_map}"
-    return on_map(layers, view, relation, note, xaxis=None, yaxis=None)
+        return on_map(
+            layers, view, f"Where {relation} happened", " ".join((note + off_map).split())
+        )
+    return on_map(layers, view, relation, note + off_map)

@@ -10,14 +10,16 @@ import xarray as xr
 from clustlife_nb.dataset.checks import checked
 from clustlife_nb.tables.stays import follow
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import line
-from clustlife_nb.viz.plots.parts import areas, labels
-from clustlife_nb.viz.shapes.labels import LETTER_WIDTH
+from clustlife_nb.viz.plots.charts import line, segments
+from clustlife_nb.viz.plots.parts import labels, patches, time_axis
+from clustlife_nb.viz.shapes.herds import find_herds
+from clustlife_nb.viz.shapes.labels import text_boxes
 from clustlife_nb.viz.shapes.palette import ink_on
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
 _DIMS = ["time", "trajectories"]
+_TOLD = ["cluster", "from", "to", "together"]
 
 
 def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
@@ -49,21 +51,36 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
     n_followed = int(table[["together", "elsewhere", "alone", "absent"]].iloc[0].sum())
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)
     x = clock.times(edges).repeat(2)[1:-1]
-    colours = theme.cluster_colours(table["cluster"])
-    layers = []
-    for colour in dict.fromkeys(colours):
-        height = np.where(colours == colour, table["together"], 0.0).repeat(2)
-        layers.append(areas([(x, 0 * height, height)], _DIMS, colour))
+    colours = find_herds(ds).colours(table["cluster"])
+    runs = table.groupby(table["cluster"].diff().ne(0).cumsum())["cluster"]
+    first, last, ids = runs.head(1).index, runs.tail(1).index, runs.first().to_numpy()
+    together = table["together"].to_numpy()
+    stays = pd.DataFrame(
+        [
+            (
+                clock.times(edges[start : end + 2]).repeat(2),
+                np.pad(together[start : end + 1].repeat(2), 1),
+                colours[start],
+                id,
+                *clock.texts(table["time"].iloc[[start, end]]),
+                together[start : end + 1].max(),
+            )
+            for start, end, id in zip(first, last, ids, strict=True)
+            if id >= 0
+        ],
+        columns=["xs", "ys", "colour", *_TOLD],
+    )
+    layers = [time_axis(clock, _DIMS), *patches(stays, clock, _DIMS[1], _TOLD)]
+    at = clock.times(edges[first[1:]])
+    layers.append(segments((at, at), (np.zeros(len(at)), together[first[1:]]), _DIMS, "white", 1))
     sizes = {
-        "with a position": (n_followed - table["absent"], theme.NOISE_COLOUR),
-        "the whole cluster": (table["n_members"], theme.INK),
+        "present": (n_followed - table["absent"], theme.NOISE_COLOUR),
+        "cluster size": (table["n_members"], theme.INK),
     }
     for name, (size, colour) in sizes.items():
         layers.append(line(x, size.repeat(2), _DIMS, colour, 1.2).relabel(name))
 
     top = 1.08 * np.clip(table["n_members"].max(), n_followed, 4 * n_followed)
-    runs = table.groupby(table["cluster"].diff().ne(0).cumsum())["cluster"]
-    first, last, ids = runs.head(1).index, runs.tail(1).index, runs.first().to_numpy()
     texts = pd.DataFrame(
         {
             "x": clock.times((edges[first] + edges[last + 1]) / 2),
@@ -73,7 +90,7 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
         }
     )
     room = (last - first + 1) / len(table) * theme.WIDTH
-    fits = (ids >= 0) & (room > LETTER_WIDTH * texts["text"].str.len())
+    fits = (ids >= 0) & (room > text_boxes(texts["text"])[:, 0] + 2)
     peak = table["n_members"].max()
     cut = f" The whole cluster peaks at {peak:,}." if peak > top else ""
     return theme.framed(

@@ -5,31 +5,36 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes
-from clustlife_nb.io.zones import zone_label
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import dots, heat_map, table_with
+from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
+from clustlife_nb.viz.plots.charts import dots, heat_map, segments, table_with
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import hover, labels
-from clustlife_nb.viz.shapes.labels import beside, place, text_boxes
-from clustlife_nb.viz.shapes.scales import with_units
-from clustlife_nb.viz.shapes.view import bulk, view_of
+from clustlife_nb.viz.shapes.discs import disc_labels, piled_discs
+from clustlife_nb.viz.shapes.scales import with_units, zone_text
+from clustlife_nb.viz.shapes.view import bulk, sampled_positions, view_of
 from clustlife_nb.words import counted
 
-_MOST_ROWS = _MOST_LABELS = 20
+_MOST_ROWS = 20
+_DISC = "#D55E00"
 _NONE = "There are no hotspots."
 
 
-def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) -> hv.Overlay:
+def hotspot_map(
+    ds: xr.Dataset, hotspots: pd.DataFrame, *, backdrop: Backdrop = True, tiles: bool = False
+) -> hv.Overlay:
     """Draw where the hotspots are.
 
     Parameters
     ----------
     hotspots : pandas.DataFrame
         Rows of `hotspots`.
+    backdrop : bool or geopandas.GeoDataFrame, default True
+        The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
+        adds its shapes, such as a coast or roads.
     tiles : bool, default False
         Put OpenStreetMap underneath. That needs Bokeh and the web.
 
@@ -48,12 +53,12 @@ def hotspot_map(ds: xr.Dataset, hotspots: pd.DataFrame, *, tiles: bool = False) 
     >>> plot = ds.clusters.plot.hotspots(ds.clusters.hotspots(200))
     >>> print(plot.opts["title"])
     8 hotspots
-    A disc's area is its max_members, up to 29. Grey: some positions.
+    A disc's area is its max_members, up to 29.
     """
     told = ["max_members", "n_visits", "total_duration"]
     if table_with(hotspots, "hotspots", *told).empty:
         return theme.nothing(_NONE, "Hotspots")
-    return discs_on_map(ds, hotspots, told, "hotspot", tiles)
+    return discs_on_map(ds, hotspots, told, "hotspot", _MOST_ROWS, backdrop, tiles)
 
 
 def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
@@ -89,16 +94,17 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
     members = np.array(shown["hourly_members"].tolist())
     first, last = np.flatnonzero(np.isfinite(members[0]))[[0, -1]].tolist()
     hours, members = range(first, last + 2), members[:, first : last + 1]
+    across, up = ("hour", [f"{hour:02}:00" for hour in hours]), ("hotspot", shown.index)
     note = "Grey: the data has no such hour. " if np.isnan(members).any() else ""
     if len(shown) < len(hotspots):
         note += f"The first {len(shown)} of {len(hotspots):,}."
     return theme.framed(
-        hv.Overlay([heat_map(members, ["column", "row"], "mean members", np.nanmax(members))]),
+        hv.Overlay(heat_map(members, across, up, "mean members", np.nanmax(members))),
         title,
         note=note,
         width=560,
         height=max(18 * len(shown), 120),
-        xlabel=with_units("hour", zone_label(ds.attrs.get("timezone", ""))),
+        xlabel=with_units("hour", zone_text(ds)),
         ylabel="hotspot",
         xticks=[(hour - first - 0.5, f"{hour:02}:00") for hour in hours[:: len(hours) // 9 + 1]],
         yticks=list(enumerate(shown.index.astype(str))),
@@ -106,41 +112,40 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
 
 
 def discs_on_map(
-    ds: xr.Dataset, table: pd.DataFrame, told: list[str], noun: str, tiles: bool
+    ds: xr.Dataset,
+    table: pd.DataFrame,
+    told: list[str],
+    noun: str,
+    n_main: int,
+    backdrop: Backdrop,
+    tiles: bool,
 ) -> hv.Overlay:
-    """Draw a numbered disc for each row, with the first of `told` for its area."""
+    """Draw a disc for each row, with the first of `told` for its area, and label the first rows."""
     places = table[list(axes_of(positioned(ds)))].to_numpy()
-    ticks = np.unique(np.linspace(0, ds.sizes["time"] - 1, 40).astype(int))
-    sample = np.vstack([frames_of(between(ds, tick, tick + 1)).points for tick in ticks])
-    sample = sample[:: len(sample) // 6000 + 1]
-    view = view_of(ds, np.vstack([bulk(ds, places), bulk(ds, sample)]), tiles=tiles)
-    ground = view.project(sample)
-    specks = theme.styled(
-        hv.Points(ground[view.holds(ground)], view.dims),
-        {"size": 2, "line_color": None},
-        {"s": 2, "linewidth": 0},
-        color=theme.NOISE_COLOUR,
-        alpha=0.5,
-    )
+    # The map shows the usual positions, and widens for places unless they are very far off.
+    usual = bulk(ds, sampled_positions(ds))
+    view = view_of(ds, usual)
+    near = (abs(view.project(places) - view.project(usual).mean(0)) < view.high - view.low).all(1)
+    view = view_of(ds, np.vstack([usual, places[near] if near.any() else places]), tiles=tiles)
     xy, weight = view.project(places), table[told[0]].to_numpy()
-    diameter = np.maximum(28 * np.sqrt(weight / weight.max()), 4)
     discs = table[told].rename_axis(noun).reset_index().astype(str)
-    discs[view.dims], discs["diameter"] = xy, diameter
-    points = hv.Points(discs, view.dims, [noun, *told, "diameter"])
+    discs[view.dims], discs["diameter"] = xy, np.maximum(26 * np.sqrt(weight / weight.max()), 4)
+    discs = piled_discs(discs[view.holds(xy)], noun, view, n_main)
+    main = discs["text"] != ""
+    texts = disc_labels(discs[main], view)
+    columns, tips = [noun, *told, "others", "diameter"], hover(noun, *told, "others")
+    layers = backdrop_layers(ds, view, backdrop)
+    for some, colour, alpha in (discs[~main], theme.FAINT_INK, 0.3), (discs[main], _DISC, 0.8):
+        points = hv.Points(some, view.dims, columns)
+        layers += [dots(points, colour, hv.dim("diameter"), alpha, **tips)] if len(some) else []
+    ends = (texts["x0"], texts["x1"]), (texts["y0"], texts["y1"])
+    layers += [segments(*ends, view.dims, theme.INK, 0.7), labels(texts, view.dims)]
 
-    largest = np.argsort(-weight, kind="stable")
-    largest = largest[view.holds(xy)[largest]]
-    middles, sizes = xy[largest] / view.pixel, np.outer(diameter[largest], [1, 1])
-    names = discs[noun].to_numpy()[largest[:_MOST_LABELS]]
-    boxes, first = text_boxes(names), slice(len(names))
-    at = place(beside(middles[first], sizes[first], boxes), boxes, (middles, 0.8 * sizes))
-    texts = pd.DataFrame(at * view.pixel, columns=["x", "y"]).assign(text=names).dropna()
-    layers = [
-        specks,
-        dots(points, "#D55E00", hv.dim("diameter"), 0.55, **hover(noun, *told)),
-        labels(texts, view.dims),
-    ]
-    note = f"A disc's area is its {told[0]}, up to {weight.max():,}. Grey: some positions."
+    note = f"A disc's area is its {told[0]}, up to {weight.max():,}."
+    if discs["others"].any():
+        note += " It also stands for the lesser ones at its spot."
+    if not main.all():
+        note += f" Grey: the lesser {noun}s."
     if outside := int((~view.holds(xy)).sum()):
         note += f" Far outside the map: {outside:,}."
     return on_map(layers, view, counted(len(table), noun), note)

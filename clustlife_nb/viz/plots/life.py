@@ -14,12 +14,14 @@ from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import outline_layers
 from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
 from clustlife_nb.viz.shapes.labels import NO_ROOM, place, uncrowded
 from clustlife_nb.viz.shapes.map import broken_line, outlined
+from clustlife_nb.viz.shapes.palette import SLATE
 from clustlife_nb.viz.shapes.scales import Clock, round_below, time_text
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of
 
@@ -65,9 +67,8 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)[ticks[0] : ticks[-1] + 2]
     changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
     x, y = clock.times(edges[changes]).repeat(2)[1:-1], sizes[changes[:-1]].repeat(2)
-    colour = theme.cluster_colours(id)
-    area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, colour), alpha=0.3)
-    curve = line(x, y, _DIMS, colour)
+    area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, SLATE), alpha=0.3)
+    curve = line(x, y, _DIMS, SLATE)
 
     margin = 0.03 * (edges[-1] - edges[0])
     marks, note = _merged(story), _ends(story)
@@ -88,7 +89,9 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
     note += NO_ROOM if marks["y"].isna().any() else ""
     every = int(round_below(max(sizes.max() / 2.5, 1)))
     return theme.framed(
-        hv.Overlay([area, curve, *parts.event_marks(marks.dropna(subset="y"), _DIMS, _MARK + 1)]),
+        hv.Overlay(
+            [area, curve, *parts.event_marks(marks.dropna(subset="y"), clock, _DIMS, _MARK + 1)]
+        ),
         f"The life of cluster {id}",
         note=note,
         height=_HEIGHT,
@@ -103,7 +106,12 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
 
 
 def path(
-    ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None, tiles: bool = False
+    ds: xr.Dataset,
+    id: int,
+    *,
+    events: pd.DataFrame | None = None,
+    backdrop: Backdrop = True,
+    tiles: bool = False,
 ) -> hv.Overlay:
     """Draw the path of a cluster's centre, with its events and its members' tracks.
 
@@ -115,6 +123,9 @@ def path(
         The cluster.
     events : pandas.DataFrame, optional
         Rows of `relate`, if you already have them or want only some.
+    backdrop : bool or geopandas.GeoDataFrame, default True
+        The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
+        adds its shapes, such as a coast or roads.
     tiles : bool, default False
         Put OpenStreetMap underneath. That needs Bokeh and the web.
 
@@ -143,13 +154,13 @@ def path(
         return theme.nothing(NO_POSITIONS, title)
     tick, points = members["tick"][known], members["points"][known]
     view = view_of(ds, points, tiles=tiles)
-    xy, colour = view.project(points), theme.cluster_colours(id)
+    xy = view.project(points)
 
     tracks, every = _tracks(tick, members["trajectory"][known], xy)
     centre_x, centre_y = broken_line(pd.DataFrame(xy).groupby(tick).mean().to_numpy()[None], view).T
     track_x, track_y = broken_line(tracks, view).T
     at_ends = np.isin(tick, tick[[0, -1]])
-    ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=colour)
+    ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=theme.NOISE_COLOUR)
 
     marks = _merged(story)
     marks[["x", "y"]] = view.project(marks[list(axes_of(ds))].to_numpy())
@@ -159,11 +170,12 @@ def path(
     note = f"From {first} to {last}. {_ends(story)} Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
-        theme.styled(line(track_x, track_y, view.dims, colour, 1), alpha=0.45),
+        *backdrop_layers(ds, view, backdrop),
+        theme.styled(line(track_x, track_y, view.dims, SLATE, 1), alpha=0.45),
         *outline_layers(ends, view),
-        line(centre_x, centre_y, view.dims, colour, 3.5),
+        line(centre_x, centre_y, view.dims, SLATE, 3.5),
         line(centre_x, centre_y, view.dims, theme.INK, 1),
-        *parts.event_marks(marks.iloc[kept], view.dims, 12),
+        *parts.event_marks(marks.iloc[kept], Clock(ds), view.dims, 12),
         parts.labels(_end_labels(ends, view), view.dims),
     ]
     return on_map(layers, view, title, note + (NO_ROOM if len(kept) < len(marks) else ""))

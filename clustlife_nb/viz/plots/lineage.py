@@ -11,7 +11,8 @@ from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.lineage import ancestors, descendants, links
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
-from clustlife_nb.viz.plots.parts import areas, event_marks
+from clustlife_nb.viz.plots.parts import event_marks, patches, time_axis
+from clustlife_nb.viz.shapes.palette import SLATE
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
@@ -55,10 +56,16 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
     # Half a step is left free after each life, for the links to cross.
     first, last = clock.steps(lives["start"]), clock.steps(lives["end"]) + 0.5
     thick = 0.08 + 0.3 * (lives["max_members"] / lives["max_members"].max()).to_numpy()
-    bars = []
-    for row, cluster in enumerate(family):
-        ends, half = clock.times([first[row], last[row]]), np.full(2, thick[row])
-        bars.append(areas([(ends, row - half, row + half)], _DIMS, theme.cluster_colours(cluster)))
+    rectangle = np.array([[0, 1, 1, 0], [-1, -1, 1, 1]])
+    bars = pd.DataFrame(
+        {
+            "xs": list(clock.times(np.column_stack([first, last])[:, rectangle[0]])),
+            "ys": list(np.arange(len(family))[:, None] + np.outer(thick, rectangle[1])),
+            "colour": np.where(family == id, theme.INK, SLATE),
+            "cluster": family,
+            "largest": lives["max_members"].to_numpy(),
+        }
+    )
     edges = edges[edges["source"].isin(family) & edges["target"].isin(family)]
     at, rows = (
         clock.steps(edges["time"]),
@@ -73,7 +80,14 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
         note += f"; the nearest {_MOST} are shown"
     margin, n_rows = 0.02 * (last.max() - first.min()), max(len(family), 9)
     return theme.framed(
-        hv.Overlay([lines, *bars, *event_marks(marks, _DIMS)]),
+        hv.Overlay(
+            [
+                time_axis(clock, _DIMS),
+                lines,
+                *patches(bars, clock, "row", ["cluster", "largest"]),
+                *event_marks(marks, clock, _DIMS),
+            ]
+        ),
         f"The lineage of cluster {id}",
         note=f"{note}. A bar is thicker for a larger peak. A link's mark is where it arrives.",
         height=16 * n_rows,

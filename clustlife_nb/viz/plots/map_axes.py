@@ -42,7 +42,7 @@ def on_map(
 
 
 def _n_ticks(view: View) -> tuple[int, int]:
-    return view.width // 110, view.height // 80
+    return max(view.width // 110, 2), max(view.height // 80, 2)
 
 
 def _bokeh_axes(view: View, plot: GenericElementPlot, _element: object) -> None:
@@ -74,6 +74,7 @@ def _matplotlib_axes(view: View, plot: GenericElementPlot, _element: object) -> 
         return f"{tick - 360 * turns:.11g}".replace("-", "−")
 
     axes = plot.handles["axis"]
+    axes.set_gid(theme.MAP)
     for axis, n_ticks in zip((axes.xaxis, axes.yaxis), _n_ticks(view), strict=True):
         axis.set_major_locator(MaxNLocator(n_ticks + 1, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(text)

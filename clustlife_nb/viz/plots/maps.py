@@ -1,6 +1,7 @@
 """The map of the clusters, at one time or animated."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import partial
 
 import holoviews as hv
 import numpy as np
@@ -16,10 +17,12 @@ from clustlife_nb.dataset.time_axis import tick_of
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
+from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import BY_SHADE, hover, labels, shades
+from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.map import TRAIL, MapFrame, map_frame
-from clustlife_nb.viz.shapes.scales import time_label
+from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, bulk, view_of, whole_view
 
 
@@ -30,11 +33,13 @@ def cluster_map(
     trail: int = TRAIL,
     highlight: Iterable[Hashable] = (),
     bounds: Sequence[float] | None = None,
+    backdrop: Backdrop = True,
     tiles: bool = False,
 ) -> hv.Overlay | hv.DynamicMap:
     """Draw the clusters on a map.
 
-    Members have their cluster's colour and outline, and the others are grey.
+    Members have their cluster's colour and outline, and the others are grey. A colour follows a
+    herd through changes of id, which the labels show.
 
     Parameters
     ----------
@@ -46,6 +51,9 @@ def cluster_map(
         Trajectories that get a ring.
     bounds : (left, bottom, right, top), optional
         The area to show. The default leaves out only positions far from all the others.
+    backdrop : bool or geopandas.GeoDataFrame, default True
+        The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
+        adds its shapes, such as a coast or roads.
     tiles : bool, default False
         Put OpenStreetMap underneath. That needs Bokeh and the web.
 
@@ -70,37 +78,65 @@ def cluster_map(
     ds = checked(ds)
     if not axes_of(ds):
         return theme.nothing(NO_POSITIONS)
-    trail = whole_number("trail", trail, 0)
-    ringed = ds.indexes["trajectory"].take(places_of(ds, highlight)).astype(str)
     tick = None if time is None else tick_of(ds, time)
-    if bounds is not None:
-        view = view_of(ds, _corners(bounds), tiles=tiles)
-    elif tick is None:
-        view = whole_view(ds, tiles=tiles)
-    else:
-        near = frames_of(between(ds, max(tick - trail, 0), tick + 1))
-        wanted = near.points[np.isin(near.trajectory, places_of(ds, highlight))]
-        view = view_of(ds, np.vstack([bulk(ds, near.points), wanted]), tiles=tiles)
-
-    def draw(tick: int) -> hv.Overlay:
-        frame = map_frame(ds, tick, view, trail)
-        return on_map(map_layers(frame, view, ringed), view, frame.title, frame.note)
-
+    near = None
+    if tick is not None:
+        frames = frames_of(between(ds, max(tick - whole_number("trail", trail, 0), 0), tick + 1))
+        wanted = frames.points[np.isin(frames.trajectory, places_of(ds, highlight))]
+        near = np.vstack([bulk(ds, frames.points), wanted])
+    draw = map_through_time(ds, view_for(ds, near, bounds, tiles), trail, highlight, backdrop)
     if tick is not None or ds.sizes["time"] == 1:
         return draw(tick or 0)
     load_extensions()
-    slider = hv.Dimension("time", label=time_label(ds), values=list(ds["time"].values))
+    slider = hv.Dimension(
+        "time", values=list(ds["time"].values), value_format=partial(time_text, ds)
+    )
     return hv.DynamicMap(lambda time: draw(tick_of(ds, time)), kdims=[slider])
+
+
+def view_for(
+    ds: xr.Dataset, points: Array | None, bounds: Sequence[float] | None, tiles: bool = False
+) -> View:
+    """Give the view of the user's bounds, or else of the points, or else of all ticks."""
+    if bounds is not None:
+        corners = np.array(bounds, float)
+        if corners.shape != (4,) or not np.isfinite(corners).all():
+            raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")
+        # With points in between, an area can be wider than half the globe.
+        points = np.linspace(corners[:2], corners[2:], 9)
+    return whole_view(ds, tiles=tiles) if points is None else view_of(ds, points, tiles=tiles)
+
+
+def map_through_time(
+    ds: xr.Dataset, view: View, trail: int, highlight: Iterable[Hashable], backdrop: Backdrop
+) -> Callable[[int], hv.Overlay]:
+    """Give a function that draws the map at any tick. What all ticks share is found once."""
+    trail = whole_number("trail", trail, 0)
+    ringed = ds.indexes["trajectory"].take(places_of(ds, highlight)).astype(str)
+    under, herds = backdrop_layers(ds, view, backdrop), find_herds(ds)
+
+    def draw(tick: int) -> hv.Overlay:
+        frame = map_frame(ds, tick, view, trail, herds)
+        return on_map([*under, *map_layers(frame, view, ringed)], view, frame.title, frame.note)
+
+    return draw
 
 
 def map_layers(frame: MapFrame, view: View, ringed: pd.Index) -> list[hv.Element]:
     """Draw the same layers for every frame, so that an animation has only to change their data."""
     points = frame.points.rename(columns=dict(zip("xy", view.dims, strict=True)))
     points["shade"] = shades(points["colour"])
+    # A rim lifts a few positions off the backdrop, but would blacken a crowd.
+    rim = "#55555500" if len(points) > 500 else "#555555"
     dots = theme.styled(
         hv.Points(points, view.dims, ["trajectory", "cluster", "shade", "diameter"]),
-        {"size": "diameter", "line_color": None, **hover("trajectory", "cluster")},
-        {"s": (hv.dim("diameter") * 0.72) ** 2},
+        {
+            "size": "diameter",
+            "line_color": rim,
+            "line_width": 0.6,
+            **hover("trajectory", "cluster"),
+        },
+        {"s": (hv.dim("diameter") * 0.72) ** 2, "edgecolors": rim, "linewidth": 0.4},
         **BY_SHADE,
     )
     wide = frame.points["diameter"].max() + 3 if len(points) else 1
@@ -159,11 +195,3 @@ def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> hv.Co
 def _geometries(table: pd.DataFrame, view: View) -> list[dict[str, Array]]:
     rows = zip(table["xs"], table["ys"], shades(table["colour"]), strict=True)
     return [dict(zip([*view.dims, "shade"], row, strict=True)) for row in rows]
-
-
-def _corners(bounds: Sequence[float]) -> Array:
-    corners = np.array(bounds, float)
-    if corners.shape != (4,) or not np.isfinite(corners).all():
-        raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")
-    # With points in between, an area can be wider than half the globe.
-    return np.linspace(corners[:2], corners[2:], 9)

@@ -19,6 +19,7 @@ from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
+from clustlife_nb.viz.shapes.herds import Herds, find_herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes
 from clustlife_nb.viz.shapes.palette import ink_on
 from clustlife_nb.viz.shapes.scales import Clock
@@ -80,12 +81,18 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50) -> h
     row_height = min(_TALLEST / len(places), 16)
     named = row_height >= LINE_HEIGHT - 1
     names = [_shortened(str(name)) for name in names_of(ds)[places]]
-    layers = [_image(ids, clock.times([start, stop]))]
+    herds = find_herds(ds)
+    layers = [_image(ids, herds, clock.times([start, stop]))]
     if named:
+        # A herd keeps its colour, so a stroke shows where its id changes.
+        shades = herds.shades(ids)
+        row, column = np.nonzero((np.diff(ids) != 0) & (np.diff(shades) == 0))
+        at = clock.times((steps[column] + steps[column + 1]) / 2)
+        layers.append(segments((at, at), (row - 0.5, row + 0.5), _DIMS, "white", 1))
         between_rows = np.arange(len(places)) + 0.5
         ends = [clock.times(np.full(len(places), end)) for end in (start, stop)]
         layers.append(segments((ends[0], ends[1]), (between_rows,) * 2, _DIMS, "white", 0.5))
-        layers.append(parts.labels(_labels(ids, steps, clock), _DIMS))
+        layers.append(parts.labels(_labels(ids, herds, steps, clock), _DIMS))
     return theme.framed(
         hv.Overlay(layers),
         _TITLE,
@@ -136,10 +143,9 @@ def _companions_together(ids: Array) -> Array:
     return np.asarray(leaves_list(tree))
 
 
-def _image(ids: Array, ends: Array) -> hv.Image:
-    shade = np.where(ids < 0, ids + 2, ids % len(theme.CLUSTER_COLOURS) + 2)
+def _image(ids: Array, herds: Herds, ends: Array) -> hv.Image:
     image = hv.Image(
-        np.dstack([shade, ids])[::-1].astype(np.int32),
+        np.dstack([herds.shades(ids) + 2, ids])[::-1].astype(np.int32),
         _DIMS,
         ["shade", "cluster"],
         bounds=(ends[0], -0.5, ends[1], len(ids) - 0.5),
@@ -148,7 +154,7 @@ def _image(ids: Array, ends: Array) -> hv.Image:
     return theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)
 
 
-def _labels(ids: Array, steps: Array, clock: Clock) -> pd.DataFrame:
+def _labels(ids: Array, herds: Herds, steps: Array, clock: Clock) -> pd.DataFrame:
     """Each cluster's id once, on the longest stay of any of its members, if it fits there."""
     row, column = np.nonzero(np.diff(ids, prepend=ABSENT - 1))
     length = np.diff(row * ids.shape[1] + column, append=ids.size)
@@ -158,7 +164,7 @@ def _labels(ids: Array, steps: Array, clock: Clock) -> pd.DataFrame:
     longest = stays[stays["room"] == stays.groupby("id")["room"].transform("max")]
     place = longest.groupby("id").cumcount()
     stays = longest[place == longest.groupby("id")["id"].transform("size") // 2]
-    ink = [ink_on(colour) for colour in theme.cluster_colours(stays["id"])]
+    ink = [ink_on(colour) for colour in herds.colours(stays["id"])]
     return stays.assign(x=clock.times(steps[stays["at"]]), ink=ink)
 
 

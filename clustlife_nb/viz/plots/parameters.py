@@ -1,7 +1,7 @@
 """Plots for choosing the settings."""
 
 from collections.abc import Sequence
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import holoviews as hv
 import numpy as np
@@ -13,7 +13,7 @@ from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
 from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
-from clustlife_nb.viz.plots.parts import areas, hover
+from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 from clustlife_nb.words import counted
 
@@ -56,9 +56,18 @@ def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
     counts, edges = np.histogram(np.log10(apart), 60, tuple(np.log10(ends)))
     shares = (100 * counts / len(table)).repeat(2)
     humps = areas([(edges.repeat(2)[1:-1], 0 * shares, shares)], dims, SERIES_COLOURS[5])
+    bars = pd.DataFrame(
+        {"left": edges[:-1], "bottom": 0.0, "right": edges[1:], "top": shares.max()}
+    )
+    bars["distance"] = [
+        f"{10**a:.3g} to {10**b:.3g} {length_units(ds)}" for a, b in pairwise(edges)
+    ]
+    bars["positions"] = [f"{share:.2g}%" for share in shares[::2]]
     top, neighbours = 1.08 * shares.max(), counted(max(min_cluster - 1, 1), "neighbour")
     return theme.framed(
-        humps * line([cut, cut], [0, top], dims, SERIES_COLOURS[1], dashed=True),
+        humps
+        * line([cut, cut], [0, top], dims, SERIES_COLOURS[1], dashed=True)
+        * box_tooltips(bars, ["left", "bottom"]),
         title,
         note=f"Dashed: the suggested eps, {f'{eps:g} {length_units(ds)}'.strip()}, "
         f"which makes {(table['distance'] <= eps).mean():.0%} of the positions core points.",
@@ -105,7 +114,9 @@ def sweep_panels(
     table = table_with(table, "sweep", *SETTINGS)
     columns = [columns] if isinstance(columns, str) else list(columns)
     if not columns or not set(columns) <= set(table):
-        raise ValueError(f"columns must be among {', '.join(table.columns[3:])}, but is {columns}.")
+        raise ValueError(
+            f"columns must be among {', '.join(table.columns[len(SETTINGS) :])}, but is {columns}."
+        )
     if table.empty:
         return theme.nothing("The sweep has no rows.")
     along, *others = [name for name in SETTINGS if table[name].nunique() > 1] or ["eps"]

@@ -6,16 +6,15 @@ from typing import Any
 import holoviews as hv
 import numpy as np
 import pandas as pd
+from holoviews.plotting.plot import GenericElementPlot
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import between as between
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.alluvial import SINGLES
-from clustlife_nb.viz.shapes.labels import uncrowded as uncrowded
-from clustlife_nb.viz.shapes.scales import Clock as Clock
-from clustlife_nb.viz.shapes.scales import round_below as round_below
-from clustlife_nb.viz.shapes.scales import time_text as time_text
+from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.time_axes import in_days
 
 _PALETTE = [theme.NOISE_COLOUR, *theme.CLUSTER_COLOURS]
 BY_SHADE = {"color": "shade", "cmap": _PALETTE, "clim": (-0.5, len(_PALETTE) - 0.5)}
@@ -51,7 +50,7 @@ def areas(
 ) -> hv.Element:
     """Shapes of one colour, each as x, lower edge and upper edge.
 
-    Areas stand in for polygons and rectangles, to which HoloViews cannot give dates for corners.
+    They have no tooltips, but cost less than `patches`.
     """
     apart = [(np.append(x, x[-1]), *(np.append(y, np.nan) for y in edges)) for x, *edges in pieces]
     columns = tuple(np.concatenate(column)[:-1] for column in zip(*apart, strict=True))
@@ -63,12 +62,66 @@ def areas(
     )
 
 
+def patches(
+    table: pd.DataFrame, clock: Clock, y: str, told: Sequence[str] = (), alpha: float = 1
+) -> list[hv.Polygons]:
+    """Draw a polygon for each row of `xs` (times), `ys` and `colour`, with `told` as its tooltip.
+
+    HoloViews cannot give a polygon dates for corners, so they are drawn as numbers. The plot
+    needs another layer first, such as `time_axis`.
+    """
+    rows = table[["xs", "ys", "colour", *told]].itertuples(index=False, name=None)
+    names = ["corner", y, "colour", *told]
+    shapes = [dict(zip(names, (clock.numbers(xs), *rest), strict=True)) for xs, *rest in rows]
+    if not shapes:
+        return []
+    # HoloViews takes a column of one value for a category, and gives it a colour of its own.
+    colour = "colour" if table["colour"].nunique() > 1 else table["colour"].iloc[0]
+    layer = theme.styled(
+        hv.Polygons(shapes, names[:2], names[2:]),
+        {"line_color": colour, "line_width": 0.6, **(hover(*told) if told else {})},
+        {"edgecolor": "face", "linewidth": 0.4, **as_times(clock)},
+        color=colour,
+        alpha=alpha,
+        apply_ranges=False,
+    )
+    return [layer]
+
+
+def as_times(clock: Clock) -> dict[str, object]:
+    """Give matplotlib's options for paths or polygons whose x is `clock.numbers`."""
+    return {"hooks": [_as_dates] if clock.has_dates else []}
+
+
+def _as_dates(plot: GenericElementPlot, _element: object) -> None:
+    start, stop = in_days([0, 1e12])
+    to_days = Affine2D().scale((stop - start) / 1e12, 1).translate(start, 0)
+    plot.handles["artist"].set_transform(to_days + plot.handles["axis"].transData)
+
+
+def time_axis(clock: Clock, dims: Sequence[str]) -> hv.Curve:
+    """Give an unseen first layer, from which HoloViews learns that the x axis is of times."""
+    curve = hv.Curve((clock.times([0]), [np.nan]), *dims)
+    return theme.styled(curve, matplotlib={"hooks": [_keep_range]})
+
+
+def _keep_range(plot: GenericElementPlot, _element: object) -> None:
+    plot.handles["axis"].set_autoscalex_on(False)  # Read as days, milliseconds would overflow.
+
+
 def tooltips(
     x: ArrayLike, y: ArrayLike, dims: Sequence[str], told: Mapping[str, ArrayLike], size: float
-) -> hv.Element:
-    """Unseen squares that show `told` under the pointer."""
+) -> hv.Points:
+    """Give unseen squares, so many pixels wide, that show `told` under the pointer."""
     points = hv.Points((x, y, *map(np.asarray, told.values())), list(dims), list(told))
     return theme.styled(points, {"marker": "square", "size": size, **hover(*told)}, alpha=0)
+
+
+def box_tooltips(table: pd.DataFrame, dims: Sequence[str]) -> hv.Rectangles:
+    """Give unseen rectangles, from left, bottom, right and top, that tell the other columns."""
+    corners, told = [*dims, "right", "top"], list(table.columns[4:])
+    boxes = hv.Rectangles(table.set_axis([*corners, *told], axis=1), corners, told)
+    return theme.styled(boxes, hover(*told), alpha=0, apply_ranges=False)
 
 
 def hover(*columns: str) -> dict[str, Any]:
@@ -76,14 +129,16 @@ def hover(*columns: str) -> dict[str, Any]:
     return {"hover_tooltips": [(name, f"@{{{name}}}") for name in columns]}
 
 
-def event_marks(events: pd.DataFrame, dims: Sequence[str], size: float = 9) -> list[hv.Element]:
+def event_marks(
+    events: pd.DataFrame, clock: Clock, dims: Sequence[str], size: float = 9
+) -> list[hv.Element]:
     """Draw a layer for each relation, with a legend. The events have gained an `x` and a `y`."""
     table = pd.DataFrame(
         {
             dims[0]: events["x"],
             dims[1]: events["y"],
             "event": events["relation"].astype(str) + events["censored"].map(_CENSORED).astype(str),
-            "when": events["time"].astype(str),
+            "when": clock.texts(events["time"]),
             "cluster": events["cluster"],
             "n_members": events["n_members"],
         }

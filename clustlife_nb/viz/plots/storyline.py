@@ -82,9 +82,9 @@ def storyline(
         ds, cast.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
     )
     clock = Clock(ds)
-    lines = shapes.lines.assign(xs=shapes.lines["xs"].map(clock.times))
+    lines = shapes.lines.assign(xs=shapes.lines["xs"].map(clock.times).map(clock.numbers))
     names = shapes.names.assign(x=clock.times(shapes.names["x"]))
-    layers = [_lines(same, bool(dotted)) for dotted, same in lines.groupby("dotted")]
+    layers = [_lines(same, bool(dotted), clock) for dotted, same in lines.groupby("dotted")]
     layers += [parts.labels(same, _DIMS, str(align)) for align, same in names.groupby("align")]
     if len(shapes.halos):
         strips = [
@@ -99,7 +99,7 @@ def storyline(
             look = {"line_width": 3}, {"linewidth": 2}
             layers.append(theme.styled(key, *look, color=kinds.colours[code]))
     return theme.framed(
-        hv.Overlay(layers),
+        hv.Overlay([parts.time_axis(clock, _DIMS), *layers]),
         TITLE + (f", by {colour}" if isinstance(colour, str) else ""),
         note=f"{cast.note} {shapes.note}".strip(),
         width=width,
@@ -112,16 +112,18 @@ def storyline(
     )
 
 
-def _lines(pieces: pd.DataFrame, dotted: bool) -> hv.Contours:
+def _lines(pieces: pd.DataFrame, dotted: bool, clock: Clock) -> hv.Contours:
     told = ["trajectory", "cluster", "from", "to"]
-    paths = pieces.rename(columns={"xs": _DIMS[0], "ys": _DIMS[1]})
+    dims = ["xs", "ys"]  # Numbers, since matplotlib gets no dates from HoloViews' paths.
     columns = [*told, "colour", "thickness"]
-    lines = hv.Contours(paths[_DIMS + columns].to_dict("records"), _DIMS, columns)
+    lines = hv.Contours(pieces[dims + columns].to_dict("records"), dims, columns)
     return theme.styled(
         lines,
         {"line_width": "thickness", "line_dash": "dotted" if dotted else "solid"}
         | {"hover_line_color": theme.INK, **parts.hover(*told)},
-        {"linewidth": 0.65 * hv.dim("thickness"), "linestyle": ":" if dotted else "-"},
+        {"linewidth": 0.65 * hv.dim("thickness"), "linestyle": ":" if dotted else "-"}
+        | parts.as_times(clock),
         color="colour",
         show_legend=False,
+        apply_ranges=False,
     )

@@ -6,11 +6,10 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, plain_legend
 from clustlife_nb.viz.plots.parts import areas, hover
 from clustlife_nb.viz.shapes.scales import with_units
 from clustlife_nb.words import counted
@@ -82,15 +81,8 @@ def survival_curves(
         ylim=(-0.02, 1.02),
         show_grid=True,
         legend_position="right",
-        matplotlib={"hooks": [_plain_legend]},
+        matplotlib={"hooks": [plain_legend]},
     )
-
-
-def _plain_legend(plot: GenericElementPlot, _element: object) -> None:
-    """Group names are the user's text, never a formula."""
-    legend = plot.handles["axis"].get_legend()
-    for text in legend.get_texts() if legend else ():
-        text.set_parse_math(False)
 
 
 def _curve(curve: pd.DataFrame, colour: str) -> tuple[hv.Area, hv.Curve, hv.Points]:

@@ -13,15 +13,17 @@ from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.viz.shapes.band_labels import band_labels, regulars
 from clustlife_nb.viz.shapes.choice import choose
-from clustlife_nb.viz.shapes.labels import LETTER_WIDTH, LINE_HEIGHT, NO_ROOM, text_boxes, uncrowded
-from clustlife_nb.viz.shapes.lanes import Links, place_bands
-from clustlife_nb.viz.shapes.palette import INK, cluster_colours, ink_on
+from clustlife_nb.viz.shapes.herds import Herds, find_herds
+from clustlife_nb.viz.shapes.labels import NO_ROOM, uncrowded
+from clustlife_nb.viz.shapes.lanes import Links, place_herds
 from clustlife_nb.viz.shapes.scales import WIDTH, Clock
 
 HEIGHT = 380
 # START and END only repeat a birth or death, and single trajectories come and go all the time.
 REPEATS, SINGLES = ("START", "END"), ("T_ENTER", "T_LEAVE")
+_MAIN_RELATIONS = "MERGE", "SPLIT"
 _HALF_TICK = 0.15  # A snapshot keeps its thickness for this many steps on either side.
 _MARK = 11  # The room that a mark needs, in pixels.
 _ALONG = np.linspace(0, 1, 13)
@@ -31,10 +33,12 @@ _EASE = _ALONG**2 * (3 - 2 * _ALONG)
 class Alluvial(NamedTuple):
     """`xs` (times) and `ys` are polygons: along the lower edge, then back along the upper."""
 
-    bands: pd.DataFrame  # xs, ys, colour, cluster, start, end, max_members, y
+    bands: pd.DataFrame  # xs, ys, colour, cluster, herd, start, end, max_members, y, members
     ribbons: pd.DataFrame  # xs, ys, colour, source, target, n_members
     marks: pd.DataFrame  # x, y, and time, relation, cluster, n_members, censored
     labels: pd.DataFrame  # x, y, text, ink
+    seams: pd.DataFrame  # x, y0, y1: a stroke across a herd where its id changes
+    pauses: pd.DataFrame  # x0, x1, y, colour: from a herd's death to its return
     steps: tuple[float, float]  # the ends of the time axis, for `Clock.axis` or `Clock.times`
     ylim: tuple[float, float]
     note: str
@@ -52,12 +56,14 @@ def alluvial_shapes(
     *,
     include: Iterable[int] = (),
     events: pd.DataFrame | None = None,
+    herds: Herds | None = None,
     width: int = WIDTH,
     height: int = HEIGHT,
 ) -> Alluvial | None:
     """Give the shapes for a frame of this many pixels, or None if there are no clusters to show.
 
     `clusters` is a list of ids, or how many of the largest to take. Those in `include` are added.
+    A herd keeps one colour and one height. Pass `herds` if you have them, or those of a longer run.
     """
     ds = tracked(ds)
     sizes, between = snapshots(ds), flows(ds).query("0 <= source != target >= 0")
@@ -81,27 +87,55 @@ def alluvial_shapes(
     step_width = width / (steps[1] - steps[0])
 
     links = _links(between, ids)
-    y = place_bands(first, last, _clearance(bands, links, step_width), thickness, links)
+    herds = herds or find_herds(ds)
+    herd, colours = pd.factorize(herds.founders(ids))[0], herds.colours(ids)
+    y = place_herds(herd, first, last, _clearance(bands, links, step_width), thickness, links)
     y -= (y - thickness / 2).min()
     top = (y + thickness / 2).max()
-    member_height = min((height - 36) / top, 24)
+    member_height = min((height - 44) / top, 24)
     ylim = top / 2 - height / 2 / member_height, top / 2 + height / 2 / member_height
 
     table = pd.DataFrame([_band(*each, clock) for each in zip(bands, y, strict=True)])
-    table = table.assign(colour=cluster_colours(ids), cluster=ids, max_members=thickness, y=y)
+    table = table.assign(colour=colours, cluster=ids, herd=herd, max_members=thickness, y=y)
     table = table.assign(start=ds["time"].values[first], end=ds["time"].values[last])
     length = (clock.ticks[last] - clock.ticks[first] + 2 * _HALF_TICK) * step_width
     roomy = ids[length >= 1.6 * _MARK]
     events = relate(ds) if events is None else events
-    marks = _marks(ds, events[events["cluster"].isin(roomy)], ids, bands, y, clock, step_width)
+    main = events["cluster"].isin(ids) & events["relation"].isin(_MAIN_RELATIONS)
+    marks = _marks(
+        ds, events[events["cluster"].isin(roomy) | main], ids, bands, y, clock, step_width
+    )
     pixels = np.column_stack([clock.steps(marks["x"]) * step_width, marks["y"] * member_height])
     kept = uncrowded(pixels, np.full((len(marks), 2), 0.7 * _MARK))
     if len(roomy) < len(ids) or len(kept) < len(marks):
         note += NO_ROOM
     marks = marks.iloc[kept]
-    ribbons = _ribbons(links, ids, bands, y, clock)
-    labels = _labels(ids, bands, y, clock, step_width, member_height)
-    return Alluvial(table, ribbons, marks, labels, steps, ylim, note.strip())
+    ribbons = _ribbons(links, ids, colours, bands, y, clock)
+    table["members"], names = regulars(ds, ids, herd)
+    scale = np.array([step_width, member_height])
+    sizes_by_step = [(clock.ticks[band.first : band.last + 1], band.sizes) for band in bands]
+    texts = band_labels(table, sizes_by_step, names, scale, steps, pixels[kept])
+    labels = texts.assign(x=clock.times(texts["x"]))
+    seams, pauses = _joints(table, bands, clock)
+    return Alluvial(table, ribbons, marks, labels, seams, pauses, steps, ylim, note.strip())
+
+
+def _joints(
+    table: pd.DataFrame, bands: list[_Band], clock: Clock
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the seams and the pauses between one cluster of a herd and the next."""
+    first, last = _ends(bands)
+    herd, y = table["herd"].to_numpy(), table["y"].to_numpy()
+    order = np.lexsort([first, herd])
+    old, new = np.array([order[:-1], order[1:]])[:, np.diff(herd[order]) == 0]
+    x0 = clock.times(clock.ticks[last[old]] + _HALF_TICK)
+    x1 = clock.times(clock.ticks[first[new]] - _HALF_TICK)
+    half, direct = _sizes_at(bands, new, first[new]) / 2, first[new] == last[old] + 1
+    seams = pd.DataFrame({"x": x1, "y0": y[new] - half, "y1": y[new] + half})
+    pauses = pd.DataFrame(
+        {"x0": x0, "x1": x1, "y": y[new], "colour": table["colour"].to_numpy()[new]}
+    )
+    return seams[direct], pauses[~direct]
 
 
 def _ends(bands: list[_Band]) -> Array:
@@ -179,7 +213,7 @@ def _sizes_at(bands: list[_Band], band: Array, tick: Array) -> Array:
 
 
 def _ribbons(
-    links: Links, ids: pd.Index, bands: list[_Band], y: Array, clock: Clock
+    links: Links, ids: pd.Index, colours: Array, bands: list[_Band], y: Array, clock: Clock
 ) -> pd.DataFrame:
     before = _sizes_at(bands, links.source, links.tick - 1)
     after = _sizes_at(bands, links.target, links.tick)
@@ -189,7 +223,7 @@ def _ribbons(
     edges = zip(_across(clock, links.tick), lower, lower + links.n_members[:, None], strict=True)
     table = pd.DataFrame([_polygon(*each, clock) for each in edges], columns=["xs", "ys"])
     return table.assign(
-        colour=cluster_colours(ids[np.where(before <= after, links.source, links.target)]),
+        colour=colours[np.where(before <= after, links.source, links.target)],
         source=ids[links.source],
         target=ids[links.target],
         n_members=links.n_members,
@@ -224,41 +258,5 @@ def _marks(
     steps = clock.ticks[tick] + side * (_HALF_TICK - place * _MARK / step_width)
     height = y[band] + np.where(fate, 0, edge * _sizes_at(bands, band, tick) / 2)
     marks = marks.assign(x=clock.times(steps), y=height)
-    return marks.iloc[np.lexsort([band, ~fate])]  # By importance.
-
-
-def _labels(
-    ids: pd.Index,
-    bands: list[_Band],
-    y: Array,
-    clock: Clock,
-    step_width: float,
-    member_height: float,
-) -> pd.DataFrame:
-    """Each id inside its band if it fits, else above a long band if nothing is there."""
-    start, stop = clock.ticks[_ends(bands)]
-    half = np.array([band.sizes.max() for band in bands]) / 2
-    line = LINE_HEIGHT / member_height
-    rows = []
-    for k, band in enumerate(bands):
-        text, steps = str(ids[k]), clock.ticks[band.first : band.last + 1]
-        reach = (len(text) * LETTER_WIDTH + 1.2 * _MARK) / 2 / step_width
-        ends = start[k] - _HALF_TICK + reach, stop[k] + _HALF_TICK - reach
-        if ends[0] > ends[1]:
-            continue
-        x = np.clip(np.average(steps, weights=band.sizes**2.0), *ends)
-        sizes = np.interp(x + np.linspace(-0.6, 0.6, 9) * reach, steps, band.sizes)
-        inside = np.median(sizes) >= line
-        ink = ink_on(cluster_colours(ids[k])) if inside else INK
-        rows.append((k, x, y[k] + (0 if inside else sizes.max() / 2 + 0.55 * line), text, ink))
-    table = pd.DataFrame(rows, columns=["band", "x", "y", "text", "ink"])
-    named = table.pop("band").to_numpy(int)
-    order = np.append(named, np.setdiff1d(np.arange(len(bands)), named))
-    scale = np.array([step_width, member_height])
-    middles = np.column_stack([(start + stop) / 2, y])[order] * scale
-    extents = np.column_stack([stop - start, 2 * half])[order] * scale
-    pixels = table[["x", "y"]].to_numpy(float) * scale
-    outside = table["y"].to_numpy() != y[named]
-    clear = uncrowded(pixels, text_boxes(table["text"]), (middles, extents))
-    table = table.iloc[np.union1d(np.flatnonzero(~outside), clear)]
-    return table.assign(x=clock.times(table["x"]))
+    main = marks["relation"].isin(_MAIN_RELATIONS)
+    return marks.iloc[np.lexsort([band, -marks["n_members"], ~main])]  # By importance.

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from clustlife_nb.core.kernel import Array
 
@@ -18,7 +19,25 @@ class Links(NamedTuple):
     n_members: Array
 
 
-def place_bands(
+def place_herds(
+    herd: Array, first: Array, last: Array, clearance: Array, thickness: Array, links: Links
+) -> Array:
+    """Give the height of each band's middle, which is one for all the bands of a herd."""
+    apart = np.zeros((herd.max() + 1,) * 2)
+    np.maximum.at(apart, (herd[:, None], herd), clearance)
+    ends = pd.DataFrame({"first": first, "last": last, "thickness": thickness}).groupby(herd)
+    start, stop, thick = ends.agg({"first": "min", "last": "max", "thickness": "max"}).to_numpy().T
+    # A herd's lane stays free through its pauses, as far as the line across them needs.
+    within = (start[:, None] <= last) & (first <= stop[:, None])
+    np.maximum.at(apart, (np.arange(len(apart))[:, None], herd), within * (thickness / 2 + 1))
+    apart = np.maximum(apart, apart.T)
+    np.fill_diagonal(apart, 0)
+    links = Links(herd[links.source], herd[links.target], links.tick, links.n_members)
+    links = Links(*(column[links.source != links.target] for column in links))
+    return np.asarray(_place_bands(start, stop, apart, thick, links)[herd])
+
+
+def _place_bands(
     first: Array, last: Array, clearance: Array, thickness: Array, links: Links
 ) -> Array:
     """Give the height of each band's middle, given its first and last tick.

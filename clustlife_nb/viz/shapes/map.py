@@ -12,6 +12,7 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes, local_time
+from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes, uncrowded
 from clustlife_nb.viz.shapes.outlines import outlines
 from clustlife_nb.viz.shapes.palette import cluster_colours
@@ -36,11 +37,15 @@ class MapFrame(NamedTuple):
     note: str
 
 
-def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapFrame:
+def map_frame(
+    ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL, herds: Herds | None = None
+) -> MapFrame:
     """Give the shapes at a tick. Only that tick and those of the trails are read.
 
     A cluster whose outline is too small to see has a `diameter`, for a disc in its place.
+    Colours follow the herds if they are given, and else the ids.
     """
+    colours = cluster_colours if herds is None else herds.colours
     frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
     now = frames.window(frames.n_ticks - 1, frames.n_ticks)
     rows = np.flatnonzero(np.isfinite(now.points).all(axis=1))
@@ -54,12 +59,13 @@ def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapF
             "y": xy[:, 1],
             "trajectory": ds.indexes["trajectory"].take(now.trajectory[rows]).astype(str),
             "cluster": cluster,
-            "colour": cluster_colours(cluster),
+            "colour": colours(cluster),
             "diameter": np.where(cluster == NOISE, dot, dot + 1),
         }
     )
     member = cluster != NOISE
     clusters = outlined(ds, xy[member], cluster[member], view)
+    clusters["colour"] = colours(clusters["cluster"].to_numpy())
 
     notes = [f"{counted(len(clusters), 'cluster')} among {counted(len(rows), 'position')}"]
     if not seen.all():
@@ -70,7 +76,7 @@ def map_frame(ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL) -> MapF
     if crowded and frames.n_ticks > 1:
         notes.append("Too many for trails")
     trailing = rows[:0] if crowded else rows[seen]
-    trails = trails_of(frames, now.trajectory[trailing], now.cluster[trailing], view)
+    trails = trails_of(frames, now.trajectory[trailing], now.cluster[trailing], view, herds)
     note = ". ".join(notes) + "." if len(rows) else "Nobody has a position at this time."
     labels = cluster_labels(clusters, clusters["cluster"].astype(str), view)
     return MapFrame(points, clusters, trails, labels, _title(ds, tick), note)
@@ -111,13 +117,15 @@ def broken_line(tracks: Array, view: View) -> Array:
     return np.insert(line, np.flatnonzero(abs(np.diff(line[:, 0])) > half_way_round) + 1, np.nan, 0)
 
 
-def trails_of(frames: Frames, trajectories: Array, cluster: Array, view: View) -> pd.DataFrame:
+def trails_of(
+    frames: Frames, trajectories: Array, cluster: Array, view: View, herds: Herds | None = None
+) -> pd.DataFrame:
     """Give the tracks of some trajectories through the frames, in their clusters' colours."""
     place = pd.Index(trajectories).get_indexer(pd.Index(frames.trajectory))
     rows = place >= 0
     tracks = np.full((len(trajectories), frames.n_ticks, 2), np.nan)
     tracks[place[rows], frames.ticks[rows]] = view.project(frames.points[rows])
-    colours = cluster_colours(cluster)
+    colours = cluster_colours(cluster) if herds is None else herds.colours(cluster)
     lines = [(*broken_line(tracks[colours == one], view).T, one) for one in pd.unique(colours)]
     return pd.DataFrame(lines, columns=["xs", "ys", "colour"])
 
@@ -143,5 +151,6 @@ def _title(ds: xr.Dataset, tick: int) -> str:
     time = ds["time"].values[tick]
     if not has_datetimes(ds):
         return f"Time {time_text(ds, time)}"
-    local = local_time(ds, np.array([time]))[0]
-    return time_text(ds, time) + (f" ({local:%H:%M} local)" if local != time else "")
+    utc = pd.Timestamp(time)  # As the tables have it, and as `map` takes it.
+    differs = local_time(ds, pd.Index([utc]))[0] != utc
+    return time_text(ds, time) + (f" ({utc:%H:%M} UTC)" if differs else "")

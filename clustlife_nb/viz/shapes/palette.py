@@ -9,6 +9,8 @@ INK = "#222222"
 FAINT_INK = "#666666"
 NOISE_COLOUR = "#BBBBBB"
 GRID_COLOUR = "#EBEBEB"
+SLATE = "#5B7488"  # For a cluster that is shown by itself. No herd has it.
+_LUMA = 0.3, 0.59, 0.11
 
 # Paul Tol's "muted" nine, then the eight that lay farthest from them under simulated colour
 # blindness. The order keeps the colours of clusters born together apart.
@@ -59,4 +61,10 @@ def cluster_colours(ids: ArrayLike) -> Any:
 
 def ink_on(colour: str) -> str:
     """Black or white, whichever reads better on the colour."""
-    return INK if np.dot(list(bytes.fromhex(colour[1:])), [0.3, 0.59, 0.11]) > 127.5 else "white"
+    return INK if np.dot(list(bytes.fromhex(colour[1:])), _LUMA) > 127.5 else "white"
+
+
+def as_ink(colour: str) -> str:
+    """Darken a colour until text in it can be read on white."""
+    channels = np.array(list(bytes.fromhex(colour[1:])))
+    return "#" + bytes((channels * min(105 / (channels @ _LUMA), 1)).astype(np.uint8)).hex()

@@ -1,6 +1,7 @@
 """The scales of a picture: its size, its clock, its units and round numbers."""
 
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.dataset.time_axis import has_datetimes, local_time, step_of
+from clustlife_nb.io.zones import zone_label
 
 WIDTH, HEIGHT = 620, 320  # Of a chart's frame. With a legend, it fits a window of 1024 pixels.
 
@@ -19,7 +21,7 @@ class Clock:
     """Times as steps since the first tick, so that one piece of code serves dates and numbers."""
 
     def __init__(self, ds: xr.Dataset) -> None:
-        self._ds = ds
+        self._ds, self.has_dates = ds, has_datetimes(ds)
         self._first = ds["time"].values[0]
         self._step = step_of(ds).to_timedelta64() if has_datetimes(ds) else step_of(ds)
         self.ticks = self.steps(ds["time"].values)
@@ -30,29 +32,59 @@ class Clock:
 
     def times(self, steps: ArrayLike) -> Array:
         """Turn steps, which may be fractions, into times."""
-        step = np.timedelta64(self._step, "ns") if has_datetimes(self._ds) else self._step
+        step = np.timedelta64(self._step, "ns") if self.has_dates else self._step
         return np.asarray(self._first + np.asarray(steps, float) * step)
 
+    def numbers(self, times: ArrayLike) -> Array:
+        """Turn times into Bokeh's numbers, which for dates are milliseconds."""
+        times = np.asarray(times)
+        if self.has_dates:
+            return np.asarray((times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"))
+        return np.asarray(times, float)
+
+    def texts(self, times: ArrayLike) -> Array:
+        """Write times for tooltips, in local time."""
+        times = np.asarray(times)
+        return np.asarray((local_time(self._ds, times) if self.has_dates else times).astype(str))
+
+    def offsets(self) -> tuple[Array, Array]:
+        """Give when each offset of the local clock from UTC starts, and the offsets, as numbers."""
+        first, last = self._ds.indexes["time"][[0, -1]]
+        # Clocks change on a quarter hour. Over years, a few hours are less than a pixel.
+        every = "15min" if last - first < pd.Timedelta(days=400) else "6h"
+        utc = pd.date_range(first.floor(every), last.ceil(every), freq=every)
+        offsets = self.numbers(local_time(self._ds, utc)) - self.numbers(utc)
+        changes = np.diff(offsets, prepend=np.inf) != 0
+        return self.numbers(utc)[changes], offsets[changes]
+
     def axis(self, start: float, stop: float) -> dict[str, Any]:
-        """Options for a time axis between two numbers of steps."""
+        """Give `theme.framed` the options for a time axis between two numbers of steps."""
         options = {"xlabel": time_label(self._ds), "xlim": tuple(self.times([start, stop]))}
-        if stop - start < 12 and not has_datetimes(self._ds):
+        if self.has_dates:
+            return {**options, "clock": self}
+        if stop - start < 12:
             times = self._ds["time"].values[(start <= self.ticks) & (self.ticks <= stop)]
             options["xticks"] = [(time, time_text(self._ds, time)) for time in times.tolist()]
         return options
 
 
 def time_text(ds: xr.Dataset, time: np.datetime64 | pd.Timestamp | float) -> str:
-    """Give a time for a title."""
+    """Write a time for a title: in local time and with its zone, where that is known."""
     if not has_datetimes(ds):
         return f"{time:.12g}"
-    in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not pd.Timestamp(time).second
-    return str(pd.Timestamp(time))[: 16 if in_minutes else None] + clock_name(ds)
+    local = local_time(ds, pd.Index([time]))[0]
+    in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not local.second
+    return f"{str(local)[: 16 if in_minutes else None]} {zone_text(ds)}".strip()
+
+
+def zone_text(ds: xr.Dataset) -> str:
+    """Name the local clock, such as "Europe/London" or "UTC-05:00". Empty if it is unknown."""
+    return re.sub(r"(?<!\S)(?=[+-]\d)", "UTC", zone_label(ds.attrs.get("timezone", "")))
 
 
 def time_label(ds: xr.Dataset) -> str:
-    """Give the label of a time axis: "time (UTC)" if the data came with a zone."""
-    return with_units("time", clock_name(ds).strip() if has_datetimes(ds) else "")
+    """Give the label of a time axis, such as "time (Europe/London)"."""
+    return with_units("time", zone_text(ds) if has_datetimes(ds) else "")
 
 
 def length_label(ds: xr.Dataset, name: str) -> str:

@@ -1,6 +1,7 @@
 """The part of the ground that a map shows, and how positions get onto it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -100,9 +101,15 @@ def view_of(ds: xr.Dataset, points: Array, *, tiles: bool = False, side: int = S
 
 
 def whole_view(ds: xr.Dataset, *, tiles: bool = False, side: int = SIDE) -> View:
-    """One view for all ticks, from a sample of each block."""
-    sample = collect(_sample, ds, "Finding the view")["points"]
-    return view_of(ds, bulk(ds, sample), tiles=tiles, side=side)
+    """Give one view for all ticks."""
+    return view_of(ds, bulk(ds, sampled_positions(ds)), tiles=tiles, side=side)
+
+
+def sampled_positions(ds: xr.Dataset) -> Array:
+    """Give up to 100 positions of each tick, or all if they are few."""
+    return collect(partial(_sample, max(100, 20_000 // ds.sizes["time"])), ds, "Finding the view")[
+        "points"
+    ]
 
 
 def bulk(ds: xr.Dataset, points: Array) -> Array:
@@ -131,6 +138,8 @@ def _middle(lonlat: Array) -> Array:
     return np.array([middle, (lonlat[:, 1].min() + lonlat[:, 1].max()) / 2])
 
 
-def _sample(frames: Frames) -> Columns:
-    rows = np.linspace(0, len(frames.points) - 1, min(len(frames.points), 4000)).astype(int)
-    return {"tick": frames.ticks[rows], "points": frames.points[rows]}
+def _sample(most: int, frames: Frames) -> Columns:
+    counts, tick = np.diff(frames.offsets), frames.ticks
+    place = np.arange(len(tick)) - frames.offsets[tick]
+    rows = np.flatnonzero(place % (counts // most + 1)[tick] == 0)
+    return {"tick": tick[rows], "points": frames.points[rows]}

@@ -1,0 +1,93 @@
+"""What lies under a map: the data's own tracks, and the user's shapes."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.dataset.blocks import map_blocks
+from clustlife_nb.dataset.storage import Block
+from clustlife_nb.viz.shapes.view import View
+
+if TYPE_CHECKING:
+    from geopandas import GeoDataFrame
+
+_CELLS_PER_PIXEL = 1.5
+_FEW_POSITIONS = 200_000  # More draw the roads by themselves, and joining them would cut corners.
+_LONGEST_STEP = 60  # Cells. Nobody knows which way a longer step went.
+
+
+class Features(NamedTuple):
+    """Shapes in the coordinates of a view."""
+
+    areas: list[list[Array]]  # for each, its outer ring and then its holes
+    lines: list[Array]
+    points: Array
+
+
+def track_density(ds: xr.Dataset, view: View) -> Array:
+    """Give an image of where anybody went: 0 for nobody, up to 1 for most, the first row lowest."""
+    shape = (_CELLS_PER_PIXEL * np.array([view.width, view.height])).astype(int)
+    cell = (view.high - view.low) / shape
+    joined = ds.sizes["trajectory"] * ds.sizes["time"] <= _FEW_POSITIONS
+
+    def visits(frames: Frames, block: Block) -> tuple[Array, Array]:
+        xy = (view.project((frames if joined else block.own(frames)).points) - view.low) / cell
+        if joined:
+            xy = _along_steps(frames, xy)
+        inside = (xy[:, 0] >= 0) & (xy[:, 0] < shape[0]) & (xy[:, 1] >= 0) & (xy[:, 1] < shape[1])
+        column, row = xy[inside].astype(np.int32).T
+        return np.unique(row * shape[0] + column, return_counts=True)
+
+    counts = np.zeros(shape.prod())
+    for cells, numbers in map_blocks(visits, ds, "Drawing the tracks"):
+        counts[cells] += numbers
+    if not counts.any():
+        return counts.reshape(shape[::-1])
+    level = np.log1p(counts) / np.log1p(np.quantile(counts[counts > 0], 0.97))
+    # Where tracks cover much of the map, the rare ones fade so that the roads stand out.
+    return np.asarray(level.clip(0, 1) ** (0.5 + 4 * (counts > 0).mean())).reshape(shape[::-1])
+
+
+def _along_steps(frames: Frames, xy: Array) -> Array:
+    """Give a point for each cell on the way from one tick to the next."""
+    order = np.argsort(frames.trajectory, kind="stable")
+    xy, steps = xy[order], np.diff(xy[order], axis=0)
+    follows = (np.diff(frames.trajectory[order]) == 0) & (np.diff(frames.ticks[order]) == 1)
+    length = np.hypot(*steps.T)
+    numbers = np.where(follows, np.where(length <= _LONGEST_STEP, length + 1, 1), 0).astype(int)
+    step = np.repeat(np.arange(len(numbers)), numbers)
+    share = (numbers.cumsum()[step] - np.arange(len(step))) / numbers[step]
+    return np.asarray(xy[step] + share[:, None] * steps[step])
+
+
+def features_of(table: "GeoDataFrame", view: View) -> Features:
+    """Give a GeoDataFrame's shapes in and around a view. Without a CRS they are as the data is."""
+    import shapely
+
+    if view.projection == "plane":
+        if table.crs is not None and table.crs.is_geographic:
+            raise ValueError(
+                "The backdrop is in degrees, but the positions are x and y. Give it their "
+                "coordinates with backdrop.to_crs(...), or read the fixes with crs=."
+            )
+        shapes = table.geometry.to_numpy()
+    else:
+        shapes = (table if table.crs is None else table.to_crs(4326)).geometry.to_numpy()
+        # Cut where the map's seam runs, or shapes would be smeared across it.
+        lon, lat = view.centre
+        boxes = [(x - 179.9, lat - 89, x + 179.9, lat + 89) for x in (lon - 360, lon, lon + 360)]
+        shapes = np.concatenate([shapely.clip_by_rect(shapes, *box) for box in boxes])
+    spare = view.high - view.low
+    shapes = shapely.transform(shapes, view.project)
+    shapes = shapely.clip_by_rect(shapes, *(view.low - spare), *(view.high + spare))
+    parts = shapely.get_parts(shapely.get_parts(shapely.simplify(shapes, view.pixel.min() / 4)))
+    parts = parts[~shapely.is_empty(parts)]
+    points, lines, areas = (parts[shapely.get_dimensions(parts) == n] for n in range(3))
+    return Features(
+        [[shapely.get_coordinates(ring) for ring in shapely.get_rings(area)] for area in areas],
+        [shapely.get_coordinates(line) for line in lines],
+        shapely.get_coordinates(points),
+    )

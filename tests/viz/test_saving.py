@@ -1,0 +1,110 @@
+"""Plots at a journal's width, and the map as a film."""
+
+import holoviews as hv
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from PIL import Image, ImageSequence
+
+import clustlife_nb as cl
+from clustlife_nb.viz.animation import animate
+from clustlife_nb.viz.printing import page_of
+from clustlife_nb.viz.saving import save
+from tests.viz.every_plot import NAMES, afternoon, plot
+
+
+@pytest.fixture(scope="module")
+def city():
+    return afternoon()
+
+
+@pytest.fixture
+def split():
+    return cl.datasets.load("figure7b").clusters.detect(2.5)
+
+
+def drawn_texts(figure, monkeypatch):
+    """Each text that is really drawn, with its size and its box."""
+    found, draw = [], Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text().strip():
+            found.append((text.get_text(), text.get_fontsize(), text.get_window_extent(renderer)))
+
+    monkeypatch.setattr(Text, "draw", record)
+    figure.canvas.draw()
+    return found
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_plot_fits_one_column_with_text_of_7_points(city, name, monkeypatch):
+    shown = city.clusters.plot.map("2024-05-17 16:00") if name == "map" else plot(city, name)
+    figure = page_of(shown, 3.4)
+    texts, page = drawn_texts(figure, monkeypatch), figure.bbox.padded(1)
+    assert figure.get_figwidth() == 3.4
+    assert min(size for _, size, _ in texts) >= 7
+    assert [text for text, _, box in texts if page.count_contains(box.corners()) < 4] == []
+
+
+def test_four_plots_become_two_rows_of_lettered_panels_and_a_map_keeps_its_shape(split):
+    plots = split.clusters.plot
+    figure = page_of(plots.alluvial() + plots.map(1) + plots.life(0) + plots.membership(9), 7)
+    assert [axes.get_title()[:3] for axes in figure.axes] == ["(a)", "(b)", "(c)", "(d)"]
+    a, b, c, d = (axes.get_window_extent() for axes in figure.axes)
+    assert a.x0 == c.x0 < a.x1 < b.x0
+    assert c.y1 == pytest.approx(d.y1)
+    assert c.y1 < a.y0
+    (across, _), (_, up) = np.diff(
+        figure.axes[1].transData.transform([[0, 0], [1, 1]]), axis=0
+    ).repeat(2, 0)
+    assert across == pytest.approx(up, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["pdf", "svg", "png"])
+def test_a_saved_plot_is_the_same_bytes_each_time(split, tmp_path, kind):
+    paths = [tmp_path / f"{name}.{kind}" for name in "ab"]
+    for path in paths:
+        save(split.clusters.plot.alluvial(), path, width="single")
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    assert kind != "png" or Image.open(paths[0]).width == 1020
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "message"),
+    [
+        (lambda plots: plots.map(), {}, "Give a time"),
+        (lambda plots: plots.life(0), {"width": 2}, "width must be"),
+        (lambda plots: plots.life(0) * hv.Tiles(""), {}, "tiles cannot be printed"),
+        (lambda plots: plots, {}, "Cannot save a Plots"),
+        (lambda plots: Figure(), {"width": "single"}, "keeps its own size"),
+    ],
+)
+def test_what_cannot_be_saved_says_why(split, tmp_path, make, options, message):
+    with pytest.raises(ValueError, match=message):
+        save(make(split.clusters.plot), tmp_path / "a.pdf", **options)
+
+
+def test_a_film_has_a_frame_a_tick_with_its_clock_and_events(split, tmp_path, monkeypatch):
+    texts = drawn_texts(page_of(hv.Curve([]), 3), monkeypatch)
+    animate(split, tmp_path / "a.gif", fps=2)
+    words = [text for text, _, _ in texts]
+    assert words.index("Time 0") < words.index("SPLIT into 1, 2, 3")
+    assert "Time 1" in words
+    with Image.open(tmp_path / "a.gif") as film:
+        assert film.width >= 900
+        assert [frame.info["duration"] for frame in ImageSequence.Iterator(film)] == [500, 500]
+
+
+def test_an_mp4_keeps_the_last_tick(city, tmp_path):
+    ffmpeg = pytest.importorskip("imageio_ffmpeg")
+    animate(city, tmp_path / "a.mp4", every=100)
+    facts, *frames = ffmpeg.read_frames(str(tmp_path / "a.mp4"))
+    assert (len(frames), facts["fps"]) == (3, 8)
+    assert facts["size"][0] >= 900
+
+
+def test_a_film_of_an_unknown_format_is_refused(split):
+    with pytest.raises(ValueError, match="end the name in"):
+        animate(split, "a.avi")
