@@ -4,6 +4,7 @@ Times are int64 nanoseconds, for datetimes, or float64.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,9 @@ from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
-_OWN_MEDIAN_NEEDS = 20  # counted fixes
+_OWN_MEDIAN_NEEDS = 20  # fixes
+COUNTINGS = 0.0, 1.0  # The shortest interval that counts, in ticks: any, and then a step.
+_USUAL_GAPS = 3  # This many usual intervals are bridged.
 
 
 class Clock(NamedTuple):
@@ -95,43 +98,50 @@ def intervals(times: Array, tracks: Array) -> Array:
     return np.delete(np.diff(times), tracks[1:-1] - 1)
 
 
-def counted_intervals(times: Array, tracks: Array) -> tuple[Array, Array]:
-    """The intervals in ticks, and each trajectory's offset among them, with a burst as one fix.
+def counted_intervals(times: Array, tracks: Array, shortest: float) -> tuple[Array, Array]:
+    """The intervals between counted fixes, and each trajectory's offset among them.
 
-    A fix is not counted if it comes less than a step after the last one that was.
+    A fix is not counted if it comes less than `shortest` after the last one that was.
 
-    >>> counted_intervals(np.array([0, 0.1, 0.2, 3, 3.1, 7]), np.array([0, 6]))
+    >>> counted_intervals(np.array([0, 0.1, 0.2, 3, 3.1, 7]), np.array([0, 6]), 1.0)
     (array([3., 4.]), array([0, 2]))
     """
-    return _counted_intervals(times, tracks, np.empty(len(times)))
+    return _counted_intervals(times, tracks, shortest, np.empty(len(times)))
 
 
 @kernel
-def _counted_intervals(times: Array, tracks: Array, gaps: Array) -> tuple[Array, Array]:
+def _counted_intervals(
+    times: Array, tracks: Array, shortest: float, gaps: Array
+) -> tuple[Array, Array]:
     offsets = np.zeros(len(tracks), np.int64)
     n_gaps = 0
     for track in range(len(tracks) - 1):
         counted = times[tracks[track]]
         for time in times[tracks[track] + 1 : tracks[track + 1]]:
-            if time - counted >= 1 - _ON_TICK:
+            if time - counted >= shortest - _ON_TICK:
                 gaps[n_gaps], counted = time - counted, time
                 n_gaps += 1
         offsets[track + 1] = n_gaps
     return gaps[:n_gaps], offsets
 
 
-def default_max_gaps(times: Array, tracks: Array, fleet_median: float | None = None) -> Array:
-    """For each trajectory, in ticks: three times its median counted interval, and at least two.
+def default_max_gaps(times: Array, tracks: Array, fleet: Sequence[float] = ()) -> Array:
+    """For each trajectory, in ticks: three times its usual interval, and at least two.
 
-    A trajectory with too few fixes to judge by takes the median of the whole fleet, which must
-    be given if these are only some of its trajectories.
+    That is its median interval, unless it reports in bursts. Those show when fixes within one step
+    count as one: the median is then too long to be bridged otherwise. A trajectory with too few
+    fixes to judge by takes the fleet's two medians, which must be given if these are only some of
+    its trajectories.
     """
-    gaps, offsets = counted_intervals(times, tracks)
-    medians = _medians(gaps, offsets)
-    few = np.diff(offsets) + 1 < _OWN_MEDIAN_NEEDS
-    if few.any():
-        medians[few] = Histogram.of(gaps).median() if fleet_median is None else fleet_median
-    return np.asarray(np.maximum(3 * medians, 2))
+    medians = []
+    for way, shortest in enumerate(COUNTINGS):
+        gaps, offsets = counted_intervals(times, tracks, shortest)
+        medians.append(_medians(gaps, offsets))
+        if (few := np.diff(offsets) + 1 < _OWN_MEDIAN_NEEDS).any():
+            medians[way][few] = fleet[way] if fleet else Histogram.of(gaps).median()
+    every_fix, by_step = medians
+    usual = np.where(by_step > _USUAL_GAPS * every_fix + _ON_TICK, by_step, every_fix)
+    return np.asarray(np.maximum(_USUAL_GAPS * usual, 2))
 
 
 @kernel

@@ -29,7 +29,7 @@ class Timing(NamedTuple):
     geographic: bool
     parked: float | None  # A radius.
     max_gap: float | None = None  # In ticks, if it was given.
-    fleet_median: float | None = None  # The interval in ticks, if the fleet is in parts.
+    fleet_medians: tuple[float, ...] = ()  # Of the intervals in ticks, if the fleet is in parts.
 
     def in_ticks(self, tracks: Tracks) -> Array:
         """The times of the fixes, in ticks since the first."""
@@ -39,7 +39,7 @@ class Timing(NamedTuple):
         """The tracks on this clock, with their limits."""
         times, offsets, points = self.in_ticks(tracks), tracks.offsets, tracks.points
         if self.max_gap is None:
-            max_gaps = clocks.default_max_gaps(times, offsets, self.fleet_median)
+            max_gaps = clocks.default_max_gaps(times, offsets, self.fleet_medians)
         else:
             max_gaps = np.full(len(tracks.trajectory), self.max_gap)
         if self.parked is None:
@@ -64,10 +64,15 @@ def choose_timing(
         return timing._replace(max_gap=limit / timing.clock.step)
     if isinstance(fleet.parts, InMemory):
         return timing
-    gaps = fleet.parts.map(
-        lambda part: clocks.counted_intervals(timing.in_ticks(part), part.offsets)[0]
+
+    def histograms(part: Tracks) -> list[Histogram]:
+        counted = partial(clocks.counted_intervals, timing.in_ticks(part), part.offsets)
+        return [Histogram.of(counted(shortest)[0]) for shortest in clocks.COUNTINGS]
+
+    medians = (
+        Histogram.joined(parts).median() for parts in zip(*fleet.each(histograms), strict=True)
     )
-    return timing._replace(fleet_median=Histogram.joined(gaps.map(Histogram.of).compute()).median())
+    return timing._replace(fleet_medians=tuple(medians))
 
 
 def time_axis(clock: Clock, dtype: np.dtype) -> Array:

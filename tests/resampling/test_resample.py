@@ -107,11 +107,24 @@ def test_a_burst_counts_as_one_fix_and_a_night_stays_unbridged(layout, n_bursts)
     pd.testing.assert_frame_equal(found, herd(1).clusters.lifetimes())
 
 
+def test_a_burst_may_last_nearly_a_step():
+    ds = cl.resample(planar(np.add.outer(np.arange(25) * 900, np.arange(60)).ravel()), 60)
+    assert ds["x"].notnull().all()
+
+
+def test_jitter_about_the_step_is_no_burst():
+    ticks = np.delete(np.arange(200), [50, 51, 52])
+    ds = cl.resample(planar(ticks * 100 - ticks % 7), 100)
+    assert ds["time"][ds["x"].isnull().any("trajectory")].values.tolist() == [
+        4900 + 100 * k for k in range(1, 4)
+    ]
+
+
 def test_ships_that_fall_silent_at_anchor(real_data):
     fixes = cl.read(real_data / "ships" / "suez.csv")
     ships = [
         cl.resample(fixes, "30min", parked=radius)["lon"].sel(time="2021-03-24 08:00").count()
-        for radius in (None, 200, 1000)
+        for radius in (None, 200, 10**6)
     ]
     assert ships[0] < ships[1] < ships[2] == 77
 
