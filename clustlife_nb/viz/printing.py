@@ -57,7 +57,7 @@ def page_of(plot: hv.core.Dimensioned, width: float) -> Figure:
     for panel in panels:
         _place_legend(panel.axes, cell)
     # The frames' size decides the ticks, whose labels decide the frames' size.
-    for last in False, False, True:
+    for last in False, False, False, True:
         _arrange(figure, panels, n_columns, cell, thin=not last)
     for panel in panels:
         _shrink_marks(panel)
@@ -153,6 +153,7 @@ def _margins(panel: _Panel) -> Array:
     frame = axes.get_window_extent()
     around = [frame, *(part.get_tightbbox() for part in (axes.xaxis, axes.yaxis))]
     around += [bar.get_tightbbox() for bar in panel.colour_bars]
+    around += [label.get_window_extent() for label in _labels(axes)]
     whole = Bbox.union([box for box in around if box is not None])
     if (legend := axes.get_legend()) and legend.get_visible():
         if legend.get_gid() == "below":
@@ -198,8 +199,14 @@ def _apart(texts: Sequence[Text], gap: float) -> Array:
     return uncrowded(boxes[:, :2] + boxes[:, 2:] / 2, sizes)
 
 
+def _labels(axes: Axes) -> list[Text]:
+    """Give the texts that are placed in view."""
+    texts = [text for text in axes.texts if text.get_text() and text.get_gid() != theme.NOTE]
+    return [text for text in texts if axes.viewLim.contains(*text.get_unitless_position())]
+
+
 def _crowded_labels(axes: Axes) -> list[Text]:
-    labels = [text for text in axes.texts if text.get_text() and text.get_gid() != theme.NOTE]
+    labels = _labels(axes)
     kept = set(_apart(labels, 0).tolist())
     return [label for k, label in enumerate(labels) if k not in kept]
 

@@ -263,7 +263,7 @@ def test_a_time_axis_reads_in_local_time_through_a_change_of_the_clocks():
 
 def test_bands_lie_at_their_dates_in_matplotlib():
     axes = draw(ships().clusters.plot.alluvial())[1].axes[0]
-    bands = axes.collections[1]
+    bands = axes.collections[2]
     corners = bands.get_transform().transform(np.vstack([p.vertices for p in bands.get_paths()]))
     frame = axes.get_window_extent()
     assert frame.x0 < corners[:, 0].min() < corners[:, 0].max() < frame.x1

@@ -99,10 +99,10 @@ def _as_dates(plot: GenericElementPlot, _element: object) -> None:
     plot.handles["artist"].set_transform(to_days + plot.handles["axis"].transData)
 
 
-def time_axis(clock: Clock, dims: Sequence[str]) -> hv.Curve:
+def time_axis(clock: Clock, dims: Sequence[str]) -> hv.Scatter:
     """Give an unseen first layer, from which HoloViews learns that the x axis is of times."""
-    curve = hv.Curve((clock.times([0]), [np.nan]), *dims)
-    return theme.styled(curve, matplotlib={"hooks": [_keep_range]})
+    nowhere = hv.Scatter((clock.times([0]), [np.nan]), *dims)
+    return theme.styled(nowhere, matplotlib={"hooks": [_keep_range]})
 
 
 def _keep_range(plot: GenericElementPlot, _element: object) -> None:
