@@ -26,13 +26,29 @@ _ROUNDING = 1e-6  # A change of less than this share of a distance is none.
 
 
 def near(ds: xr.Dataset, neighborhood_radius: float, *, min_speed: float = 0) -> pd.DataFrame:
-    """A row for each tick, cluster and trajectory that is no member but is near one.
+    """Find the trajectories that are near a cluster without being members.
 
-    `distance` is to the nearest member, and at most `neighborhood_radius`. `closing_speed` is
-    how fast the distance to those same members fell since the tick before. `trend` is
-    "approaching", "receding", or "steady" up to `min_speed` either way; it is missing without
-    an earlier position.
+    Parameters
+    ----------
+    neighborhood_radius
+        How far from its nearest member a trajectory is still near, in the units of `eps`.
+    min_speed
+        A distance that changes no faster than this is steady.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `time`, `cluster` and `trajectory`. `distance` is to the nearest member,
+        and `closing_speed` is how fast the distance to those same members fell since the tick
+        before. `trend` is "approaching", "steady" or "receding", or missing without an earlier
+        position.
+
+    See Also
+    --------
+    approaching : The clusters that close in on a place.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> x = [0, 0, 1, 1, 9, 5]
     >>> fixes = cl.read(pd.DataFrame({"id": list("aabbcc"), "time": [0, 1] * 3, "x": x, "y": 0}))
@@ -60,17 +76,38 @@ def near(ds: xr.Dataset, neighborhood_radius: float, *, min_speed: float = 0) ->
 def approaching(
     ds: xr.Dataset, place: Sequence[float], *, within: float | None = None, min_speed: float = 0
 ) -> pd.DataFrame:
-    """A row for each cluster and tick at which it came closer to `place`: (lon, lat) or (x, y).
+    """Find the clusters that come closer to a place.
 
-    `distance` is from the centre, and at most `within`. `closing_speed` is above `min_speed`,
-    and comes from the members that the cluster also had at the tick before, so a queue that
-    grows towards the place is not approaching it. `time_to_go` is the one over the other, in
-    seconds where times are datetimes.
+    A cluster is judged by the members that it also had at the tick before, so a queue that grows
+    towards the place is not approaching it.
 
+    Parameters
+    ----------
+    place
+        (lon, lat) or (x, y).
+    within
+        Clusters farther from the place are left out.
+    min_speed
+        Clusters that close in no faster than this are left out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `time` and `cluster`: its `n_members` and centre, the centre's `distance`
+        and `closing_speed`, and `time_to_go`, the one over the other. That is in seconds where
+        times are datetimes.
+
+    See Also
+    --------
+    near : The trajectories that close in on a cluster.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
-    >>> ds.clusters.approaching((100, 0))["cluster"].tolist()
-    [0]
+    >>> ds.clusters.approaching((100, 0))[["time", "cluster", "n_members"]]
+       time  cluster  n_members
+    0     1        0         32
     """
     ds = tracked(positioned(ds))
     geographic = is_geographic(ds)

@@ -15,12 +15,23 @@ MOST_PAIRS = 50_000_000
 
 
 def association(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each pair of trajectories that was ever in one cluster, with `a` before `b`.
+    """Count how long each pair of trajectories was in one cluster.
 
-    `together` counts those ticks, `both_present` the ticks at which both had a position (or a
-    lost fix that `smooth` bridged), and `share` is the one over the other. The cost follows the
-    pairs of stays that overlap, however long they last.
+    The cost follows the pairs of stays that overlap, however long they last.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair that met, with `a` before `b`. `together` counts those ticks,
+        `both_present` the ticks at which both had a position or a lost fix that `smooth` bridged,
+        and `share` is the one over the other.
+
+    See Also
+    --------
+    stays : When each trajectory was in which cluster.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> labels = pd.DataFrame([[0, 0, 0, 0], [0, 0, -1, None]], index=["ann", "bo"])
     >>> cl.from_labels(labels, min_cluster=2).clusters.association()

@@ -18,11 +18,28 @@ _SHARING = (
 
 
 def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
-    """The lifetimes of the `n` clusters whose size histories are most like this one's.
+    """Find the clusters whose histories of size are most like this one's.
 
-    `dtw` is the dynamic time warping distance between the two series of `n_members`: 0 where one
-    goes through the same sizes, at any pace. Of equals, the closer in duration comes first.
+    Parameters
+    ----------
+    id
+        A cluster's id.
+    n
+        How many to find.
 
+    Returns
+    -------
+    pandas.DataFrame
+        Their rows of `lifetimes`, the nearest first. `dtw` is the dynamic time warping distance
+        between the two series of `n_members`: 0 where one goes through the same sizes, at any
+        pace. Of equals, the closer in duration comes first.
+
+    See Also
+    --------
+    allen : How two lifetimes lie in time.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.similar(2)["dtw"].to_dict()
     {3: 0.0, 1: 1.0, 0: 27.0}
@@ -40,13 +57,32 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
 
 
 def allen(ds: xr.Dataset, a: int, b: int) -> str:
-    """Which of Allen's 13 relations holds between the lifetimes of clusters `a` and `b`.
+    """Tell which of Allen's 13 relations holds between the lifetimes of two clusters.
 
-    It is "Before", "Meets", "Overlaps", "Starts", "During", "Finishes", "Equals", or an inverse:
-    "After", "MetBy", "OverlappedBy", "StartedBy", "Contains", "FinishedBy". A lifetime runs to
-    one step past its last tick, so a cluster meets those born as it dies. Censored ends count
-    where they were seen.
+    A lifetime runs to one step past its last tick, so a cluster meets those born as it dies.
+    Censored ends count where they were seen.
 
+    Parameters
+    ----------
+    a, b
+        The clusters' ids.
+
+    Returns
+    -------
+    str
+        "Before", "Meets", "Overlaps", "Starts", "During", "Finishes", "Equals", or an inverse:
+        "After", "MetBy", "OverlappedBy", "StartedBy", "Contains", "FinishedBy".
+
+    See Also
+    --------
+    similar : The lifetimes that are alike in shape.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan, Spatial-Temporal Cluster Relations, arXiv:1911.02105, Table I.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.allen(0, 1)
     'Meets'

@@ -11,13 +11,9 @@ from clustlife_nb.dataset.arguments import Duration, positive, whole_number
 def congestion(
     ds: xr.Dataset, *, min_members: int, max_speed: float, min_duration: Duration | None = None
 ) -> pd.DataFrame:
-    """A row for each episode in which clusters were large and slow, in order of start.
+    """Find the episodes in which clusters were large and slow.
 
-    An episode goes on through merges and splits while a large flow links congested clusters;
-    `clusters` lists them. Its place is the mean of its members' positions, and its sizes count
-    all its clusters. `onset` is a birth's relation, "grew" or "slowed", and `fate` a death's
-    relation, "shrank" or "moved on". Both are missing at the data's edge. An end is censored
-    there, and where lost signals could explain it.
+    An episode goes on through merges and splits while a large flow links congested clusters.
 
     Parameters
     ----------
@@ -29,6 +25,26 @@ def congestion(
     min_duration
         Shorter episodes are left out.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `episode`, in order of start, with these columns.
+
+        - `start`, `end`, `duration`: its first and last tick, and their difference plus a step.
+        - `lon`, `lat` or `x`, `y`: the mean of its members' positions.
+        - `mean_members`, `max_members`, `peak_time`: its size, over all its clusters.
+        - `onset`: a birth's relation, "slowed" if most members had been moving, or "grew".
+        - `fate`: a death's relation, "moved on" if most members did, or "shrank". Like `onset`,
+          it is missing at the data's edge.
+        - `left_censored`, `right_censored`: that end is at the data's edge, or lost signals
+          could explain it.
+        - `clusters`: the ids of its clusters.
+
+    See Also
+    --------
+    survival : How long the episodes last.
+    hotspots : The places where stopped clusters recur.
+
     Examples
     --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
@@ -36,7 +52,7 @@ def congestion(
     >>> jams[["max_members", "onset", "fate"]]  # The stadium's car park.
              max_members onset    fate
     episode
-    0                ...  grew  shrank
+    0                 67  grew  shrank
     """
     least = whole_number("min_members", min_members, 1)
     limit, moves = positive("max_speed", max_speed), member_moves(ds)

@@ -30,15 +30,36 @@ def visits(
     min_visits: int = 2,
     min_duration: Duration | None = None,
 ) -> pd.DataFrame:
-    """A row for each time that a cluster stopped somewhere, with its `hotspot`, or -1.
+    """List each time that a cluster stopped somewhere. Needs `motion`.
 
-    The arguments are those of `hotspots`, and the other columns those of `congestion`. A visit
-    goes on through merges and splits, and through a drift of less than `cluster_radius` a tick.
-    `local_start` is on the wall clock of `ds.attrs["timezone"]`.
+    A visit goes on through merges and splits, and through a drift of less than `cluster_radius`
+    a tick.
 
+    Parameters
+    ----------
+    radius
+        Visits at most this far apart are to the same place. Default: `eps`.
+    min_visits
+        The visits within `radius` of one that make it a hotspot, itself included, as in DBSCAN.
+    min_duration
+        Shorter visits are left out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `visit`: its `hotspot` or -1, its `local_start` on the wall clock of
+        ``ds.attrs["timezone"]`` where times are datetimes, and the columns of `congestion`.
+
+    See Also
+    --------
+    hotspots : A row for each place.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("city").clusters.detect(50).clusters.motion(20)
-    >>> ds.clusters.visits(200)["local_start"].dt.hour.min()
-    np.int32(15)
+    >>> visits = ds.clusters.visits(200)
+    >>> int(visits.loc[visits["max_members"].idxmax(), "local_start"].hour)  # Before the match.
+    17
     """
     return _visits(ds, radius, min_visits, min_duration)[0]
 
@@ -50,11 +71,7 @@ def hotspots(
     min_visits: int = 2,
     min_duration: Duration | None = None,
 ) -> pd.DataFrame:
-    """A row for each place where stopped clusters recur, the busiest first. Needs `motion`.
-
-    After the centre come `n_visits`, their `total_duration`, the `mean_members` over that time,
-    and `max_members`. Where times are datetimes, `busiest_hour` is the local hour with most
-    members, and `hourly_members` the mean number present in each of the 24: NaN without data.
+    """Find the places where stopped clusters recur. Needs `motion`.
 
     Parameters
     ----------
@@ -64,6 +81,18 @@ def hotspots(
         The visits within `radius` of one that make it a hotspot, itself included, as in DBSCAN.
     min_duration
         Shorter visits are left out.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `hotspot`, the busiest first: its centre, `n_visits`, their
+        `total_duration`, the `mean_members` over that time, and `max_members`. Where times are
+        datetimes, `busiest_hour` is the local hour with most members, and `hourly_members` the
+        mean number present in each of the 24, or NaN for an hour without data.
+
+    See Also
+    --------
+    visits : A row for each visit.
 
     Examples
     --------

@@ -19,12 +19,10 @@ def survival(
     by: Hashable | pd.Series = None,
     confidence: float = 0.95,
 ) -> pd.DataFrame:
-    """The Kaplan-Meier estimate of the share of lives that last longer than each duration.
+    """Estimate the share of lives that last longer than each duration, by Kaplan and Meier.
 
-    A life whose start was not seen has no known age, and is left out. A life is `at_risk` only
-    over the steps in which enough of its members had a position for both survival and death to
-    be seen. `lower` and `upper` are Greenwood's pointwise log-log band, NaN where `survival` is
-    0 or 1.
+    A life whose start was not seen has no known age, and is left out. A life is at risk only over
+    the steps in which enough of its members had a position for both survival and death to be seen.
 
     Parameters
     ----------
@@ -33,6 +31,23 @@ def survival(
     by
         A column of `lives`, or a Series with its index. Each group gets its own curve, under
         the first level of the index.
+    confidence
+        The level of the band.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `duration` at which a life ends: `at_risk`, `deaths`, `censored`,
+        `survival`, and the pointwise log-log band from `lower` to `upper`, which is NaN where
+        `survival` is 0 or 1.
+
+    See Also
+    --------
+    fates : How the lives began and ended.
+
+    References
+    ----------
+    Kaplan and Meier (1958), Nonparametric estimation from incomplete observations.
 
     Examples
     --------
@@ -66,12 +81,26 @@ def survival(
 
 
 def fates(ds: xr.Dataset, lives: pd.DataFrame | None = None) -> pd.DataFrame:
-    """How many clusters were born, and how many died, in each way.
+    """Count how many clusters were born, and how many died, in each way.
 
-    `share` is of the births, or of the deaths, that were seen. Those that lost signals could
-    explain are counted apart as `censored`; lives cut off by the data's edge are in neither.
-    `lives` may be some rows of `lifetimes`.
+    Parameters
+    ----------
+    lives
+        Some rows of `lifetimes`. Default: all.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `side`, "birth" or "death", and `relation`: the `n` that were seen, their
+        `share` of that side, and the `censored` ones that lost signals could explain. Lives cut
+        off by the data's edge are in neither count.
+
+    See Also
+    --------
+    survival : How long the lives lasted.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("merge")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.fates().loc["death"]
               n  share  censored

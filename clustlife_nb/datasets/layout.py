@@ -33,10 +33,24 @@ def disc(ranks: NDArray[np.integer]) -> NDArray[np.float64]:
 def transition(flows: Iterable[Flow]) -> xr.Dataset:
     """Lay out a scene of two ticks in which the given flows take place.
 
-    A flow is `(group before, group after, count)`, with None for trajectories in no group. A name
-    only says who stands together at one tick: `detect` decides what is a cluster and which lives
-    on. Trajectories are numbered from 1 in the order of the flows, and move from left to right.
+    Parameters
+    ----------
+    flows
+        Each is ``(group before, group after, count)``, with None for trajectories in no group. A
+        name only says who stands together at one tick: `detect` decides what is a cluster and
+        which lives on.
 
+    Returns
+    -------
+    xarray.Dataset
+        Trajectories numbered from 1 in the order of the flows, which move from left to right.
+
+    See Also
+    --------
+    load : The paper's own scenes.
+
+    Examples
+    --------
     >>> ds = cl.datasets.transition([("A", "A", 32), ("A", "B", 4), ("A", "C", 4)])
     >>> events = ds.clusters.detect(ds.suggested_eps).clusters.relate()
     >>> events["relation"].tolist()

@@ -79,13 +79,31 @@ def simulate(
 ) -> xr.Dataset:
     """Simulate groups that form, merge, split and scatter, in metres on a plane.
 
-    `noise` is the standard deviation of the GPS error on each axis, in metres (`suggested_eps` is
-    50), and `dropout` the share of positions that are lost. Neither changes what truly happens,
-    which `planted_events` tells. Events need 7 trajectories; all 14 relations need 36.
+    Parameters
+    ----------
+    n_trajectories, n_ticks
+        The size. Events need 7 trajectories, and all 14 relations need 36.
+    seed
+        Decides the events and the noise.
+    noise
+        The standard deviation of the GPS error on each axis, in metres.
+    dropout
+        The share of positions that are lost. Like `noise`, it changes no planted event.
 
+    Returns
+    -------
+    xarray.Dataset
+        Ready for `detect`, with a `suggested_eps` of 50.
+
+    See Also
+    --------
+    planted_events : What truly happens in it.
+
+    Examples
+    --------
     >>> ds = cl.datasets.simulate(1000, 50, seed=1, noise=5, dropout=0.01)
-    >>> dict(ds.sizes)
-    {'trajectory': 1000, 'time': 50}
+    >>> dict(ds.sizes), round(float(ds["x"].isnull().mean()), 2)
+    ({'trajectory': 1000, 'time': 50}, 0.01)
     """
     n_trajectories = whole_number("n_trajectories", n_trajectories, 1)
     n_ticks, seed = whole_number("n_ticks", n_ticks, 1), whole_number("seed", seed, 0)
@@ -117,15 +135,31 @@ def simulate(
 
 
 def planted_events(ds: xr.Dataset) -> pd.DataFrame:
-    """List the events that `simulate` planted in `ds`: time, relation, members, n_members.
+    """List the events that `simulate` planted, from its script and not from the positions.
 
     Without noise and dropouts, `relate` finds exactly these, given the suggested settings and the
-    default identity rule. They come from the simulator's script, and not from the positions.
+    default identity rule.
 
+    Parameters
+    ----------
+    ds
+        A result of `simulate`, or some of its ticks.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each event: `time`, `relation`, `members` and `n_members`.
+
+    See Also
+    --------
+    simulate : Make the data.
+
+    Examples
+    --------
     >>> ds = cl.datasets.simulate(100, 100)
     >>> found = ds.clusters.detect(ds.suggested_eps).clusters.relate()
-    >>> len(cl.datasets.planted_events(ds)) == len(found)
-    True
+    >>> len(cl.datasets.planted_events(ds)), len(found)
+    (68, 68)
     """
     if "simulation" not in ds.attrs:
         raise ValueError("Nothing was planted in this Dataset. Make one with datasets.simulate().")

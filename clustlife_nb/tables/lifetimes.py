@@ -25,18 +25,39 @@ from clustlife_nb.tables.snapshots import snapshot_columns
 
 
 def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each cluster, indexed by id.
+    """List each cluster's life: when it was, how it began and ended, and who was in it.
 
-    `start` and `end` are its first and last tick, and `duration` their difference plus a step.
-    `birth` and `death` name the relations, or are missing at the data's edge. An end is censored
-    there, and where lost signals could explain it. `n_trajectories` counts all that were ever
-    members. `turnover` is how many times over they were replaced: half the arrivals and
-    departures during its life, over its mean size. `distance` is how far it travelled.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each cluster, indexed by id, with these columns.
 
+        - `start`, `end`, `duration`: its first and last tick, and their difference plus a step.
+        - `birth`, `death`: the relations, which are missing at the data's edge.
+        - `left_censored`, `right_censored`: that end is at the data's edge, or lost signals
+          could explain it.
+        - `min_members`, `mean_members`, `max_members`: its size over its ticks.
+        - `n_trajectories`: all that were ever members.
+        - `turnover`: how many times over they were replaced. That is half the arrivals and
+          departures during its life, over its mean size.
+        - `distance`: how far it travelled, if there are positions.
+
+    See Also
+    --------
+    survival : How long clusters last, allowing for the censored ones.
+    lifecycle : The events of one cluster.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> lives = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifetimes()
-    >>> lives.loc[0, ["death", "left_censored", "max_members"]].tolist()
-    ['SPLIT', np.True_, np.int64(40)]
+    >>> lives[["birth", "death", "max_members"]]
+              birth  death  max_members
+    cluster
+    0           NaN  SPLIT           40
+    1        DETACH    NaN           14
+    2        DETACH    NaN           13
+    3        DETACH    NaN           13
     """
     ds = tracked(ds)
     found = snapshot_columns(ds)

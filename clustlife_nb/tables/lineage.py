@@ -22,11 +22,22 @@ if TYPE_CHECKING:
 
 
 def links(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each large flow from one cluster to another: the edges of the evolution graph.
+    """List the large flows from one cluster to another: the edges of the evolution graph.
 
-    `leaving` is the source's relation and `arriving` the target's. `relation` is the one that
-    says more: the arriving one where the source merely has a JOIN, else the leaving one.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each flow: `time`, `source`, `target` and `n_members`. `leaving` is the source's
+        relation and `arriving` the target's. `relation` is the one that says more: the arriving
+        one where the source merely has a JOIN, else the leaving one.
 
+    See Also
+    --------
+    lineage : The same as a graph.
+    flows : All flows, large or small.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7a")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.links()
        time  source  target  n_members relation  leaving arriving
@@ -48,12 +59,21 @@ def links(ds: xr.Dataset) -> pd.DataFrame:
 
 
 def lineage(ds: xr.Dataset) -> nx.DiGraph:
-    """The evolution graph: a node for each cluster, with its row of `lifetimes`.
+    """Build the evolution graph, which tells what came from what.
 
-    An edge has the row of `links` in which members first went that way, and `relations` lists
-    every time that they did. Clusters that trade members both ways make a cycle, so ask
-    `ancestors` and `descendants`, which mind the order of events.
+    Returns
+    -------
+    networkx.DiGraph
+        A node for each cluster, with its row of `lifetimes`. An edge has the row of `links` in
+        which members first went that way, and `relations` lists every time that they did.
+        Clusters that trade members both ways make a cycle.
 
+    See Also
+    --------
+    ancestors, descendants : Paths through the graph that mind the order of events.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("merge")
     >>> graph = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lineage()
     >>> list(graph.edges(data="relation"))
@@ -72,8 +92,25 @@ def lineage(ds: xr.Dataset) -> nx.DiGraph:
 
 
 def ancestors(ds: xr.Dataset, id: int) -> list[int]:
-    """The clusters from which a chain of links, each later than the last, leads to this one.
+    """Find the clusters that led to this one, by a chain of links each later than the last.
 
+    Parameters
+    ----------
+    id
+        A cluster's id.
+
+    Returns
+    -------
+    list of int
+        Their ids, sorted.
+
+    See Also
+    --------
+    descendants : The clusters that came from one.
+    links : The links themselves.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("merge")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.ancestors(2)
     [0, 1]
@@ -82,8 +119,25 @@ def ancestors(ds: xr.Dataset, id: int) -> list[int]:
 
 
 def descendants(ds: xr.Dataset, id: int) -> list[int]:
-    """The clusters to which a chain of links, each later than the last, leads from this one.
+    """Find the clusters that this one led to, by a chain of links each later than the last.
 
+    Parameters
+    ----------
+    id
+        A cluster's id.
+
+    Returns
+    -------
+    list of int
+        Their ids, sorted.
+
+    See Also
+    --------
+    ancestors : The clusters that one came from.
+    links : The links themselves.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.descendants(0)
     [1, 2, 3]

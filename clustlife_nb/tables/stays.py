@@ -20,11 +20,23 @@ from clustlife_nb.tables.lifetimes import lifetimes
 
 
 def stays(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each unbroken stay of a trajectory in a cluster, by trajectory and time.
+    """List each unbroken stay of a trajectory in a cluster.
 
-    `came_from` and `went_to` are the clusters before and after: -1 for none, -2 for no position
-    or the data's edge. An end is censored at a -2, and at a censored birth or death.
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each stay, by `trajectory` and time: its `cluster`, `start`, `end` and
+        `duration`. `came_from` and `went_to` are the clusters before and after: -1 for none, -2
+        for no position or the data's edge. An end is `left_censored` or `right_censored` at a
+        -2, and at a censored birth or death.
 
+    See Also
+    --------
+    survival : How long the stays last.
+    follow : Some trajectories, tick by tick.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> stays = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.stays()
     >>> stays[["trajectory", "cluster", "start", "came_from", "went_to"]].head(2)
@@ -54,12 +66,26 @@ def stays(ds: xr.Dataset) -> pd.DataFrame:
 
 
 def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
-    """A row for each tick: how many of these trajectories are still together, and where.
+    """Tell at each tick how many of some trajectories are still together, and where.
 
-    `cluster` is the one that holds most of them, or -1. It holds `together` of them, named in
-    `members`, and has `n_members` in all. Of the rest, `elsewhere` are in other clusters,
-    `alone` are in none, and `absent` have no position.
+    Parameters
+    ----------
+    trajectories
+        Their ids.
 
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `time`. `cluster` is the one that holds most of them, or -1. It holds
+        `together` of them, named in `members`, and has `n_members` in all. Of the rest,
+        `elsewhere` are in other clusters, `alone` are in none, and `absent` have no position.
+
+    See Also
+    --------
+    stays : Each trajectory's clusters, one after another.
+
+    Examples
+    --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.follow([1, 2, 40])
        time  cluster  n_members  together  elsewhere  alone  absent     members
