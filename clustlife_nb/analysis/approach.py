@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -147,6 +146,9 @@ def _closing_speed(ds: xr.Dataset, before: Array, now: Array, ticks: Array) -> A
 
 
 def _near(frames: Frames, reach: float) -> Columns:
+    # Unlike SciPy's, this tree keeps a box round each node, so it is quick from outside a crowd.
+    from sklearn.neighbors import KDTree
+
     frames = frames.where(~np.isnan(frames.points[:, 0]))
     found, ticks = find_snapshots(frames), frames.ticks
     xyz, owner = to_cartesian(frames.points, frames.geographic), owners(found.offsets)
@@ -158,11 +160,8 @@ def _near(frames: Frames, reach: float) -> Columns:
     apart = 2 * radii.max(initial=1)
     balls = []
     if len(centres):
-        balls = list(
-            _tree(xyz, apart * ticks).query_radius(
-                np.column_stack([centres, apart * found.tick]), radii
-            )
-        )
+        tree = KDTree(np.column_stack([xyz, apart * ticks]), leaf_size=10)
+        balls = list(tree.query_radius(np.column_stack([centres, apart * found.tick]), radii))
     row = np.concatenate([np.empty(0, np.int64), *balls])
     snapshot = np.repeat(np.arange(len(balls)), np.fromiter(map(len, balls), np.int64))
     outside = found.of_row[row] != snapshot
@@ -187,6 +186,8 @@ def _near(frames: Frames, reach: float) -> Columns:
 
 def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array:
     """From each point to the nearest member of its snapshot. NaN where either is unknown."""
+    from sklearn.neighbors import KDTree
+
     placed = ~np.isnan(members[:, 0])
     members, owner = members[placed], owner[placed]
     asked = ~np.isnan(points[:, 0]) & np.isin(snapshot, owner)
@@ -194,14 +195,7 @@ def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array
     if asked.any():
         # A fourth coordinate sets the snapshots farther apart than any two positions.
         apart = 2 * np.ptp(np.vstack([members, points[asked]]), axis=0).sum() + 1
-        tree = _tree(members, apart * owner)
+        tree = KDTree(np.column_stack([members, apart * owner]), leaf_size=10)
         nearest = tree.query(np.column_stack([points[asked], apart * snapshot[asked]]))[1][:, 0]
         gaps[asked] = members[nearest] - points[asked]
     return gaps
-
-
-def _tree(xyz: Array, fourth: Array) -> Any:
-    # Unlike SciPy's, this tree keeps a box round each node, so it is quick from outside a crowd.
-    from sklearn.neighbors import KDTree
-
-    return KDTree(np.column_stack([xyz, fourth]), leaf_size=10)

@@ -50,9 +50,9 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
     sizes = snapshots(ds).sort_values("cluster", kind="stable")
     starts = np.flatnonzero(np.diff(sizes["cluster"])) + 1
     histories = np.split(np.array(sizes["n_members"], float), starts)
-    own = histories[lives.index.get_loc(id)]
+    own = histories[np.searchsorted(lives.index, id)]
     lives.insert(0, "dtw", [dtw.distance_fast(own, one, use_pruning=False) for one in histories])
-    order = np.lexsort([[abs(len(one) - len(own)) for one in histories], lives["dtw"]])
+    order = np.lexsort(([abs(len(one) - len(own)) for one in histories], lives["dtw"].tolist()))
     return lives.iloc[order].drop(id).head(whole_number("n", n, 1))
 
 
@@ -88,8 +88,7 @@ def allen(ds: xr.Dataset, a: int, b: int) -> str:
     'Meets'
     """
     spans = lifetimes(ds).loc[[checked_id(ds, a), checked_id(ds, b)], ["start", "end"]]
-    ticks = tracked(ds).indexes["time"].get_indexer(spans.to_numpy().ravel())
-    a_first, a_last, b_first, b_last = ticks.tolist()
+    (a_first, a_last), (b_first, b_last) = np.searchsorted(tracked(ds)["time"], spans.to_numpy())
     if a_last < b_first:
         return "Meets" if a_last + 1 == b_first else "Before"
     if b_last < a_first:

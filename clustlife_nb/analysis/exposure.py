@@ -12,9 +12,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.episodes import ticks_of
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
-from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.flows import FORWARD, count_flows
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.core.snapshots import find_snapshots
@@ -37,7 +39,7 @@ class Exposure(NamedTuple):
 
 
 def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
-    """The exposure of lifetimes, episodes or stays. Any other table is taken at its word."""
+    """Find the exposure of lifetimes, episodes or stays. Any other table is taken at its word."""
     censored = lives["right_censored"].to_numpy(bool)
     clusters = _clusters_of(lives)
     if clusters is None or lives.empty:
@@ -46,7 +48,7 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
         return Exposure(pd.DataFrame(stated), None)
 
     fates = lifetimes(ds)
-    first, last = (ds.indexes["time"].get_indexer(lives[end]) for end in ("start", "end"))
+    first, last = ticks_of(ds, lives["start"]), ticks_of(ds, lives["end"])
     if min(first.min(), last.min()) < 0 or not clusters.isin(fates.index).all():
         raise ValueError(
             "These lives are not this Dataset's. Ask the Dataset that gave them, or pass only "
@@ -59,13 +61,13 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
     ends = offsets[1:] - 1
     if {"trajectory", "went_to"} <= set(lives):
         counts &= ~_own_position_lost(ds, lives, steps)
-        counts[ends] &= lives["went_to"].to_numpy() != ABSENT
+        counts[ends] &= ~is_lost(lives["went_to"].to_numpy())
 
     # A death is censored if the lost could have carried the cluster on. But if those in view did
     # not, leaving that step out would leave out deaths alone.
     end = steps.iloc[ends]
     fate = fates.reindex(end["cluster"])
-    doubted = (fate["right_censored"].eq(True) & fate["end"].eq(lives["end"].to_numpy())).to_numpy()
+    doubted = fate["right_censored"].eq(True).to_numpy() & (ticks_of(ds, fate["end"]) == last)
     scattered = (end["kept"] < end["placed"]) & (2 * end["largest_flow"] <= end["kept"])
     died = counts[ends] & (~censored | doubted & scattered.to_numpy())
     life = steps["life"].to_numpy()
@@ -92,7 +94,7 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
 
 
 def ranges(start: Array, stop: Array) -> tuple[Array, Array]:
-    """For each element of some ranges of whole numbers: which range it is in, and the element."""
+    """List the elements of some ranges of whole numbers: the range of each, and its value."""
     offsets = offsets_of(stop - start)
     which = owners(offsets)
     return which, np.arange(len(which)) + (start - offsets[:-1])[which]
@@ -128,11 +130,11 @@ def _steps_of(ds: xr.Dataset, clusters: pd.Series, first: Array, last: Array) ->
 
 def _steps(frames: Frames) -> Columns:
     """For each cluster's step to `tick`: its members with a position before, and after too."""
-    frames = frames.where(~np.isnan(frames.points).any(axis=1))
+    frames = frames.where(np.isnan(frames.points).sum(axis=1) == 0)
     snapshots = find_snapshots(frames)
     flows = count_flows(frames, snapshots, FORWARD)
     kept, largest = np.zeros((2, len(snapshots.tick)), np.int64)
-    np.add.at(kept, flows.own, flows.n_members.astype(np.int64) * (flows.other != ABSENT))
+    np.add.at(kept, flows.own, flows.n_members.astype(np.int64) * ~is_lost(flows.other))
     np.maximum.at(largest, flows.own, flows.n_members.astype(np.int64) * (flows.other >= 0))
     columns = {
         "tick": snapshots.tick + 1,
@@ -158,10 +160,10 @@ def _own_position_lost(ds: xr.Dataset, stays: pd.DataFrame, steps: pd.DataFrame)
     """Whether smoothing bridged the staying trajectory at either end of each step."""
     bridged = collect(_bridged, ds, "Finding lost positions")
     lost = bridged["trajectory"].astype(np.int64) << 32 | bridged["tick"]
-    who = ds.indexes["trajectory"].get_indexer(stays["trajectory"])[steps["life"]]
+    who = ds.indexes["trajectory"].get_indexer(pd.Index(stays["trajectory"]))[steps["life"]]
     return np.isin(who << 32 | steps["tick"].to_numpy(), np.append(lost, lost + 1))
 
 
 def _bridged(frames: Frames) -> Columns:
-    lost = frames.where(np.isnan(frames.points).any(axis=1))
+    lost = frames.where(np.isnan(frames.points).sum(axis=1) > 0)
     return {"tick": lost.ticks, "trajectory": lost.trajectory}

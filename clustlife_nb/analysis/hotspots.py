@@ -134,7 +134,7 @@ def _ticks_with_data(frames: Frames) -> Columns:
 def _visits(
     ds: xr.Dataset, radius: float | None, min_visits: int, min_duration: Duration | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The visits, and their snapshots, each with its hotspot."""
+    """Find the visits, and their snapshots, each with its hotspot."""
     ds = tracked(ds)
     if "moving" not in ds:
         raise ValueError(
@@ -159,7 +159,7 @@ def _visits(
     place = dbscan(xyz, np.array([0, len(xyz)]), float(to_chord(reach, geographic)), needed)[0]
     visit = pd.factorize(stopped["episode"])[0]
     load = stopped["n_members"].groupby(place[visit], sort=False).sum().drop(-1, errors="ignore")
-    hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(place)
+    hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(pd.Index(place))
     table.insert(0, "hotspot", hotspot)
     if has_datetimes(ds):
         table.insert(1, "local_start", local_time(ds, table["start"]))

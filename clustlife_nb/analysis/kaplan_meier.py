@@ -17,7 +17,7 @@ N_SIZES = 8  # From the least that a life needs. Larger ones are hidden alike.
 def kaplan_meier(
     lives: pd.DataFrame, steps: pd.DataFrame | None, confidence: float
 ) -> pd.DataFrame:
-    """The curve of some rows of an `Exposure`, at each age at which a life ends."""
+    """Estimate the curve of some rows of an `Exposure`, at each age where one ends."""
     ages, first, of_life = np.unique(lives["age"], return_index=True, return_inverse=True)
     deaths = np.bincount(of_life[lives["died"]], minlength=len(ages))
     censored = np.bincount(of_life) - deaths

@@ -15,7 +15,7 @@ SHIFT = ["dx", "dy", "dz"]
 
 
 def member_moves(ds: xr.Dataset) -> pd.DataFrame:
-    """A row for each step between two positions of which at least one is in a cluster.
+    """List each step between two positions of which at least one is in a cluster.
 
     `trajectory`, a place on its axis, goes from the cluster `source` to `target` at `tick`, by
     the Cartesian vector in the columns `SHIFT`, at `speed`.

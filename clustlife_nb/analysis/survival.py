@@ -77,7 +77,7 @@ def survival(
         for group, rows in ends.groupby(groups)
     }
     nothing = {None: kaplan_meier(ends[:0], None, confidence)}
-    return pd.concat(curves or nothing, names=[groups.name or "group"])
+    return pd.DataFrame(pd.concat(curves or nothing, names=[groups.name or "group"]))
 
 
 def fates(ds: xr.Dataset, lives: pd.DataFrame | None = None) -> pd.DataFrame:

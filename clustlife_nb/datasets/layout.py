@@ -64,7 +64,9 @@ def transition(flows: Iterable[Flow]) -> xr.Dataset:
     travel = max(LEAST_TRAVEL, before[:, 0].max() - after[:, 0].min() + GROUP_GAP)
     points = np.stack([before, after], axis=1)
     points[:, 1, 0] += travel
-    return two_ticks(points.round(2) + 0.0, title="A transition")  # Adding 0 turns -0 into 0.
+    return two_ticks(
+        np.where(points.round(2) == 0, 0, points.round(2)), title="A transition"
+    )  # No -0.
 
 
 def two_ticks(points: NDArray[np.float64], title: str) -> xr.Dataset:

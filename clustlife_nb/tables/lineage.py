@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.relations.definitions import ARRIVING, LEAVING
+from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.dataset.checks import checked_id
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.tables.columns import RELATION
@@ -45,7 +46,7 @@ def links(ds: xr.Dataset) -> pd.DataFrame:
     1     1       0       2          4  C_LEAVE  C_LEAVE   DETACH
     """
     moves, events = flows(ds), relate(ds)
-    large = moves["n_members"] >= rules_of(ds).min_cluster
+    large = is_large(moves["n_members"].to_numpy(), rules_of(ds).min_cluster)
     table = moves[large & (moves["source"] != moves["target"])]
     sides = ("leaving", LEAVING, "source", "target"), ("arriving", ARRIVING, "target", "source")
     for side, relations, own, other in sides:
@@ -86,7 +87,7 @@ def lineage(ds: xr.Dataset) -> nx.DiGraph:
     for link in links(ds).to_dict("records"):
         edge = link.pop("source"), link.pop("target")
         if not graph.has_edge(*edge):
-            graph.add_edge(*edge, **link, relations=())
+            graph.add_edges_from([(*edge, link | {"relations": ()})])
         graph.edges[edge]["relations"] += (link["relation"],)
     return graph
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import tracked
@@ -52,15 +52,15 @@ def stays(ds: xr.Dataset) -> pd.DataFrame:
     unseen_birth = life["left_censored"] & (life["start"] == start)
     unseen_death = life["right_censored"] & (life["end"] == end)
     columns = {
-        "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
+        "trajectory": ds.indexes["trajectory"].take(found["trajectory"].to_numpy()),
         "cluster": found["cluster"],
         "start": start,
         "end": end,
         "duration": pd.Index(end - start) + step_of(ds),
         "came_from": found["came_from"],
         "went_to": found["went_to"],
-        "left_censored": (found["came_from"] == ABSENT) | unseen_birth,
-        "right_censored": (found["went_to"] == ABSENT) | unseen_death,
+        "left_censored": is_lost(found["came_from"].to_numpy()) | unseen_birth,
+        "right_censored": is_lost(found["went_to"].to_numpy()) | unseen_death,
     }
     return as_table(ds, columns)
 
@@ -122,7 +122,7 @@ def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
 
 
 def spells(ds: xr.Dataset) -> pd.DataFrame:
-    """Each run of ticks that a trajectory spends in one cluster or in none, by trajectory and tick.
+    """List each run of ticks that a trajectory spends in one cluster or in none, in order.
 
     `trajectory` is a place on its axis, and `first` and `last` are ticks.
     """
@@ -143,10 +143,12 @@ def spells(ds: xr.Dataset) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=np.int64)
 
 
-def places_of(ds: xr.Dataset, trajectories: Any) -> Array:
-    """Where one trajectory or several are on their axis."""
+def places_of(ds: xr.Dataset, trajectories: object) -> Array:
+    """Find where one trajectory or several are on their axis."""
     ids = trajectories.values.ravel() if isinstance(trajectories, xr.DataArray) else trajectories
-    wanted = pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
+    wanted = pd.Index(
+        list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
+    )
     places: Array = ds.indexes["trajectory"].get_indexer(wanted)
     if (places < 0).any():
         raise ValueError(
