@@ -56,7 +56,7 @@ def association(ds: xr.Dataset) -> pd.DataFrame:
 
 
 def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> tuple[Array, Array, Array]:
-    """The sorted pairs whose stays in one cluster overlap, and the sum of those overlaps."""
+    """Find the sorted pairs whose stays in one cluster overlap, and sum those overlaps."""
     stays = stays.sort_values(["cluster", "first"])
     who, cluster, first, last = (
         np.array(stays[c]) for c in ("trajectory", "cluster", "first", "last")

@@ -13,10 +13,10 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
 from clustlife_nb.core.relations.flows import is_large
-from clustlife_nb.dataset.arguments import Duration, duration
+from clustlife_nb.dataset.arguments import Duration
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.time_axis import has_datetimes, speed_of, step_of
+from clustlife_nb.dataset.time_axis import speed_of, step_of, ticks_lasting
 from clustlife_nb.tables.columns import as_table, position_columns
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
@@ -81,8 +81,8 @@ def chain(ds: xr.Dataset, chosen: pd.DataFrame, min_duration: Duration | None) -
     chained = chosen.assign(episode=connected_components(graph, directed=False)[1])
     if min_duration is None:
         return chained
-    shortest = duration("min_duration", min_duration, has_datetimes(ds)) / step_of(ds)
-    return chained.loc[chained.groupby("episode")["tick"].transform("nunique") >= shortest - 1e-9]
+    shortest = ticks_lasting(ds, "min_duration", min_duration)
+    return chained.loc[chained.groupby("episode")["tick"].transform("nunique") >= shortest]
 
 
 def episode_table(

@@ -101,7 +101,7 @@ def ranges(start: Array, stop: Array) -> tuple[Array, Array]:
 
 
 def _clusters_of(lives: pd.DataFrame) -> pd.Series | None:
-    """The ids of each life's clusters, indexed by its row, if the table tells them."""
+    """Give the ids of each life's clusters, indexed by its row, if the table tells them."""
     if not {"start", "end"} <= set(lives):
         return None
     if "clusters" in lives:
@@ -112,7 +112,7 @@ def _clusters_of(lives: pd.DataFrame) -> pd.Series | None:
 
 
 def _steps_of(ds: xr.Dataset, clusters: pd.Series, first: Array, last: Array) -> pd.DataFrame:
-    """A row for each life and step, with `_steps` of its largest cluster, or with zeros."""
+    """List each life's steps, with `_steps` of its largest cluster, or with zeros."""
     found = pd.DataFrame(collect(_steps, ds, "Finding lost positions"))
     found = found.sort_values("cluster", kind="stable")
     keys = found["cluster"].to_numpy() << 32 | found["tick"].to_numpy()

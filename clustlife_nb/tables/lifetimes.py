@@ -109,7 +109,7 @@ def _fates(frames: Frames, rules: Rules) -> Columns:
 
 
 def _arrivals(frames: Frames) -> Columns:
-    """The members that their cluster did not have at the tick before."""
+    """List the members that their cluster did not have at the tick before."""
     snapshots = find_snapshots(frames)
     row_before = count_flows(frames, snapshots, BACK).other_row
     snapshot = owners(snapshots.offsets)
