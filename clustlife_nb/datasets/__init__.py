@@ -4,13 +4,14 @@ import xarray as xr
 
 from clustlife_nb.datasets.city import city
 from clustlife_nb.datasets.harbor import ny_harbor
+from clustlife_nb.datasets.herd import herd
 from clustlife_nb.datasets.layout import transition
 from clustlife_nb.datasets.scenes import SCENES, read_scene
 from clustlife_nb.datasets.simulator import planted_events, simulate
 
 __all__ = ["load", "names", "planted_events", "simulate", "transition"]
 
-_STUDIES = {"city": city, "ny_harbor": ny_harbor}
+_STUDIES = {"city": city, "herd": herd, "ny_harbor": ny_harbor}
 
 
 def names() -> list[str]:
@@ -55,7 +56,7 @@ def load(name: str) -> xr.Dataset:
     --------
     >>> ds = cl.datasets.load("merge")
     >>> ds.title
-    'MERGE: two clusters become a new one'
+    'MERGE: a new cluster comes out of several others'
     >>> ds.clusters.detect(ds.suggested_eps).clusters.relate()["relation"].tolist()
     ['JOIN', 'END', 'JOIN', 'END', 'START', 'MERGE']
     """

@@ -97,7 +97,7 @@ def _checked(flows: Iterable[Flow]) -> list[Flow]:
 
 
 def _groups(names: list[str | None]) -> NDArray[np.intp]:
-    """Give each flow's group a number. A flow's free trajectories are a loose group of their own."""
+    """Give each flow's group a number. A flow's free trajectories are a group of their own."""
     return np.array([i if name is None else names.index(name) for i, name in enumerate(names)])
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.datasets.layout import Flow, transition, two_ticks
 
 
@@ -17,6 +18,22 @@ class Scene(NamedTuple):
     flows: list[Flow]
 
 
+_RELATION_FLOWS: dict[str, list[Flow]] = {
+    "START": [("A", "A", 8), (None, "B", 4)],
+    "END": [("A", "A", 8), ("B", None, 4)],
+    "GROUP": [(None, "A", 7)],
+    "DISPERSE": [("A", None, 7)],
+    "DETACH": [("A", "A", 24), ("A", "B", 5)],
+    "JOIN": [("A", "A", 24), ("B", "A", 5)],
+    "MERGE": [("A", "C", 10), ("B", "C", 8)],
+    "SPLIT": [("A", "B", 10), ("A", "C", 8)],
+    "C_ENTER": [("A", "A", 18), ("B", "A", 4)],
+    "C_LEAVE": [("A", "A", 18), ("A", "B", 4)],
+    "C_IN": [("A", "A", 18), ("B", "A", 4), ("B", "B", 20)],
+    "C_OUT": [("A", "A", 18), ("A", "B", 4), ("B", "B", 20)],
+    "T_ENTER": [("A", "A", 8), (None, "A", 1)],
+    "T_LEAVE": [("A", "A", 8), ("A", None, 1)],
+}
 SCENES = {
     "figure7a": Scene(
         "Figure 7(a): two small groups leave a cluster that lives on",
@@ -38,56 +55,9 @@ SCENES = {
         "Figure 8(c): one member leaves and groups with three free trajectories",
         [("A", "A", 19), ("A", "B", 1), (None, "B", 3)],
     ),
-    "start": Scene(
-        "START: a cluster exists that did not before",
-        [("A", "A", 8), (None, "B", 4)],
-    ),
-    "end": Scene(
-        "END: a cluster is gone",
-        [("A", "A", 8), ("B", None, 4)],
-    ),
-    "group": Scene("GROUP: free trajectories form a cluster", [(None, "A", 7)]),
-    "disperse": Scene("DISPERSE: a cluster's members scatter", [("A", None, 7)]),
-    "detach": Scene(
-        "DETACH: a new cluster comes out of one other",
-        [("A", "A", 24), ("A", "B", 5)],
-    ),
-    "join": Scene(
-        "JOIN: a cluster ends by going into one other",
-        [("A", "A", 24), ("B", "A", 5)],
-    ),
-    "merge": Scene(
-        "MERGE: two clusters become a new one",
-        [("A", "C", 10), ("B", "C", 8)],
-    ),
-    "split": Scene(
-        "SPLIT: a cluster ends as two new ones",
-        [("A", "B", 10), ("A", "C", 8)],
-    ),
-    "c_enter": Scene(
-        "C_ENTER: a cluster takes in a whole smaller one, and lives on",
-        [("A", "A", 18), ("B", "A", 4)],
-    ),
-    "c_leave": Scene(
-        "C_LEAVE: a cluster sheds a new smaller one, and lives on",
-        [("A", "A", 18), ("A", "B", 4)],
-    ),
-    "c_in": Scene(
-        "C_IN: a cluster gains a group from another, and both live on",
-        [("A", "A", 18), ("B", "A", 4), ("B", "B", 20)],
-    ),
-    "c_out": Scene(
-        "C_OUT: a cluster loses a group to another, and both live on",
-        [("A", "A", 18), ("A", "B", 4), ("B", "B", 20)],
-    ),
-    "t_enter": Scene(
-        "T_ENTER: one trajectory enters a cluster",
-        [("A", "A", 8), (None, "A", 1)],
-    ),
-    "t_leave": Scene(
-        "T_LEAVE: one trajectory leaves a cluster",
-        [("A", "A", 8), ("A", None, 1)],
-    ),
+} | {
+    name.lower(): Scene(f"{name}: {DEFINITIONS[name].meaning}", flows)
+    for name, flows in _RELATION_FLOWS.items()
 }
 
 

@@ -22,7 +22,9 @@ def near(city, table, place):
 
 
 def test_it_is_always_the_same_city(city):
-    xr.testing.assert_equal(cl.datasets.load("city")["lon"], city["lon"].drop_vars("tick"))
+    xr.testing.assert_equal(
+        cl.datasets.load("city")["lon"].reset_coords(drop=True), city["lon"].reset_coords(drop=True)
+    )
 
 
 def test_roles_and_clock(city):
