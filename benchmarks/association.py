@@ -15,7 +15,8 @@ import pandas as pd
 import clustlife_nb as cl
 
 STEPS = {"eth": 6, "zara01": 10, "zara02": 10}  # The frames from one sample to the next.
-EPS, MIN_CLUSTER, MIN_SHARE = 1.25, 2, 0.5
+EPS, MIN_CLUSTER, LEAST = 1.25, 2, 0.5
+INDICES = "share", "hwi", "sri"
 
 
 def labelled_pairs(path):
@@ -23,15 +24,17 @@ def labelled_pairs(path):
     return {pair for group in groups for pair in combinations(group, 2)}
 
 
-def tally(ds, truth, eps, min_share):
+def tally(ds, truth, eps, index, least):
     pairs = ds.clusters.detect(eps, min_cluster=MIN_CLUSTER).clusters.association()
-    pairs = pairs[pairs["share"] >= min_share]
+    pairs = pairs[pairs[index] >= least]
     found = set(zip(pairs["a"], pairs["b"], strict=True))
     return {"labelled": len(truth), "found": len(found), "right": len(found & truth)}
 
 
-def scores(scenes, eps, min_share):
-    table = pd.DataFrame({name: tally(*scene, eps, min_share) for name, scene in scenes.items()}).T
+def scores(scenes, eps, index, least):
+    table = pd.DataFrame(
+        {name: tally(*scene, eps, index, least) for name, scene in scenes.items()}
+    ).T
     table.loc["all"] = table.sum()
     return table.eval("precision = right / found\nrecall = right / labelled").assign(
         F1=2 * table["right"] / (table["found"] + table["labelled"])
@@ -49,14 +52,15 @@ def main():
         )
         for name, step in STEPS.items()
     }
-    print(f"eps {EPS} m, min_cluster {MIN_CLUSTER}, share at least {MIN_SHARE}")
-    print(scores(scenes, EPS, MIN_SHARE).round(2))
-    print("\nF1 over all scenes at other settings: rows are eps, columns the least share")
-    others = {
-        share: {eps: scores(scenes, eps, share).loc["all", "F1"] for eps in (1, 1.25, 1.5)}
-        for share in (0.3, 0.5, 0.7, 0.9)
-    }
-    print(pd.DataFrame(others).round(2))
+    for index in INDICES:
+        print(f"\neps {EPS} m, min_cluster {MIN_CLUSTER}, {index} at least {LEAST}")
+        print(scores(scenes, EPS, index, LEAST).round(2))
+        print(f"F1 over all scenes at other settings: rows are eps, columns the least {index}")
+        others = {
+            least: {e: scores(scenes, e, index, least).loc["all", "F1"] for e in (1, 1.25, 1.5)}
+            for least in (0.3, 0.4, 0.5, 0.7, 0.9)
+        }
+        print(pd.DataFrame(others).round(2))
 
 
 if __name__ == "__main__":

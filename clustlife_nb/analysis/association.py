@@ -14,45 +14,69 @@ from clustlife_nb.tables.stays import spells
 MOST_PAIRS = 50_000_000
 
 
-def association(ds: xr.Dataset) -> pd.DataFrame:
-    """Count how long each pair of trajectories was in one cluster.
+def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
+    """Measure how much of its time each pair of trajectories spent in one cluster.
 
-    The cost follows the pairs of stays that overlap, however long they last.
+    A trajectory is present where it has a position, or a lost fix that `smooth` bridged. The cost
+    follows the pairs of stays that overlap, however long they last.
+
+    Parameters
+    ----------
+    all_pairs
+        Whether to list the pairs that never met too.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each pair that met, with `a` before `b`. `together` counts those ticks,
-        `both_present` the ticks at which both had a position or a lost fix that `smooth` bridged,
-        and `share` is the one over the other.
+        A row for each pair, with `a` before `b`: the ticks `together`, the ticks `both_present`,
+        and three ratios, each of which is NaN if it has no ticks to divide by.
+
+        - `share`: `together` over `both_present`.
+        - `sri`, the simple ratio index: `together` over the ticks at which either was present.
+        - `hwi`, the half-weight index: the same, with the ticks of only one counting half.
 
     See Also
     --------
-    stays : When each trajectory was in which cluster.
+    network : The same as a graph.
+    null_test : Whether a pair is together more than by chance.
 
     Examples
     --------
     >>> import pandas as pd
     >>> labels = pd.DataFrame([[0, 0, 0, 0], [0, 0, -1, None]], index=["ann", "bo"])
-    >>> cl.from_labels(labels, min_cluster=2).clusters.association()
-         a   b  together  both_present     share
-    0  ann  bo         2             3  0.666667
+    >>> cl.from_labels(labels, min_cluster=2).clusters.association().round(2)
+         a   b  together  both_present  share  sri   hwi
+    0  ann  bo         2             3   0.67  0.5  0.57
     """
     ds = tracked(ds)
-    found, names = spells(ds), ds.indexes["trajectory"]
+    found, names = spells(ds, "Finding companions"), ds.indexes["trajectory"]
+    if all_pairs and len(names) * (len(names) - 1) // 2 > MOST_PAIRS:
+        raise ValueError(
+            f"{len(names):,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "
+            "table. Leave out all_pairs, to list only those that met."
+        )
     a, b, together = _ticks_together(found[found["cluster"] >= 0], len(names))
+    if all_pairs:
+        matrix = np.zeros((len(names), len(names)), np.int64)
+        matrix[a, b] = together
+        a, b = np.triu_indices(len(names), 1)
+        together = matrix[a, b]
     arrivals, departures = (found[found[side] == ABSENT] for side in ("came_from", "went_to"))
     offsets = offsets_of(np.bincount(arrivals["trajectory"], minlength=len(names)))
     presence = np.array(arrivals["first"]), np.array(departures["last"]), offsets
     both_present = _ticks_in_common(a, b, *presence)
+    n_present = np.bincount(found["trajectory"], found["last"] - found["first"] + 1, len(names))
     columns = {
         "a": names.take(a),
         "b": names.take(b),
         "together": together,
         "both_present": both_present,
-        "share": together / both_present,
     }
-    return pd.DataFrame(columns, copy=False)
+    table = pd.DataFrame(columns, copy=False)
+    table["share"] = table["together"] / both_present
+    table["sri"] = table["together"] / (n_present[a] + n_present[b] - both_present)
+    table["hwi"] = table["together"] / ((n_present[a] + n_present[b]) / 2)
+    return table
 
 
 def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> tuple[Array, Array, Array]:

@@ -33,6 +33,10 @@ def congestion(
         - `start`, `end`, `duration`: its first and last tick, and their difference plus a step.
         - `lon`, `lat` or `x`, `y`: the mean of its members' positions.
         - `mean_members`, `max_members`, `peak_time`: its size, over all its clusters.
+        - `n_trajectories`: how many were ever in it.
+        - `median_wait`, `median_advance`: how long a member stays in it without a break, and how
+          far it gets meanwhile. In a jam the wait is short; in a rank it is long, and members
+          advance; in a car park it is long, and they do not.
         - `onset`: a birth's relation, "slowed" if most members had been moving, or "grew".
         - `fate`: a death's relation, "moved on" if most members did, or "shrank". Like `onset`,
           it is missing at the data's edge.

@@ -8,24 +8,28 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.moves import SHIFT
-from clustlife_nb.core.geometry import from_cartesian, ground_length, to_cartesian
+from clustlife_nb.core.geometry import distance, from_cartesian, ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.dataset.arguments import Duration
+from clustlife_nb.dataset.blocks import censoring_job
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import speed_of, step_of, ticks_lasting
 from clustlife_nb.tables.columns import as_table, position_columns
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.tables.stays import spells
 
+ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
 # An episode's start is the mirror image of its end.
 _SIDES = (
-    ("onset", -1, "birth", "left_censored", "target", "source", (*BIRTHS, "grew", "slowed")),
-    ("fate", 1, "death", "right_censored", "source", "target", (*DEATHS, "shrank", "moved on")),
+    ("onset", -1, "birth", "left_censored", "target", ONSETS),
+    ("fate", 1, "death", "right_censored", "source", FATES),
 )
 
 
@@ -36,7 +40,7 @@ def ticks_of(ds: xr.Dataset, times: pd.Series) -> Array:
 
 def keys(tick: pd.Series | Array, cluster: pd.Series) -> pd.Index:
     """Give the index under which `paced_snapshots` lists these snapshots."""
-    return pd.Index(np.left_shift(tick, 32) + cluster.to_numpy())
+    return pd.Index(np.asarray(tick) * 2**32 + np.asarray(cluster), np.int64)
 
 
 def paced_snapshots(ds: xr.Dataset, moves: pd.DataFrame) -> pd.DataFrame:
@@ -79,8 +83,6 @@ def chain(ds: xr.Dataset, chosen: pd.DataFrame, min_duration: Duration | None) -
     both = (source >= 0) & (target >= 0)
     graph = coo_array((np.ones(both.sum()), (source[both], target[both])), (len(chosen),) * 2)
     chained = chosen.assign(episode=connected_components(graph, directed=False)[1])
-    if min_duration is None:
-        return chained
     shortest = ticks_lasting(ds, "min_duration", min_duration)
     return chained.loc[chained.groupby("episode")["tick"].transform("nunique") >= shortest]
 
@@ -107,6 +109,7 @@ def episode_table(
         "mean_members": sizes.groupby("episode")["n_members"].mean(),
         "max_members": peak["n_members"],
         "peak_time": peak["time"],
+        **_throughput(ds, chained),
         **_ends(ds, chained, every, fast, least),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
     }
@@ -126,12 +129,33 @@ def mean_places(
     return position_columns(ds, from_cartesian(means.to_numpy(), geographic)[:, : len(axes)])
 
 
+def _throughput(ds: xr.Dataset, chained: pd.DataFrame) -> dict[str, pd.Series]:
+    """Count who was in each episode, and measure the median one of their unbroken stays in it."""
+    members = memberships(ds)[["time", "trajectory", "cluster", *axes_of(ds)]]
+    members["tick"] = ticks_of(ds, members["time"])
+    rows = chained.index.get_indexer(keys(members["tick"], members["cluster"]))
+    members = members[rows >= 0].assign(episode=chained["episode"].to_numpy()[rows[rows >= 0]])
+    members["trajectory"] = pd.factorize(members["trajectory"])[0]
+    members = members.sort_values(["episode", "trajectory"], kind="stable")
+    begins = (members[["episode", "trajectory", "tick"]].diff() != [0, 0, 1]).any(axis=1)
+    stays, axes = members.groupby(begins.cumsum()), list(axes_of(ds))
+    episode = stays["episode"].first()
+    advance = distance(
+        stays[axes].first().to_numpy(), stays[axes].last().to_numpy(), is_geographic(ds)
+    )
+    return {
+        "n_trajectories": members.groupby("episode")["trajectory"].nunique(),
+        "median_wait": stays.size().groupby(episode).median() * step_of(ds),
+        "median_advance": pd.Series(advance, episode.index).groupby(episode).median(),
+    }
+
+
 def _ends(
     ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, fast: pd.DataFrame, least: int
 ) -> pd.DataFrame:
     """Tell how each episode began and ended, judged by its largest cluster at that tick."""
-    lives, all_flows, columns = lifetimes(ds), flows(ds), {}
-    for name, way, life_end, edge, own, other, kinds in _SIDES:
+    lives, stays, columns = lifetimes(ds), spells(ds, censoring_job(ds, "Finding stays")), {}
+    for name, way, life_end, edge, own, kinds in _SIDES:
         final = chained[
             chained["tick"]
             == chained.groupby("episode")["tick"].transform("max" if way > 0 else "min")
@@ -139,9 +163,10 @@ def _ends(
         last = final.loc[final.groupby("episode")["n_members"].idxmax()].set_index("episode")
         life = lives.loc[last["cluster"]].set_axis(last.index)
         beyond = every.reindex(keys(last["tick"] + way, last["cluster"])).set_axis(last.index)
-        lost = all_flows[is_lost(all_flows[other].to_numpy())]
-        lost = lost.set_axis(keys(ticks_of(ds, lost["time"]) - (way > 0), lost[own]))
-        n_lost = lost["n_members"].reindex(keys(last["tick"], last["cluster"]), fill_value=0)
+        tick, other = ("last", "went_to") if way > 0 else ("first", "came_from")
+        lost = stays[is_lost(stays[other].to_numpy())]
+        n_lost = keys(lost[tick], lost["cluster"]).value_counts()
+        n_lost = n_lost.reindex(keys(last["tick"], last["cluster"]), fill_value=0)
         goes_on, too_small = beyond["n_members"].notna(), beyond["n_members"] < least
 
         # The cluster may go on as a few who leave, while the rest stay where they were.

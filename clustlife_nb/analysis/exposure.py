@@ -20,7 +20,7 @@ from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.flows import FORWARD, count_flows
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of
 from clustlife_nb.tables.lifetimes import lifetimes
@@ -113,7 +113,7 @@ def _clusters_of(lives: pd.DataFrame) -> pd.Series | None:
 
 def _steps_of(ds: xr.Dataset, clusters: pd.Series, first: Array, last: Array) -> pd.DataFrame:
     """List each life's steps, with `_steps` of its largest cluster, or with zeros."""
-    found = pd.DataFrame(collect(_steps, ds, "Finding lost positions"))
+    found = pd.DataFrame(collect(_steps, ds, censoring_job(ds, "Finding lost positions")))
     found = found.sort_values("cluster", kind="stable")
     keys = found["cluster"].to_numpy() << 32 | found["tick"].to_numpy()
     owner, ids = clusters.index.to_numpy(), clusters.to_numpy(np.int64) << 32

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.episodes import FATES, ONSETS
 from clustlife_nb.analysis.exposure import exposure
 from clustlife_nb.analysis.kaplan_meier import kaplan_meier
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
@@ -81,19 +82,20 @@ def survival(
 
 
 def fates(ds: xr.Dataset, lives: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Count how many clusters were born, and how many died, in each way.
+    """Count how many clusters or episodes began, and how many ended, in each way.
 
     Parameters
     ----------
     lives
-        Some rows of `lifetimes`. Default: all.
+        Some rows of `lifetimes`, `congestion` or `visits`. Default: all lifetimes.
 
     Returns
     -------
     pandas.DataFrame
-        A row for each `side`, "birth" or "death", and `relation`: the `n` that were seen, their
-        `share` of that side, and the `censored` ones that lost signals could explain. Lives cut
-        off by the data's edge are in neither count.
+        A row for each `side` and `relation`: the `n` that were seen, their `share` of that side,
+        and the `censored` ones that lost signals could explain. Lives cut off by the data's edge
+        are in neither count. The sides are named as the columns of `lives` are: "birth" and
+        "death", or "onset" and "fate".
 
     See Also
     --------
@@ -109,9 +111,11 @@ def fates(ds: xr.Dataset, lives: pd.DataFrame | None = None) -> pd.DataFrame:
     JOIN      2    1.0         0
     SPLIT     0    0.0         0
     """
-    lives = _lives(ds, lives, "birth", "death", "left_censored", "right_censored")
+    of_episodes = isinstance(lives, pd.DataFrame) and "onset" in lives
+    ends = {"onset": ONSETS, "fate": FATES} if of_episodes else {"birth": BIRTHS, "death": DEATHS}
+    lives = _lives(ds, lives, *ends, "left_censored", "right_censored")
     sides = {}
-    for side, kinds, edge in (("birth", BIRTHS, "left"), ("death", DEATHS, "right")):
+    for (side, kinds), edge in zip(ends.items(), ("left", "right"), strict=True):
         doubted = lives[f"{edge}_censored"]
         seen, censored = (
             lives.loc[rows, side].value_counts().reindex(list(kinds), fill_value=0)

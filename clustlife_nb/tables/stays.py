@@ -10,17 +10,27 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
+from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import step_of
 from clustlife_nb.tables.columns import as_table
 from clustlife_nb.tables.lifetimes import lifetimes
 
 
-def stays(ds: xr.Dataset) -> pd.DataFrame:
+def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     """List each unbroken stay of a trajectory in a cluster.
+
+    Parameters
+    ----------
+    chained
+        Whether a stay runs on through a change of id, as an episode does: as long as the
+        trajectory goes from each cluster to the next in a large flow. So a wait in a queue that
+        splits and closes up again is one stay.
 
     Returns
     -------
@@ -28,7 +38,8 @@ def stays(ds: xr.Dataset) -> pd.DataFrame:
         A row for each stay, by `trajectory` and time: its `cluster`, `start`, `end` and
         `duration`. `came_from` and `went_to` are the clusters before and after: -1 for none, -2
         for no position or the data's edge. An end is `left_censored` or `right_censored` at a
-        -2, and at a censored birth or death.
+        -2, and at a censored birth or death. If `chained`, `cluster` is the first one, and
+        `clusters` lists them all.
 
     See Also
     --------
@@ -45,7 +56,7 @@ def stays(ds: xr.Dataset) -> pd.DataFrame:
     1           1        1      1          0       -2
     """
     ds = tracked(ds)
-    found = spells(ds)
+    found = spells(ds, censoring_job(ds, "Finding stays"))
     found = found[found["cluster"] >= 0].reset_index(drop=True)
     start, end = ds["time"].values[found["first"]], ds["time"].values[found["last"]]
     life = lifetimes(ds).loc[found["cluster"]].reset_index()
@@ -62,7 +73,22 @@ def stays(ds: xr.Dataset) -> pd.DataFrame:
         "left_censored": is_lost(found["came_from"].to_numpy()) | unseen_birth,
         "right_censored": is_lost(found["went_to"].to_numpy()) | unseen_death,
     }
-    return as_table(ds, columns)
+    table = as_table(ds, columns)
+    return _chained(ds, table) if chained else table
+
+
+def _chained(ds: xr.Dataset, stays: pd.DataFrame) -> pd.DataFrame:
+    """Join each stay to the next, where the trajectory went on in a large flow."""
+    flow = stays.groupby(["end", "cluster", "went_to"])["end"].transform("size").to_numpy()
+    goes_on = is_large(flow, rules_of(ds).min_cluster) & (stays["went_to"].to_numpy() >= 0)
+    first, last = np.flatnonzero(~np.roll(goes_on, 1)), np.flatnonzero(~goes_on)
+    table = stays.iloc[first].reset_index(drop=True)
+    for name in "end", "went_to", "right_censored":
+        table[name] = stays[name].to_numpy()[last]
+    ids = stays["cluster"].tolist()
+    clusters = [tuple(sorted(set(ids[i : j + 1]))) for i, j in zip(first, last, strict=True)]
+    duration = table["end"] - table["start"] + step_of(ds)
+    return table.assign(duration=duration, clusters=pd.Series(clusters, dtype=object))
 
 
 def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
@@ -121,12 +147,12 @@ def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
     return as_table(ds, columns)
 
 
-def spells(ds: xr.Dataset) -> pd.DataFrame:
+def spells(ds: xr.Dataset, job: Job | str) -> pd.DataFrame:
     """List each run of ticks that a trajectory spends in one cluster or in none, in order.
 
     `trajectory` is a place on its axis, and `first` and `last` are ticks.
     """
-    found = collect(_rows, ds, "Finding stays")
+    found = collect(_rows, ds, job)
     order = np.argsort(found["trajectory"], kind="stable")
     trajectory, tick, cluster = (found[name][order] for name in ("trajectory", "tick", "cluster"))
     follows = (np.diff(trajectory, prepend=-1) == 0) & (np.diff(tick, prepend=0) == 1)

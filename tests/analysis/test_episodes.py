@@ -143,3 +143,19 @@ def test_a_jam_goes_on_through_a_tick_without_a_speed(bad_fix):
     ds = on_a_line([0] * 4 + [bad_fix] + [0] * 4, [1] * 4 + [None] + [1] * 4)
     ds = ds.clusters.detect(10, min_cluster=2).clusters.smooth(1)
     assert jams(ds, min_members=2)["duration"].tolist() == [9]
+
+
+def test_a_rank_and_a_car_park_differ_in_their_members():
+    # Each taxi joins the tail, and moves up for four ticks.
+    taxis = [
+        [(t - k) * 0.5 if 0 <= t - k < 4 else 50 * (k + 5) for t in range(9)] for k in range(-3, 9)
+    ]
+    table = jams(on_a_line(*taxis, *[[-99] * 9] * 4).clusters.detect(1)).sort_values("x")
+    evidence = table[["n_trajectories", "median_wait", "median_advance"]]
+    assert evidence.to_numpy().tolist() == [[4, 9, 0], [12, 3.5, 1.25]]
+
+
+def test_the_fates_of_episodes():
+    ds = parties((4, [0, 10, 20, 20, 21, 30, 40]))
+    fates = ds.clusters.fates(jams(ds))
+    assert fates[fates["n"] > 0].index.tolist() == [("onset", "slowed"), ("fate", "moved on")]

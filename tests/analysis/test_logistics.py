@@ -88,3 +88,19 @@ def test_the_refusal_comes_before_any_pair_is_stored():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6
+
+
+@settings(max_examples=25)
+@given(labels())
+def test_a_chained_stay_runs_on_through_large_flows(table):
+    ds = cl.from_labels(table, min_cluster=2)
+    ids, expected = ds["cluster"].values, []
+    for who, tick in zip(*np.nonzero(ids >= 0), strict=True):
+        flow = np.sum((ids[:, tick - 1] == ids[who, tick - 1]) & (ids[:, tick] == ids[who, tick]))
+        if not (tick and ids[who, tick - 1] >= 0 and flow >= 2):
+            expected.append([who, tick, 0, ()])
+        expected[-1][2:] = expected[-1][2] + 1, tuple(sorted({*expected[-1][3], ids[who, tick]}))
+    stays = ds.clusters.stays(chained=True)
+    assert stays[["trajectory", "start", "duration", "clusters"]].to_numpy().tolist() == expected
+    seen = ~stays["left_censored"]
+    assert ds.clusters.survival(stays)[["deaths", "censored"]].sum(axis=None) == seen.sum()
