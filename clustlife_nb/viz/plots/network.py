@@ -1,0 +1,147 @@
+"""The social network, with companions close together."""
+
+import holoviews as hv
+import networkx as nx
+import numpy as np
+import pandas as pd
+import xarray as xr
+from holoviews.plotting.plot import GenericElementPlot
+from matplotlib.text import Text
+
+from clustlife_nb.analysis.association import association
+from clustlife_nb.analysis.network import checked_weight
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.schema import kept_names
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, dots, segments, table_with
+from clustlife_nb.viz.plots.parts import hover, labels, tooltips
+
+_DIMS = ["network_x", "network_y"]
+_MOST_NODES, _MOST_EDGES, _MOST_NAMES, _SIDE = 150, 600, 40, 440
+# For each quarter of the strongest weight: a line's colour and width.
+_STROKES = ("#D5D9DE", 0.8), ("#A3ABB5", 2), ("#707A87", 3.5), ("#3D4652", 5)
+
+
+def network_plot(
+    ds: xr.Dataset, pairs: pd.DataFrame | None = None, *, weight: str = "sri", by: str | None = None
+) -> hv.Overlay:
+    """Draw the social network: a dot for each trajectory, and a line for each pair that met.
+
+    Of more than 150 trajectories, it shows those in the pairs that were together longest, and of
+    more than 600 pairs the strongest.
+
+    Parameters
+    ----------
+    pairs
+        Some rows of `association`, such as those that beat chance. Default: all.
+    weight
+        The column that sets a line's width: "sri", "hwi", "share" or "together".
+    by
+        An attribute of the trajectories that sets their colours, such as "sex".
+
+    Returns
+    -------
+    holoviews.Overlay
+        The picture. Its layout is the same each time.
+
+    See Also
+    --------
+    association : The same as a matrix.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("herd").clusters.detect(50, min_cluster=2)
+    >>> [layer.label for layer in ds.clusters.plot.network(by="sex")][-3:-1]
+    ['sex: female', 'sex: male']
+    """
+    ds, needed = tracked(ds), ("a", "b", "together", checked_weight(weight))
+    constant = [name for name in kept_names(ds) if ds[name].dims == ("trajectory",)]
+    if by is not None and by not in constant:
+        known = f"one of {', '.join(constant)}" if constant else "kept with cl.read(..., keep=)"
+        raise ValueError(f"by must be an attribute of the trajectories, {known}, but is {by!r}.")
+    pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
+    pairs = pairs[pairs["together"] > 0].sort_values("together", ascending=False, kind="stable")
+    met = pd.Index(pd.unique(pairs[["a", "b"]].to_numpy().ravel()))
+    names = pd.Index([*met, *ds.indexes["trajectory"].difference(met)][:_MOST_NODES]).sort_values()
+    shown = pairs[pairs["a"].isin(names) & pairs["b"].isin(names)].nlargest(_MOST_EDGES, weight)
+    a, b = (names.get_indexer(pd.Index(shown[end])) for end in ("a", "b"))
+    top = float(shown[weight].max()) if len(shown) else 1.0
+    strength = shown[weight].to_numpy() / top
+    x, y = _layout(len(names), a, b, strength).T
+
+    layers = []
+    for quarter, (colour, width) in enumerate(_STROKES):
+        rows = np.ceil(4 * strength) == quarter + 1
+        if rows.any():
+            ends = (x[a[rows]], x[b[rows]]), (y[a[rows]], y[b[rows]])
+            label = (
+                f"{weight} up to {top * (quarter + 1) / 4:,.{0 if weight == 'together' else 3}f}"
+            )
+            layers.append(segments(*ends, _DIMS, colour, width).relabel(label))
+    if len(shown):
+        told = {"a": shown["a"].astype(str), "b": shown["b"].astype(str), weight: shown[weight]}
+        layers.append(tooltips((x[a] + x[b]) / 2, (y[a] + y[b]) / 2, _DIMS, dict(told), 8))
+    nodes = pd.DataFrame({_DIMS[0]: x, _DIMS[1]: y, "trajectory": names.astype(str)})
+    layers += _nodes(nodes, None if by is None else ds[by].to_series().reindex(names))
+    if len(names) <= _MOST_NAMES:
+        texts = names.astype(str)
+        layers.append(labels(pd.DataFrame({"x": x, "y": y + 0.075, "text": texts}), _DIMS))
+
+    note = []
+    if len(names) < ds.sizes["trajectory"]:
+        note.append(f"The {len(names)} of {ds.sizes['trajectory']:,} that were together longest.")
+    if len(shown) < len(pairs):
+        note.append(f"The strongest {len(shown):,} of {len(pairs):,} pairs.")
+    return theme.framed(
+        hv.Overlay(layers),
+        "Who associates with whom",
+        note=" ".join(note),
+        width=_SIDE,
+        height=_SIDE,
+        xlim=(-1.2, 1.2),
+        ylim=(-1.2, 1.2),
+        xaxis=None,
+        yaxis=None,
+        legend_position="right",
+        matplotlib={"hooks": [_no_formulas]},
+    )
+
+
+def _no_formulas(plot: GenericElementPlot, _element: object) -> None:
+    """Keep the users' names and attributes as they are written."""
+    for text in plot.handles["axis"].findobj(Text):
+        text.set_parse_math(False)
+
+
+def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
+    """Place the nodes within 1 of the origin, the closer the stronger their tie."""
+    # Every pair gets a length, so those who never met stay in the picture and none overlap.
+    lengths = np.ones((n_nodes, n_nodes))
+    lengths[a, b] = lengths[b, a] = 1 - 0.75 * np.sqrt(strength)
+    wanted = {node: dict(enumerate(row)) for node, row in enumerate(lengths.tolist())}
+    places = nx.kamada_kawai_layout(nx.empty_graph(n_nodes), dist=wanted)
+    return np.array(list(places.values()))
+
+
+def _nodes(nodes: pd.DataFrame, kinds: pd.Series | None) -> list[hv.Element]:
+    """Make a layer for each of the commonest kinds, and one for the rest."""
+    if kinds is None:
+        named = pd.Series("", nodes.index)
+    else:
+        texts = pd.Series(kinds.to_numpy(), dtype=str).fillna("").replace("", "none")
+        common = texts.value_counts().index
+        if len(common) > len(SERIES_COLOURS):
+            texts = texts.where(texts.isin(common[: len(SERIES_COLOURS) - 1]), "others")
+        named = f"{kinds.name}: " + texts
+    size = 14 if len(nodes) <= _MOST_NAMES else 8
+    return [
+        dots(
+            hv.Points(rows, _DIMS, ["trajectory"], label=theme.plain(name, "bokeh")),
+            colour,
+            size,
+            1,
+            **hover("trajectory"),
+        )
+        for (name, rows), colour in zip(nodes.groupby(named), SERIES_COLOURS, strict=False)
+    ]

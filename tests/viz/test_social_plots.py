@@ -1,0 +1,83 @@
+"""The network, and the picture of a test against chance."""
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import pytest
+
+import clustlife_nb as cl
+from clustlife_nb.datasets.herd import FRIENDS, herd
+from tests.making import on_a_line
+
+
+@pytest.fixture(scope="module")
+def clusters():
+    return herd(25).clusters.detect(50, min_cluster=2).clusters
+
+
+def nodes(plot):
+    layers = [layer.dframe() for layer in plot if "trajectory" in layer.vdims]
+    return pd.concat(layers).set_index("trajectory")
+
+
+def results(index, **columns):
+    usual = {"observed": 2.0, "null_mean": 1.0, "lower": 0.5, "upper": 1.5}
+    chances = dict.fromkeys(["p_greater", "p_less", "q_greater", "q_less"], 0.5)
+    return pd.DataFrame(usual | chances | columns, index)
+
+
+def test_friends_are_drawn_nearest(clusters):
+    places = nodes(clusters.plot.network(by="sex"))
+    for a, b in FRIENDS:
+        assert np.hypot(*(places.drop(a) - places.loc[a]).to_numpy().T).min() == pytest.approx(
+            np.hypot(*(places.loc[b] - places.loc[a]))
+        )
+
+
+@pytest.mark.parametrize("tracks", [[[0]], [[0], [9]], [[0], [1], [9]]])
+def test_those_who_never_met_are_in_the_network(tracks):
+    plot = on_a_line(*tracks).clusters.detect(1, min_cluster=2).clusters.plot.network()
+    assert len(nodes(plot).dropna().drop_duplicates()) == len(tracks)
+
+
+def test_a_large_network_says_what_it_leaves_out():
+    plot = cl.datasets.load("city").clusters.detect(50).clusters.plot.network()
+    assert len(nodes(plot)) == 150
+    assert "150 of 228" in plot.opts.get(backend="bokeh").kwargs["title"]
+
+
+def test_items_are_marked_by_their_adjusted_p(clusters):
+    table = results(list("abc"), p_greater=0.01, q_greater=[0.05, 0.06, 1], q_less=[1, 1, 0.01])
+    marked = {p.label: p["item"].tolist() for p in clusters.plot.null_test(table) if p.vdims[1:]}
+    assert marked == {
+        "observed: above chance": ["a"],
+        "observed: not beyond chance": ["b"],
+        "observed: below chance": ["c"],
+    }
+
+
+def test_of_many_items_those_with_the_smallest_p_are_shown(clusters):
+    plot = clusters.plot.null_test(results(range(50), p_less=np.linspace(0.4, 0.01, 50)))
+    assert sorted(map(int, list(plot)[-1]["item"])) == list(range(20, 50))
+
+
+@pytest.mark.parametrize("backend", ["bokeh", "matplotlib"])
+def test_both_render_with_any_names_and_units(clusters, backend, tmp_path):
+    odd = herd(3).assign_coords(trajectory=[rf"$\no{i}$" for i in range(12)])
+    odd = odd.assign_coords(kind=odd["trajectory"].variable).clusters.detect(50)
+    lengths = {name: pd.Timedelta("5h") for name in ("observed", "null_mean", "lower", "upper")}
+    plots = (
+        odd.clusters.plot.network(by="kind"),
+        clusters.plot.null_test(results([r"$\no$"], **lengths)),
+    )
+    for plot in plots:
+        path = tmp_path / ("a.html" if backend == "bokeh" else "a.png")
+        hv.save(plot, path, backend=backend)
+        assert path.stat().st_size > 5000
+
+
+def test_bad_arguments(clusters):
+    with pytest.raises(ValueError, match="one of sex, friend"):
+        clusters.plot.network(by="age")
+    with pytest.raises(ValueError, match="null_test"):
+        clusters.plot.null_test(clusters.association())
