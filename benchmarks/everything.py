@@ -64,7 +64,11 @@ def work_of(ds, arguments, name):
     path = Path(FOLDER.name, short + SUFFIXES.get(short, ""))
     arguments = arguments | {"path": lambda: path, "folder": lambda: path}
     arguments["table"] = lambda: work_of(ds, arguments, short)()
-    keywords = {"detect": {"eps": EPS}, "null_test": {"n": 2}}.get(name, {})
+    keywords = {
+        "detect": {"eps": EPS},
+        "null_test": {"n": 2},
+        "animate": {"every": ds.sizes["time"] // 4},
+    }.get(name, {})
     for key, parameter in inspect.signature(method).parameters.items():
         if parameter.default is parameter.empty and parameter.kind != parameter.VAR_KEYWORD:
             keywords[key] = arguments[key]()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import xarray as xr
@@ -34,11 +35,13 @@ from clustlife_nb.tables.stays import follow, stays
 from clustlife_nb.tracking.detect import detect, track
 from clustlife_nb.tracking.motion import motion
 from clustlife_nb.tracking.smooth import smooth
+from clustlife_nb.viz.shapes.map import TRAIL
 
 if TYPE_CHECKING:
     from panel.viewable import Viewable
 
     from clustlife_nb.viz.plots import Plots
+    from clustlife_nb.viz.plots.backdrop import Backdrop
 
 
 @xr.register_dataset_accessor("clusters")
@@ -133,6 +136,51 @@ class Clusters(OfDataset):
         from clustlife_nb.viz.report import write_report
 
         write_report(self._ds, path)
+
+    def animate(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        fps: float = 8,
+        every: int | None = None,
+        trail: int = TRAIL,
+        highlight: Iterable[Hashable] = (),
+        bounds: Sequence[float] | None = None,
+        backdrop: Backdrop = True,
+    ) -> None:
+        """Write the map as a film, at least 900 pixels wide, with the clock and the events named.
+
+        An event is marked on the map for a second, and listed beside it. Those of single
+        trajectories are left out. Select a range of time first to film only that.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write: .gif, or .mp4 with the extra `video`.
+        fps : float, default 8
+            Frames per second, up to 50.
+        every : int, optional
+            Show one tick in so many. The default is as few as keep the film to 400 frames. The
+            events of the ticks between are still named.
+        trail, highlight, bounds, backdrop
+            As in `plot.map`.
+
+        See Also
+        --------
+        plot.map : The same map, at one time or with a slider.
+
+        Examples
+        --------
+        >>> from PIL import Image
+        >>> ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+        >>> ds.clusters.animate("split.gif", fps=1)
+        >>> with Image.open("split.gif") as film:
+        ...     film.n_frames, film.width >= 900
+        (2, True)
+        """
+        from clustlife_nb.viz.animation import animate
+
+        animate(self._ds, path, fps, every, trail, highlight, bounds, backdrop)
 
     def explore(self) -> Viewable:
         """Explore the clusters, with sliders for the settings.

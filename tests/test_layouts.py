@@ -35,11 +35,18 @@ ARGUMENTS = {
     "hotspots": lambda ds: ds.clusters.hotspots(200, min_visits=1),
 }
 FURTHER = {
+    "animate": lambda ds: {"every": 40},
     "detect": lambda ds: {"eps": 40},
     "null_test": lambda ds: {"n": 2},
     "plot.sweep": lambda ds: {"table": ds.clusters.sweep([40, 50])},
 }
-FILES = {"save": "a.nc", "report": "a.html", "to_graphml": "a.graphml", "to_neo4j": "graph"}
+FILES = {
+    "save": "a.nc",
+    "animate": "a.gif",
+    "report": "a.html",
+    "to_graphml": "a.graphml",
+    "to_neo4j": "graph",
+}
 
 
 def methods(owner, prefix=""):
@@ -63,7 +70,7 @@ def call(ds, name, folder):
     method = getattr(ds.clusters.plot if "." in name else ds.clusters, name.split(".")[-1])
     keywords = FURTHER[name](ds) if name in FURTHER else {}
     if name in FILES:
-        method(folder / FILES[name])
+        method(folder / FILES[name], **keywords)
         return read_back(folder / FILES[name])
     for key, parameter in inspect.signature(method).parameters.items():
         is_required = (

@@ -30,7 +30,6 @@ from clustlife_nb.viz.plots.maps import map_through_time, view_for
 from clustlife_nb.viz.plots.parts import event_text
 from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
 from clustlife_nb.viz.shapes.labels import text_boxes, uncrowded
-from clustlife_nb.viz.shapes.map import TRAIL
 from clustlife_nb.viz.shapes.scales import Clock, time_text
 from clustlife_nb.viz.shapes.view import View
 
@@ -44,43 +43,14 @@ _MOST_NAMED = 6  # On the map.
 def animate(
     ds: xr.Dataset,
     path: str | os.PathLike[str],
-    *,
-    fps: float = 8,
-    every: int | None = None,
-    trail: int = TRAIL,
-    highlight: Iterable[Hashable] = (),
-    bounds: Sequence[float] | None = None,
-    backdrop: Backdrop = True,
+    fps: float,
+    every: int | None,
+    trail: int,
+    highlight: Iterable[Hashable],
+    bounds: Sequence[float] | None,
+    backdrop: Backdrop,
 ) -> None:
-    """Write the map as a film, at least 900 pixels wide, with the clock and the events named.
-
-    An event is marked on the map for a second, and listed beside it. Those of single
-    trajectories are left out. Select a range of time first to film only that.
-
-    Parameters
-    ----------
-    path : str or path
-        The file to write: .gif, or .mp4 with the extra `video`.
-    fps : float, default 8
-        Frames per second, up to 50.
-    every : int, optional
-        Show one tick in so many. The default is as few as keep the film to 400 frames. The
-        events of the ticks between are still named.
-    trail, highlight, bounds, backdrop
-        As in `plot.map`.
-
-    See Also
-    --------
-    plot.map : The same map, at one time or with a slider.
-
-    Examples
-    --------
-    >>> from PIL import Image
-    >>> cl.datasets.load("figure7b").clusters.detect(2.5).clusters.animate("split.gif", fps=1)
-    >>> with Image.open("split.gif") as film:
-    ...     film.n_frames, film.width >= 900
-    (2, True)
-    """
+    """Write the map as a film. `ds.clusters.animate` describes the parameters."""
     kind = Path(path).suffix.lower()
     if kind not in (".gif", ".mp4"):
         raise ValueError(f"Cannot tell a format from {path}; end the name in .gif or .mp4.")

@@ -8,7 +8,6 @@ from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
 import clustlife_nb as cl
-from clustlife_nb.viz.animation import animate
 from clustlife_nb.viz.printing import page_of
 from clustlife_nb.viz.saving import save
 from tests.viz.every_plot import NAMES, afternoon, plot
@@ -88,7 +87,7 @@ def test_what_cannot_be_saved_says_why(split, tmp_path, make, options, message):
 
 def test_a_film_has_a_frame_a_tick_with_its_clock_and_events(split, tmp_path, monkeypatch):
     texts = drawn_texts(page_of(hv.Curve([]), 3), monkeypatch)
-    animate(split, tmp_path / "a.gif", fps=2)
+    split.clusters.animate(tmp_path / "a.gif", fps=2)
     words = [text for text, _, _ in texts]
     assert words.index("Time 0") < words.index("SPLIT into 1, 2, 3")
     assert "Time 1" in words
@@ -99,7 +98,7 @@ def test_a_film_has_a_frame_a_tick_with_its_clock_and_events(split, tmp_path, mo
 
 def test_an_mp4_keeps_the_last_tick(city, tmp_path):
     ffmpeg = pytest.importorskip("imageio_ffmpeg")
-    animate(city, tmp_path / "a.mp4", every=100)
+    city.clusters.animate(tmp_path / "a.mp4", every=100)
     facts, *frames = ffmpeg.read_frames(str(tmp_path / "a.mp4"))
     assert (len(frames), facts["fps"]) == (3, 8)
     assert facts["size"][0] >= 900
@@ -107,4 +106,4 @@ def test_an_mp4_keeps_the_last_tick(city, tmp_path):
 
 def test_a_film_of_an_unknown_format_is_refused(split):
     with pytest.raises(ValueError, match="end the name in"):
-        animate(split, "a.avi")
+        split.clusters.animate("a.avi")
