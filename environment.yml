@@ -11,6 +11,7 @@ dependencies:
   - holoviews
   - hvplot
   - ipywidgets
+  - joblib
   - jupyter_bokeh
   - jupyterlab
   - matplotlib-base
@@ -19,6 +20,7 @@ dependencies:
   - numpy
   - pandas >=3
   - panel
+  - pillow
   - psutil
   - pyarrow
   - scikit-learn

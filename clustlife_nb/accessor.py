@@ -14,6 +14,8 @@ from clustlife_nb.analysis.compare import allen, similar
 from clustlife_nb.analysis.congestion import congestion
 from clustlife_nb.analysis.convoys import convoys
 from clustlife_nb.analysis.hotspots import hotspots, visits
+from clustlife_nb.analysis.network import network
+from clustlife_nb.analysis.null_test import null_test
 from clustlife_nb.analysis.survival import fates, survival
 from clustlife_nb.analysis.sweep import sweep
 from clustlife_nb.analysis.tuning import neighbour_distances, suggest_eps
@@ -26,6 +28,7 @@ from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary
 from clustlife_nb.tables.contacts import contacts
 from clustlife_nb.tables.events import lifecycle, relate
+from clustlife_nb.tables.fission_fusion import fission_fusion
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.lineage import ancestors, descendants, lineage, links
@@ -82,6 +85,9 @@ class Clusters(OfDataset):
     follow = method(follow)
     stays = method(stays)
     association = method(association)
+    network = method(network)
+    fission_fusion = method(fission_fusion)
+    null_test = method(null_test)
     convoys = method(convoys)
 
     # Lineage

@@ -35,6 +35,7 @@ ARGUMENTS = {
     "hotspots": lambda ds: ds.clusters.hotspots(200, min_visits=1),
 }
 FURTHER = {
+    "plot.null_test": lambda ds: {"table": ds.clusters.null_test(ARGUMENTS["measure"](ds), 2)},
     "animate": lambda ds: {"every": 40},
     "detect": lambda ds: {"eps": 40},
     "null_test": lambda ds: {"n": 2},
@@ -58,12 +59,16 @@ def methods(owner, prefix=""):
 def layouts():
     city = cl.datasets.load("city").isel(time=slice(40))
     fixes = city.to_dataframe().dropna().reset_index().sample(frac=0.97, random_state=0)
-    fixes = cl.read(fixes, keep="role")
+    fixes["phase"] = np.where(fixes["time"].dt.minute % 20 < 10, "early", "late")
+    fixes = cl.read(fixes, keep=["role", "phase"])
     made = [
         cl.resample(fixes, max_gap="1min", **layout)
         for layout in ({}, {"ragged": True}, {"chunks": 17})
     ]
-    return [ds.clusters.detect(50).clusters.smooth(1).clusters.motion(20) for ds in made]
+    return [
+        ds.clusters.detect(50, by="phase", min_contact=2).clusters.smooth(1).clusters.motion(20)
+        for ds in made
+    ]
 
 
 def call(ds, name, folder):
