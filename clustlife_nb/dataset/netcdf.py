@@ -1,15 +1,18 @@
 """Datasets as netCDF files."""
 
 import io
+import json
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.schema import FORMAT_VERSION, axes_of
+from clustlife_nb.dataset.schema import FORMAT_VERSION, RAGGED, axes_of
 from clustlife_nb.io.write import whole_file
 
 if TYPE_CHECKING:
@@ -62,10 +65,11 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     """
     ds = _with_coordinates_named(checked(ds).drop_encoding())
     ds = ds.assign_attrs(format_version=FORMAT_VERSION)
+    ds = ds.assign({name: _as_numbers(values) for name, values in ds.items() if _is_long(values)})
     lazy = [
         name
         for name, values in ds.items()
-        if values.chunks and "time" in values.dims and values.dtype.kind in "fiuO"
+        if values.chunks and "time" in values.dims and values.dtype.kind in "fiu"
     ]
     rest = ds.drop_vars(lazy).compute()
     encoding = {name: _PACKED for name, values in rest.items() if values.dtype.kind in "fi"}
@@ -84,6 +88,49 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
                 raise file.error
 
 
+def _is_long(values: xr.DataArray) -> bool:
+    """Tell whether a variable is text or truth with a value for each position."""
+    return values.dtype.kind in "Ob" and (values.ndim > 1 or RAGGED in values.dims)
+
+
+def _as_numbers(values: xr.DataArray) -> xr.Variable:
+    """Give text as its place among `levels`, or NaN if blank. A string takes 45 bytes a cell."""
+    if values.dtype.kind == "b":
+        return values.astype("int8").assign_attrs(dtype="bool").variable  # as xarray marks them
+    parts = (
+        [values.isel(time=window) for window in _windows(values)]
+        if values.chunks and "time" in values.dims
+        else [values]
+    )
+    found = {level for part in parts for level in pd.unique(part.to_numpy().ravel())}
+    levels = pd.Index(sorted({level for level in found if pd.notna(level)} - {""}, key=str), object)
+
+    def places(cells: Array) -> Array:
+        codes = levels.get_indexer(pd.Index(cells.ravel(), object)).reshape(cells.shape)
+        return np.where(codes < 0, np.nan, codes)
+
+    numbers: xr.Variable = xr.apply_ufunc(
+        places, values.variable, dask="parallelized", output_dtypes=[float]
+    )
+    numbers.attrs = values.attrs | {"levels": json.dumps(levels.tolist())}
+    return numbers
+
+
+def _as_text(values: xr.DataArray) -> xr.Variable:
+    attrs = dict(values.attrs)
+    levels = np.array([*json.loads(attrs.pop("levels")), ""], object)
+    cells = levels[values.fillna(-1).to_numpy().astype(int)]
+    return xr.Variable(values.dims, cells, attrs, fastpath=True)  # or each cell gets its own string
+
+
+def _windows(data: xr.Dataset | xr.DataArray) -> list[slice]:
+    """Split the ticks into runs of whole chunks that fit in memory."""
+    arrays = data.values() if isinstance(data, xr.Dataset) else [data]
+    chunk = max(max(values.chunksizes["time"]) for values in arrays)
+    length = chunk * max(1, _CELLS_AT_ONCE // (chunk * data.sizes.get("trajectory", 1)))
+    return [slice(start, start + length) for start in range(0, data.sizes["time"], length)]
+
+
 def _with_coordinates_named(ds: xr.Dataset) -> xr.Dataset:
     """CF asks that a variable with a value for each position names the position's axes."""
     ds, axes = ds.copy(), axes_of(ds)
@@ -97,21 +144,17 @@ def _with_coordinates_named(ds: xr.Dataset) -> xr.Dataset:
 def _append_in_windows(ds: xr.Dataset, file: _ForgivingFile) -> None:
     """Write chunked variables from this process, as Dask's workers cannot share the open file."""
     import h5netcdf
-    import h5py
 
-    chunk = max(max(values.chunksizes["time"]) for values in ds.values())
-    length = chunk * max(1, _CELLS_AT_ONCE // (chunk * ds.sizes["trajectory"]))
     with h5netcdf.File(file, "a") as target:
         for name, values in ds.items():
-            kind = values.dtype.kind
-            dtype = h5py.string_dtype() if kind == "O" else values.dtype
-            sizes = (min(n, chunk if dim == "time" else 1024) for dim, n in values.sizes.items())
-            layout = {} if kind == "O" else {"chunks": tuple(sizes), **_PACKED}
-            fill = np.nan if kind == "f" else None
-            variable = target.create_variable(name, values.dims, dtype, fillvalue=fill, **layout)
+            chunk = max(values.chunksizes["time"])
+            sizes = [min(n, chunk if dim == "time" else 1024) for dim, n in values.sizes.items()]
+            fill = np.nan if values.dtype.kind == "f" else None
+            variable = target.create_variable(
+                name, values.dims, values.dtype, fillvalue=fill, chunks=tuple(sizes), **_PACKED
+            )
             variable.attrs.update(values.attrs)
-        for start in range(0, ds.sizes["time"], length):
-            window = slice(start, start + length)
+        for window in _windows(ds):
             for name, values in ds.isel(time=window).compute().items():
                 where = tuple(window if dim == "time" else slice(None) for dim in values.dims)
                 target[name][where] = values.to_numpy()
@@ -163,4 +206,6 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
                 f"{path} has format version {version}, and this clustlife_nb reads up to "
                 f"{FORMAT_VERSION}. Upgrade it to open the file."
             )
-        return checked(ds.reset_coords(axes_of(ds)).load())
+        ds = ds.reset_coords(axes_of(ds)).load()
+    texts = {name: _as_text(values) for name, values in ds.items() if "levels" in values.attrs}
+    return checked(ds.assign(texts))

@@ -1,7 +1,8 @@
 """From raw columns to fixes, counting each row that is left out."""
 
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -9,104 +10,145 @@ import pyarrow as pa
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse import positions as places
-from clustlife_nb.io.parse.cells import as_categorical, parse_ids, parse_kept, parse_numbers
-from clustlife_nb.io.parse.times import Times, is_time_of_day, parse_times
+from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
+from clustlife_nb.io.parse import positions
+from clustlife_nb.io.parse.cells import (
+    as_categorical,
+    known_ids,
+    parse_ids,
+    parse_kept,
+    parse_numbers,
+)
+from clustlife_nb.io.parse.times import Times, is_time_of_day, parse_times, refuse_clock_digits
+from clustlife_nb.io.report import CONFLICT, Report, by_count
+from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
 
-AXES = ("lon", "lat", "x", "y", "z")
-CONFLICT = "other position at the same time"
 TOTALS = ("total", "totals", "sum")
 _MANY_ROWS = 5_000_000
-_ROWS_TO_DOUBT = 100_000  # only in these are the other columns searched for ids
 
 
-class _Sieve:
+class _Tally:
     """Which rows are still in, and how many each reason took out."""
 
     def __init__(self, n_rows: int) -> None:
         self.is_in = np.ones(n_rows, bool)
-        self.dropped: dict[str, int] = {}
+        self.dropped = Counter[str]()
 
     def drop(self, reason: str, rows: Array) -> None:
         if rows.any():
             self.count(reason, np.count_nonzero(rows & self.is_in))
             self.is_in &= ~rows
 
-    def count(self, reason: str, n_rows: int | np.integer) -> None:
-        if n_rows:
-            self.dropped[reason] = self.dropped.get(reason, 0) + int(n_rows)
+    def count(self, reason: str, n_rows: int | np.integer) -> int:
+        self.dropped[reason] += int(n_rows)
+        return int(n_rows)
 
 
 def clean(raw: Raw, options: Options) -> pd.DataFrame:
-    """Sorted fixes, one for each trajectory and time. There may be none."""
+    """Make sorted fixes, one for each trajectory and time. There may be none."""
     codes, ids = parse_ids(raw.roles.pop("trajectory"))
     times = _take_times(raw, options)
     _free_memory(len(codes))
     axes = _take_axes(raw, options)
     _free_memory(len(codes))
 
-    sieve = _Sieve(len(codes))
-    sieve.count("wrong number of cells", raw.misshapen)
+    n_rows, tally = len(codes), _Tally(len(codes))
+    tally.count("wrong number of cells", raw.misshapen)
     if "visible" in raw.roles:
-        sieve.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
-    sieve.drop("no time", pd.isna(times.values))
-    sieve.drop("no id", codes < 0)
-    if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
-        is_total = codes == codes[-1]
-        sieve.drop("row of totals", is_total & (is_total.sum() == 1))
-    for reason, rows in places.unusable(axes):
-        sieve.drop(reason, rows)
+        tally.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
+    n_ids, n_usable = _drop_faulty(tally, codes, ids, times.values, axes, raw.names)
     if options.start is not None:
-        sieve.drop("before start", np.less(*times.beside(options.start, "start")))
+        tally.drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
-        sieve.drop("after end", np.greater(*times.beside(options.end, "end")))
+        tally.drop("after end", np.greater(*times.beside(options.end, "end")))
     if options.bbox is not None:
-        sieve.drop("outside bbox", places.outside(axes, options.bbox))
+        tally.drop("outside bbox", positions.outside(axes, options.bbox))
 
-    attrs: dict[str, Any] = {"timezone": times.zone} if times.zone else {}
+    attrs: dict[str, object] = {"timezone": times.zone} if times.zone else {}
     if "x" in axes:
-        attrs["guessed_xy"] = options.x is None and options.y is None and options.format is None
+        attrs["guessed_xy"] = not options.gives_position and options.format is None
+        attrs |= {
+            key: value for key, value in raw.attrs.items() if key != "timezone" and value != ""
+        }
     kept = {name: parse_kept(column) for name, column in raw.kept.items()}
-    columns = {"time": times.values, **places.wrapped(axes)}
+    columns = {"time": times.values, **positions.wrapped(axes)}
     del times, axes
 
-    n_rows = len(codes)
-    rows = np.flatnonzero(sieve.is_in)
+    rows = np.flatnonzero(tally.is_in)
     trajectory = as_categorical(codes[rows], ids)
     del codes
-    order = _order(trajectory.codes, columns["time"][rows])
-    if order is not None:
+    if (order := _order(trajectory.codes, columns["time"][rows])) is not None:
         rows, trajectory = rows[order], trajectory[order]
         del order
-    is_first = _merge_repeats(rows, trajectory.codes, columns, kept.values(), sieve)
+    if "x" in columns:
+        is_lost = positions.lost_at_origin(trajectory.codes, rows, columns["x"], columns["y"])
+        if tally.count("placeholder position", is_lost.sum()):
+            rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
+    is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values(), tally)
+    ids_are_files = raw.names["trajectory"] == FROM_FILE_NAME
+    n_probed, leaping, n_across = find_leaping(
+        trajectory.codes, rows, columns, raw.sizes, ids_are_files
+    )
+    doubled = find_doubled(trajectory.codes[conflicts], columns["time"][rows[conflicts]])
     rows, trajectory = rows[is_first], trajectory[is_first]
     if options.max_speed is not None:
         axes = {axis: columns[axis][rows] for axis in AXES if axis in columns}
-        is_spike = places.spikes(trajectory.codes, columns["time"][rows], axes, options.max_speed)
-        sieve.count("faster than max_speed", is_spike.sum())
+        is_spike = positions.spikes(
+            trajectory.codes, columns["time"][rows], axes, options.max_speed
+        )
+        tally.count("faster than max_speed", is_spike.sum())
         rows, trajectory = rows[~is_spike], trajectory[~is_spike]
 
     for name in columns:
         columns[name] = columns[name][rows]
         _free_memory(n_rows)
     columns["time"] = _whole_if_possible(columns["time"])
-    columns |= {name: column.array.take(rows) for name, column in kept.items()}
-    fixes = pd.DataFrame({"trajectory": trajectory, **columns}, copy=False)
-    fixes.attrs = attrs | {
-        "kept": list(kept),
-        "quality": {
-            "rows": n_rows + raw.misshapen,
-            "dropped": dict(sorted(sieve.dropped.items(), key=lambda item: (-item[1], item[0]))),
-            "columns": raw.names,
-            "intervals": sampling_intervals(fixes),
-            "trajectories": len(trajectory.categories),
-            "times_vary": bool((columns["time"] != columns["time"][:1]).any()),
-        },
-    }
-    raw.others = {name: column.take(rows[:_ROWS_TO_DOUBT]) for name, column in raw.others.items()}
+    extra = {name: column.array.take(rows) for name, column in kept.items()}
+    fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
+    signs = Signs(
+        n_ids=n_ids,
+        n_lost=n_ids - n_usable,
+        n_probed=n_probed,
+        leaping=trajectory.categories[leaping].tolist(),
+        doubled=trajectory.categories[doubled].tolist(),
+        n_across_files=n_across,
+        periods=find_periods(trajectory, columns["time"]),
+        unused=list(raw.unused),
+    )
+    report = Report(
+        rows=n_rows + raw.misshapen,
+        dropped=by_count([tally.dropped]),
+        columns=raw.names,
+        intervals=sampling_intervals(fixes),
+        signs=signs,
+    )
+    fixes.attrs.update(attrs, kept=list(kept), quality=report)
     return fixes
+
+
+def _drop_faulty(
+    tally: _Tally,
+    codes: Array,
+    ids: list[str],
+    time: Array,
+    axes: positions.Axes,
+    names: dict[str, str],
+) -> tuple[int, int]:
+    """Drop the rows that lack a time, an id or a position. Count the ids before and after."""
+    known = known_ids(ids)
+    is_id = np.array([id in known for id in ids] + [False])
+
+    tally.drop("no time", pd.isna(time))
+    tally.drop("no id", ~is_id[codes])
+    if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
+        is_total = codes == codes[-1]
+        tally.drop("row of totals", is_total & (is_total.sum() == 1))
+    for reason, rows in positions.unusable(axes, names):
+        tally.drop(reason, rows)
+    is_used = np.zeros(len(ids), bool)
+    is_used[codes[tally.is_in]] = True
+    return len(known), int(is_used.sum())
 
 
 def sampling_intervals(fixes: pd.DataFrame) -> dict[str, float]:
@@ -137,38 +179,42 @@ def _take_times(raw: Raw, options: Options) -> Times:
     date = raw.roles.pop("date", None)
     if date is not None and pa.types.is_duration(parts[0].type):  # the time since midnight
         parts[0] = parts[0].cast(pa.duration("ns")).cast(pa.int64()).cast(pa.time64("ns"))
-    name = raw.names["time"]
+    name, date_name = raw.names["time"], raw.names.get("date", "")
     if date is not None and is_time_of_day(parts[0]):
         parts.insert(0, date)
-        name = f"{raw.names['date']} + {name}"
+        name = f"{date_name} + {name}"
     else:
         raw.names.pop("date", None)
     times = parse_times(parts, name, options, raw.names.get("clock"))
-    is_guessed = options.time is None and options.time_format is None
-    if (
-        date is not None
-        and is_guessed
-        and times.values.dtype.kind != "M"
-        and len(date.unique()) > 1
-    ):
-        raise ValueError(
-            f"The column {name!r} holds plain numbers, beside a column of dates. Pass "
-            "both as time= with a time_format=, or time_format='number' to use the numbers alone."
-        )
+    was_typed = any(pa.types.is_temporal(part.type) for part in parts) or is_time_of_day(parts[0])
+    if options.time_format is None and times.values.dtype.kind != "M" and not was_typed:
+        days = [] if date is None else sorted(known_ids(parse_ids(date)[1]))
+        refuse_clock_digits(times.values, name, (date_name, days[0]) if days else None)
+        if options.time is None and days[1:]:
+            raise ValueError(
+                f"The column {name!r} holds plain numbers, beside a column of dates. If they run "
+                "on from day to day, pass time_format='number'; if not, add them to the dates first."
+            )
     return times
 
 
-def _take_axes(raw: Raw, options: Options) -> places.Axes:
+def _take_axes(raw: Raw, options: Options) -> positions.Axes:
     axes = {}
-    for axis in AXES:
-        if axis in raw.roles:
-            degrees = axis in ("lon", "lat") and options.crs is None
-            axes[axis] = parse_numbers(
-                raw.roles.pop(axis), raw.names[axis], options.decimal, degrees
-            )
-    if "z" in axes and options.z is None and np.isnan(axes["z"]).all():
-        del axes["z"], raw.names["z"]
-    return axes if options.crs is None else places.to_degrees(axes, options.crs)
+    for axis in (axis for axis in AXES if axis in raw.roles):
+        column, name = raw.roles.pop(axis), raw.names[axis]
+        is_degrees = axis in ("lon", "lat") and options.crs is None
+        if axis == "z" and options.z is None:  # Nobody asked for it, so it may cost no row.
+            with suppress(ValueError):
+                z = parse_numbers(column, name, options.decimal)
+                if np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])].all():
+                    axes["z"] = z
+                    continue
+            del raw.names["z"]
+        else:
+            axes[axis] = parse_numbers(column, name, options.decimal, is_degrees)
+        if is_degrees and f"{axis} side" not in raw.names:
+            axes[axis] = positions.as_header_says(axes[axis], name)
+    return axes if options.crs is None else positions.to_degrees(axes, options.crs)
 
 
 def _says(column: pa.ChunkedArray, words: tuple[str, ...]) -> Array:
@@ -185,12 +231,12 @@ def _order(codes: Array, time: Array) -> Array | None:
 
 
 def _merge_repeats(
-    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series], sieve: _Sieve
-) -> Array:
+    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series], tally: _Tally
+) -> tuple[Array, Array]:
     """Mark one row for each trajectory and time, reordering `rows` so that it comes first.
 
     It is the one with the lowest coordinates: a place that was really reported, and the same one
-    in any order of rows.
+    in any order of rows. The places of the rows that conflict with it come second.
     """
     time = columns["time"][rows]
     is_first = np.ones(len(rows), bool)
@@ -210,10 +256,10 @@ def _merge_repeats(
     groups = np.tile(group[in_dispute], 2)[at]
     members = rows[disputed]
     rows[disputed] = members[np.lexsort([*(key[members] for key in reversed(keys)), groups])]
-    conflicts = differs(axes).sum()
-    sieve.count("repeated fix", len(repeats) - conflicts)
-    sieve.count(CONFLICT, conflicts)
-    return is_first
+    conflicts = repeats[differs(axes)]
+    tally.count("repeated fix", len(repeats) - len(conflicts))
+    tally.count(CONFLICT, len(conflicts))
+    return is_first, conflicts
 
 
 def _whole_if_possible(time: Array) -> Array:

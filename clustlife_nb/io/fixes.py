@@ -1,26 +1,34 @@
 """The table of fixes that the rest of the package works on, from a DataFrame."""
 
-import logging
-from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustlife_nb.io.clean import AXES, clean
-from clustlife_nb.io.options import Options
+from clustlife_nb.io.choices import with_better_columns
+from clustlife_nb.io.clean import clean
+from clustlife_nb.io.options import AXES, Options
 from clustlife_nb.io.parse.cells import is_text
-from clustlife_nb.io.parse.columns import find_columns
 from clustlife_nb.io.parse.dates import date_order, dates_in_digits
-from clustlife_nb.io.report import check_counts, check_fixes, reasons
+from clustlife_nb.io.report import by_count, joined_report, review
+from clustlife_nb.io.sources.files import open_source
 from clustlife_nb.io.sources.gather import Raw, gather
 from clustlife_nb.io.sources.tables import frame_table
 from clustlife_nb.io.zones import joined_zone
 
-_log = logging.getLogger("clustlife_nb")
+
+def read_fixes(source: object, options: Options) -> pd.DataFrame:
+    """Gather a source's columns, clean them, and check the result."""
+    tables = open_source(source, options)
+    raw = gather(tables, options)
+    if (better := with_better_columns(raw, options)) is not options:
+        raw = gather(tables, better)
+    del tables  # Some hold their file's whole content.
+    fixes = clean(raw, better)
+    review(fixes.attrs["quality"], options)
+    return fixes
 
 
 def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
@@ -40,7 +48,7 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
     axes = [axis for axis in AXES if axis in table]
     was_read = "quality" in table.attrs and {"trajectory", "time"} <= set(table)
     if not was_read or axes not in (["lon", "lat"], ["x", "y"], ["x", "y", "z"]):
-        return finish(gather_frame(table, Options()), Options())
+        return read_fixes(table, Options())
 
     kept = [name for name in table.attrs.get("kept", []) if name in table]
     attrs = table.attrs.copy()
@@ -51,13 +59,13 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
         if np.count_nonzero(codes[1:] != codes[:-1]) + 1 < len(table["trajectory"].cat.categories):
             fixes["trajectory"] = fixes["trajectory"].cat.remove_unused_categories()
     else:
-        options = Options("trajectory", "time", keep=kept, time_format="number")
+        options = Options("trajectory", "time", keep=kept, time_format="number", check=False)
         if table["time"].dtype.kind not in "iuf":
             options = replace(options, time_format=None)
         options = replace(options, **{axis: axis for axis in axes})  # type: ignore[arg-type]
-        fixes = finish(gather_frame(table, options), options)
+        fixes = read_fixes(table, options)
         earlier, now = attrs["quality"], fixes.attrs["quality"]
-        dropped = dict(Counter(earlier["dropped"]) + Counter(now["dropped"]))
+        dropped = by_count([earlier["dropped"], now["dropped"]])
         attrs["quality"] = earlier | {"dropped": dropped, "intervals": now["intervals"]}
         if "timezone" in fixes.attrs:
             attrs["timezone"] = fixes.attrs["timezone"]
@@ -66,21 +74,8 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def gather_frame(frame: pd.DataFrame, options: Options) -> Raw:
-    """A DataFrame's columns. Its naive times are in UTC if its attrs name a zone, as ours do."""
-    table = frame_table(frame)
-    raw = gather(table, find_columns(table.names, options), options)
-    time, zone = raw.roles["time"], frame.attrs.get("timezone")
-    if zone and pa.types.is_timestamp(time.type) and not time.type.tz:
-        raw.roles["time"] = time.cast(pa.timestamp(time.type.unit, zone))
-    return raw
-
-
-def finish(raw: Raw, options: Options) -> pd.DataFrame:
-    """Clean, check, and tell the user if rows were left out."""
-    fixes = clean(raw, options)
-    check_fixes(fixes, raw.others, options)
-    review(fixes.attrs["quality"], options)
-    return fixes
+    """Gather the columns of one part of a table."""
+    return gather([frame_table(frame)], options)
 
 
 def dates_in(raw: Raw) -> list[str]:
@@ -98,35 +93,17 @@ def with_date_order(options: Options, dates: Iterable[str]) -> Options:
     return replace(options, date_order=date_order(distinct, str(options.time or "time")))
 
 
-def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[Hashable, Any]:
+def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[Hashable, object]:
     """The attrs of a table that was cleaned in parts, from each part's earliest fix or none."""
     filled = [first for first in firsts if len(first)]
-    attrs = dict((filled or firsts)[0].attrs)
+    attrs: dict[Hashable, object] = dict((filled or firsts)[0].attrs)
     if zoned := [first for first in filled if "timezone" in first.attrs]:
         zones = [first.attrs["timezone"] for first in zoned]
         attrs["timezone"] = joined_zone(zones, [first["time"].iloc[0] for first in zoned])
-    reports = [first.attrs["quality"] for first in firsts]
-    dropped = sum((Counter(report["dropped"]) for report in reports), Counter[str]())
-    attrs["quality"] = attrs["quality"] | {
-        "rows": sum(report["rows"] for report in reports),
-        "dropped": dict(sorted(dropped.items(), key=lambda item: (-item[1], item[0]))),
-        "trajectories": sum(report["trajectories"] for report in reports),
-        "times_vary": any(report["times_vary"] for report in reports),
-    }
+    attrs["quality"] = joined_report(
+        [first.attrs["quality"] for first in (*filled, *(f for f in firsts if f.empty))]
+    )
     return attrs
-
-
-def review(report: dict[str, Any], options: Options) -> None:
-    """Refuse a reading that cannot be what was meant, and tell of any rows left out."""
-    n_fixes = report["rows"] - sum(report["dropped"].values())
-    check_counts(report, n_fixes, report["trajectories"], report["times_vary"], options)
-    tell_dropped(report, n_fixes)
-
-
-def tell_dropped(report: dict[str, Any], n_fixes: int) -> None:
-    """Log a line if rows were left out. It is a warning, so that it shows by default."""
-    if left_out := reasons(report):
-        _log.warning(f"Kept {n_fixes:,} of {report['rows']:,} rows ({left_out}).")
 
 
 def _is_clean(table: pd.DataFrame, axes: list[str]) -> bool:

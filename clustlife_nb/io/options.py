@@ -1,7 +1,7 @@
 """What the user told `read`, as one object that the reading steps share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -10,14 +10,15 @@ if TYPE_CHECKING:
 
 Column = str | int  # a name, or a position counted from 0
 Moment = str | float | datetime
-FROM_FILE_NAME = "filename"
+FROM_FILE_NAME, FROM_COLUMN_NAMES = "filename", "columns"
+AXES = ("lon", "lat", "x", "y", "z")
 
 
 @dataclass(frozen=True)
 class Options:
     """The keywords of `read`, which describes them."""
 
-    trajectory: Column | None = None
+    trajectory: Column | Sequence[Column] | None = None
     time: Column | Sequence[Column] | None = None
     lon: Column | None = None
     lat: Column | None = None
@@ -25,6 +26,7 @@ class Options:
     y: Column | None = None
     z: Column | None = None
     keep: Column | Sequence[Column] = ()
+    keypoint: str | None = None
     format: str | None = None
     crs: "str | int | CRS | None" = None
     tz: str | None = None
@@ -38,6 +40,7 @@ class Options:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    check: bool = True
     # These two are found out while reading, and are no keywords.
     clock: str | None = None  # the zone that the source itself gives its times
     date_order: str | None = None  # of day, month and year, if settled for a larger table
@@ -55,6 +58,19 @@ class Options:
             raise ValueError(f"decimal must be '.' or ',', not {self.decimal!r}.")
         if self.delimiter is not None and len(self.delimiter.encode()) != 1:
             raise ValueError(f"delimiter must be one plain character, not {self.delimiter!r}.")
+
+    @property
+    def gives_position(self) -> bool:
+        """Whether a column of positions is named."""
+        return any(column is not None for column in (self.lon, self.lat, self.x, self.y))
+
+    def or_else(self, implied: Mapping[str, Column]) -> "Options":
+        """Add the columns that a source implies, for the roles that are not given."""
+        taken = {*(AXES if self.gives_position else ()), "keep"}
+        taken |= {role for role in implied if getattr(self, role) is not None}
+        added = {role: column for role, column in implied.items() if role not in taken}
+        keep = [*several(self.keep), *several(implied.get("keep"))]
+        return replace(self, keep=keep, **added)  # type: ignore[arg-type]
 
 
 def several(value: Column | Sequence[Column] | None) -> list[Column]:

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.io.fixes import finish, gather_frame
+from clustlife_nb.io.fixes import read_fixes
 from clustlife_nb.io.options import Column, Moment, Options
-from clustlife_nb.io.sources.files import resolve
-from clustlife_nb.io.sources.gather import gather_files
-from clustlife_nb.io.sources.layouts import layout_of
 
 if TYPE_CHECKING:
     from pyproj import CRS
@@ -20,7 +17,7 @@ if TYPE_CHECKING:
 def read(
     source: str | PathLike[str] | Sequence[str | PathLike[str]] | pd.DataFrame | xr.Dataset,
     *,
-    trajectory: Column | None = None,
+    trajectory: Column | Sequence[Column] | None = None,
     time: Column | Sequence[Column] | None = None,
     lon: Column | None = None,
     lat: Column | None = None,
@@ -28,6 +25,7 @@ def read(
     y: Column | None = None,
     z: Column | None = None,
     keep: Column | Sequence[Column] = (),
+    keypoint: str | None = None,
     format: str | None = None,
     crs: "str | int | CRS | None" = None,
     tz: str | None = None,
@@ -41,6 +39,7 @@ def read(
     delimiter: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    check: bool = True,
 ) -> pd.DataFrame:
     """Read clean fixes: a row for each trajectory and time, with `lon, lat` or `x, y[, z]`.
 
@@ -50,16 +49,20 @@ def read(
     Parameters
     ----------
     source
-        A CSV, TSV (also compressed), Parquet, Excel, GIS or netCDF file; a folder, pattern or
-        list of files; a DataFrame, GeoDataFrame, MovingPandas collection or xarray Dataset.
+        A CSV, JSON, GPX, SUMO, Parquet, Excel, GIS or netCDF file; a folder, pattern or list of
+        files; a DataFrame, GeoDataFrame, MovingPandas collection or xarray Dataset. A table may
+        be wide, with a pair of columns for each individual.
     trajectory, time, lon, lat, x, y, z
         Columns by name or by position from 0, where their names are not known ones. `x` and `y`
         say that the data are planar. `time` may list several columns, the date first.
-        `trajectory="filename"` takes each file as one trajectory.
+        `trajectory` may list several too, which are joined. Among them, "filename" stands for
+        each file's name, and "columns" for the individuals of a wide table.
     keep
         Further columns to keep, which become attributes of each trajectory.
+    keypoint
+        The point of the body that stands for an individual, where poses have several.
     format
-        A layout without a header: "tdrive", "cabspotting", "eth" or "ucy".
+        A layout without a header: "tdrive", "cabspotting", "geolife", "eth" or "ucy".
     crs
         What the coordinates are in, such as "EPSG:32633". They become lon and lat.
     tz
@@ -67,7 +70,7 @@ def read(
         For sources that are in UTC by definition, it only gives the local zone.
     time_format
         A `strptime` pattern for the time or for its date alone; or for numbers "s", "ms", "us",
-        "ns" (Unix time), "excel" or "number".
+        "ns" (Unix time), "excel" or "number"; or "duration" for the likes of `1:30:00.5`.
     drop_ambiguous
         Leave out local times that a change of the clocks repeats or skips, instead of refusing.
     start, end
@@ -81,6 +84,9 @@ def read(
         The sheet or sheets of a workbook, where several hold fixes.
     delimiter, decimal, encoding
         For text files that do not make these plain.
+    check
+        Refuse a result that is hardly what was meant: trajectories that keep leaping between
+        distant places, most rows or trajectories lost, or a clock that is years out.
 
     Returns
     -------
@@ -105,15 +111,4 @@ def read(
     0        Ada 2021-03-20 12:00:00  13.41  52.52
     """
     options = Options(**{name: value for name, value in locals().items() if name != "source"})
-    units = layout_of(format).length_units if format else ""
-    source, options = resolve(source, options)
-    if isinstance(source, pd.DataFrame):
-        fixes = finish(gather_frame(source, options), options)
-        units = source.attrs.get("length_units", units)
-        if source.attrs.get("guessed_xy") is False and "x" in fixes:
-            fixes.attrs["guessed_xy"] = False
-    else:
-        fixes = finish(gather_files(source, options), options)
-    if units and "x" in fixes:
-        fixes.attrs["length_units"] = units
-    return fixes
+    return read_fixes(source, options)

@@ -106,7 +106,7 @@ def marked_as_utc(table: pd.DataFrame) -> pd.DataFrame:
 
 def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Take off the apostrophes that `write_table` puts before text in a CSV file."""
-    if not pc.any(pc.starts_with(text, "'")).as_py():
+    if text.type != pa.string() or not pc.any(pc.starts_with(text, "'")).as_py():
         return text
     return pc.replace_substring_regex(text, f"^'({_REINTERPRETED})$", r"\1")
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -22,15 +22,15 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.dask.partitioned import Partitioned
 from clustlife_nb.extras import require
+from clustlife_nb.io.choices import with_better_columns
 from clustlife_nb.io.clean import TOTALS, clean, interval_summary
-from clustlife_nb.io.fixes import dates_in, gather_frame, joined_attrs, review, with_date_order
-from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.cells import as_categorical, parse_ids, parse_kept
-from clustlife_nb.io.parse.columns import find_columns
+from clustlife_nb.io.fixes import dates_in, gather_frame, joined_attrs, with_date_order
+from clustlife_nb.io.options import FROM_FILE_NAME, Options, several
+from clustlife_nb.io.parse.cells import as_categorical, known_ids, parse_ids, parse_kept
 from clustlife_nb.io.read import read
-from clustlife_nb.io.sources.files import list_files, naming
-from clustlife_nb.io.sources.gather import Raw
-from clustlife_nb.io.sources.tables import parquet_table
+from clustlife_nb.io.report import Report, review
+from clustlife_nb.io.sources.files import PARQUET, list_files, open_source
+from clustlife_nb.io.sources.gather import Raw, with_columns
 from clustlife_nb.resampling.fleet import Fleet, Tracks, axes_in, tracks_of
 from clustlife_nb.resampling.kept import Levels, encode
 
@@ -68,17 +68,19 @@ def read_lazily(source: Sequence[str | Path] | str | Path, **reading: Any) -> Fl
     """As `read`, for `resample`. Parquet files with a column of ids are read by Dask's workers."""
     options = Options(**reading)
     paths = list_files(source, options.format)
-    if options.format is None and all(path.suffix.lower() in (".parquet", ".pq") for path in paths):
-        with naming(paths[0]):
-            roles = find_columns(parquet_table(paths[0]).names, options).roles
-        if "trajectory" in roles:
+    is_parquet = options.format is None and all(path.suffix.lower() in PARQUET for path in paths)
+    if is_parquet and FROM_FILE_NAME not in several(options.trajectory):
+        (table,) = open_source(paths[0], options)
+        if not table.implied and "trajectory" in with_columns(table, options)[1].roles:
             return fleet_of_partitions(_read_parquet(paths), options)
     return read(paths, **reading)
 
 
 def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
     """The fleet of a Dask DataFrame with raw columns, in any order of rows. It is read twice."""
-    partitions = Partitioned(table, partial(gather_frame, options=options))
+    first = Partitioned(table.partitions[:1], partial(gather_frame, options=options))
+    (better,) = first.map(partial(with_better_columns, options=options)).compute("Reading ids")
+    partitions = Partitioned(table, partial(gather_frame, options=better))
     surveys = partitions.map(_survey).compute("Reading ids")
     options = with_date_order(options, chain.from_iterable(survey.dates for survey in surveys))
     counts = _rows_by_id(surveys)
@@ -95,11 +97,12 @@ def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
     summaries = cleaned.map(_summarise).compute("Counting fixes")
 
     attrs = joined_attrs([summary.first_fix for summary in summaries])
-    review(attrs["quality"], options)
+    report = cast("Report", attrs["quality"])
+    review(report, options, dict(zip(numbers.tolist(), ids, strict=True)).get)
     filled = [place for place, summary in enumerate(summaries) if len(summary.first_fix)]
     cleaned = Partitioned(cleaned.table.partitions[filled], cleaned.load)
     fleet = _as_fleet(cleaned, [summaries[place] for place in filled], ids, numbers, levels)
-    attrs["quality"]["intervals"] = interval_summary(fleet.intervals, fleet.datetimes)
+    report["intervals"] = interval_summary(fleet.intervals, fleet.datetimes)
     fleet.attrs.update(attrs)
     return fleet
 
@@ -147,6 +150,7 @@ def _kept_codes(surveys: list[_Survey]) -> tuple[dict[str, pd.Series], dict[str,
 def _rows_by_id(surveys: list[_Survey]) -> pd.Series:
     """How many rows each id has. A last row of totals is no trajectory's."""
     counts: pd.Series = pd.concat([survey.counts for survey in surveys]).groupby(level=0).sum()
+    counts = counts[counts.index.isin(known_ids(counts.index.tolist()))]
     last = next((survey.last_id for survey in surveys[::-1] if survey.last_id is not None), "")
     return counts.drop(last) if last.lower() in TOTALS and counts[last] == 1 else counts
 

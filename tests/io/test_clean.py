@@ -21,7 +21,7 @@ row = st.tuples(st.sampled_from("ab"), st.integers(0, 2), cell, cell, st.sampled
 @given(st.lists(row, max_size=20))
 def test_cleaning_equals_a_plain_statement_of_it(rows):
     table = pd.DataFrame([*rows, ("a", 9, 0.0, 0.0, "p")], columns=["id", "t", "x", "y", "tag"])
-    fixes = cl.read(table, trajectory="id", keep="tag")
+    fixes = cl.read(table, trajectory="id", keep="tag", check=False)
     placed = table.dropna()
     expected = placed.sort_values(list(table)).drop_duplicates(["id", "t"])
     assert fixes.to_numpy().tolist() == expected.to_numpy().tolist()
@@ -37,7 +37,8 @@ def test_cleaning_equals_a_plain_statement_of_it(rows):
 @pytest.mark.parametrize(
     ("ids", "expected"),
     [
-        (["10", "9", "-1"], [-1, 9, 10]),
+        (["10", "9", "-1"], [9, 10]),
+        (["10", "-2", "-1"], [-2, -1, 10]),
         (["7.0000000e+00", "7", "8.0"], [7, 8]),
         ([7.0, np.nan, 1e15], [7, 10**15]),
         (["9007199254740993", "9007199254740992"], [2**53, 2**53 + 1]),

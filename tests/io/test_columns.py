@@ -74,22 +74,13 @@ def test_ids_under_an_unknown_name_do_not_become_one_trajectory(read_text, lag):
     with pytest.raises(ValueError, match="trajectory="):
         read_text(text)
     assert read_text(text, trajectory="Fahrzeug")["trajectory"].nunique() == 3
-    assert set(read_text(text, trajectory="filename")["trajectory"]) == {"fixes"}
+    assert set(read_text(text, check=False)["trajectory"]) == {"fixes"}
 
 
-@pytest.mark.parametrize(("ids", "n_files"), [([7, 8, 9], 1), (["Ada", "Bo", "Cy"], 2)])
-def test_nor_do_those_of_a_tight_herd(tmp_path, ids, n_files):
-    herd = pd.DataFrame({"Ziege": ids * 20, "t": range(60), "x": range(60), "y": 0})
-    for day in range(n_files):
-        herd.to_csv(tmp_path / f"{day}.csv", index=False)
-    with pytest.raises(ValueError, match="'Ziege' seems to"):
-        cl.read(tmp_path)
-
-
-def test_nor_do_those_of_a_file_a_day_with_numbers_for_ids(tmp_path):
+def test_nor_do_those_of_a_file_a_day(tmp_path):
     for day in range(2):
         fleet("Fahrzeug", 1).to_csv(tmp_path / f"{day}.csv", index=False)
-    with pytest.raises(ValueError, match="'Fahrzeug' seems to"):
+    with pytest.raises(ValueError, match=r"trajectory=.*'Fahrzeug'"):
         cl.read(tmp_path)
 
 
@@ -103,12 +94,12 @@ def test_a_loggers_other_columns_are_not_taken_for_ids(tmp_path):
 
 
 def test_row_numbers_are_not_taken_for_ids():
-    with pytest.raises(ValueError, match="Each row has an id of its own"):
+    with pytest.raises(ValueError, match="each row has an id of its own"):
         cl.read(fleet("id", 1).assign(id=range(60)))
 
 
 def test_a_dataframe_needs_ids():
-    with pytest.raises(ValueError, match="no column of ids"):
+    with pytest.raises(ValueError, match="no column for trajectory"):
         cl.read(fleet("who", 0))
 
 

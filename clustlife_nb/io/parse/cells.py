@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -77,6 +78,43 @@ def _id_text(value: object) -> str:
     return text[1:-1] if text.startswith('"') and text.endswith('"') else text
 
 
+def known_ids(ids: Sequence[str]) -> set[str]:
+    """Leave out blanks, "N/A", and a -1 among positive numbers, by which trackers mean "no track"."""
+    untracked = {"-1", "-1.0"}
+    if untracked.isdisjoint(ids) or not all(id[:1].isdigit() for id in set(ids) - untracked - {""}):
+        untracked = set()
+    return set(ids) - untracked - {"", "N/A", "n/a", "#N/A"}
+
+
+def joined_ids(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """Join ids from several columns, as in `video1/7`. A row that lacks a part has none."""
+    if len(parts) == 1:
+        return parts[0]
+    texts = []
+    for codes, ids in map(parse_ids, parts):
+        known = known_ids(ids)
+        spelt = [id if (number := _as_integer(id)) is None else str(number) for id in ids]
+        names = [text if id in known else None for id, text in zip(ids, spelt, strict=True)]
+        texts.append(pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0)))
+    return pa.chunked_array([pc.binary_join_element_wise(*texts, "/")])
+
+
+def with_hemisphere(degrees: pa.ChunkedArray, sides: pa.ChunkedArray, axis: str) -> pa.ChunkedArray:
+    """Write each row's hemisphere after its degrees, if `sides` is a column of hemispheres."""
+    if pa.types.is_nested(sides.type) or not len(sides):
+        return degrees
+    codes, words = parse_ids(sides)
+    pattern = "(?i)E|W|east|west" if axis == "lon" else "(?i)N|S|north|south"
+    letters = np.array(
+        [word[0].upper() if re.fullmatch(pattern, word) else "" for word in words] + [""]
+    )
+    if (letters[codes] != "").sum() <= (codes >= 0).sum() * 0.9:
+        return degrees
+    return pc.binary_join_element_wise(
+        degrees.cast(pa.string()), pa.array(letters).take(codes % len(letters)), ""
+    )
+
+
 def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
     """Ids with sorted categories, all in use: integers if every id is plainly one, else text."""
     used = np.zeros(len(ids), bool)
@@ -117,8 +155,8 @@ def parse_numbers(
     text = cells.str.replace(r"[ '’°]", "", regex=True)
     if degrees:
         text = text.mask(cells.str.contains(r"\d[ °']+\d"), cells)  # minutes must not join up
-        text = text.str.replace(r"^[NE]([\d.,]+)$|^([\d.,]+)[NE]$", r"\1\2", regex=True)
-        text = text.str.replace(r"^[SW]([\d.,]+)$|^([\d.,]+)[SW]$", r"-\1\2", regex=True)
+        text = text.str.replace(r"^[NE]([\d.,]+)$|^([-+]?[\d.,]+)[NE]$", r"\1\2", regex=True)
+        text = text.str.replace(r"^[SW]([\d.,]+)$|^[-+]?([\d.,]+)[SW]$", r"-\1\2", regex=True)
         # Degrees stay below a thousand, so a comma can only be the decimal mark.
         text, decimal = text.str.replace(",", "."), "."
     parsed = _with_either_mark(text, name, decimal)

@@ -1,15 +1,20 @@
 """Which column holds what, by the names that trackers, portals and feeds use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
-from clustlife_nb.io.options import FROM_FILE_NAME, Column, Options, several
+from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Column, Options, several
 
 _MOVER = (
-    "(individual|animal|bird|fish|vehicle|vessel|ship|taxi|cab|bus|car|truck|driver|user|person"
-    "|pedestrian|ped|agent|player|object|particle|track|traj|trajectory)"
+    "(individual|animal|bird|fish|cow|sheep|goat|ant|bee|vehicle|vessel|ship|taxi|cab|bus|car|truck"
+    "|bike|aircraft|drone|robot|drifter|user|person|participant|pedestrian|ped|agent|player|object"
+    "|driver|particle|track|traj|trajectory)"
 )
+_FRAME = "frames?( (id|idx|index|no|nr|num|number))?|tick|time step|step"
+_PLACE = "(pos|position|centroid|center|centre|coord|utm|location|local|world)"
+_SIDE = "(dir|direction|ref|hem|hemi|hemisphere|ns|ew|n s|e w)"
 
 # Patterns for whole names, best first. Names are in lower case with one space between words, and
 # a space in a pattern is optional. Two columns that match the same pattern fit equally.
@@ -18,35 +23,44 @@ _PATTERNS = {
         "trajectory",
         "individual local identifier",
         f"(vehicle )?{_MOVER} (id|no|nr|number)|mmsi|icao24",
-        "individuals?|identity",
-        f"{_MOVER}s?|id|uid|tid|tag local identifier|(tag|device|collar|unit) id",
+        "individuals?|identity|(vehicle )+label",  # In GTFS, a bare `id` is the message's.
+        f"{_MOVER}s?|id|uid|tid|tag local identifier|(tag|device|collar|unit|tracker) id",
         "tag|device|collar",
-        "(vehicle )?label|(vessel |ship )?name|imo|call sign|trip id",
+        "label|(vessel |ship )?name|imo|call sign|trip id",
     ],
     "time": [
         "(time stamp|time)( utc)?",
         "(base )?date time( utc)?",
         ".*(time stamp|date time).*",
-        "t|ts|position t|epoch|utc|unix|seconds",
-        "frames?( (id|idx|index|no|nr|number))?|tick|time step|step",
-        r".*\btime\b.*|unix time",
+        "t|ts|position t|epoch|utc|unix|seconds|(tracked|recorded|observed|measured|logged) at",
+        _FRAME,
+        r".*\btime\b.*|unix time|elapsed.*",
         r".*\bdate\b.*",
     ],
-    "lon": ["(location )?(lon|long|lng|longitude)", r".*\b(lon|lng|longitude)\b.*"],
-    "lat": ["(location )?(lat|latitude)", r".*\b(lat|latitude)\b.*"],
+    "lon": [f"({_PLACE} |gps )?(lon|long|lng|longitude)( e7)?", r".*\b(lon|lng|longitude)\b.*"],
+    "lat": [f"({_PLACE} |gps )?(lat|latitude)( e7)?", r".*\b(lat|latitude)\b.*"],
     **{
-        axis: [axis, f"(utm )?{compass}", f"{place} {axis}|{axis} ({place}|m|cm|mm|px)"]
-        for place in ["(pos|position|centroid|center|centre|coord|utm|location|local|world)"]
+        axis: [axis, f"(utm )?{compass}", f"{_PLACE} {axis}|{axis} ({_PLACE}|m|cm|mm|px)"]
         for axis, compass in [("x", "easting"), ("y", "northing"), ("z", "z")]
     },
     "date": ["date", r".*\bdate\b(?! time).*|day"],
     "visible": ["visible"],
+    "lon side": [f"e w( indicator)?|east west|.*(lon|long|lng|longitude) {_SIDE}"],
+    "lat side": [f"n s( indicator)?|north south|.*(lat|latitude) {_SIDE}"],
+    "frame": [_FRAME],
+    "study": ["study (name|id)"],
+    "zone": ["utm zone"],
 }
+_AXIS_IN_NAME = re.compile(
+    r"(?<![^\W\d_])(?i:longitude|latitude|long?|lng|lat|x|y|z)(?![^\W\d_])"
+    r"|(?<=[a-z])(?:[XYZ]|Lon|Lat)$"
+)
+_UNIT = re.compile(r"(?<=\w)\s*([(\[].*[)\]]|/(m|cm|mm|km|px|s|ms|deg))\s*$")
 # The variables, coordinates and dimensions that a Dataset may get.
 _OUR_NAMES = {
     *("trajectory", "time", "lon", "lat", "x", "y", "z", "cluster", "moving", "tick"),
     *("position", "n_positions", "trajectory_index", "trajectory_number"),
-    *("tracking_run", "id_checksum"),
+    *("tracking_run", "id_checksum", "error_radius", "contact_group"),
 }
 
 
@@ -54,51 +68,65 @@ _OUR_NAMES = {
 class Columns:
     """Positions of the columns to read.
 
-    `roles` has "time" and the axes, and may have "trajectory", "date", "visible" and further
-    parts of the time ("time 1"...). `others` are the columns that no role or `kept` took.
+    `roles` has "time" and the axes. It may have "trajectory", further parts of both ("time 1"...),
+    "date", "visible", the hemispheres ("lon side") and a second column of the time's name ("twin").
+    The cells of the `spare` columns may show that a role was given wrongly.
     """
 
     roles: dict[str, int]
     kept: dict[str, int]
-    others: dict[str, int]
+    spare: dict[str, int]
 
 
-def find_columns(names: Sequence[str], options: Options) -> Columns:
+def find_columns(
+    names: Sequence[str], options: Options, sample: Sequence[str] = (), needs_ids: bool = False
+) -> Columns:
     """Find the columns by name, apart from those that `options` gives.
 
-    >>> find_columns(["MMSI", "BaseDateTime", "LAT", "LON", "SOG"], Options()).roles
+    >>> find_columns(["MMSI", "BaseDateTime", "LAT", "LON"], Options()).roles
     {'time': 1, 'lon': 3, 'lat': 2, 'trajectory': 0}
     """
-    given = {role: getattr(options, role) for role in ("trajectory", "lon", "lat", "x", "y", "z")}
-    for part, column in enumerate(several(options.time)):
-        given[f"time {part}" if part else "time"] = column
-    from_file_name = options.trajectory == FROM_FILE_NAME and FROM_FILE_NAME not in names
-    if from_file_name:
-        del given["trajectory"]
-    roles = {
-        role: _locate(names, column, role.split()[0])
-        for role, column in given.items()
-        if column is not None
-    }
+    roles = {}
+    for keyword in ("trajectory", "time", *AXES):
+        for part, column in enumerate(several(getattr(options, keyword))):
+            if column != FROM_FILE_NAME or column in names or needs_ids:
+                roles[f"{keyword} {part}" if part else keyword] = _locate(names, column, keyword)
     if len(set(roles.values())) < len(roles):
         raise ValueError(f"One column is given twice among {', '.join(roles)}; give each its own.")
+    axes = _axes(names, options)
+    for role in ("lon side", "lat side") if "lon" in axes else ():
+        roles |= dict(zip([role], matching(names, role, roles.values()), strict=False))
+    wanted = ["time", *axes, *(["trajectory"] if options.trajectory is None else [])]
+    missing, problems = [], []
+    for role in (role for role in wanted if role not in roles):
+        found = matching(names, role, roles.values())
+        if role == "time" and not found:  # then by its cells
+            found = [at for at, cell in enumerate(sample) if re.match(r"\d{4}-\d\d-\d\d", cell)]
+        if role == "time" and len(found) == 2 and names[found[0]] == names[found[1]]:
+            roles["twin"] = found.pop()
+        if len(found) > 1:
+            choices = listing([names[at] for at in found])
+            problems.append(f"The columns {choices} fit {role} equally. Choose one with {role}=.")
+        elif found:
+            roles[role] = found[0]
+        elif role != "trajectory" or needs_ids:
+            missing.append(role)
+    if missing or problems:
+        raise ValueError(" ".join([*problems, *_ask_for(missing, names)]))
 
-    needed = ["time", *_axes(names, options)]
-    optional = ["visible"] if from_file_name else ["trajectory", "visible"]
-    if "x" in needed and options.x is None and options.y is None and options.crs is None:
-        optional.append("z")
-    for role in needed + optional:
-        if role not in roles:
-            roles |= _best(names, role, roles)
-    if missing := [role for role in needed if role not in roles]:
-        hint = "" if missing == ["time"] else " (lon= and lat= are degrees, x= and y= planar)"
-        raise ValueError(
-            f"Found no column for {', '.join(missing)} among {listing(names)}. "
-            f"Pass {', '.join(f'{role}=' for role in missing)} with a name or a position "
-            f"from 0{hint}, or format= for a known layout."
-        )
-    if "time 1" not in roles and len(dates := _matches(names, "date", roles)) == 1:
-        roles["date"] = dates[0]
+    is_open = "x" in axes and not options.gives_position and options.crs is None
+    for role in [
+        "visible",
+        *(["z"] if is_open else []),
+        *(["date"] if "time 1" not in roles else []),
+    ]:
+        if len(found := matching(names, role, roles.values())) == 1:
+            roles[role] = found[0]
+    for axis in {"lon", "lat"} & roles.keys():  # As in NMEA, a hemisphere may follow its degrees.
+        after = roles[axis] + 1
+        is_side = sample[after:] and re.fullmatch("(?i)[NSEW]|north|south|east|west", sample[after])
+        if is_side and not re.search("(?i)head|wind|course|bearing|sex", names[after]):
+            roles.setdefault(f"{axis} side", after)
 
     kept = {names[at]: at for at in (_locate(names, c, "keep") for c in several(options.keep))}
     if clash := kept.keys() & _OUR_NAMES:
@@ -106,20 +134,48 @@ def find_columns(names: Sequence[str], options: Options) -> Columns:
             f"Cannot keep {listing(sorted(clash))}: the Dataset needs that name. Leave it out of "
             "keep=, or rename the column in the source."
         )
-    taken = {*roles.values(), *kept.values()}
-    return Columns(roles, kept, {name: at for at, name in enumerate(names) if at not in taken})
+    return Columns(roles, kept, {names[at]: at for at in _spare(names, roles, options)})
+
+
+def matching(names: Sequence[str], role: str, taken: Collection[int] = ()) -> list[int]:
+    """Find the columns whose names fit a role best."""
+    ranks = {at: _rank(name, role) for at, name in enumerate(names) if at not in taken}
+    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
+    return [at for at, rank in ranks.items() if rank == best]
+
+
+def has_position(names: Sequence[str]) -> bool:
+    """Tell whether one pair of columns is plainly the position."""
+    sides = matching(names, "lon side") + matching(names, "lat side")
+    pairs = ([matching(names, axis, sides) for axis in axes] for axes in (("lon", "lat"), "xy"))
+    return any(len(one) == len(other) == 1 and one != other for one, other in pairs)
+
+
+def split_axis(name: str) -> tuple[str, str] | None:
+    """Split a name into a label and an axis, if it holds one.
+
+    >>> split_axis("X_Arena0_Ind2"), split_axis("AdaLat"), split_axis("vx")
+    (('Arena0_Ind2', 'x'), ('Ada', 'lat'), None)
+    """
+    name = _UNIT.sub("", name)
+    if not (found := list(_AXIS_IN_NAME.finditer(name))):
+        return None
+    before, axis, after = name[: found[-1].start()], found[-1][0].lower(), name[found[-1].end() :]
+    label = before.rstrip(" _.-/:") + after
+    return label.strip(" _.-:"), "lon" if axis == "lng" else axis[:3]
 
 
 def count_known(cells: Sequence[str], options: Options) -> int:
-    """For how many roles a row has a name: the row with most is the header."""
-    given = [options.trajectory, options.lon, options.lat, options.x, options.y]
-    named = {_words(name) for name in given + several(options.time) if isinstance(name, str)}
-    known = sum(bool(_matches(cells, role, {})) for role in _PATTERNS)
-    return known + len(named & {_words(cell) for cell in cells})
+    """Count the roles for which a row has a name. The row with most is the header."""
+    given = [*several(options.trajectory), *several(options.time), options.x, options.lon]
+    named = {_words(name) for name in [*given, options.y, options.lat] if isinstance(name, str)}
+    known = {role for role in _PATTERNS if matching(cells, role)}
+    known |= {split[1] for cell in cells if len(cell) < 40 and (split := split_axis(cell))}
+    return len(known) + len(named & {_words(cell) for cell in cells})
 
 
 def listing(names: Sequence[object]) -> str:
-    """Names for an error message, cut short if they are many or long."""
+    """List names for an error message, cut short if they are many or long."""
     shown = ", ".join(repr(str(name)[:40]) for name in names[:30])
     return shown + (", ..." if len(names) > 30 else "")
 
@@ -127,35 +183,43 @@ def listing(names: Sequence[object]) -> str:
 def _axes(names: Sequence[str], options: Options) -> tuple[str, str]:
     if options.lon is not None or options.lat is not None:
         return "lon", "lat"
-    if options.x is not None or options.y is not None or options.z is not None:
+    if options.gives_position or options.z is not None:
         return "x", "y"
-    has_degrees = _matches(names, "lon", {}) and _matches(names, "lat", {})
-    has_plane = _matches(names, "x", {}) or _matches(names, "y", {})
+    has_degrees = matching(names, "lon") and matching(names, "lat")
+    has_plane = matching(names, "x") or matching(names, "y")
     return ("x", "y") if has_plane and (options.crs or not has_degrees) else ("lon", "lat")
 
 
+def _ask_for(missing: list[str], names: Sequence[str]) -> list[str]:
+    keywords = ", ".join(f"{role}=" for role in missing)
+    keywords = keywords.replace("lon=, lat=", "lon= and lat= if degrees, or x= and y= if planar")
+    layout = ", or format= for a known layout" if "column 0" in names else ""
+    asking = (
+        f"Found no column for {', '.join(missing).replace('lon, lat', 'the position')} among "
+        f"{listing(names)}. Pass {keywords}, with a name or a position from 0{layout}."
+    )
+    return [asking] if missing else []
+
+
+def _spare(names: Sequence[str], roles: dict[str, int], options: Options) -> list[int]:
+    spare = matching(names, "zone") if "x" in roles else []
+    if options.time is None and options.time_format is None:
+        spare += matching(names, "frame", roles.values())[:1]
+    if options.trajectory is None and "trajectory" in roles:
+        spare += matching(names, "study")[:1]
+        for _ in range(2):  # the next best columns of ids
+            spare += matching(names, "trajectory", [*roles.values(), *spare])
+    return spare
+
+
+@lru_cache(maxsize=2**16)  # A folder may hold thousands of files with one header.
+def _rank(name: str, role: str) -> int | None:
+    fits = (re.fullmatch(pattern.replace(" ", " ?"), _words(name)) for pattern in _PATTERNS[role])
+    return next((rank for rank, fit in enumerate(fits) if fit), None)
+
+
 def _words(name: str) -> str:
-    without_unit = re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$", "", name)
-    return " ".join(re.findall(r"[^\W_]+", without_unit.lower()))
-
-
-def _matches(names: Sequence[str], role: str, taken: dict[str, int]) -> list[int]:
-    free = {at: _words(name) for at, name in enumerate(names) if at not in taken.values()}
-    for pattern in _PATTERNS[role]:
-        fits = re.compile(pattern.replace(" ", " ?")).fullmatch
-        if found := [at for at, name in free.items() if fits(name)]:
-            return found
-    return []
-
-
-def _best(names: Sequence[str], role: str, taken: dict[str, int]) -> dict[str, int]:
-    found = _matches(names, role, taken)
-    if len(found) > 1:
-        raise ValueError(
-            f"The columns {listing([names[at] for at in found])} fit {role} equally. "
-            f"Choose one with {role}=."
-        )
-    return {role: found[0]} if found else {}
+    return " ".join(re.findall(r"[^\W_]+", _UNIT.sub("", name).lower()))
 
 
 def _locate(names: Sequence[str], column: Column, keyword: str) -> int:

@@ -34,8 +34,9 @@ def parse_dates(
     if time_format and re.search("%[HIMSTXcR]", time_format):
         return _by_format(cells, time_format)
     # A time of day without colons gets them.
-    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4", regex=True)
-    cells = cells.str.replace(r"^(\d{8})[T ]?(\d\d)(\d\d)", r"\1T\2:\3", regex=True)
+    day = r"^(\d{8}|\d{6} |\d+[-/.]\w+[-/.]\d+ )[T ]?"
+    cells = cells.str.replace(day + r"(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4", regex=True)
+    cells = cells.str.replace(day + r"(\d\d)(\d\d)", r"\1T\2:\3", regex=True)
     found = pc.extract_regex(pa.array(cells), _PARTS)  # pandas would loop in Python
     parts = pa.table(found.flatten(), names=found.type.names).to_pandas().fillna("")
     days = _each_distinct(
@@ -115,10 +116,14 @@ def date_order(dates: pd.Series, name: str) -> str:
         if rival.count() == readings[best].count() and not rival.equals(readings[best]):
             example = dates[(rival != readings[best]) & rival.notna()].min()
             mark = re.findall(r"\D+", example)[0]
-            pattern = mark.join(["%d", "%m", "%Y" if re.search(r"\d{4}", example) else "%y"])
+            year = "%Y" if re.search(r"\d{4}", example) else "%y"
+            choices = (
+                f"time_format={order.replace('/', mark).replace('%Y', year)!r} if the {first} is first"
+                for order, first in zip(orders, ("day", "month", "year"), strict=False)
+            )
             raise ValueError(
                 f"In the column {name!r}, nothing shows the order of day and month in {example!r}. "
-                f"Pass time_format=, such as '{pattern}' for day first."
+                f"Pass {', or '.join(choices)}."
             )
     return best
 

@@ -1,8 +1,10 @@
 """Positions: from any CRS to degrees, which of them are impossible, and which are spikes."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
@@ -33,7 +35,38 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
     return dict(zip(("lon", "lat"), transformer.transform(first, second), strict=True))
 
 
-def unusable(axes: Axes) -> Iterator[tuple[str, Array]]:
+def as_header_says(degrees: Array, name: str) -> Array:
+    """Apply the hemisphere or unit in a name such as `Longitude (°W)` or `lat_rad`."""
+    words = set(re.findall("[a-z]+[0-9]*", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+    if words & {"rad", "radians"}:
+        degrees = np.degrees(degrees)
+    if "e7" in words:
+        degrees = degrees / 1e7
+    is_one_side = words & {"w", "west", "s", "south"} and not words & {"e", "east", "n", "north"}
+    # Degrees west that are all negative already have their sign.
+    return -degrees if is_one_side and (degrees > 0).any() else degrees
+
+
+def lost_at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> Array:
+    """Mark the sorted planar fixes at (0, 0) or the like that a tracker wrote for "not seen".
+
+    They are those that a trajectory jumps to, from off both axes. One that walks there keeps them.
+    """
+    is_at = ((x == y) & np.isin(x, (0, -1, -999, -9999, 9999)))[rows]
+    if not is_at.any():
+        return is_at
+    x, y = x[rows], y[rows]
+    steps = pd.DataFrame({"id": trajectory[1:], "length": np.hypot(np.diff(x), np.diff(y))})
+    continues = trajectory[1:] == trajectory[:-1]
+    usual = steps[continues & ~is_at[1:] & ~is_at[:-1]].groupby("id")["length"].mean()
+    usual = usual[usual > 0].reindex(steps["id"]).to_numpy()
+    is_jump = (steps["length"] > 10 * usual) & (np.diff(x) != 0) & (np.diff(y) != 0)
+    jumps = is_jump[continues & (is_at[1:] != is_at[:-1])].groupby(steps["id"]).mean() > 0.5
+    # A trajectory that is never anywhere else was never seen, if that is what the place means.
+    return is_at & jumps.reindex(trajectory, fill_value=jumps.any()).to_numpy(bool)
+
+
+def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
     """Each reason for which a position is no use, with the rows that it applies to."""
     for values in axes.values():
         yield "no position", ~np.isfinite(values)
@@ -55,8 +88,15 @@ def unusable(axes: Axes) -> Iterator[tuple[str, Array]]:
         row = impossible.argmax()
         found = f"Most positions are impossible, such as lon {lon[row]}, lat {lat[row]}"
         if abs(lon[row]) <= 90 and abs(lat[row]) <= 360:
-            raise ValueError(f"{found}: latitude and longitude seem swapped. Pass lon= and lat=.")
-        raise ValueError(f"{found}. If they are not degrees, pass x= and y=, and crs= if known.")
+            raise ValueError(
+                f"{found}: latitude and longitude seem swapped. "
+                f"Pass lon={names.get('lat', names.get('y'))!r}, lat={names.get('lon', names.get('x'))!r}."
+            )
+        planar = " If they are planar, pass x= and y=, and crs= if known."
+        raise ValueError(
+            f"{found}. They are not degrees, and may need scaling first, as by 180 / 2**31 for "
+            f"semicircles or by 1e-7.{planar if max(abs(lon[row]), abs(lat[row])) < 2e7 else ''}"
+        )
     yield "impossible position", impossible
 
 

@@ -11,62 +11,60 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from xml.etree.ElementTree import ParseError
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.extras import require
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.columns import find_columns, listing
+from clustlife_nb.io.parse.columns import listing
 from clustlife_nb.io.sources.layouts import layout_of
-from clustlife_nb.io.sources.tables import Table, excel_tables, is_geoparquet, parquet_table
+from clustlife_nb.io.sources.netcdf import dataset_table
+from clustlife_nb.io.sources.points import geometry_table
+from clustlife_nb.io.sources.tables import Table, excel_tables, frame_table, parquet_table
 from clustlife_nb.io.sources.text import DECOMPRESSORS, Header, text_tables
 
-_TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat")
-_PARQUET = (".parquet", ".pq")
+_TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".plt", ".gpx", ".jsonl", ".ndjson", ".zip")
+PARQUET = (".parquet", ".pq")
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _GIS = (".gpkg", ".geojson", ".shp", ".fgb")
+_NETCDF = (".nc", ".nc3", ".nc4", ".cdf")
+# Beside tables, the second kinds are mostly settings, maps and results.
+_IN_FOLDERS = (*_TEXT, *PARQUET, *_EXCEL), (".json", ".xml", *_GIS, *_NETCDF)
+_NOT_READ = {
+    "Convert it to GPX or CSV, as GPSBabel can": ".fit .tcx .kml .kmz .nmea .igc",
+    "If it holds poses, load it with the package movement and read that": ".h5 .hdf5 .slp .nwb",
+    "Export it as CSV": ".mat .npy .npz .rds .rda .rdata .pkl .pb .db .sqlite .feather .tar .7z",
+}
 
 
-def resolve(source: Any, options: Options) -> tuple[pd.DataFrame | list[Path], Options]:
-    """The source as a plain DataFrame or a list of files, and the options that it implies."""
-    if isinstance(source, str | os.PathLike | list | tuple):
-        paths = list_files(source, options.format)
-        with naming(paths[0]):
-            source = _read_whole(paths[0]) if len(paths) == 1 else None
-        if source is None:
-            return paths, options
-    if isinstance(source, xr.Dataset):
-        return _flatten(source, options), options
-    if hasattr(source, "to_point_gdf"):  # MovingPandas
-        if options.trajectory is None:
-            options = replace(options, trajectory=source.get_traj_id_col())
-        source = source.to_point_gdf(return_orig_tz=True)
-        if options.time is None:
-            options = replace(options, time=source.index.name)
-    if not isinstance(source, pd.DataFrame):
-        raise ValueError(
-            f"Cannot read a {type(source).__name__}. Give a path, a pattern, a list of paths, a "
-            "DataFrame, a GeoDataFrame, a MovingPandas collection or an xarray Dataset."
-        )
-    if "geometry" in source.dtypes.astype(str).tolist() and options.x is options.lon is None:
-        return _unpack_points(source, options)
-    return source, options
+def open_source(source: object, options: Options) -> list[Table]:
+    """Open the tables in a source. Those of files are named for their file and sheet."""
+    if not isinstance(source, str | os.PathLike | list | tuple):
+        return [_object_table(source, options)]
+    paths, tables = list_files(source, options.format), []
+    seen: dict[str, Header] = {}
+    for path, file_id in zip(paths, _file_ids(paths), strict=True):
+        with naming(path):
+            for table in _open_file(path, options, seen):
+                name = f"{file_id}/{table.name}" if table.name and paths[1:] else table.name
+                tables.append(replace(table, path=path, name=name or file_id))
+    if not tables:
+        names = listing([path.name for path in paths])
+        raise ValueError(f"There are no rows in {names}. Check the export.")
+    return tables
 
 
 def list_files(source: object, format: str | None) -> list[Path]:
-    """The files that a path, a folder, a pattern or a list of these stands for."""
+    """List the files that a path, a folder, a pattern or a list of these stands for."""
     paths: list[Path] = []
     for item in source if isinstance(source, list | tuple) else [source]:
         if not isinstance(item, str | os.PathLike):
             raise ValueError("A list must hold paths. Join DataFrames with pandas.concat first.")
         path = Path(item).expanduser()
         if path.is_dir():
-            found = [file for file in path.iterdir() if _holds_fixes(file)]
-            if format:
-                found = [file for file in found if file.match(layout_of(format).files)] or found
+            found = _in_folder(path, format)
         elif path.exists():
             found = [path]
         else:
@@ -74,8 +72,8 @@ def list_files(source: object, format: str | None) -> list[Path]:
             found = [file for file in map(Path, matches) if file.is_file()]
         if not found:
             raise FileNotFoundError(
-                f"Found no file to read at {item}. Give a file, a folder that holds CSV, Parquet "
-                "or Excel files, or a pattern such as 'tracks/**/*.csv'."
+                f"Found no file to read at {item}. Give a file, a folder that holds the files "
+                "themselves, or a pattern such as 'tracks/**/*.csv'."
             )
         paths += sorted(found)
     if not paths:
@@ -83,34 +81,10 @@ def list_files(source: object, format: str | None) -> list[Path]:
     return list(dict.fromkeys(paths))
 
 
-def file_ids(paths: list[Path]) -> list[str]:
-    """Each file's name without its suffixes, with its folders where names alone would clash."""
-    bare = [_uncompressed(path.absolute()).with_suffix("") for path in paths]
-    if len({path.name for path in bare}) == len(bare):
-        return [path.name for path in bare]
-    root = os.path.commonpath([path.parent for path in bare])
-    return [path.relative_to(root).as_posix() for path in bare]
-
-
-def open_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
-    """The tables in a file: none if it is empty, and several only for sheets."""
-    suffix = path.suffix.lower()
-    if not path.is_file():
-        raise ValueError("Not an ordinary file. Save the data to a file and read that.")
-    if path.stat().st_size == 0:
-        return []
-    if suffix in _PARQUET:
-        return [parquet_table(path)]
-    if suffix in _EXCEL:
-        return excel_tables(path, options)
-    if suffix in (*_GIS, ".nc"):
-        raise ValueError("Files of this kind are read one at a time. Join the fixes with concat.")
-    return text_tables(path, options, seen)
-
-
 @contextmanager
 def naming(path: Path | None) -> Iterator[None]:
     """Turn what goes wrong with a file into one line that starts with its name."""
+    broken = OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error
     try:
         yield
     except (ValueError, LookupError) as error:
@@ -122,76 +96,84 @@ def naming(path: Path | None) -> Iterator[None]:
         elif "straddl" in cause:  # Arrow's word for a row that outgrows its block
             cause = "A row is longer than 1 MB. Look for a quote that is never closed."
         raise ValueError(f"{path}: {cause}") from error
-    except (OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
+    except (*broken, ParseError) as error:
         raise ValueError(
             f"{path}: Cannot be read ({error}). Check that it is whole, and named for its kind."
         ) from error
+
+
+def _object_table(source: object, options: Options) -> Table:
+    if isinstance(source, xr.Dataset):
+        return dataset_table(source, options)
+    if hasattr(source, "to_point_gdf") and hasattr(source, "get_traj_id_col"):  # MovingPandas
+        points = source.to_point_gdf(return_orig_tz=True)
+        table = geometry_table(points, options)
+        implied = {"trajectory": source.get_traj_id_col(), "time": points.index.name}
+        return replace(table, implied={**implied, **table.implied})
+    if not isinstance(source, pd.DataFrame):
+        raise ValueError(
+            f"Cannot read a {type(source).__name__}. Give a path, a pattern, a list of paths, a "
+            "DataFrame, a GeoDataFrame, a MovingPandas collection or an xarray Dataset."
+        )
+    if "geometry" in source.dtypes.astype(str).tolist():
+        return geometry_table(source, options)
+    return frame_table(source)
+
+
+def _open_file(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
+    """Open the tables in a file: none if it is empty, and several for sheets or tracks."""
+    import pyarrow.parquet
+
+    suffix = _kind(path)
+    if not path.is_file():
+        raise ValueError("Not an ordinary file. Save the data to a file and read that.")
+    if path.stat().st_size == 0:
+        return []
+    for remedy, suffixes in _NOT_READ.items():
+        if suffix in suffixes.split():
+            raise ValueError(f"Files of the kind {suffix} are not read. {remedy}.")
+    if suffix in PARQUET:
+        if b"geo" in (pyarrow.parquet.read_metadata(path).metadata or {}):
+            return [_object_table(require("geopandas", "geo").read_parquet(path), options)]
+        return [parquet_table(path)]
+    if suffix in _EXCEL:
+        return excel_tables(path, options)
+    if suffix in _NETCDF:
+        with path.open("rb") as file:
+            engine = "scipy" if file.read(3) == b"CDF" else "h5netcdf"
+        return [dataset_table(xr.load_dataset(path, engine=engine), options)]
+    if suffix in _GIS:
+        try:
+            return [_object_table(require("geopandas", "geo").read_file(path), options)]
+        except RuntimeError as error:  # the base of pyogrio's errors
+            raise OSError(error) from error
+    if suffix == ".plt" and options.format is None:
+        options = replace(options, format="geolife")
+    return text_tables(path, options, seen)
+
+
+def _in_folder(folder: Path, format: str | None) -> list[Path]:
+    aside = ".", "~$", "readme", "license", "licence"
+    files = [f for f in folder.iterdir() if f.is_file() and not f.name.lower().startswith(aside)]
+    choices = [[file for file in files if _kind(file) in kinds] for kinds in _IN_FOLDERS]
+    if format:
+        choices.insert(0, [file for file in files if file.match(layout_of(format).files)])
+    unread = " ".join(_NOT_READ.values()).split()  # so that they are refused by name
+    return next(filter(None, choices), [file for file in files if _kind(file) in unread])
+
+
+def _file_ids(paths: list[Path]) -> list[str]:
+    """Give each file's name without its suffixes, with its folders where names would clash."""
+    bare = [_uncompressed(path.absolute()).with_suffix("") for path in paths]
+    if len({path.name for path in bare}) == len(bare):
+        return [path.name for path in bare]
+    root = os.path.commonpath([path.parent for path in bare])
+    return [path.relative_to(root).as_posix() for path in bare]
 
 
 def _uncompressed(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
 
 
-def _holds_fixes(path: Path) -> bool:
-    is_aside = path.name.lower().startswith((".", "~$", "readme", "license", "licence"))
-    suffix = (_uncompressed(path).suffix or path.suffix).lower()
-    return path.is_file() and not is_aside and suffix in (*_TEXT, *_PARQUET, *_EXCEL, ".zip")
-
-
-def _read_whole(path: Path) -> object:
-    """The Dataset or GeoDataFrame in a file, or None if it is a plain table."""
-    suffix = path.suffix.lower()
-    if suffix == ".nc":
-        return xr.load_dataset(path, engine="h5netcdf")
-    if suffix in _PARQUET and path.stat().st_size and is_geoparquet(path):
-        return require("geopandas", "geo").read_parquet(path)
-    if suffix not in _GIS:
-        return None
-    try:
-        return require("geopandas", "geo").read_file(path)
-    except RuntimeError as error:  # the base of pyogrio's errors
-        raise OSError(error) from error
-
-
-def _flatten(ds: xr.Dataset, options: Options) -> pd.DataFrame:
-    """A row for each position, from a grid or from either of CF's ragged layouts."""
-    for variable in list(ds.variables.values()):
-        if dim := variable.attrs.get("instance_dimension"):
-            ds = ds.isel({dim: xr.Variable(variable.dims, variable.values)})
-        elif dim := variable.attrs.get("sample_dimension"):
-            owners = np.repeat(np.arange(variable.size), variable.values)
-            ds = ds.isel({variable.dims[0]: xr.Variable(dim, owners)})
-    names = [str(name) for name in dict.fromkeys([*ds.variables, *ds.dims])]
-    columns = find_columns(names, options)
-    wanted = [names[at] for at in (*columns.roles.values(), *columns.kept.values())]
-    grid = ds[names[columns.roles["lon" if "lon" in columns.roles else "x"]]]
-    if apart := [name for name in wanted if not set(ds[name].dims) <= set(grid.dims)]:
-        raise ValueError(
-            f"{listing(apart)} cannot be matched to {grid.name!r}, which lies along "
-            f"{listing(grid.dims)}. Give positions on (trajectory, time)."
-        )
-    frame = pd.DataFrame(
-        {
-            name: ds[name].broadcast_like(grid).transpose(*grid.dims).values.ravel()
-            for name in wanted
-        }
-    )
-    axes = [names[at] for role, at in columns.roles.items() if role in ("lon", "lat", "x", "y")]
-    frame = frame.dropna(subset=axes, how="all")
-    frame.attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
-    # CF's times are UTC. Ours are so only if they came with a zone.
-    is_cf = "CF" in str(ds.attrs.get("Conventions")) or "featureType" in ds.attrs
-    if is_cf and "format_version" not in ds.attrs:
-        frame.attrs.setdefault("timezone", "UTC")
-    if grid.attrs.get("units") == "m":
-        frame.attrs["length_units"] = "m"
-    return frame
-
-
-def _unpack_points(frame: pd.DataFrame, options: Options) -> tuple[pd.DataFrame, Options]:
-    points = require("geopandas", "geo").GeoDataFrame(frame).geometry
-    if kinds := set(points[~points.is_empty].geom_type.dropna()) - {"Point"}:
-        raise ValueError(f"The geometry holds {', '.join(sorted(kinds))}. Give a Point a row.")
-    plain = pd.DataFrame(frame.drop(columns=points.name))
-    plain = plain.assign(**{"point x": points.x.to_numpy(), "point y": points.y.to_numpy()})
-    return plain, replace(options, x="point x", y="point y", crs=options.crs or points.crs)
+def _kind(path: Path) -> str:
+    return (_uncompressed(path).suffix or path.suffix).lower()

@@ -1,20 +1,18 @@
-"""Tables whose header is known and whose rows are yet to be loaded, and where that header is."""
+"""Tables whose header is known and whose rows are yet to be loaded."""
 
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
 
 from clustlife_nb.extras import require
-from clustlife_nb.io.options import Options, several
+from clustlife_nb.io.options import Column, Options, several
 from clustlife_nb.io.parse.columns import count_known, listing
-from clustlife_nb.io.sources.layouts import header_of
+from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, stacked_names
 
-HEAD_LINES = 200  # the header must lie within these
+Loaded = tuple[list[pa.ChunkedArray], int]
 
 
 @dataclass(frozen=True)
@@ -22,23 +20,39 @@ class Table:
     """`load` gives the columns at some positions, and how many rows did not fit the header."""
 
     names: list[str]
+    sample: list[str]  # each column's first cell that is not blank
     n_rows: int  # for text files, an estimate
-    load: Callable[[list[int]], tuple[list[pa.ChunkedArray], int]]
-    sheet: str = ""
+    load: Callable[[list[int]], Loaded]
+    path: Path | None = None
+    name: str = ""  # the id, where no column holds one
     is_text: bool = False
+    implied: Mapping[str, Column] = field(default_factory=dict)  # roles that the format fixes
+    attrs: Mapping[str, object] = field(default_factory=dict)  # as those of fixes
 
 
-def frame_table(frame: pd.DataFrame, sheet: str = "") -> Table:
-    """A DataFrame, with the named levels of its index as further columns."""
+def frame_table(frame: pd.DataFrame) -> Table:
+    """Wrap a DataFrame, with the named levels of its index as further columns."""
+    names = [str(name) for name in frame.columns]
     columns = [column for _, column in frame.items()]
-    for level, name in enumerate(frame.index.names):
-        if name is not None and name not in frame.columns:
+    index_names = frame.index.names
+    if isinstance(frame.columns, pd.MultiIndex):
+        levels = frame.columns.to_frame().astype(str).T.drop("scorer", errors="ignore")
+        rows = [[str(level), *cells] for level, *cells in levels.itertuples()]
+        names, index_names = stacked_names(rows)[1:], [name or "frame" for name in index_names]
+    elif isinstance(frame.index, pd.DatetimeIndex):
+        index_names = [frame.index.name or "index"]
+    for level, name in enumerate(index_names):
+        if name is not None and name not in names:
+            names.append(str(name))
             columns.append(frame.index.get_level_values(level).to_series())
 
-    def load(positions: list[int]) -> tuple[list[pa.ChunkedArray], int]:
+    def load(positions: list[int]) -> Loaded:
         return [_to_arrow(columns[at]) for at in positions], 0
 
-    return Table([str(column.name) for column in columns], len(frame), load, sheet)
+    sample = [str(next(iter(column.head(HEAD_LINES).dropna()), "")) for column in columns]
+    known = ("timezone", "length_units", "guessed_xy")
+    attrs = {key: frame.attrs[key] for key in known if key in frame.attrs}
+    return Table(names, sample, len(frame), load, attrs=attrs)
 
 
 def _to_arrow(column: pd.Series) -> pa.ChunkedArray:
@@ -48,30 +62,34 @@ def _to_arrow(column: pd.Series) -> pa.ChunkedArray:
     return pa.table({"values": column})["values"]
 
 
+def joined(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """Put columns end to end, as text if their types differ."""
+    kinds = {column.type for column in columns} - {pa.null()} or {pa.string()}
+    kind = kinds.pop() if len(kinds) == 1 else pa.string()
+    return pa.chunked_array([chunk for each in columns for chunk in each.cast(kind).chunks], kind)
+
+
 def parquet_table(path: Path) -> Table:
-    """A Parquet file, of which only the wanted columns are read."""
+    """Open a Parquet file, of which only the wanted columns are read."""
     import pyarrow.parquet
 
-    metadata = pyarrow.parquet.read_metadata(path)
-    names = metadata.schema.to_arrow_schema().names
+    with pyarrow.parquet.ParquetFile(path) as file:
+        names, n_rows = file.schema_arrow.names, file.metadata.num_rows
+        head = next(file.iter_batches(HEAD_LINES), None)
 
-    def load(positions: list[int]) -> tuple[list[pa.ChunkedArray], int]:
+    def load(positions: list[int]) -> Loaded:
         with pyarrow.parquet.ParquetFile(path) as file:
             table = file.read([names[at] for at in positions])
         return [table[names[at]] for at in positions], 0
 
-    return Table(names, metadata.num_rows, load)
-
-
-def is_geoparquet(path: Path) -> bool:
-    """Whether a Parquet file says that it holds geometry."""
-    import pyarrow.parquet
-
-    return b"geo" in (pyarrow.parquet.read_metadata(path).metadata or {})
+    sample = [
+        str([*head[name].drop_null()[:1].to_pylist(), ""][0]) if head else "" for name in names
+    ]
+    return Table(names, sample, n_rows, load)
 
 
 def excel_tables(path: Path, options: Options) -> list[Table]:
-    """The sheets that `sheet=` names, or else the one sheet that holds fixes."""
+    """Open the sheets that `sheet=` names, or else the one sheet that holds fixes."""
     calamine = require("python_calamine", "excel")
     try:
         book = pd.ExcelFile(path, engine="calamine")
@@ -82,42 +100,18 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
         if not set(wanted) <= set(book.sheet_names):
             raise ValueError(f"sheet= must be among {listing(book.sheet_names)}.")
         sheets = pd.read_excel(book, wanted or None, header=None, dtype="str", na_filter=False)
-    tables = []
+    tables = {}
     for sheet, cells in sheets.items():
         if len(cells):
             rows = cells.head(HEAD_LINES).to_numpy().tolist()
             first, names = find_header(rows, cells.shape[1], options)
-            body = cells[first:].set_axis(names, axis="columns")
-            tables.append(frame_table(body, sheet if len(wanted) > 1 else ""))
-    if wanted:
-        return tables
-    filled = [sheet for sheet, cells in sheets.items() if len(cells)]
-    fitting = {
-        s: t for s, t in zip(filled, tables, strict=True) if count_known(t.names, options) > 2
-    }
-    if len(fitting or tables) > 1:
-        raise ValueError(
-            f"The sheets {listing(list(fitting or filled))} fit equally. "
-            "Choose one or several with sheet=."
-        )
-    return list(fitting.values()) or tables
-
-
-def find_header(rows: list[list[str]], width: int, options: Options) -> tuple[int, list[str]]:
-    """The first row of data and the columns' names."""
-    if options.format:
-        return 0, header_of(options.format, width)
-    # Rows of data are mostly numbers, and need not be searched for names.
-    wordy = [
-        at
-        for at, row in enumerate(rows)
-        if sum(bool(re.search(r"[^\W\d_]", cell)) and not cell[0].isdigit() for cell in row) > 1
-    ]
-    known = {at: count_known(rows[at], options) for at in wordy}
-    at = max(known, key=known.__getitem__, default=-1)
-    if known.get(at, 0) < 2:
-        at = next((at for at, row in enumerate(rows) if len(row) >= width and any(row[1:])), 0)
-        if any(re.match(r"\W*\d", cell) for cell in rows[at]):
-            return at, [f"column {position}" for position in range(width)]
-    names = rows[at][1:] if rows[at][:1] == ["#"] and len(rows[at]) > width else rows[at]
-    return at + 1, [name.strip(' "') for name in names]
+            table = frame_table(cells[first:].set_axis(names, axis="columns"))
+            sample = first_cells(rows[first:], len(names))
+            tables[sheet] = replace(table, sample=sample, name=str(sheet) if wanted[1:] else "")
+    if not wanted:
+        tables = {s: t for s, t in tables.items() if count_known(t.names, options) > 2} or tables
+        if len(tables) > 1:
+            raise ValueError(
+                f"The sheets {listing(list(tables))} fit equally. Pass sheet= with one or several."
+            )
+    return list(tables.values())

@@ -16,8 +16,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from clustlife_nb.io.options import Options
+from clustlife_nb.io.parse.columns import count_known
+from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, refuse_headings
 from clustlife_nb.io.sources.layouts import layout_of
-from clustlife_nb.io.sources.tables import HEAD_LINES, Table, find_header
+from clustlife_nb.io.sources.records import json_tables, xml_tables
+from clustlife_nb.io.sources.tables import Table
 
 HEAD_BYTES = 2**18  # the header and a first row must lie within these
 _TYPICAL_COMPRESSION = 5
@@ -53,7 +56,7 @@ def _open(path: Path) -> IO[bytes] | pa.NativeFile:
 
 
 def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
-    """A file of delimited text, as one table of strings, or as none if it is blank.
+    """Open a file of text as tables of strings, or as none if it is blank.
 
     `seen` has the headers of earlier files by their line, which spares sniffing thousands alike.
     """
@@ -62,7 +65,16 @@ def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[T
     # UTF-8, unless a byte-order mark or the zero bytes of UTF-16 say otherwise. Guessing among
     # code pages would garble ids in silence.
     encoding = options.encoding or json.detect_encoding(head)
-    lines = io.StringIO(head.decode(encoding, "replace").replace("\0", ""), None).readlines()
+    text = head.decode(encoding, "replace")
+    if re.match(r"\s*<[?!\w]", text) and "," not in text.partition(">")[2][:1]:
+        with _open(path) as stream:
+            return xml_tables(stream)
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or ".json" in path.suffixes:
+        with _open(path) as stream:
+            return json_tables(stream.read().decode(encoding))
+    if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head[:1000])) > 10 and head[0] < 0xFE:
+        raise ValueError("This is not text, nor a kind of file that is read. Export it as CSV.")
+    lines = io.StringIO(text.replace("\0", ""), None).readlines()
     if len(head) == HEAD_BYTES:
         del lines[-1]
         if len(lines) < 2:
@@ -72,23 +84,36 @@ def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[T
     size = path.stat().st_size * (_TYPICAL_COMPRESSION if path.suffix in DECOMPRESSORS else 1)
     n_rows = len(lines) * max(size, len(head)) // len(head)
 
-    header = seen.get(lines[0]) or _header_of(lines[:HEAD_LINES], options)
+    header = seen.get(lines[0]) or _header_of(lines, options)
     if header.n_lines == 1:
         seen[lines[0]] = header
-    if len(head) < HEAD_BYTES and not any(map(str.strip, lines[header.n_lines :])):
+    is_bare = len(head) < HEAD_BYTES and not any(map(str.strip, lines[header.n_lines :]))
+    if is_bare and (options.format or count_known(header.names, options) > 1):
         return []
-    return [Table(header.names, n_rows, partial(_load_text, path, encoding, header), is_text=True)]
+    rows = [_cells(line, header.delimiter) for line in lines[header.n_lines :][:20]]
+    sample, load = first_cells(rows, len(header.names)), partial(_load_text, path, encoding, header)
+    attrs = {"length_units": layout_of(options.format).length_units} if options.format else {}
+    return [Table(header.names, sample, n_rows, load, is_text=True, attrs=attrs)]
 
 
 def _header_of(lines: list[str], options: Options) -> Header:
     # The last lines of the head are the least likely to be a title.
-    sample = [line for line in lines if line.strip() and line[0] != "#"][-20:] or lines
+    sample = [line for line in lines[:HEAD_LINES] if line.strip() and line[0] != "#"][
+        -20:
+    ] or lines[:20]
     delimiter = options.delimiter or (
         layout_of(options.format).delimiter if options.format else _sniff("".join(sample))
     )
     body = [row for line in reversed(sample) if len(row := _cells(line, delimiter)) > 1] or [[""]]
     width = Counter(map(len, body)).most_common(1)[0][0]
-    n_lines, names = find_header([_cells(line, delimiter) for line in lines], width, options)
+    # A comment may name the columns with spaces between, whatever parts the cells.
+    rows = [
+        _cells(line, " " if line[0] == "#" and delimiter not in line else delimiter)
+        for line in lines[:HEAD_LINES]
+    ]
+    n_lines, names = find_header(rows, width, options)
+    if n_lines > 1:
+        refuse_headings([_cells(line, delimiter) for line in lines], n_lines, names, options)
     if delimiter == " " and len(names) == width - 1:  # one name for a date and its time of day?
         clocks = (at for at, cell in enumerate(body[0][1:]) if re.match(r"\d\d?:\d\d", cell))
         if (at := next(clocks, None)) is not None:

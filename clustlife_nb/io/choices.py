@@ -1,0 +1,95 @@
+"""Where two columns have names that fit a role, their cells decide."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.io.options import FROM_FILE_NAME, Options
+from clustlife_nb.io.parse.cells import distinct, known_ids, parse_ids, parse_numbers
+from clustlife_nb.io.parse.columns import listing, matching
+from clustlife_nb.io.parse.times import parse_times
+from clustlife_nb.io.sources.gather import Raw
+
+_ENOUGH_ROWS = 10  # fewer prove nothing
+_UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
+
+
+def with_better_columns(raw: Raw, options: Options) -> Options:
+    """Name the columns that fit better than those that were gathered, if any do."""
+    spare = {
+        role: [name for name in raw.spare if matching([name], role)]
+        for role in ("trajectory", "study", "frame", "zone")
+    }
+    for name in spare["zone"]:
+        if (
+            len(zones := sorted({id.rstrip("NSns") for id in parse_ids(raw.spare[name])[1]} - {""}))
+            > 1
+        ):
+            raise ValueError(
+                f"The positions are in the UTM zones {listing(zones)} of {name!r}. Read each zone "
+                "apart with its crs=, and join the fixes with pandas.concat."
+            )
+    if options.trajectory is None and raw.names["trajectory"] != FROM_FILE_NAME:
+        # Each of Movebank's studies numbers its animals anew.
+        ids = [name for name in spare["study"] if len(raw.spare[name].unique()) > 1]
+        ids.append(_best_ids(raw, spare["trajectory"]))
+        if ids != [raw.names["trajectory"]]:
+            options = replace(options, trajectory=ids)
+    for name in spare["frame"]:
+        with suppress(ValueError):  # Cleaning will say what is wrong with the times.
+            times = parse_times([raw.roles["time"]], "", options).values
+            frames = parse_numbers(raw.spare[name], name, options.decimal)
+            if times.dtype.kind != "M" and _frames_are_better(times, frames):
+                options = replace(options, time=name)
+    return options
+
+
+def _best_ids(raw: Raw, rivals: list[str]) -> str:
+    """Choose the first column that tells about as many rows apart as any does."""
+    first = raw.names["trajectory"]
+    raw.roles["trajectory"] = raw.roles["trajectory"].dictionary_encode()  # Cleaning needs it too.
+    codes = _identities(raw.roles["trajectory"])
+    named = (codes >= 0).sum()
+    # In Movebank, a blank says that the tag was not on an animal.
+    is_filled = named > (0 if "identifier" in first else 0.9 * len(codes))
+    if is_filled and (codes.max() > codes[codes >= 0].min() or not rivals):
+        return first
+    times = distinct(raw.roles["time"])[0].astype(np.int64) + 1
+    columns = {first: codes} | {name: _identities(raw.spare[name]) for name in rivals}
+    told = {name: len(pd.unique((times * len(c) + c)[c >= 0])) for name, c in columns.items()}
+    is_row_number = first.lower() in ("id", "name") and not named
+    if raw.sizes and not any(told.values()) and (is_row_number or not _is_filled(raw)):
+        return FROM_FILE_NAME
+    return next(name for name, n_rows in told.items() if n_rows >= 0.9 * max(told.values()))
+
+
+def _is_filled(raw: Raw) -> bool:
+    return any(
+        id.lower() not in _UNKNOWN for id in known_ids(parse_ids(raw.roles["trajectory"])[1])
+    )
+
+
+def _identities(column: pa.ChunkedArray) -> Array:
+    """Give each row's code, or -1 where it is unknown or the column merely numbers the rows."""
+    codes, ids = parse_ids(column)
+    known = known_ids(ids)
+    is_id = np.array([id in known and id.lower() not in _UNKNOWN for id in ids] + [False])
+    if is_id.sum() == len(codes) >= _ENOUGH_ROWS:
+        is_id[:] = False
+    return codes if is_id[:-1].all() else np.where(is_id[codes], codes, -1)
+
+
+def _frames_are_better(times: Array, frames: Array) -> bool:
+    """Tell whether the times are those of the frames, but rounded or starting anew."""
+    by_frame = pd.Series(times).dropna().groupby(pd.Series(frames)).agg(["min", "max"])
+    if len(by_frame) < 3 or (by_frame["min"] != by_frame["max"]).any():
+        return False
+    time, frame = by_frame["min"].to_numpy(), by_frame.index.to_numpy()
+    step = (time[-1] - time[0]) / (frame[-1] - frame[0])
+    error = np.abs(time - time[0] - step * (frame - frame[0])).max()
+    rounding = max(step, np.diff(np.unique(time)).min(initial=np.ptp(time)))
+    return bool((np.diff(time) < 0).any() or step * 1e-6 < error <= rounding)
