@@ -103,10 +103,10 @@ def _as_numbers(values: xr.DataArray) -> xr.Variable:
         else [values]
     )
     found = {level for part in parts for level in pd.unique(part.to_numpy().ravel())}
-    levels = pd.Index(sorted({level for level in found if pd.notna(level)} - {""}, key=str), object)
+    levels = pd.Index(sorted({level for level in found if pd.notna(level)} - {""}, key=str))
 
     def places(cells: Array) -> Array:
-        codes = levels.get_indexer(pd.Index(cells.ravel(), object)).reshape(cells.shape)
+        codes = levels.get_indexer(pd.Index(cells.ravel())).reshape(cells.shape)
         return np.where(codes < 0, np.nan, codes)
 
     numbers: xr.Variable = xr.apply_ufunc(

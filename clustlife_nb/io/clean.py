@@ -193,13 +193,13 @@ def _take_times(raw: Raw, options: Options) -> Times:
         if options.time is None and days[1:]:
             raise ValueError(
                 f"The column {name!r} holds plain numbers, beside a column of dates. If they run "
-                "on from day to day, pass time_format='number'; if not, add them to the dates first."
+                "on from day to day, pass time_format='number'; else add them to the dates first."
             )
     return times
 
 
 def _take_axes(raw: Raw, options: Options) -> positions.Axes:
-    axes = {}
+    axes: positions.Axes = {}
     for axis in (axis for axis in AXES if axis in raw.roles):
         column, name = raw.roles.pop(axis), raw.names[axis]
         is_degrees = axis in ("lon", "lat") and options.crs is None

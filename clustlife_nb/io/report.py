@@ -22,7 +22,7 @@ FAULTS = {
     **dict.fromkeys(["no position", "placeholder position", "impossible position"], "position"),
 }
 _ENOUGH_ROWS = 10  # fewer prove nothing
-_LEAPING_SHARE = 0.02  # of trajectories; any large fleet has a few broken devices
+_LEAPING_SHARE = 0.005  # of trajectories; any large fleet has a few broken devices
 _GPS_CYCLE = 1024 * 7 * 86_400 * 10**9
 _OVERRULE = "If the data is right as it is, pass check=False."
 _log = logging.getLogger("clustlife_nb")

@@ -78,8 +78,8 @@ def _are_leaps(window: Array, is_own: Array, columns: dict[str, Array], in_doubt
     axes = [values for name, values in columns.items() if name != "time"]
 
     def apart(one: Array, other: Array) -> Array:
-        ends = (np.stack([v[e.ravel()] for v in axes], 1) for e in np.broadcast_arrays(one, other))
-        return distance(*ends, is_geographic).reshape(np.broadcast(one, other).shape)
+        a, b = (np.stack([v[e.ravel()] for v in axes], 1) for e in np.broadcast_arrays(one, other))
+        return distance(a, b, is_geographic).reshape(other.shape)
 
     length = apart(window[:, _REACH], window[:, _REACH + 1])
     extent = np.hypot(*(np.ptp(values[window[:, _REACH:]]) for values in axes[:2]))

@@ -98,7 +98,7 @@ def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
 
     attrs = joined_attrs([summary.first_fix for summary in summaries])
     report = cast("Report", attrs["quality"])
-    review(report, options, dict(zip(numbers.tolist(), ids, strict=True)).get)
+    review(report, options, lambda number: ids[np.argmax(numbers == number)])
     filled = [place for place, summary in enumerate(summaries) if len(summary.first_fix)]
     cleaned = Partitioned(cleaned.table.partitions[filled], cleaned.load)
     fleet = _as_fleet(cleaned, [summaries[place] for place in filled], ids, numbers, levels)

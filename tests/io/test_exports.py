@@ -163,7 +163,7 @@ def test_the_poses_of_movement(s):
     coords[f"individual{s}"] = ["a", "b"]
     position = xr.DataArray(np.arange(16.0).reshape(2, 2, 2, 2), coords)
     ds = xr.Dataset({"position": position, "confidence": position[:, 0].drop_vars("space")})
-    with pytest.raises(ValueError, match="'snout', 'tail'.*keypoint='snout'"):
+    with pytest.raises(ValueError, match=r"'snout', 'tail'.*keypoint='snout'"):
         cl.read(ds)
     assert cl.read(ds, keypoint="tail").iloc[1].tolist() == ["a", 0.5, 10, 14]
 

@@ -79,7 +79,7 @@ def _id_text(value: object) -> str:
 
 
 def known_ids(ids: Sequence[str]) -> set[str]:
-    """Leave out blanks, "N/A", and a -1 among positive numbers, by which trackers mean "no track"."""
+    """Leave out blanks, "N/A", and a -1 among positive numbers, which is a tracker's "no track"."""
     untracked = {"-1", "-1.0"}
     if untracked.isdisjoint(ids) or not all(id[:1].isdigit() for id in set(ids) - untracked - {""}):
         untracked = set()

@@ -117,9 +117,10 @@ def date_order(dates: pd.Series, name: str) -> str:
             example = dates[(rival != readings[best]) & rival.notna()].min()
             mark = re.findall(r"\D+", example)[0]
             year = "%Y" if re.search(r"\d{4}", example) else "%y"
+            patterns = [order.replace("/", mark).replace("%Y", year) for order in orders]
+            firsts = zip(patterns, ("day", "month", "year"), strict=False)
             choices = (
-                f"time_format={order.replace('/', mark).replace('%Y', year)!r} if the {first} is first"
-                for order, first in zip(orders, ("day", "month", "year"), strict=False)
+                f"time_format={pattern!r} if the {part} is first" for pattern, part in firsts
             )
             raise ValueError(
                 f"In the column {name!r}, nothing shows the order of day and month in {example!r}. "

@@ -54,7 +54,7 @@ def lost_at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> Array:
     """
     is_at = ((x == y) & np.isin(x, (0, -1, -999, -9999, 9999)))[rows]
     if not is_at.any():
-        return is_at
+        return np.zeros(len(rows), bool)
     x, y = x[rows], y[rows]
     steps = pd.DataFrame({"id": trajectory[1:], "length": np.hypot(np.diff(x), np.diff(y))})
     continues = trajectory[1:] == trajectory[:-1]
@@ -63,7 +63,7 @@ def lost_at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> Array:
     is_jump = (steps["length"] > 10 * usual) & (np.diff(x) != 0) & (np.diff(y) != 0)
     jumps = is_jump[continues & (is_at[1:] != is_at[:-1])].groupby(steps["id"]).mean() > 0.5
     # A trajectory that is never anywhere else was never seen, if that is what the place means.
-    return is_at & jumps.reindex(trajectory, fill_value=jumps.any()).to_numpy(bool)
+    return np.asarray(is_at & jumps.reindex(trajectory, fill_value=jumps.any()).to_numpy(bool))
 
 
 def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
@@ -88,10 +88,8 @@ def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
         row = impossible.argmax()
         found = f"Most positions are impossible, such as lon {lon[row]}, lat {lat[row]}"
         if abs(lon[row]) <= 90 and abs(lat[row]) <= 360:
-            raise ValueError(
-                f"{found}: latitude and longitude seem swapped. "
-                f"Pass lon={names.get('lat', names.get('y'))!r}, lat={names.get('lon', names.get('x'))!r}."
-            )
+            one, other = names.get("lat", names.get("y")), names.get("lon", names.get("x"))
+            raise ValueError(f"{found}: they seem swapped. Pass lon={one!r}, lat={other!r}.")
         planar = " If they are planar, pass x= and y=, and crs= if known."
         raise ValueError(
             f"{found}. They are not degrees, and may need scaling first, as by 180 / 2**31 for "

@@ -29,7 +29,9 @@ def dataset_table(ds: xr.Dataset, options: Options) -> Table:
             f"{listing(apart)} cannot be matched to {grid.name!r}, which lies along "
             f"{listing(grid.dims)}. Give positions on (trajectory, time)."
         )
-    flat = {name: ds[name].variable.set_dims(grid.sizes).values.ravel() for name in wanted}
+    flat = {
+        name: ds[name].broadcast_like(grid).transpose(*grid.dims).values.ravel() for name in wanted
+    }
     table = frame_table(pd.DataFrame(flat).dropna(subset=axes, how="all"))
     attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
     # CF's times are UTC. Ours are so only if they came with a zone.
@@ -58,7 +60,8 @@ def _unragged(ds: xr.Dataset) -> xr.Dataset:
             used = np.flatnonzero((owners >= 0) & (owners < ds.sizes[dim]))
             ds = ds.isel({along: used}).isel({dim: xr.Variable(along, owners[used].astype(int))})
         elif dim := variable.attrs.get("sample_dimension"):
-            counts = variable.where((variable >= 0) & (variable <= ds.sizes[dim]), 0).astype(int)
-            owners = np.repeat(np.arange(counts.size), counts.values)
-            ds = ds.isel({dim: slice(len(owners))}).isel({counts.dims[0]: xr.Variable(dim, owners)})
+            counts, along = variable.values, variable.dims[0]
+            counts = np.where((counts >= 0) & (counts <= ds.sizes[dim]), counts, 0).astype(int)
+            owners = np.repeat(np.arange(len(counts)), counts)
+            ds = ds.isel({dim: slice(len(owners))}).isel({along: xr.Variable(dim, owners)})
     return ds

@@ -34,7 +34,7 @@ def frame_table(frame: pd.DataFrame) -> Table:
     """Wrap a DataFrame, with the named levels of its index as further columns."""
     names = [str(name) for name in frame.columns]
     columns = [column for _, column in frame.items()]
-    index_names = frame.index.names
+    index_names = list(frame.index.names)
     if isinstance(frame.columns, pd.MultiIndex):
         levels = frame.columns.to_frame().astype(str).T.drop("scorer", errors="ignore")
         rows = [[str(level), *cells] for level, *cells in levels.itertuples()]
