@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,7 +77,10 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     encoding = {name: _PACKED for name, values in rest.items() if values.dtype.kind in "fi"}
     with whole_file(path) as draft, _ForgivingFile(draft, "w+") as file:
         try:
-            rest.to_netcdf(file, engine="h5netcdf", encoding=encoding)
+            # Else xarray would ask a running Dask cluster for a lock on the open file.
+            dask = sys.modules.get("dask")
+            with dask.config.set(scheduler="synchronous") if dask else nullcontext():
+                rest.to_netcdf(file, engine="h5netcdf", encoding=encoding)
             if lazy and not file.error:
                 _append_in_windows(ds[lazy], file)
         except TypeError as error:

@@ -65,6 +65,9 @@ def test_hemispheres_in_columns():
     [
         ("lat,a,lon,b", "1.5,S,78,W"),
         ("gps_lat,gps_lon,gps_lat_dir,gps_lon_dir", "1.5,78,South,west"),
+        ("LATITUDE N/S,LONGITUDE E/W", "01.5S,078.0W"),
+        ("lat,lon,alt,NS_ind,EW_ind", "1.5,78,3,S,W"),
+        ("lat,lon,hemisphere", "1.5,-78,S"),
         ("NS,EW,lat,lon", "S,W,-1.5,-78"),
         ("Latitude (S),Longitude (°W)", "1.5,78"),
         ("lat_south,lon_W", "1.5,-78"),
@@ -127,6 +130,7 @@ def test_in_gtfs_the_label_goes_before_the_entitys_id(read_text):
     [
         ("time,x1,y1,x2,y2", [1, 2]),
         ("time,x,y,x,y", [1, 2]),
+        ("time,x,y,x2,y2", [1, 2]),
         ("time,x,y,x.1,y.1", [1, 2]),
         (
             "Frame,X_Arena0_Ind0,Y_Arena0_Ind0,X_Arena0_Ind1,Y_Arena0_Ind1",
@@ -251,6 +255,7 @@ def test_a_point_keeps_its_z(crs, name):
         ("a.xml", "<kml><Document/></kml>", "<kml>"),
         ("a.gpx", "<gpx><wpt lat='1' lon='2'/></gpx>", "tracks with times"),
         ("a.xml", "<fcd-export><timestep", "whole"),
+        ("a.csv", "t,lat,lat_minutes,lon,lon_minutes\n0,46,12,11,18", "Minutes of arc"),
         ("a.json", "[1, 2]", "no records"),
         ("a.bin", bytes(range(32)) * 9, "not text"),
         ("a.csv", "id,t,shape\n1,0,LINESTRING (0 0 1 1)", "'shape' holds lists of points"),

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.io.parse.columns import HEMISPHERES
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0*)?|[0-9]\.[0-9]+[eE]\+?[0-9]{1,2}")
 _WITH_POINT = r"[+-]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
@@ -101,12 +102,9 @@ def joined_ids(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 
 def with_hemisphere(degrees: pa.ChunkedArray, sides: pa.ChunkedArray, axis: str) -> pa.ChunkedArray:
     """Write each row's hemisphere after its degrees, if `sides` is a column of hemispheres."""
-    if pa.types.is_nested(sides.type) or not len(sides):
-        return degrees
     codes, words = parse_ids(sides)
-    pattern = "(?i)E|W|east|west" if axis == "lon" else "(?i)N|S|north|south"
     letters = np.array(
-        [word[0].upper() if re.fullmatch(pattern, word) else "" for word in words] + [""]
+        [word[0].upper() if re.fullmatch(HEMISPHERES[axis], word) else "" for word in words] + [""]
     )
     if (letters[codes] != "").sum() <= (codes >= 0).sum() * 0.9:
         return degrees

@@ -14,7 +14,7 @@ _MOVER = (
 )
 _FRAME = "frames?( (id|idx|index|no|nr|num|number))?|tick|time step|step"
 _PLACE = "(pos|position|centroid|center|centre|coord|utm|location|local|world)"
-_SIDE = "(dir|direction|ref|hem|hemi|hemisphere|ns|ew|n s|e w)"
+HEMISPHERES = {"lon": "(?i)E|W|east|west", "lat": "(?i)N|S|north|south"}
 
 # Patterns for whole names, best first. Names are in lower case with one space between words, and
 # a space in a pattern is optional. Two columns that match the same pattern fit equally.
@@ -32,7 +32,7 @@ _PATTERNS = {
         "(time stamp|time)( utc)?",
         "(base )?date time( utc)?",
         ".*(time stamp|date time).*",
-        "t|ts|position t|epoch|utc|unix|seconds|(tracked|recorded|observed|measured|logged) at",
+        "t|ts|position t|epoch|utc|utc time|unix|seconds|(tracked|recorded|observed|measured|logged) at",
         _FRAME,
         r".*\btime\b.*|unix time|elapsed.*",
         r".*\bdate\b.*",
@@ -45,8 +45,8 @@ _PATTERNS = {
     },
     "date": ["date", r".*\bdate\b(?! time).*|day"],
     "visible": ["visible"],
-    "lon side": [f"e w( indicator)?|east west|.*(lon|long|lng|longitude) {_SIDE}"],
-    "lat side": [f"n s( indicator)?|north south|.*(lat|latitude) {_SIDE}"],
+    "side": [r".*\b(n s|e w|north south|east west|hemi?|hemisphere)\b.*|.*(lat|lon).* (dir|ref).*"],
+    "minutes": ["(lat|latitude|lon|long|longitude) (minutes?|mins?)"],
     "frame": [_FRAME],
     "study": ["study (name|id)"],
     "zone": ["utm zone"],
@@ -55,6 +55,7 @@ _AXIS_IN_NAME = re.compile(
     r"(?<![^\W\d_])(?i:longitude|latitude|long?|lng|lat|x|y|z)(?![^\W\d_])"
     r"|(?<=[a-z])(?:[XYZ]|Lon|Lat)$"
 )
+_COMPASS = "(?i)head|wind|course|bearing|sex"
 _UNIT = re.compile(r"(?<=\w)\s*([(\[].*[)\]]|/(m|cm|mm|km|px|s|ms|deg))\s*$")
 # The variables, coordinates and dimensions that a Dataset may get.
 _OUR_NAMES = {
@@ -94,8 +95,13 @@ def find_columns(
     if len(set(roles.values())) < len(roles):
         raise ValueError(f"One column is given twice among {', '.join(roles)}; give each its own.")
     axes = _axes(names, options)
-    for role in ("lon side", "lat side") if "lon" in axes else ():
-        roles |= dict(zip([role], matching(names, role, roles.values()), strict=False))
+    for axis in set(axes) & HEMISPHERES.keys():
+        degrees = roles.get(axis), *matching(names, axis)
+        for at, cell in enumerate(sample):
+            # As in NMEA, a hemisphere may follow its degrees under any name.
+            is_side = at - 1 in degrees and not re.search(_COMPASS, names[at])
+            if re.fullmatch(HEMISPHERES[axis], cell) and (is_side or matching([names[at]], "side")):
+                roles[f"{axis} side"] = at
     wanted = ["time", *axes, *(["trajectory"] if options.trajectory is None else [])]
     missing, problems = [], []
     for role in (role for role in wanted if role not in roles):
@@ -114,19 +120,7 @@ def find_columns(
     if missing or problems:
         raise ValueError(" ".join([*problems, *_ask_for(missing, names)]))
 
-    is_open = "x" in axes and not options.gives_position and options.crs is None
-    for role in [
-        "visible",
-        *(["z"] if is_open else []),
-        *(["date"] if "time 1" not in roles else []),
-    ]:
-        if len(found := matching(names, role, roles.values())) == 1:
-            roles[role] = found[0]
-    for axis in {"lon", "lat"} & roles.keys():  # As in NMEA, a hemisphere may follow its degrees.
-        after = roles[axis] + 1
-        is_side = sample[after:] and re.fullmatch("(?i)[NSEW]|north|south|east|west", sample[after])
-        if is_side and not re.search("(?i)head|wind|course|bearing|sex", names[after]):
-            roles.setdefault(f"{axis} side", after)
+    roles |= _optional(names, roles, options)
 
     kept = {names[at]: at for at in (_locate(names, c, "keep") for c in several(options.keep))}
     if clash := kept.keys() & _OUR_NAMES:
@@ -146,8 +140,7 @@ def matching(names: Sequence[str], role: str, taken: Collection[int] = ()) -> li
 
 def has_position(names: Sequence[str]) -> bool:
     """Tell whether one pair of columns is plainly the position."""
-    sides = matching(names, "lon side") + matching(names, "lat side")
-    pairs = ([matching(names, axis, sides) for axis in axes] for axes in (("lon", "lat"), "xy"))
+    pairs = ([matching(names, axis) for axis in axes] for axes in (("lon", "lat"), "xy"))
     return any(len(one) == len(other) == 1 and one != other for one, other in pairs)
 
 
@@ -199,6 +192,18 @@ def _ask_for(missing: list[str], names: Sequence[str]) -> list[str]:
         f"{listing(names)}. Pass {keywords}, with a name or a position from 0{layout}."
     )
     return [asking] if missing else []
+
+
+def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> dict[str, int]:
+    found = {role: matching(names, role, roles.values()) for role in ("visible", "z", "date")}
+    if len(found["date"]) > 1:  # as in UTC DATE, UTC TIME, LOCAL DATE, LOCAL TIME
+        partner = _words(names[roles["time"]]).replace("time", "date")
+        found["date"] = [at for at in found["date"] if _words(names[at]) == partner]
+    if "time 1" in roles:
+        del found["date"]
+    if "x" not in roles or "z" in roles or options.gives_position or options.crs is not None:
+        del found["z"]
+    return {role: places[0] for role, places in found.items() if len(places) == 1}
 
 
 def _spare(names: Sequence[str], roles: dict[str, int], options: Options) -> list[int]:

@@ -90,10 +90,13 @@ def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
         if abs(lon[row]) <= 90 and abs(lat[row]) <= 360:
             one, other = names.get("lat", names.get("y")), names.get("lon", names.get("x"))
             raise ValueError(f"{found}: they seem swapped. Pass lon={one!r}, lat={other!r}.")
-        planar = " If they are planar, pass x= and y=, and crs= if known."
+        could_be_metres = max(abs(lon[row]), abs(lat[row])) < 2e7
+        planar = (
+            " If they are planar, pass x= and y=, and crs= if known." if could_be_metres else ""
+        )
         raise ValueError(
             f"{found}. They are not degrees, and may need scaling first, as by 180 / 2**31 for "
-            f"semicircles or by 1e-7.{planar if max(abs(lon[row]), abs(lat[row])) < 2e7 else ''}"
+            f"semicircles, by 1e-7, or from ddmm.mm.{planar}"
         )
     yield "impossible position", impossible
 

@@ -139,10 +139,9 @@ def _open_file(path: Path, options: Options, seen: dict[str, Header]) -> list[Ta
     if suffix in _EXCEL:
         return excel_tables(path, options)
     if suffix in _NETCDF:
-        with path.open("rb") as file:
-            engine = "scipy" if file.read(3) == b"CDF" else "h5netcdf"
+        engine = "scipy" if _head(path).startswith(b"CDF") else "h5netcdf"
         return [dataset_table(xr.load_dataset(path, engine=engine), options)]
-    if suffix in _GIS:
+    if suffix in _GIS or (path.suffix == ".json" and b"FeatureCollection" in _head(path)):
         try:
             return [_object_table(require("geopandas", "geo").read_file(path), options)]
         except RuntimeError as error:  # the base of pyogrio's errors
@@ -150,6 +149,11 @@ def _open_file(path: Path, options: Options, seen: dict[str, Header]) -> list[Ta
     if suffix == ".plt" and options.format is None:
         options = replace(options, format="geolife")
     return text_tables(path, options, seen)
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(200)
 
 
 def _in_folder(folder: Path, format: str | None) -> list[Path]:

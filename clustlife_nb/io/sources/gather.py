@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from clustlife_nb.io.options import FROM_FILE_NAME, Options, several
 from clustlife_nb.io.parse.cells import joined_ids, with_hemisphere
-from clustlife_nb.io.parse.columns import Columns, find_columns, listing
+from clustlife_nb.io.parse.columns import Columns, find_columns, listing, matching
 from clustlife_nb.io.sources.files import naming
 from clustlife_nb.io.sources.points import with_points_split
 from clustlife_nb.io.sources.tables import Table, joined
@@ -37,6 +37,12 @@ class Raw:
 def with_columns(table: Table, options: Options) -> tuple[Table, Columns]:
     """Bring a table to a row for each fix and a column for each axis, and find its columns."""
     with naming(table.path):
+        minutes = [table.names[at] for at in matching(table.names, "minutes")]
+        if minutes and not any("max" in name.lower() for name in table.names):
+            raise ValueError(
+                f"Minutes of arc in {listing(minutes)} are not read. Add a sixtieth of them to the "
+                "degrees, and drop those columns."
+            )
         table = as_long(with_points_split(table, options), options)
         options = options.or_else(table.implied)
         return table, find_columns(table.names, options, table.sample, needs_ids=not table.name)

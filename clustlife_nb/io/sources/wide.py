@@ -27,10 +27,18 @@ _NO_PLACE = re.compile(
 
 def as_long(table: Table, options: Options) -> Table:
     """Give a row to each individual and time, if the table is wide."""
-    names = _with_pairs_named(table.names)
-    if options.gives_position or table.implied or has_position(names):
+    if options.gives_position or table.implied:
         return table
-    points = _points(names)
+    names = _with_pairs_named(table.names)
+    sides = "(?i)[NSEW]|north|south|east|west"
+    places = [
+        "" if re.fullmatch(sides, cell) else n for n, cell in zip(names, table.sample, strict=False)
+    ]
+    points = _points(places)
+    if {"", "2"} <= points.keys() and "1" not in points and not matching(names, "trajectory"):
+        points["1"] = points.pop("")  # x, y, x2, y2
+    elif has_position(places):
+        return table
     if len(points) < 2:
         return replace(table, implied=next(iter(points.values()), {}))
     labels = {label: _individual_and_keypoint(label) for label in points}
@@ -42,7 +50,8 @@ def as_long(table: Table, options: Options) -> Table:
     elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
         return replace(table, implied=_one_point(table, points, options))
     keypoint = chosen_keypoint([keypoint for _, keypoint in labels.values()], options)
-    return _melted(table, {who: points[k] for k, (who, part) in labels.items() if part == keypoint})
+    chosen = {who: points[label] for label, (who, part) in labels.items() if part == keypoint}
+    return _melted(replace(table, names=names), chosen)
 
 
 def chosen_keypoint(keypoints: list[str], options: Options) -> str:
@@ -109,15 +118,13 @@ def _one_point(table: Table, points: Points, options: Options) -> dict[str, int]
 def _melted(table: Table, points: Points) -> Table:
     axes = list(next(iter(points.values())))
     shared = [at for at, name in enumerate(table.names) if name and not split_axis(name)]
-    shared = [at for at in shared if all(at not in point.values() for point in points.values())]
-    shared = [at for at in shared if not table.names[at].startswith("Unnamed")]
     # A table of nothing but positions has a row for each frame.
     names = [*(table.names[at] for at in shared), FROM_COLUMN_NAMES, "row" if shared else "frame"]
     implied: dict[str, int] = {"trajectory": len(shared)}
     for axis in axes:
-        first, *_, last = [table.names[point[axis]] for point in points.values()] * 2
+        sources = [table.names[point[axis]] for point in points.values()]
         implied[axis] = len(names)
-        names.append(f"{first} to {last or table.names[-2]}")
+        names.append(f"{sources[0]} to {sources[-1]}")
 
     def load(positions: list[int]) -> Loaded:
         wanted = [shared[at] for at in positions if at < len(shared)]
