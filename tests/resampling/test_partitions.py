@@ -35,9 +35,10 @@ def assert_same(found, expected):
 
 
 def assert_as_in_memory(rows, step=None, n_partitions=3, reading=(), chunks=4, **options):
-    expected = cl.resample(cl.read(rows, **dict(reading)), step, **options)
+    reading = dict(reading, check=False)  # Random rows leap.
+    expected = cl.resample(cl.read(rows, **reading), step, **options)
     table = dd.from_pandas(rows, n_partitions, sort=False)
-    assert_same(cl.resample(table, step, chunks=chunks, **options, **dict(reading)), expected)
+    assert_same(cl.resample(table, step, chunks=chunks, **options, **reading), expected)
     return expected
 
 
@@ -78,7 +79,7 @@ def cases(draw):
 @given(cases(), st.sampled_from([1, 3, 7, 33, "auto", {"time": 9}]))
 def test_chunks_of_fixes_in_memory(case, chunks):
     rows, step, options = case
-    fixes = cl.read(rows)
+    fixes = cl.read(rows, check=False)
     found = cl.resample(fixes, step, chunks=chunks, **options)
     assert found["lon"].chunks
     assert_same(found, cl.resample(fixes, step, **options))
@@ -198,7 +199,7 @@ def test_buckets_that_disagree_on_what_times_are():
     rows = walkers(range(2), 50)
     rows["time"] += rows["id"] * 1_700_000_000
     with pytest.raises(ValueError, match="time_format="):
-        cl.resample(dd.from_pandas(rows, 2))
+        cl.resample(dd.from_pandas(rows, 2), check=False)
 
 
 @pytest.mark.parametrize("chunks", [0, 2.5, "1h", True, {"trajectory": 3}])
