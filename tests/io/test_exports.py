@@ -256,6 +256,7 @@ def test_a_point_keeps_its_z(crs, name):
         ("a.gpx", "<gpx><wpt lat='1' lon='2'/></gpx>", "tracks with times"),
         ("a.xml", "<fcd-export><timestep", "whole"),
         ("a.csv", "t,lat,lat_minutes,lon,lon_minutes\n0,46,12,11,18", "Minutes of arc"),
+        ("a.csv", "t,x1,y1,x2,y2,x3\n0,1,2,3,4,5", "other axis of 'x3'"),
         ("a.json", "[1, 2]", "no records"),
         ("a.bin", bytes(range(32)) * 9, "not text"),
         ("a.csv", "id,t,shape\n1,0,LINESTRING (0 0 1 1)", "'shape' holds lists of points"),

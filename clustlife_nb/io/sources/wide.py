@@ -49,6 +49,12 @@ def as_long(table: Table, options: Options) -> Table:
         labels = {label: (label, "") for label in points}
     elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
         return replace(table, implied=_one_point(table, points, options))
+    used = {at for point in points.values() for at in point.values()}
+    kinds = {re.sub(r"\d+", "", names[at]) for at in used}
+    if lone := [
+        n for at, n in enumerate(names) if at not in used and re.sub(r"\d+", "", n) in kinds
+    ]:
+        raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
     keypoint = chosen_keypoint([keypoint for _, keypoint in labels.values()], options)
     chosen = {who: points[label] for label, (who, part) in labels.items() if part == keypoint}
     return _melted(replace(table, names=names), chosen)
