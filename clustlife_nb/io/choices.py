@@ -25,10 +25,8 @@ def with_better_columns(raw: Raw, options: Options) -> Options:
         for role in ("trajectory", "study", "frame", "zone")
     }
     for name in spare["zone"]:
-        if (
-            len(zones := sorted({id.rstrip("NSns") for id in parse_ids(raw.spare[name])[1]} - {""}))
-            > 1
-        ):
+        zones = sorted({zone.rstrip("NSns") for zone in parse_ids(raw.spare[name])[1]} - {""})
+        if len(zones) > 1:
             raise ValueError(
                 f"The positions are in the UTM zones {listing(zones)} of {name!r}. Read each zone "
                 "apart with its crs=, and join the fixes with pandas.concat."
@@ -53,34 +51,37 @@ def _best_ids(raw: Raw, rivals: list[str]) -> str:
     first = raw.names["trajectory"]
     raw.roles["trajectory"] = raw.roles["trajectory"].dictionary_encode()  # Cleaning needs it too.
     codes = _identities(raw.roles["trajectory"])
-    named = (codes >= 0).sum()
+    named = codes[codes >= 0]
     # In Movebank, a blank says that the tag was not on an animal.
-    is_filled = named > (0 if "identifier" in first else 0.9 * len(codes))
-    if is_filled and (codes.max() > codes[codes >= 0].min() or not rivals):
+    is_filled = len(named) > (0 if "identifier" in first else 0.9 * len(codes))
+    if is_filled and not _numbers_rows(named) and (np.ptp(named) or not rivals):
         return first
     times = distinct(raw.roles["time"])[0].astype(np.int64) + 1
     columns = {first: codes} | {name: _identities(raw.spare[name]) for name in rivals}
-    told = {name: len(pd.unique((times * len(c) + c)[c >= 0])) for name, c in columns.items()}
-    is_row_number = first.lower() in ("id", "name") and not named
-    if raw.sizes and not any(told.values()) and (is_row_number or not _is_filled(raw)):
+    told = {
+        name: 0
+        if _numbers_rows(ids[ids >= 0])
+        else len(pd.unique((times * len(ids) + ids)[ids >= 0]))
+        for name, ids in columns.items()
+    }
+    if raw.sizes and not any(told.values()) and (first.lower() in ("id", "name") or not len(named)):
         return FROM_FILE_NAME
     return next(name for name, n_rows in told.items() if n_rows >= 0.9 * max(told.values()))
 
 
-def _is_filled(raw: Raw) -> bool:
-    return any(
-        id.lower() not in _UNKNOWN for id in known_ids(parse_ids(raw.roles["trajectory"])[1])
-    )
-
-
 def _identities(column: pa.ChunkedArray) -> Array:
-    """Give each row's code, or -1 where it is unknown or the column merely numbers the rows."""
+    """Give each row's code, or -1 where its cell says that the id is unknown."""
     codes, ids = parse_ids(column)
     known = known_ids(ids)
     is_id = np.array([id in known and id.lower() not in _UNKNOWN for id in ids] + [False])
-    if is_id.sum() == len(codes) >= _ENOUGH_ROWS:
-        is_id[:] = False
     return codes if is_id[:-1].all() else np.where(is_id[codes], codes, -1)
+
+
+def _numbers_rows(codes: Array) -> bool:
+    """Tell whether nearly each row has an id of its own."""
+    return len(codes) >= _ENOUGH_ROWS and bool(
+        np.count_nonzero(np.bincount(codes)) > 0.9 * len(codes)
+    )
 
 
 def _frames_are_better(times: Array, frames: Array) -> bool:

@@ -19,7 +19,8 @@ from clustlife_nb.io.parse.cells import (
     parse_kept,
     parse_numbers,
 )
-from clustlife_nb.io.parse.times import Times, is_time_of_day, parse_times, refuse_clock_digits
+from clustlife_nb.io.parse.durations import is_time_of_day, refuse_clock_digits
+from clustlife_nb.io.parse.times import Times, parse_times
 from clustlife_nb.io.report import CONFLICT, Report, by_count
 from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw

@@ -59,10 +59,9 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
         if np.count_nonzero(codes[1:] != codes[:-1]) + 1 < len(table["trajectory"].cat.categories):
             fixes["trajectory"] = fixes["trajectory"].cat.remove_unused_categories()
     else:
-        options = Options("trajectory", "time", keep=kept, time_format="number", check=False)
-        if table["time"].dtype.kind not in "iuf":
-            options = replace(options, time_format=None)
-        options = replace(options, **{axis: axis for axis in axes})  # type: ignore[arg-type]
+        time_format = "number" if table["time"].dtype.kind in "iuf" else None
+        options = Options("trajectory", "time", keep=kept, time_format=time_format, check=False)
+        options = options.or_else({axis: axis for axis in axes})
         fixes = read_fixes(table, options)
         earlier, now = attrs["quality"], fixes.attrs["quality"]
         dropped = by_count([earlier["dropped"], now["dropped"]])
@@ -95,14 +94,12 @@ def with_date_order(options: Options, dates: Iterable[str]) -> Options:
 
 def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[Hashable, object]:
     """The attrs of a table that was cleaned in parts, from each part's earliest fix or none."""
-    filled = [first for first in firsts if len(first)]
-    attrs: dict[Hashable, object] = dict((filled or firsts)[0].attrs)
-    if zoned := [first for first in filled if "timezone" in first.attrs]:
+    firsts = sorted(firsts, key=len, reverse=True)  # An empty part may not know the columns.
+    attrs: dict[Hashable, object] = dict(firsts[0].attrs)
+    if zoned := [first for first in firsts if len(first) and "timezone" in first.attrs]:
         zones = [first.attrs["timezone"] for first in zoned]
         attrs["timezone"] = joined_zone(zones, [first["time"].iloc[0] for first in zoned])
-    attrs["quality"] = joined_report(
-        [first.attrs["quality"] for first in (*filled, *(f for f in firsts if f.empty))]
-    )
+    attrs["quality"] = joined_report([first.attrs["quality"] for first in firsts])
     return attrs
 
 

@@ -147,7 +147,7 @@ def _mostly_lost(report: Report, signs: Signs, options: Options, n_fixes: int) -
         found = f"{n_faulty:,} of {report['rows']:,} rows would be left out ({', '.join(faults)})"
     elif signs["n_lost"] > n_ids / 2 and n_faulty >= _ENOUGH_ROWS:
         found = f"{signs['n_lost']:,} of {n_ids:,} trajectories would be lost ({', '.join(faults)})"
-    elif report["rows"] == n_ids == n_fixes >= _ENOUGH_ROWS and options.trajectory is None:
+    elif n_ids - signs["n_lost"] == n_fixes >= _ENOUGH_ROWS and options.trajectory is None:
         if len({period[end] for period in periods for end in ("first", "last")}) == 1:
             return ""
         found = "each row has an id of its own"

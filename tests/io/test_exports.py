@@ -105,7 +105,7 @@ def test_a_column_that_is_no_identity_does_not_win(first, cells):
 
 def test_a_loggers_row_numbers_give_way_to_its_file_name(read_text):
     table = pd.DataFrame({"id": range(12), "t": range(12), "x": range(12), "y": 1})
-    assert set(read_text(table.to_csv(index=False))["trajectory"]) == {"fixes"}
+    assert set(read_text(table.to_csv(index=False) + ",,,\n")["trajectory"]) == {"fixes"}
 
 
 def test_in_gtfs_the_label_goes_before_the_entitys_id(read_text):

@@ -49,14 +49,17 @@ def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:
     return cells.str.replace("−", "-")
 
 
-def check_readable(cells: pd.Series, unread: Array, n_rows: int, name: str, remedy: str) -> None:
+def check_readable(
+    cells: pd.Series, codes: Array, failed: Array | pd.Series, name: str, remedy: str
+) -> None:
     """Refuse a column of which more than a stray cell, or one in a hundred, makes no sense.
 
-    `unread` holds a position in `cells` for each row that was not understood.
+    `cells` are the distinct ones. Those that `failed` and have no digit, such as `n/a`, are blanks.
     """
-    if len(unread) > max(1, n_rows / 100) or 0 < len(unread) == n_rows:
+    unread = codes[np.append(failed & cells.str.contains(r"\d"), False)[codes]]
+    if len(unread) > max(1, len(codes) / 100) or 0 < len(unread) == len(codes):
         raise ValueError(
-            f"Cannot read {len(unread):,} of {n_rows:,} cells in the column {name!r}, such as "
+            f"Cannot read {len(unread):,} of {len(codes):,} cells in the column {name!r}, such as "
             f"{cells.iloc[unread[0]][:60]!r}. {remedy}"
         )
 
@@ -158,9 +161,8 @@ def parse_numbers(
         # Degrees stay below a thousand, so a comma can only be the decimal mark.
         text, decimal = text.str.replace(",", "."), "."
     parsed = _with_either_mark(text, name, decimal)
-    unread = np.append(np.isnan(parsed) & cells.str.contains(r"\d"), False)
     remedy = "Write plain numbers such as -12.5, or name another column."
-    check_readable(cells, codes[unread[codes]], len(codes), name, remedy)
+    check_readable(cells, codes, np.isnan(parsed), name, remedy)
     return np.asarray(np.append(parsed, np.nan)[codes])
 
 

@@ -18,7 +18,13 @@ from clustlife_nb.io.parse.cells import (
     tidy,
     try_cast,
 )
-from clustlife_nb.io.parse.dates import TIME_OF_DAY, parse_dates, parse_durations, within_range
+from clustlife_nb.io.parse.dates import parse_dates, within_range
+from clustlife_nb.io.parse.durations import (
+    DURATION,
+    parse_seconds,
+    share_matching,
+    with_leading_zeros,
+)
 from clustlife_nb.io.zones import to_local, zone_name, zone_of_offsets
 
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -28,10 +34,6 @@ _EXCEL_DAYS = (29_000, 73_000)  # 1979 to 2099
 _EXCEL_DAYS_TO_1970 = 25_569
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _SAMPLE = 1000
-_TIME_OF_DAY = TIME_OF_DAY + r" ?(Z|[+-][\d:]+)?"
-_DURATION = _TIME_OF_DAY + (
-    r"|(\d+ days?,? )?\d+:\d\d:[\d.,]+|\d+:\d\d[.,]\d+|[\d.]+ ?(ms|s|min|h)|P[\d.DTHMS]+"
-)
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,9 @@ def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
             f"or one of {', '.join(_NUMERIC_FORMATS)}."
         )
     parts = [p.cast(p.type.value_type) if pa.types.is_dictionary(p.type) else p for p in parts]
-    if time_format == "duration" or (not time_format and _share(parts[0], _DURATION) > 0.5):
-        return _from_durations(parts[0], name, time_format)
-    parts = _with_leading_zeros(parts, time_format or "")
+    if time_format == "duration" or (not time_format and share_matching(parts[0], DURATION) > 0.5):
+        return Times(parse_seconds(parts[0], name, time_format))
+    parts = with_leading_zeros(parts, time_format or "")
     column = parts[0] if len(parts) == 1 else _joined(parts)
 
     if pa.types.is_date(column.type):
@@ -91,7 +93,7 @@ def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
         return Times(column.to_pandas().dt.total_seconds().to_numpy())
     if time_format and "%" in time_format:
         return _from_text(column, name, options, time_format)
-    if time_format or _share(column, r"[+-]?[\d ]*[.,]?\d*([eE][+-]?\d+)?") > 0.5:
+    if time_format or share_matching(column, r"[+-]?[\d ]*[.,]?\d*([eE][+-]?\d+)?") > 0.5:
         return _from_numbers(column, name, options)
     if is_text(column):
         if (stamps := try_cast(column, pa.timestamp("ns"))) is not None:
@@ -102,109 +104,12 @@ def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
     return _from_text(column, name, options, None)
 
 
-def is_time_of_day(column: pa.ChunkedArray) -> bool:
-    """Whether a column holds times such as `7:00:01`, without a date."""
-    return _share(column, _TIME_OF_DAY) > 0.5
-
-
-def _share(column: pa.ChunkedArray, pattern: str) -> float:
-    """The share of the cells with digits that match, among some spread over the column."""
-    if pa.types.is_timestamp(column.type):
-        return 0.0
-    rows = range(0, len(column), len(column) // 100 + 1)
-    sample = pa.chunked_array(
-        [cell for at in rows for cell in column[at : at + 1].chunks], column.type
-    )
-    if pa.types.is_nested(sample.type):
-        raise ValueError(f"The time column holds {sample.type}. Name another with time=.")
-    cells = tidy(sample)
-    cells = cells[cells.str.contains(r"\d")]
-    return float(cells.str.fullmatch(pattern).mean()) if len(cells) else 0.0
-
-
 def _shared_offset(column: pa.ChunkedArray) -> str | None:
     """The offset from UTC, if every cell ends in the same one."""
     offset = re.search(r"(Z|[+-]\d\d:\d\d)$", column[0].as_py() or "")
     if offset and pc.all(pc.ends_with(column, offset[0])).as_py():
         return offset[0].replace("Z", "UTC")
     return None
-
-
-def _from_durations(column: pa.ChunkedArray, name: str, time_format: str | None) -> Times:
-    """Give seconds. Unless told so, refuse what may as well be times of day."""
-    codes, values = distinct(column)
-    cells = tidy(values).str.replace(r"^(\d+:\d\d[.,]\d+)$", r"0:\1", regex=True)
-    seconds = parse_durations(cells.str.replace("days?,", "days", regex=True)).dt.total_seconds()
-    example = cells[cells.str.contains(r"\d")].max()
-    has_seconds = cells.str.contains(r"\d:\d\d:\d").any()
-    starts_at_zero = seconds.min() < 3600 and seconds.max() < 43_200
-    is_elapsed = has_seconds and (starts_at_zero or seconds.max() > 86_400)
-    if not time_format and re.fullmatch(_TIME_OF_DAY, example) and not is_elapsed:
-        pattern = "%H:%M:%S" if has_seconds else "%H:%M"
-        if half := re.search("( ?)[AaPp]", example):
-            pattern = pattern.replace("%H", "%I") + half[1] + "%p"
-        elif offset := re.search("( ?)[Z+-]", example):
-            pattern += offset[1] + "%z"
-        elif cells.str.contains(r"[.,]\d").any():
-            pattern = "duration"
-        raise ValueError(
-            f"The column {name!r} holds a time of day but no date. If it is all one day, pass "
-            f"time_format={pattern!r}; if another column has the dates, pass time= with both."
-        )
-    unread = np.append(seconds.isna() & cells.str.contains(r"\d"), False)
-    check_readable(cells, codes[unread[codes]], len(codes), name, "Write times such as 1:30:00.5.")
-    return Times(np.append(seconds, np.nan)[codes])
-
-
-def _with_leading_zeros(parts: list[pa.ChunkedArray], time_format: str) -> list[pa.ChunkedArray]:
-    """Pad dates and times such as 10530, which were saved as numbers."""
-    widths = [
-        2 * (piece.count("%") - piece.count("%f") + piece.count("%Y"))
-        if re.fullmatch(r"(%[YymdHMS]){2,}(\.%f)?", piece)
-        else 0
-        for piece in time_format.split()
-    ]
-    if len(widths) < 2 == len(parts) and _share(parts[1], r"\d{1,6}(\.\d*)?") > 0.5:
-        has_seconds = pc.any(pc.match_substring_regex(parts[1].cast(pa.string()), r"\d{5}")).as_py()
-        widths = [*(widths or [0]), 6 if has_seconds else 4]
-    padded = list(parts)
-    for at, width in enumerate(widths[: len(parts)]):
-        if width and not pa.types.is_temporal(parts[at].type):
-            text = pc.replace_substring_regex(
-                parts[at].cast(pa.string()), r"^\s*(\d{1,8}(\.\d*)?)$", r"00000\1"
-            )
-            padded[at] = pc.replace_substring_regex(text, rf"^0+(\d{{{width}}}(\.\d*)?)$", r"\1")
-    return padded
-
-
-def refuse_clock_digits(numbers: Array, name: str, date: tuple[str, str] | None) -> None:
-    """Ask about numbers such as 105930 that may be hhmmss. `date` is a column's name and a cell."""
-    values = numbers[:: len(numbers) // 100_000 + 1]
-    values = np.unique(values[np.isfinite(values)])
-    fits = (values % 100 < 60) & (values % 10_000 < 6000) & (values >= 0) & (values < 240_000)
-    if len(values) < (2 if date else 4) or not fits.all() or values[-1] < (100 if date else 10_000):
-        return
-    advice = f"time_format='%H%M%S{'.%f' if (values % 1).any() else ''}'"
-    if date:
-        advice = f"time={[date[0], name]}"
-        orders = ("%y%m%d", "%d%m%y", "%m%d%y") if re.fullmatch(r"\d{5,6}", date[1]) else ()
-        days = {o: pd.to_datetime(date[1].zfill(6), format=o, errors="coerce") for o in orders}
-        readings = [
-            f"time_format={o!r} if {date[1]} is {d:%Y-%m-%d}"
-            for o, d in days.items()
-            if pd.notna(d)
-        ]
-        advice += f" with {', or '.join(readings)}" if readings else ""
-    elif (
-        np.ptp(values) < 60
-        or np.median(np.diff(values)) >= 60
-        or re.search("(?i)frame|tick|step", name)
-    ):
-        return
-    raise ValueError(
-        f"The column {name!r} holds numbers such as {values[0]:.0f}, which look like times of day. "
-        f"If they are, pass {advice}. If they are plain numbers, pass time_format='number'."
-    )
 
 
 def _joined(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
@@ -249,9 +154,8 @@ def _from_text(
     cells = tidy(values)
     local, offsets = parse_dates(cells, name, time_format, options.date_order)
     is_placeholder = cells.str.match(r"0000|0001|9999")
-    unread = np.append(local.isna() & cells.str.contains(r"\d") & ~is_placeholder, False)
     remedy = "Pass a time_format= that fits, such as '%d/%m/%Y %H:%M', or name a column with time=."
-    check_readable(cells, codes[unread[codes]], len(codes), name, remedy)
+    check_readable(cells, codes, local.isna() & ~is_placeholder, name, remedy)
 
     utc = local - offsets
     is_naive = local.notna() & offsets.isna()
