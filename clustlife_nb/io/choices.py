@@ -57,6 +57,8 @@ def _best_ids(raw: Raw, rivals: list[str]) -> str:
     if is_filled and not _numbers_rows(named) and (np.ptp(named) or not rivals):
         return first
     times = distinct(raw.roles["time"])[0].astype(np.int64) + 1
+    if is_filled and times.min() == times.max():  # At a single time, each row has its own id.
+        return first
     columns = {first: codes} | {name: _identities(raw.spare[name]) for name in rivals}
     told = {
         name: 0
