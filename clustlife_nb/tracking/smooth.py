@@ -1,10 +1,12 @@
 """Remove the changes that are soon undone, and say what was removed."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 import xarray as xr
 
@@ -16,12 +18,11 @@ from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.smoothing.afar import as_parties, widest_span, without_afar
 from clustlife_nb.core.smoothing.filter import match
 from clustlife_nb.core.smoothing.members import (
-    cells_of,
-    join_members,
     members_of,
     smooth_members,
     with_members,
 )
+from clustlife_nb.core.smoothing.pieces import cells_of, join_members
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.afar import reach_of, with_all_positions
 from clustlife_nb.dataset.arguments import Duration, duration_text
@@ -86,7 +87,9 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
 
     ds = with_all_positions(ds)
     before = _survey(ds, reach)
-    members = smooth_members(before.members, ticks, rules_of(ds), partial(_parties, ds, reach))
+    with ThreadPoolExecutor(int(numba.config.NUMBA_NUM_THREADS)) as pool:
+        parties_of = partial(_parties, ds, reach)
+        members = smooth_members(before.members, ticks, rules_of(ds), parties_of, pool)
     smoothed = track(_put_members(ds, members).assign_attrs(record))
     after = _survey(with_all_positions(smoothed), reach)
     n_kept = len(match(cells_of(after.members), cells_of(before.members))[0])
@@ -185,7 +188,7 @@ def _widest_span(frames: Frames, block: Block) -> float:
 
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
     def of_block(frames: Frames, block: Block) -> Written:
-        frames = with_members(frames, members.window(block.start, block.stop))[0]
+        frames = with_members(frames, members.window(block.start, block.stop))
         return Written(replace(frames, values={"cluster": frames.cluster}))
 
     return storage_of(ds.drop_vars(CHECKSUM, errors="ignore")).write(of_block, Job("Smoothing", 0))

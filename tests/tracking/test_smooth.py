@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
 import clustlife_nb as cl
-from clustlife_nb.core.smoothing import members as smoothing
+from clustlife_nb.core.smoothing import members, pieces
 from clustlife_nb.tracking.smooth import smooth, smooth_summary
 from tests.making import on_a_line
 
@@ -159,8 +159,22 @@ def test_the_result_is_properly_tracked(words, window, min_cluster):
 def test_stretches_of_ticks_give_what_the_whole_does(monkeypatch):
     ds = noisy(60, 600).clusters.detect(50)
     whole = smooth(ds, 3)
-    monkeypatch.setattr(smoothing, "_STRETCH_ROWS", 1)
+    monkeypatch.setattr(pieces, "_PIECE_ROWS", 500)
     xr.testing.assert_identical(smooth(ds, 3), whole)
+
+
+@pytest.mark.parametrize("window", [1, 3])
+def test_filtering_only_near_changes_gives_what_filtering_all_does(monkeypatch, window):
+    ds = cl.datasets.simulate(200, 150, noise=25, dropout=0.05).clusters.detect(50)
+    sparing, given = smooth(ds, window), []
+
+    def everywhere(*arguments, changed=None, **keywords):
+        given.append(changed)
+        return pieces.filtered(*arguments, **keywords)
+
+    monkeypatch.setattr(members, "filtered", everywhere)
+    xr.testing.assert_identical(smooth(ds, window), sparing)
+    assert given[-1] is not None
 
 
 def test_noise_goes_and_the_planted_events_remain():

@@ -96,7 +96,7 @@ def _close(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
         links.append((first_node + bridge, n_nodes + cluster))
         cells.append(np.delete(bridges.cell, here) + offset)
         nodes.append(np.delete(bridges.group, here) + first_node)
-    component = _components(links, n_nodes + _count(clusters))
+    component = components(links, n_nodes + _count(clusters))
     filled = _vote(np.concatenate(cells), component[np.concatenate(nodes)])
     cell = np.concatenate([clusters.cell, filled.cell])
     group = np.concatenate([component[n_nodes + clusters.group], filled.group])
@@ -111,7 +111,7 @@ def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
         shift = min(covered + 1, span - covered)
         lasting, covered = _meet(lasting, shift, min_cluster), covered + shift
     offsets = range(span + 1)
-    component = _components(_chain(lasting, offsets), len(offsets) * _count(lasting))
+    component = components(_chain(lasting, offsets), len(offsets) * _count(lasting))
     layers = component.reshape(len(offsets), _count(lasting))
     first_row = match(lasting.cell, clusters.cell)[1]  # The next ticks are the next rows.
 
@@ -172,7 +172,8 @@ def _vote(cell: Array, group: Array) -> _Groups:
     return _Groups(cell[wins], group[wins])
 
 
-def _components(links: list[tuple[Array, Array]], n_nodes: int) -> Array:
+def components(links: list[tuple[Array, Array]], n_nodes: int) -> Array:
+    """Label the connected parts of a graph."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -1,7 +1,9 @@
 """Smoothing, on frames that hold only the members of clusters, without their positions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,12 +11,11 @@ from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
-from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.core.smoothing.filter import Pass, filter_company, match, widening_passes
+from clustlife_nb.core.smoothing.filter import Pass, match, widening_passes
+from clustlife_nb.core.smoothing.pieces import cells_of, changes, filtered
 from clustlife_nb.core.snapshots import find_snapshots
 
-_STRETCH_ROWS = 2**18
-_MOST_ROUNDS = 8  # Real data settles in three or four; the limit keeps the cost linear.
+_MOST_ROUNDS = 9  # Real data settles in three or four; the limit keeps the cost linear.
 
 
 def members_of(frames: Frames) -> Frames:
@@ -22,45 +23,38 @@ def members_of(frames: Frames) -> Frames:
     return replace(frames, points=np.empty((len(frames.cluster), 0))).where(frames.cluster >= 0)
 
 
-def join_members(parts: Sequence[Frames]) -> Frames:
-    """Put the members at consecutive runs of ticks end to end."""
-    return _members(
-        np.concatenate([np.diff(part.offsets) for part in parts]),
-        np.concatenate([part.trajectory for part in parts]),
-        np.concatenate([part.cluster for part in parts]),
-    )
-
-
 def smooth_members(
-    members: Frames, window: int, rules: Rules, parties_of: Callable[[Frames], Frames]
+    members: Frames,
+    window: int,
+    rules: Rules,
+    parties_of: Callable[[Frames], Frames],
+    pool: Executor,
 ) -> Frames:
     """Remove the changes that are undone within `window` ticks.
 
     `parties_of` divides clusters into the parties that are really near each other.
     """
     window = min(window, max(members.n_ticks - 2, 1))  # No longer state has both ends in the data.
-    bridged = _filtered(members, widening_passes(window), rules)
+    run = partial(filtered, min_cluster=rules.min_cluster, pool=pool)
+    bridged = run(members, widening_passes(window))
+    lasting = _lasting_cells(bridged, window, rules)
     # Time spent far apart is no sign of company, so what does not last without it goes. Between
     # stretches that do last, the rounds below bridge it again: that is a bad fix, or an errand.
-    parties = parties_of(bridged)
-    members = _filtered(parties, [Pass(0, window), Pass(window, window)], rules)
+    members, changed = run(parties_of(bridged), [Pass(0, window)]), None
     # Removing one change can bare another: a member whose visit to another cluster was dropped is
     # now missing from its own.
-    lasting = _lasting_cells(bridged, window, rules)
-    members = _without_brief_clusters(members, window, rules, lasting)
     for _ in range(_MOST_ROUNDS):
-        before = members
-        members = _filtered(before, [Pass(window, window)], rules)
-        members = _without_brief_clusters(members, window, rules, lasting)
-        if np.array_equal(cells_of(members), cells_of(before)) and np.array_equal(
-            members.cluster, before.cluster
-        ):
+        before, between = members, run(members, [Pass(window, window)], changed=changed)
+        members = _without_brief_clusters(between, window, rules, lasting)
+        if not len(changed := changes(before, members)):
             break
+        dissolved = np.delete(cells_of(between), match(cells_of(between), cells_of(members))[0])
+        changed = np.sort(np.append(changed, dissolved))
     return members
 
 
-def with_members(frames: Frames, members: Frames) -> tuple[Frames, Array]:
-    """Give the frames these members' clusters; also say which row each was before, or -1.
+def with_members(frames: Frames, members: Frames) -> Frames:
+    """Give the frames these members' clusters.
 
     A member without a position gets a row of NaN, and such a row goes when it is no member.
     """
@@ -69,40 +63,12 @@ def with_members(frames: Frames, members: Frames) -> tuple[Frames, Array]:
     bridged = np.delete(new, match(new, old[has_position])[0])
     places = np.searchsorted(old[has_position], bridged)
     cell = np.insert(old[has_position], places, bridged)
-    source = np.insert(np.flatnonzero(has_position), places, -1)
     cluster = np.full(len(cell), NOISE, np.int32)
     cluster[match(new, cell)[1]] = members.cluster
     offsets = np.searchsorted(cell, np.arange(frames.n_ticks + 1) << 32)
     points = np.insert(frames.points[has_position], places, np.nan, axis=0)
     trajectory = (cell & 0xFFFFFFFF).astype(np.int32)
-    return Frames(offsets, trajectory, points, cluster, frames.geographic), source
-
-
-def cells_of(frames: Frames) -> Array:
-    """Give a number to each row's tick and trajectory, rising with the rows."""
-    return np.asarray(frames.ticks << 32 | frames.trajectory)
-
-
-def _members(per_tick: Array, trajectory: Array, cluster: Array) -> Frames:
-    no_points = np.empty((len(cluster), 0))
-    columns = trajectory.astype(np.int32), no_points, cluster.astype(np.int32)
-    return Frames(offsets_of(per_tick), *columns, geographic=False)
-
-
-def _filtered(members: Frames, passes: list[Pass], rules: Rules) -> Frames:
-    """Filter a stretch of ticks at a time, with a margin: the filter is local in time."""
-    margin = sum(map(sum, passes))
-    length = max(8 * margin, _STRETCH_ROWS * members.n_ticks // max(len(members.cluster), 1))
-    parts = []
-    for start in range(0, members.n_ticks, length):
-        first, stop = max(start - margin, 0), min(start + length, members.n_ticks)
-        part = members.window(first, min(stop + margin, members.n_ticks))
-        tick, trajectory, cluster = filter_company(
-            part.ticks, part.trajectory, part.cluster, part.n_ticks, passes, rules.min_cluster
-        )
-        part = _members(np.bincount(tick, minlength=part.n_ticks), trajectory, cluster)
-        parts.append(part.window(start - first, stop - first))
-    return join_members(parts)
+    return Frames(offsets, trajectory, points, cluster, frames.geographic)
 
 
 def _with_ids(members: Frames, rules: Rules) -> Frames:
