@@ -6,13 +6,16 @@ from html import escape
 
 import xarray as xr
 
-from clustlife_nb.dataset.blocks import between, frames_of
+from clustlife_nb.dataset.blocks import between, censoring_job, frames_of
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import clock_name, tick_of
 from clustlife_nb.reporting.findings import Finding
+from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
+
+_NEIGHBOUR_RULES = "by", "where", "min_contact", "max_relative_speed"
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,12 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         columns = "".join(
-            f'<div style="flex:1 1 22em"><b style="font-size:1.1em">{name}</b>{as_html(each)}</div>'
+            f'<div style="flex:1 1 16em"><b style="font-size:1.1em">{name}</b>{as_html(each)}</div>'
             for name, each in self.sections().items()
         )
         return (
             f'<div style="line-height:1.4"><div>{escape(self.heading)}</div><div style="display:'
-            f'flex;flex-wrap:wrap;gap:.6em 2em;margin-top:.6em">{columns}</div></div>'
+            f'flex;flex-wrap:wrap;gap:.6em 1em;margin-top:.6em">{columns}</div></div>'
         )
 
 
@@ -115,6 +118,12 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
         f"{rules.min_cluster} and min_shared = {rules.min_shared:g}; "
         f"strays are {'' if rules.count_strays else 'not '}counted."
     )
+    used = settings(ds)
+    if neighbours := [f"{name} = {used[name]}" for name in _NEIGHBOUR_RULES if name in used]:
+        heading += (
+            f" The rules for neighbours are {', '.join(neighbours)}. A trajectory counts as"
+            " having no position if a lost fix may have kept it out of a cluster."
+        )
     events = working.events if cluster is None else working.events_of(cluster)
     return Explanation(heading, working.identity(cluster), list(map(working.finding, events)))
 
@@ -130,7 +139,8 @@ def working_at(
             f"Relations hold between two ticks, and {times[0]} is the first. Give a later time."
         )
     pair = between(ds, tick - 1, tick + 1).compute()
-    working = Working(frames_of(pair), names_of(pair), rules_of(pair))
+    frames = frames_of(pair, censoring_job(pair, "Explaining").variables)
+    working = Working(frames, names_of(pair), rules_of(pair))
     if cluster is not None and cluster not in working.clusters:
         raise ValueError(f"There is no cluster {cluster} at {times[tick]} or the tick before.")
     return pair, working

@@ -133,7 +133,7 @@ class Working:
         tried = [self._conditions(relation, cluster, end) for end in ends or [cluster]]
         conditions = max(tried, key=lambda each: sum(condition.holds for condition in each))
         failed = relation.conditions[[condition.holds for condition in conditions].index(False)]
-        verdict = f"{name} needs that {failed.statement}"
+        verdict = f"{name} requires that {failed.statement}"
         return Finding(f"No {name} of cluster {cluster}", conditions, verdict)
 
     def _large(self, cluster: int, looks: int) -> list[int]:
@@ -187,11 +187,9 @@ class Working:
             facts["trajectory"] = f"nobody is in cluster {cluster} at {here} but not at {there}"
         most = max((len(flows[o]) for o in flows if o >= 0 and o != cluster), default=0)
         sizes = ", ".join(f"{len(flows[o])} {went} cluster {o}" for o in large)
-        facts["large flows"] = (
-            f"{counted(len(large), 'large flow')}: {sizes}"
-            if large
-            else f"no large flow: at most {most} {went} any other cluster, < {least} = min_cluster"
-        )
+        few = f"at most {most} {went} any other cluster, < {least} = min_cluster"
+        none = f"no large flow: {few if most else f'nobody {went} another cluster'}"
+        facts["large flows"] = f"{counted(len(large), 'large flow')}: {sizes}" if large else none
         reason = facts["large flows"]
         if cluster in self.flows[-looks]:
             reason = f"cluster {cluster} exists at {there}"

@@ -72,6 +72,16 @@ def test_a_time_that_cannot_be_explained(time, message):
         from_flows([("A", "P", 3)]).clusters.explain(time)
 
 
+def rows_of(working, time):
+    found = Counter()
+    for event in working.events:
+        assert all(condition.holds for condition in working.finding(event).conditions)
+        for members in np.array_split(event.members, event.n_rows):
+            row = event.relation.name, event.cluster, tuple(event.others), tuple(members.tolist())
+            found[time, *row, event.censored] += 1
+    return found
+
+
 def working_of(ds):
     return working_at(ds, 1)[1]
 
@@ -80,12 +90,7 @@ def working_of(ds):
 @given(making.labels(), making.rules)
 def test_the_conditions_hold_for_just_the_events_of_relate(labels, rules):
     ds = cl.from_labels(labels, **rules)
-    working, found = working_of(ds), Counter()
-    for event in working.events:
-        assert all(condition.holds for condition in working.finding(event).conditions)
-        for members in np.array_split(event.members, event.n_rows):
-            row = event.relation.name, event.cluster, tuple(event.others), tuple(members.tolist())
-            found[1, *row, event.censored] += 1
+    found = rows_of(working_of(ds), 1)
     assert found == making.rows(ds.clusters.relate().query("time == 1"))
 
 
@@ -106,7 +111,7 @@ def test_a_failed_condition_is_named_with_its_numbers():
         False,
         "2 large flows: 14 went to cluster 1, 13 went to cluster 2",
     )
-    assert finding.verdict == "JOIN needs that it has just one large flow"
+    assert finding.verdict == "JOIN requires that the cluster has just one large flow"
 
 
 def test_the_table_has_the_papers_sections_and_each_mirror_image_looks_the_other_way():
@@ -114,3 +119,15 @@ def test_the_table_has_the_papers_sections_and_each_mirror_image_looks_the_other
     assert {name: each.mirror for name, each in DEFINITIONS.items()} == oracle.MIRROR
     assert all(DEFINITIONS[each.mirror].looks == -each.looks for each in DEFINITIONS.values())
     assert list(cl.RELATIONS) == oracle.ARRIVING + oracle.LEAVING[::-1]
+
+
+@pytest.mark.parametrize("rule", [{"min_contact": 3}, {"max_relative_speed": 1.5}])
+def test_the_working_agrees_with_relate_under_rules_for_neighbours(rule):
+    random = np.random.default_rng(0)
+    x = random.normal(0, 0.8, (12, 12)) + 6 * random.integers(0, 3, (12, 1))
+    x[random.random(x.shape) < 0.2] = np.nan
+    ds = on_a_line(*x).clusters.detect(2, min_cluster=2, **rule)
+    found = sum((rows_of(working_at(ds, time)[1], time) for time in range(1, 12)), Counter())
+    assert found == making.rows(ds.clusters.relate())
+    assert any(censored for *_, censored in found)
+    assert "{} = {}".format(*next(iter(rule.items()))) in ds.clusters.explain(1).heading

@@ -1,7 +1,7 @@
 """The 14 relations, as section III of *Spatial-Temporal Cluster Relations* defines them.
 
 `DEFINITIONS` has them in the paper's order, each with its conditions in the paper's order. In
-the paper's symbols, "it" is the cluster c_i that undergoes the relation, and "the other" is c_j.
+the paper's symbols, "the cluster" is c_i, which undergoes the relation, and "the other" is c_j.
 A comment marks each place where we depart from the letter; docs/relations.md gives the reasons.
 """
 
@@ -40,16 +40,22 @@ class Condition(NamedTuple):
     holds: Callable[[Case], Array]
 
 
-BEFORE = Condition("it exists at t-1", "before", lambda c: c.before)
-NOT_BEFORE = Condition("it does not exist at t-1", "before", lambda c: ~c.before)
-AFTER = Condition("it exists at t", "after", lambda c: c.after)
-NOT_AFTER = Condition("it does not exist at t", "after", lambda c: ~c.after)
+BEFORE = Condition("the cluster exists at t-1", "before", lambda c: c.before)
+NOT_BEFORE = Condition("the cluster does not exist at t-1", "before", lambda c: ~c.before)
+AFTER = Condition("the cluster exists at t", "after", lambda c: c.after)
+NOT_AFTER = Condition("the cluster does not exist at t", "after", lambda c: ~c.after)
 
-NO_LARGE_FLOW = Condition("it has no large flow", "large flows", lambda c: c.n_large == 0)
-ONE_LARGE_FLOW = Condition("it has just one large flow", "large flows", lambda c: c.n_large == 1)
-LARGE_FLOWS = Condition("it has two or more large flows", "large flows", lambda c: c.n_large >= 2)
+NO_LARGE_FLOW = Condition("the cluster has no large flow", "large flows", lambda c: c.n_large == 0)
+ONE_LARGE_FLOW = Condition(
+    "the cluster has just one large flow", "large flows", lambda c: c.n_large == 1
+)
+LARGE_FLOWS = Condition(
+    "the cluster has two or more large flows", "large flows", lambda c: c.n_large >= 2
+)
 
-LARGE = Condition("it has a large flow with another cluster", "flow", lambda c: c.moved & c.large)
+LARGE = Condition(
+    "the cluster has a large flow with another cluster", "flow", lambda c: c.moved & c.large
+)
 OTHER_BEFORE = Condition("the other exists at t-1", "other before", lambda c: c.other_before)
 OTHER_NOT_BEFORE = Condition(
     "the other does not exist at t-1", "other before", lambda c: ~c.other_before
@@ -59,24 +65,24 @@ OTHER_NOT_AFTER = Condition(
     "the other does not exist at t", "other after", lambda c: ~c.other_after
 )
 
-MOVED = Condition("a trajectory is in it at just one of the ticks", "trajectory", lambda c: c.moved)
+MOVED = Condition("a trajectory is a member at just one tick", "trajectory", lambda c: c.moved)
 # The paper asks this of free trajectories alone, but its Figure 8(c) asks it of all.
 NOT_GROUP_OR_DISPERSE = Condition(
-    "it continues, or has a large flow",
+    "the cluster continues, or has a large flow",
     "birth or death",
     lambda c: (c.before & c.after) | (c.n_large >= 1),
 )
 NOT_LARGE = Condition("the trajectory is in no large flow", "flow", lambda c: ~c.large)
-# "It continues" is ours: such a cluster has no MERGE or SPLIT for the trajectory to be part of.
+# "Continues" is ours: such a cluster has no MERGE or SPLIT for the trajectory to be part of.
 NOT_MERGE_OR_SPLIT = Condition(
-    "the trajectory is free, or it continues, or it has at most one large flow",
+    "the trajectory is free, or the cluster continues, or has at most one large flow",
     "merge or split",
     lambda c: ~c.clustered | (c.before & c.after) | (c.n_large <= 1),
 )
 
 # Which flows an event lists, beside LARGE.
 ALL = MOVED
-NONE = Condition("the flow is its own", "trajectory", lambda c: ~c.moved)
+NONE = Condition("the flow is the cluster's own", "trajectory", lambda c: ~c.moved)
 CLUSTERED = Condition("the flow is with a cluster", "flow", lambda c: c.clustered)
 
 
