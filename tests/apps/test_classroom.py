@@ -1,24 +1,40 @@
 import re
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 
 import clustlife_nb as cl
 from clustlife_nb.apps import classroom
-from clustlife_nb.apps.classroom.examples import _FIGURE_7, _FIGURE_8
-from clustlife_nb.apps.classroom.outcomes import outcomes
-from clustlife_nb.apps.classroom.practice import ANSWERS, ask
+from clustlife_nb.apps.classroom.content import (
+    ANSWERS,
+    FIGURE_7,
+    FIGURE_8,
+    picture,
+    questions,
+    worked,
+)
+from clustlife_nb.apps.classroom.outcomes import outcome_map, outcomes
+from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.reporting.explain import as_html
+from clustlife_nb.viz.figures import as_figure
 
 # A button only logs what its callback raises, so each test looks at what was drawn.
 
 
 def held(html):
-    return set(re.findall(r"([A-Z_]+) of cluster", html))
+    return set(re.findall(r"(?:<b>|× )([A-Z_]+) of cluster", html))
+
+
+def detected(flows, **thresholds):
+    scene = cl.datasets.transition(flows)
+    return scene.clusters.detect(scene.suggested_eps, **thresholds)
 
 
 def relations_in(flows, **thresholds):
-    scene = cl.datasets.transition(flows)
-    return set(scene.clusters.detect(scene.suggested_eps, **thresholds).clusters.relate().relation)
+    return set(detected(flows, **thresholds).clusters.relate().relation)
 
 
 def test_c_leave_tips_into_split():
@@ -56,18 +72,42 @@ def test_the_buttons_of_figure_8_give_the_bundled_scenes():
         lesson.cases[f"Figure 8({part})"].click()
         scene = cl.datasets.load(f"figure8{part}")
         explained = scene.clusters.detect(scene.suggested_eps).clusters.explain(1)
-        assert lesson.conditions.value == explained._repr_html_()
+        for finding in explained.identity + explained.relations:
+            assert as_html([finding]) in lesson.conditions.value
 
 
-@pytest.mark.parametrize("example", [_FIGURE_7, _FIGURE_8])
+@pytest.mark.parametrize("example", [FIGURE_7, FIGURE_8])
 @pytest.mark.parametrize("thresholds", [{}, {"min_cluster": 4, "count_strays": True}])
-def test_the_map_agrees_with_each_scene_laid_out_on_its_own(example, thresholds):
-    most = example.most(16)
-    found = outcomes(lambda x, y: example.flows(16, x, y), most, **thresholds)
-    retold = {"START", "END", "JOIN", "DETACH"}
-    for x, y in np.random.default_rng(0).integers(np.add(most, 1), size=(15, 2)).tolist():
-        alone = relations_in(example.flows(16, x, y), **thresholds)
-        assert set(found.query("x == @x and y == @y").relation) == (alone - retold or alone)
+def test_the_map_and_the_scene_agree_with_what_detect_finds(example, thresholds):
+    rules = Rules(**thresholds)
+    found = outcomes(example, 16, rules)
+    for x, y in np.random.default_rng(0).integers(found.shape[:2], size=(15, 2)).tolist():
+        flows = example.flows(16, x, y)
+        ds = detected(flows, **thresholds)
+        assert (worked(flows, rules).ids == ds["cluster"]).all()
+        holds = set(ds.clusters.relate()["relation"])
+        assert found[x, y].tolist() == [name in holds for name in example.outcomes]
+
+
+def test_the_map_of_figure_8_shows_group_turn_into_detach():
+    group, detach = outcomes(FIGURE_8, 20, Rules())[1:5, 3, :2].T.tolist()
+    assert (group, detach) == ([True, True, False, False], [False, False, True, True])
+    assert {"GROUP", "DETACH"} < {dots.relation for dots in outcome_map(FIGURE_8, 20, Rules()).dots}
+
+
+def test_each_area_of_the_map_is_drawn_in_its_own_colour():
+    sheet = outcome_map(FIGURE_8, 20, Rules())
+    drawn = as_figure(sheet).axes[0].collections[0].get_facecolor()
+    assert list(map(to_hex, drawn)) == [to_hex(area.fill) for area in sheet.areas]
+
+
+@pytest.mark.parametrize("example", [FIGURE_7, FIGURE_8])
+def test_each_scene_stays_on_its_sheet(example):
+    most = example.most(40)
+    for sizes in (0, 0), (1, most[1]), (most[0], 0), most, (7, most[1]):
+        sheet = picture(worked(example.flows(40, *sizes), Rules(8)))
+        places = np.vstack([*(dots.places for dots in sheet.dots), [t[:2] for t in sheet.texts]])
+        assert ((places > 0) & (places < [sheet.width, sheet.height])).all()
 
 
 def test_the_tour_shows_each_relation_holding():
@@ -77,13 +117,24 @@ def test_the_tour_shows_each_relation_holding():
         assert relation in held(lesson.text.value)
 
 
-def test_each_question_has_one_answer_and_every_answer_comes_up():
-    rng = np.random.default_rng(0)
-    questions = [ask(rng) for _ in range(70)]
-    for scene, cluster, relation in questions:
-        story = scene.clusters.detect(scene.suggested_eps).clusters.lifecycle(cluster)
-        assert set(story.relation) - {"START", "END"} == {relation}
-    assert {question.relation for question in questions} == set(ANSWERS)
+@pytest.mark.parametrize("seed", range(3))
+def test_each_question_has_one_answer_and_each_round_has_every_answer(seed):
+    asked = list(islice(questions(np.random.default_rng(seed)), 2 * len(ANSWERS)))
+    for question in asked:
+        ds = cl.from_labels(pd.DataFrame(question.working.ids))
+        story = ds.clusters.lifecycle(question.event.cluster)
+        assert set(story.relation) - {"START", "END"} == {question.relation}
+    for first in 0, len(ANSWERS):
+        assert {each.relation for each in asked[first : first + len(ANSWERS)]} == set(ANSWERS)
+
+
+def test_each_wrong_answer_is_told_what_it_fails():
+    for question in islice(questions(np.random.default_rng(0)), len(ANSWERS)):
+        for wrong in set(ANSWERS) - {question.relation}:
+            _, (failed, right) = question.marking(wrong)
+            assert not all(condition.holds for condition in failed.conditions)
+            assert failed.verdict.startswith(f"{wrong} requires that")
+            assert all(condition.holds for condition in right.conditions)
 
 
 def test_the_quiz_scores_only_the_first_answer():
@@ -101,11 +152,21 @@ def test_the_quiz_scores_only_the_first_answer():
 
 def test_the_answers_to_the_notebooks_exercises():
     def seven(n, x, y, **thresholds):
-        return relations_in(_FIGURE_7.flows(n, x, y), **thresholds)
+        return relations_in(FIGURE_7.flows(n, x, y), **thresholds)
 
     assert ["SPLIT" in seven(40, x, 2) for x in (7, 8)] == [False, True]
     assert ["SPLIT" in seven(40, x, 2, count_strays=True) for x in (6, 7)] == [False, True]
     assert ["C_LEAVE" in seven(n, 3, 0) for n in (14, 15)] == [False, True]
-    assert ["GROUP" in relations_in(_FIGURE_8.flows(20, x, 3)) for x in (2, 3)] == [True, False]
-    assert "C_LEAVE" in relations_in(_FIGURE_8.flows(20, 16, 3))
+    assert ["GROUP" in relations_in(FIGURE_8.flows(20, x, 3)) for x in (2, 3)] == [True, False]
+    assert "C_LEAVE" in relations_in(FIGURE_8.flows(20, 16, 3))
     assert "MERGE" in relations_in([("A", "A", 16), ("A", "B", 4), ("B", "B", 15)])
+
+
+@pytest.mark.parametrize(
+    ("lesson", "n_pictures"), [("figure7", 2), ("figure8", 2), ("tour", 1), ("quiz", 1)]
+)
+def test_without_widgets_a_lesson_shows_its_pictures(lesson, n_pictures):
+    shown = getattr(classroom, lesson)()._repr_mimebundle_()
+    assert shown["text/html"].count('<img src="data:image/svg+xml;base64,') == n_pictures
+    assert "VBox" not in shown["text/plain"]
+    assert "application/vnd.jupyter.widget-view+json" in shown

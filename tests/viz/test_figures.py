@@ -4,7 +4,6 @@ from itertools import combinations
 
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.patches import FancyArrow, Polygon
 from sklearn.cluster import KMeans
 
 import clustlife_nb as cl
@@ -30,11 +29,10 @@ def test_the_figures_tell_the_papers_story():
 
 def test_a_scene_has_its_members_outlines_arrows_and_caption():
     figure = figures.scene("figure8a")
-    axes = figure.axes[0]
-    shapes = [type(patch) for patch in axes.patches]
-    assert shapes.count(Polygon) == 3
-    assert shapes.count(FancyArrow) == 2 + 3  # Two large flows, and three free trajectories.
-    assert [len(dots.get_offsets()) for dots in axes.collections[:2]] == [23, 23]
+    areas, dots = figure.axes[0].collections
+    # Three outlines, two large flows with their badges, and the arrows of three free trajectories.
+    assert len(areas.get_paths()) == 3 + 2 * 2 + 3
+    assert len(dots.get_offsets()) == 2 * 23 + 2  # Each caption has one too.
     assert {"20", "16", "4", "7", "c₀  C_LEAVE", "c₁  START, DETACH, 3 × T_ENTER"} < {
         *texts(figure)
     }
@@ -45,7 +43,7 @@ def test_a_scene_has_its_members_outlines_arrows_and_caption():
     [
         ({"min_shared": 0.85}, "SPLIT"),
         ({"min_cluster": 5}, "8 × T_LEAVE"),
-        ({"min_cluster": 5, "min_shared": 0.9, "count_strays": True}, "8 × T_LEAVE"),
+        ({"min_cluster": 5, "min_shared": 0.9, "count_strays": True}, "8 × T_LEAVE, JOIN, DETACH"),
         ({"eps": 50}, "No relation holds"),
         ({"eps": 0.1}, "No relation holds"),
         ({"estimator": KMeans(1)}, "No relation holds"),
@@ -95,3 +93,9 @@ def test_bad_input_names_the_remedy(tmp_path):
         figures.save(figures.scene("end"), tmp_path / "end.doc")
     with pytest.raises(ValueError, match="two ticks"):
         figures.scene(cl.datasets.simulate(10, 5))
+
+
+def test_the_heading_shows_that_counting_strays_ends_a_cluster():
+    crumbling = cl.datasets.transition([("A", "A", 6), ("A", None, 4)])
+    assert texts(figures.scene(crumbling))[0] == "4 × T_LEAVE"
+    assert texts(figures.scene(crumbling, count_strays=True))[0] == "4 × T_LEAVE, JOIN, DETACH"

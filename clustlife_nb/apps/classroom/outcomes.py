@@ -1,87 +1,95 @@
 """A map of which relations hold for which sizes."""
 
-from collections.abc import Callable
-from itertools import product
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
-import pandas as pd
-from matplotlib.colors import to_rgba
-from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
 
-from clustlife_nb.core.frames import NOISE
+from clustlife_nb.apps.classroom.content import FONT, HEIGHT, WIDTH, Example, labels_of
+from clustlife_nb.core.frames import Frames, from_grid
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.identity import Rules, lasting_ids
+from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.datasets.layout import Flow
-from clustlife_nb.tables.events import relate
-from clustlife_nb.tracking.labels import from_labels
-from clustlife_nb.viz import theme
-from clustlife_nb.viz.figures_drawing import RETOLD
+from clustlife_nb.viz.shapes.palette import INK, MARKS
+from clustlife_nb.viz.shapes.sheet import LETTER, Area, Sheet, tint
 
-# The first of these that holds tints a cell.
-_TINTS = {"SPLIT": 0.3, "DISPERSE": 0.5, "C_LEAVE": 0.3, "GROUP": 0.2, "T_LEAVE": 0.1}
+_LEFT, _TOP, _RIGHT, _BOTTOM = 34, 72, WIDTH - 8, HEIGHT - 40  # The grid's edges, in pixels.
+_TINTS = {"SPLIT": 0.3, "DISPERSE": 0.5, "C_LEAVE": 0.25, "GROUP": 0.4, "DETACH": 0.15}
 
 
-def outcomes(
-    flows_for: Callable[[int, int], list[Flow]], most: tuple[int, int], **thresholds: Any
-) -> pd.DataFrame:
-    """A row for each relation that holds in the scene `flows_for(x, y)`, for x and y up to `most`.
-
-    All the scenes go through `relate` at once, each with trajectories and clusters of its own.
-    """
-    cells = np.array(list(product(range(most[0] + 1), range(most[1] + 1))))
-    rows = [
-        (cell, *(NOISE if name is None else f"{name}{cell}" for name in names), count)
-        for cell, (x, y) in enumerate(cells.tolist())
-        for *names, count in flows_for(x, y)
-    ]
-    flows = pd.DataFrame(rows, columns=["cell", 0, 1, "count"])
-    labels = flows.loc[flows.index.repeat(flows["count"])].reset_index(drop=True)
-    events = relate(from_labels(labels[[0, 1]], **thresholds))
-    x, y = cells[labels["cell"].to_numpy()[[members[0] for members in events["members"]]]].T
-    found = pd.DataFrame({"x": x, "y": y, "relation": events["relation"]}).drop_duplicates()
-    retold = found["relation"].isin(RETOLD)
-    return found[~retold | retold.groupby([found["x"], found["y"]]).transform("all")]
+def outcomes(example: Example, n_members: int, rules: Rules) -> Array:
+    """Tell on (x, y, relation) which of an example's outcomes hold, for each pair of sizes."""
+    most = example.most(n_members)
+    scenes = (example.flows(n_members, *sizes) for sizes in np.ndindex(most[0] + 1, most[1] + 1))
+    frames, scene_of = _all_at_once(tuple(map(tuple, scenes)))
+    frames = replace(frames, cluster=lasting_ids(frames, rules)[0])
+    snapshots = find_snapshots(frames)
+    events = find_events(frames, snapshots, rules)
+    first_member = frames.trajectory[snapshots.rows[snapshots.offsets[events.snapshot]]]
+    holds = np.zeros((most[0] + 1, most[1] + 1, len(RELATIONS)), bool)
+    holds.reshape(-1, len(RELATIONS))[scene_of[first_member], events.relation] = True
+    return holds[..., [RELATIONS.index(name) for name in example.outcomes]]
 
 
-def draw_outcomes(
-    found: pd.DataFrame, most: tuple[int, int], labels: tuple[str, str], here: tuple[int, int]
-) -> Figure:
-    """The outcomes as marks on a grid, with a frame round the cell `here`."""
-    found = found[~found["relation"].isin(["START", "END"])].sort_values("relation")
-    figure = Figure((4.4, 4), facecolor="white")
-    axes = figure.add_axes((0.13, 0.12, 0.85, 0.72), xlabel=labels[0], ylabel=labels[1])
-    tints = np.zeros((most[1] + 1, most[0] + 1, 4))
-    for relation, strength in reversed(_TINTS.items()):
-        cells = found[found["relation"] == relation]
-        tints[cells["y"], cells["x"]] = to_rgba(theme.MARKS[relation].colour, strength)
-    axes.imshow(tints, origin="lower", aspect="auto", interpolation="none")
+@lru_cache(4)
+def _all_at_once(scenes: tuple[tuple[Flow, ...], ...]) -> tuple[Frames, Array]:
+    """Put scenes in the same two ticks, each with trajectories and clusters of its own."""
+    each = [labels_of(list(flows)) for flows in scenes]
+    labels, scene_of = np.vstack(each), np.repeat(range(len(each)), list(map(len, each)))
+    labels = np.where(labels < 0, labels, labels + (labels.max() + 1) * scene_of[:, None])
+    return from_grid([], labels, False), scene_of
+
+
+def outcome_map(example: Example, n_members: int, rules: Rules) -> Sheet:
+    """Give the outcomes as marks on a grid, whose cells are tinted by the first of them."""
+    holds, sheet = outcomes(example, n_members, rules), Sheet(WIDTH, FONT, HEIGHT)
+    sheet.write(8, sheet.line, example.title, 1.15, style="bold")
+    cell = _cell(example, n_members)
+    middles = np.moveaxis(np.indices(holds.shape[:2]) + 0.5, 0, -1) * cell + [_LEFT, _BOTTOM]
+
+    sheet.box(_LEFT, _TOP, _RIGHT, _BOTTOM, "#F4F4F4")
+    first = np.where(holds.any(axis=2), holds.argmax(axis=2), -1)
+    for place, name in enumerate(example.outcomes):
+        colour = tint(MARKS[name].colour, _TINTS.get(name, 0.08))
+        # A box for each run of cells along a row, which reaches just under the row above.
+        y, x = np.nonzero(np.diff(place == first.T, prepend=False, append=False))
+        for left, right, bottom in zip(x[::2], x[1::2], _BOTTOM + y[::2] * cell[1], strict=True):
+            edges = _LEFT + left * cell[0], _LEFT + right * cell[0]
+            sheet.box(edges[0], bottom + cell[1] - 0.3, edges[1], bottom, colour)
 
     # The marks of one cell stand above each other, or beside each other if it is wide.
-    by_cell = found.groupby(["x", "y"])["relation"]
-    n_marks = by_cell.transform("size")
-    shift = 0.9 * ((by_cell.cumcount() + 0.5) / n_marks - 0.5)
-    cell = np.array([0.85 * 4.4, 0.72 * 4]) * 72 / np.add(most, 1)  # In points.
-    along = "x" if cell[0] > cell[1] else "y"
-    found = found.assign(**{along: found[along] + shift})
-    found["area"] = (0.8 * np.minimum(min(0.75 * cell.min(), 9), cell.max() / n_marks)) ** 2
-    for relation, cells in found.groupby("relation"):
-        mark = theme.MARKS[relation]
-        style = {"c": mark.colour, "marker": mark.matplotlib, "linewidths": 0, "label": relation}
-        axes.scatter(cells["x"], cells["y"], cells["area"], **style)
-    corner = here[0] - 0.5, here[1] - 0.5
-    axes.add_artist(Rectangle(corner, 1, 1, fill=False, color=theme.INK, lw=2, clip_on=False))
+    n_marks, along = holds.sum(axis=2, keepdims=True).clip(1), int(-cell[1] > cell[0])
+    shifts = 0.85 * abs(cell[along]) * ((holds.cumsum(axis=2) - 0.5) / n_marks - 0.5)
+    size = min(9, 0.72 * abs(cell).min(), 0.8 * abs(cell).max() / n_marks.max())
+    left = 8.0
+    for place in np.flatnonzero(holds.any(axis=(0, 1))).tolist():
+        name, where = example.outcomes[place], holds[..., place]
+        places = middles[where]
+        places[:, along] += shifts[..., place][where]
+        sheet.marks(places, name, size)
+        sheet.marks(np.array([[left + 4, 2.1 * sheet.line]]), name, 8)
+        sheet.write(left + 11, 2.1 * sheet.line, name, 0.8)
+        left += 20 + 0.8 * FONT * LETTER * len(name)
 
-    axes.set(xlim=(-0.5, most[0] + 0.5), ylim=(-0.5, most[1] + 0.5))
-    for axis in axes.xaxis, axes.yaxis:
-        axis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        axis.set_ticks(np.arange(0.5, axis.get_view_interval()[1]), minor=True)
-    axes.grid(which="minor", color="white", linewidth=0.8)
-    axes.tick_params(which="minor", length=0)
-    figure.text(0.13, 0.95, "Which relations hold", weight="bold", size=11, color=theme.INK)
-    if len(found):
-        spacing = {"handletextpad": 0, "columnspacing": 0.6, "borderaxespad": 0, "borderpad": 0.2}
-        legend = axes.legend(ncols=5, loc=(-0.03, 1.01), frameon=False, fontsize=8, **spacing)
-        for handle in legend.legend_handles:
-            handle.set(sizes=[45])  # type: ignore[union-attr]
-    return figure
+    for axis, n in enumerate(holds.shape[:2]):
+        for tick in range(0, n, 1 if n < 12 else 2 if n < 22 else 5):
+            if axis:
+                sheet.write(_LEFT - 5, middles[0, tick, 1], str(tick), 0.85, align="right")
+            else:
+                sheet.write(middles[tick, 0, 0], _BOTTOM + 10, str(tick), 0.85, align="center")
+    sheet.note((_LEFT + _RIGHT) / 2, HEIGHT - 12, example.labels[0])
+    sheet.note(8, _TOP - 11, example.labels[1], "left")
+    return sheet
+
+
+def cursor(example: Example, n_members: int, x: int, y: int) -> Area:
+    """Give a frame round one cell of the map."""
+    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) + np.array([x, y])
+    return Area(corners * _cell(example, n_members) + [_LEFT, _BOTTOM], "white", INK, 2.5)
+
+
+def _cell(example: Example, n_members: int) -> Array:
+    return np.asarray([_RIGHT - _LEFT, _TOP - _BOTTOM] / np.add(example.most(n_members), 1))

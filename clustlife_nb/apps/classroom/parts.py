@@ -1,34 +1,72 @@
-"""What the lessons share."""
+"""What the notebook's lessons share. Each fits a cell that is 600 pixels wide and high."""
 
-from typing import Any
+from base64 import b64encode
+from collections.abc import Iterable
 
 import ipywidgets as widgets
 
-from clustlife_nb.reporting.explain import explain
-from clustlife_nb.tracking.detect import detect
+from clustlife_nb.apps.classroom.content import HEIGHT, WIDTH
+from clustlife_nb.reporting.explain import as_html
+from clustlife_nb.reporting.findings import Finding
+from clustlife_nb.viz.figures import as_figure, as_svg
+from clustlife_nb.viz.shapes.sheet import Sheet
 
 
 class Lesson:
     """Shows its `view` when it is the last thing in a cell."""
 
-    view: Any
+    view: widgets.Box
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return self.view._repr_mimebundle_(**options)
+    def __repr__(self) -> str:
+        """Say where a lesson belongs."""
+        return "A lesson with controls. Make it the last line of a notebook cell."
 
-
-def picture() -> Any:
-    """A place for a figure, of a fixed size so that nothing jumps when the figure changes."""
-    layout = {"width": "440px", "height": "400px", "object_fit": "contain", "margin": "4px 8px"}
-    return widgets.Image(format="svg+xml", layout=layout | {"object_position": "top"})
-
-
-def row(*children: Any) -> Any:
-    """Widgets side by side, or below each other in a narrow window."""
-    return widgets.HBox(children, layout={"flex_flow": "row wrap", "align_items": "flex-start"})
+    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
+        # An export, or a viewer without a kernel, takes the HTML: the lesson as it begins.
+        still = {"text/plain": repr(self), "text/html": _still(self.view)}
+        return {**self.view._repr_mimebundle_(**options), **still}
 
 
-def conditions(scene: Any, cluster: int | None = None, **thresholds: Any) -> str:
-    """The working for a scene of two ticks, as HTML."""
-    ds = detect(scene, scene.attrs["suggested_eps"], **thresholds)
-    return explain(ds, 1, cluster)._repr_html_()
+def _still(widget: widgets.Widget) -> str:
+    """Give a widget's pictures and texts, without its controls."""
+    if isinstance(widget, widgets.Image):
+        source = f"data:image/svg+xml;base64,{b64encode(widget.value).decode()}"
+        return f'<img src="{source}" alt="A picture of the lesson" width="{WIDTH}">'
+    if isinstance(widget, widgets.HTML):
+        return str(widget.value)
+    return "".join(map(_still, getattr(widget, "children", ())))
+
+
+def frame() -> widgets.Image:
+    """Make a place for a picture, which shrinks with the window."""
+    layout = {
+        "width": "100%",
+        "max_width": f"{WIDTH}px",
+        "max_height": f"{HEIGHT}px",
+        "margin": "0",
+    }
+    return widgets.Image(format="svg+xml", layout=layout)
+
+
+def drawn(sheet: Sheet) -> bytes:
+    """Draw a sheet for a `frame`."""
+    return as_svg(as_figure(sheet))
+
+
+def halves(*children: widgets.Widget) -> widgets.GridBox:
+    """Put widgets in two equal columns."""
+    layout = {"grid_template_columns": "repeat(2, minmax(0, 1fr))", "grid_gap": "0 12px"}
+    return widgets.GridBox(
+        children, layout=layout | {"max_width": "900px", "align_items": "flex-start"}
+    )
+
+
+def row(*children: widgets.Widget) -> widgets.HBox:
+    """Put widgets side by side, on as many lines as they need."""
+    return widgets.HBox(children, layout={"flex_flow": "row wrap", "max_width": "900px"})
+
+
+def columns(*lists: Iterable[Finding]) -> str:
+    """Give lists of findings as HTML, side by side."""
+    cells = "".join(f'<div style="flex:1 1 0">{as_html(each)}</div>' for each in lists)
+    return f'<div style="display:flex;gap:12px;line-height:1.3;max-width:900px">{cells}</div>'

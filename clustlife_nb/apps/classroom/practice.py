@@ -1,28 +1,29 @@
 """A tour of the 14 relations, and a quiz on them."""
 
-from typing import Any, NamedTuple
+from html import escape
 
 import ipywidgets as widgets
 import numpy as np
-import xarray as xr
 
-from clustlife_nb.apps.classroom.parts import Lesson, conditions, picture, row
+from clustlife_nb.apps.classroom.content import ANSWERS, picture, questions, stop
+from clustlife_nb.apps.classroom.parts import Lesson, columns, drawn, frame, halves, row
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.datasets import load, transition
-from clustlife_nb.datasets.scenes import SCENES
-from clustlife_nb.tables.events import relate
-from clustlife_nb.tracking.detect import detect
-from clustlife_nb.viz import figures
-from clustlife_nb.viz.figures_drawing import cluster_name
-
-# START and END go with every birth and death, so they would be too easy an answer.
-ANSWERS = figures.PLATE[2:]
-_BESIDE_PICTURE = {"flex": "1 1 320px", "max_width": "520px"}
 
 
 def tour() -> "Tour":
-    """The 14 relations one by one, each with its scene and its conditions.
+    """Teach the 14 relations one by one, each with its scene and its conditions.
 
+    Returns
+    -------
+    Tour
+        A lesson, which shows itself as the last line of a notebook cell.
+
+    See Also
+    --------
+    clustlife_nb.figures.relations : All 14 on one plate.
+
+    Examples
+    --------
     >>> lesson = cl.classroom.tour()
     >>> lesson.relation.value = "MERGE"
     >>> "mirror image in time is SPLIT" in lesson.text.value
@@ -32,8 +33,24 @@ def tour() -> "Tour":
 
 
 def quiz(seed: int | None = None) -> "Quiz":
-    """Name the relation in a random scene. With one `seed`, a class gets the same questions.
+    """Ask for the relation in random scenes. Each answer comes once in twelve questions.
 
+    Parameters
+    ----------
+    seed : int, optional
+        With one seed, a class gets the same questions.
+
+    Returns
+    -------
+    Quiz
+        A lesson, which shows itself as the last line of a notebook cell.
+
+    See Also
+    --------
+    tour : The relations to learn first.
+
+    Examples
+    --------
     >>> lesson = cl.classroom.quiz(seed=1)
     >>> lesson.answers[lesson.question.relation].click()
     >>> lesson.score.value
@@ -43,93 +60,66 @@ def quiz(seed: int | None = None) -> "Quiz":
 
 
 class Tour(Lesson):
+    """A button for each relation, over its scene and its conditions."""
+
     def __init__(self) -> None:
-        self.relation = widgets.ToggleButtons(options=figures.PLATE, style={"button_width": "92px"})
-        self.scene, self.text = picture(), widgets.HTML(layout=_BESIDE_PICTURE)
-        self.view = widgets.VBox([self.relation, row(self.scene, self.text)])
+        self.relation = widgets.ToggleButtons(
+            options=list(DEFINITIONS), style={"button_width": "auto"}
+        )
+        self.scene, self.text = frame(), widgets.HTML()
+        self.view = widgets.VBox([self.relation, halves(self.scene, self.text)])
         self.relation.observe(self._draw, "value")
         self._draw()
 
-    def _draw(self, _change: Any = None) -> None:
-        relation = self.relation.value
-        scene = load(relation.lower())
-        events = _events(scene)
-        cluster = events["cluster"][events["relation"] == relation].iloc[0]
-        mirror = DEFINITIONS[relation].mirror
-        self.scene.value = figures.as_svg(figures.scene(scene, title=relation))
-        self.text.value = (
-            f"<h3 style='margin:.3em 0'>{scene.attrs['title']}</h3>"
-            f"<p>Look at {cluster_name(cluster)}. The relation's mirror image in time is {mirror}."
-            f"</p>{conditions(scene, cluster)}"
-        )
-
-
-class Question(NamedTuple):
-    scene: xr.Dataset
-    cluster: int
-    relation: str
-
-
-def ask(rng: np.random.Generator) -> Question:
-    """A relation's scene with other sizes, which may well make it another's: `relate` decides."""
-    while True:
-        wanted = rng.choice(ANSWERS)
-        flows = [
-            (before, after, int(np.ceil(count * rng.uniform(0.5, 1.4))))
-            for before, after, count in SCENES[wanted.lower()].flows
-        ]
-        scene = transition(flows)
-        events = _events(scene)
-        events = events[events["relation"].isin(ANSWERS)].drop_duplicates(["cluster", "relation"])
-        clear = events.drop_duplicates("cluster", keep=False)
-        if len(clear):
-            event = clear.iloc[int(np.argmax(clear["relation"] == wanted))]
-            return Question(scene, int(event["cluster"]), event["relation"])
+    def _draw(self, _change: object = None) -> None:
+        working, heading, text, findings = stop(self.relation.value)
+        self.scene.value = drawn(picture(working))
+        self.text.value = _headed(heading, text) + columns(findings)
 
 
 class Quiz(Lesson):
+    """A scene, a button for each answer, and the verdict."""
+
     def __init__(self, rng: np.random.Generator) -> None:
-        self._rng, self._right, self._asked = rng, 0, 0
+        self._questions, self._right, self._asked = questions(rng), 0, 0
         self.answers = {
-            name: widgets.Button(description=name, layout={"width": "100px"}) for name in ANSWERS
+            name: widgets.Button(description=name, layout={"width": "auto"}) for name in ANSWERS
         }
         self.next = widgets.Button(description="Next scene", button_style="primary")
-        self.scene, self.score = picture(), widgets.Label()
+        self.scene, self.score = frame(), widgets.Label()
         self.prompt, self.verdict = widgets.HTML(), widgets.HTML()
-        choices = widgets.GridBox(
-            list(self.answers.values()), layout={"grid_template_columns": "repeat(4, 104px)"}
-        )
-        side = [self.prompt, choices, row(self.next, self.score), self.verdict]
-        self.view = row(self.scene, widgets.VBox(side, layout=_BESIDE_PICTURE))
+        choices = halves(*self.answers.values())
+        side = widgets.VBox([self.prompt, choices, row(self.next, self.score)])
+        self.view = widgets.VBox([halves(self.scene, side), self.verdict])
         for button in self.answers.values():
             button.on_click(self._mark)
         self.next.on_click(self._pose)
         self._pose()
 
-    def _pose(self, _button: Any = None) -> None:
-        self.question, self._open = ask(self._rng), True
-        self.scene.value = figures.as_svg(figures.scene(self.question.scene, answer=False))
-        self.prompt.value = (
-            f"<h3 style='margin:.3em 0'>Which relation holds for "
-            f"{cluster_name(self.question.cluster)}?</h3>START and END aside, there is just one."
-        )
+    def _pose(self, _button: object = None) -> None:
+        self.question, self._open = next(self._questions), True
+        self.scene.value = drawn(picture(self.question.working, answer=False))
+        self.prompt.value = _headed(self.question.prompt, "START and END aside, there is just one.")
         self.verdict.value = ""
         for button in self.answers.values():
             button.button_style = button.icon = ""
 
-    def _mark(self, chosen: Any) -> None:
+    def _mark(self, chosen: widgets.Button) -> None:
         if not self._open:
             return
-        scene, cluster, relation = self.question
-        right = chosen.description == relation
-        self._open, self._right, self._asked = False, self._right + right, self._asked + 1
+        right = self.answers[self.question.relation]
+        self._open, self._asked = False, self._asked + 1
+        self._right += chosen is right
         chosen.button_style, chosen.icon = "danger", "times"
-        self.answers[relation].button_style, self.answers[relation].icon = "success", "check"
+        right.button_style, right.icon = "success", "check"
         self.score.value = f"Score: {self._right} of {self._asked}"
-        opening = "Right:" if right else f"Not {chosen.description}:"
-        self.verdict.value = f"<b>{opening} it is {relation}.</b>{conditions(scene, cluster)}"
-        self.scene.value = figures.as_svg(figures.scene(scene))
+        verdict, findings = self.question.marking(chosen.description)
+        self.verdict.value = f"<b>{verdict}</b>{columns(*([finding] for finding in findings))}"
+        self.scene.value = drawn(picture(self.question.working))
 
 
-def _events(scene: xr.Dataset) -> Any:
-    return relate(detect(scene, scene.attrs["suggested_eps"]))
+def _headed(heading: str, text: str) -> str:
+    return (
+        f'<div style="line-height:1.3;margin:.4em 0"><b style="font-size:1.15em">{escape(heading)}'
+        f"</b><br>{escape(text)}</div>"
+    )

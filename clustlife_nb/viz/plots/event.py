@@ -49,7 +49,7 @@ def event(
 
     See Also
     --------
-    map : A map of any tick.
+    transition : The same two ticks as a diagram of the flows.
     explain : Why the event is what it is.
 
     Examples

@@ -1,0 +1,83 @@
+"""Draw a sheet of shapes with HoloViews."""
+
+from functools import partial
+from typing import Any
+
+import holoviews as hv
+import pandas as pd
+from holoviews.plotting.mpl import LabelsPlot
+
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.parts import hover
+from clustlife_nb.viz.shapes.palette import MARKS
+from clustlife_nb.viz.shapes.sheet import NO_TIP, Dots, Sheet, Text, Tip
+
+_POINTS = 0.72  # In a pixel.
+_DIMS = ["across", "up"]
+_LOOK = ["fill", "edge", "line_width"]
+
+
+def layers(sheet: Sheet) -> hv.Overlay:
+    """Give a sheet's shapes as an Overlay, whose y runs from `-sheet.height` up to 0."""
+    kinds = dict.fromkeys(dots.relation for dots in sheet.dots)
+    dots = [_dots([each for each in sheet.dots if each.relation == kind], kind) for kind in kinds]
+    return hv.Overlay([_areas(sheet), *dots, _texts(sheet.texts)])
+
+
+def limits(sheet: Sheet) -> dict[str, Any]:
+    """Give the options that make a sheet fill its frame."""
+    return {"xlim": (0, sheet.width), "ylim": (-sheet.height, 0), "xaxis": None, "yaxis": None}
+
+
+def _areas(sheet: Sheet) -> hv.Element:
+    polygons = [
+        {"across": corners[:, 0], "up": -corners[:, 1], **tip._asdict()}
+        | {"fill": fill, "edge": edge, "line_width": float(line_width)}
+        for corners, fill, edge, line_width, tip in sheet.areas
+    ]
+    width = hv.dim("line_width")
+    return theme.styled(
+        hv.Polygons(polygons, _DIMS, [*_LOOK, *Tip._fields]),
+        {"line_color": "edge", "line_width": width, **hover(*Tip._fields)},
+        {"edgecolor": "edge", "linewidth": width * _POINTS},
+        color="fill",
+    )
+
+
+def _dots(alike: list[Dots], relation: str) -> hv.Element:
+    rows = [
+        (x, -y, dots.size, dots.fill, dots.edge, float(dots.line_width), *tip)
+        for dots in alike
+        for (x, y), tip in zip(dots.places, dots.tips or [NO_TIP] * len(dots.places), strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=[*_DIMS, "diameter", *_LOOK, *Tip._fields])
+    mark = MARKS[relation or "GROUP"]
+    size, width = hv.dim("diameter"), hv.dim("line_width")
+    return theme.styled(
+        hv.Points(table, _DIMS),
+        {"marker": mark.bokeh, "size": size, "line_color": "edge", "line_width": width}
+        | hover(*Tip._fields),
+        {"marker": mark.matplotlib, "s": (size * _POINTS) ** 2, "edgecolors": "edge"}
+        | {"linewidth": width * _POINTS},
+        color="fill",
+    )
+
+
+def _texts(texts: list[Text]) -> hv.Element:
+    table = pd.DataFrame(texts).rename(columns={"x": "across", "y": "up", "size": "height"})
+    table = table.assign(up=-table["up"], css=[f"{size:.1f}px" for size in table["height"]])
+    return theme.styled(
+        hv.Labels(table, _DIMS),
+        {"text_font_size": "css", "text_align": "align", "text_font_style": "style"}
+        | {"text_color": "colour"},
+        {"size": hv.dim("height") * _POINTS, "horizontalalignment": "align", "color": "colour"}
+        | {"verticalalignment": "center_baseline", "hooks": [partial(_set_styles, texts)]},
+    )
+
+
+def _set_styles(texts: list[Text], plot: LabelsPlot, _element: hv.Labels) -> None:
+    """HoloViews has no option for italics in matplotlib, nor for taking `$` as it is."""
+    for text, artist in zip(texts, plot.handles["artist"], strict=True):
+        weight = "bold" if text.style == "bold" else "normal"
+        style = "italic" if text.style == "italic" else "normal"
+        artist.set(weight=weight, style=style, parse_math=False)

@@ -1,0 +1,110 @@
+"""The paper's picture, for any tick of any data."""
+
+import textwrap
+
+import holoviews as hv
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.relations.definitions import Per
+from clustlife_nb.reporting.explain import working_at
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.sheet import layers, limits
+from clustlife_nb.viz.shapes.plates import thresholds
+from clustlife_nb.viz.shapes.scales import time_text
+from clustlife_nb.viz.shapes.sheet import Sheet
+from clustlife_nb.viz.shapes.stage import Stage, laid_out
+from clustlife_nb.viz.shapes.transition import Transition, headline
+from clustlife_nb.words import counted
+
+# In pixels.
+_WIDTH, _FONT, _LABEL_ROOM = 560, 12, 112
+_HEIGHT = 400  # That of the clusters, unless their labels would then collide.
+_SCALES = 5.5, 13
+
+_LONGEST_TITLE = 60
+
+
+def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.Overlay:
+    """Draw the clusters at a tick and the one before, and the flows between them.
+
+    This is the picture of the paper's Figures 7 and 8. It is a diagram, not a map, so it needs no
+    positions. Each dot is a trajectory. Hover over a dot, a cluster or an arrow for the names.
+
+    Parameters
+    ----------
+    time : datetime-like or number
+        The later of the two ticks, as in the `time` column of `relate`.
+    cluster : int, optional
+        Show just this cluster, and those that flows link it to. By default all are shown,
+        or on a busy tick the seven or so with the largest events.
+
+    Returns
+    -------
+    holoviews.Overlay
+
+    See Also
+    --------
+    event : Maps of the same two ticks.
+    explain : Why the relations hold.
+
+    References
+    ----------
+    Portugal, Alencar and Cowan, "Spatial-Temporal Cluster Relations", arXiv:1911.02105,
+    Figures 7 and 8.
+
+    Examples
+    --------
+    >>> ds = cl.datasets.load("figure7b")
+    >>> plot = ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.plot.transition(1)
+    >>> plot.Labels.I["text"][-4:].tolist()
+    ['c₀  SPLIT, END', 'c₁  START, DETACH', 'c₂  START, DETACH', 'c₃  START, DETACH']
+    """
+    pair, working = working_at(ds, time, cluster)
+    before, after = (time_text(ds, each) for each in pair["time"].values)
+    when = f"From {before} to {after}"
+    if not working.clusters:
+        return theme.nothing("There is no cluster at either tick.", when, width=_WIDTH)
+    stage = laid_out(working, cluster)
+    scene, sheet = Transition(stage), Sheet(_WIDTH, _FONT)
+    scale = float(np.clip(_HEIGHT / scene.height, *_SCALES))
+    scale = min(scale, max((_WIDTH - 2 * _LABEL_ROOM) / scene.width, _SCALES[0]))
+    sheet.width = max(_WIDTH, round(scale * scene.width + 2 * _LABEL_ROOM))
+    height = scale * scene.height + 3 * sheet.line
+    middle = np.array([sheet.width / 2, sheet.line / 2 + height / 2])
+    scene.add_to(sheet, middle, scale, 0.8 * sheet.line)
+    scene.add_captions(sheet, 4, height + 0.6 * sheet.line)
+    sheet.height = round(height + (len(scene.captions()) + 0.4) * sheet.line)
+    return theme.framed(
+        layers(sheet),
+        _title(stage, cluster),
+        note=f"{when}; {thresholds(working.rules)}.{_left_out(stage, cluster)}",
+        width=int(sheet.width),
+        height=int(sheet.height),
+        # Dots and labels keep their size, so there is nothing to zoom in on.
+        bokeh={"default_tools": ["save"]},
+        show_legend=False,
+        **limits(sheet),
+    )
+
+
+def _title(stage: Stage, cluster: int | None) -> str:
+    events = [event for event in stage.events if cluster in (None, event.cluster)]
+    opening = "" if cluster is None else f"Cluster {cluster}: "
+    if len(opening + headline(events)) > _LONGEST_TITLE:  # The captions have the rest.
+        events = [event for event in events if event.relation.per != Per.TRAJECTORY] or events
+    return textwrap.shorten(opening + headline(events), _LONGEST_TITLE, placeholder=" …")
+
+
+def _left_out(stage: Stage, cluster: int | None) -> str:
+    note, n_clusters = "", len(stage.working.clusters)
+    if (n_shown := len(np.unique(stage.ids[stage.ids >= 0]))) < n_clusters:
+        which = (
+            "those with the largest events"
+            if cluster is None
+            else f"those linked to cluster {cluster}"
+        )
+        note += f" Shown: {n_shown} of {counted(n_clusters, 'cluster')}, {which}."
+    if (most := max(map(len, stage.members))) > 1:
+        note += f" A dot stands for up to {most} trajectories."
+    return note
