@@ -1,22 +1,20 @@
 """The paper's figures, drawn from what `detect` finds in the scenes."""
 
 import os
-from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
 
 import holoviews as hv
-import matplotlib
 import xarray as xr
 from matplotlib.figure import Figure
 
 from clustlife_nb import datasets
 from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.io.write import whole_file
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.tracking.detect import detect
+from clustlife_nb.viz.composing import PIXELS_PER_INCH
 from clustlife_nb.viz.plots.sheet import layers, limits
+from clustlife_nb.viz.saving import FORMATS, as_svg, save
 from clustlife_nb.viz.shapes import plates
 from clustlife_nb.viz.shapes.sheet import Sheet
 from clustlife_nb.viz.shapes.stage import as_placed
@@ -24,15 +22,7 @@ from clustlife_nb.viz.shapes.transition import Transition
 
 __all__ = ["figure7", "figure8", "relations", "save", "scene", "write_figures"]
 
-_PIXELS_PER_INCH = 100
 _PAGE_WIDTH = 700  # Pixels: two columns of a journal.
-# Without dates, and with fixed ids in SVG, a figure is the same bytes on every run.
-_METADATA: dict[str, dict[str, None]] = {
-    "svg": {"Date": None},
-    "pdf": {"CreationDate": None},
-    "png": {},
-}
-_FOR_PRINT: Any = {"svg.hashsalt": "clustlife_nb", "pdf.fonttype": 42}
 
 
 class Page(Figure):
@@ -196,36 +186,10 @@ def write_figures(folder: str | os.PathLike[str]) -> list[Path]:
     paths = []
     for make in figure7, figure8, relations:
         figure = make()
-        for kind in "svg", "pdf", "png":
+        for kind in FORMATS:
             paths.append(Path(folder, f"{make.__name__}.{kind}"))
             save(figure, paths[-1])
     return paths
-
-
-def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    """Write a figure for print or slides, as SVG, PDF or PNG by the suffix of `path`.
-
-    A PDF holds its fonts as TrueType, and a PNG has 300 dots an inch.
-
-    >>> cl.figures.save(cl.figures.scene("figure7b"), "split.pdf")
-    """
-    kind = Path(path).suffix.lower()[1:]
-    if kind not in _METADATA:
-        raise ValueError(f"Cannot tell a format from {path}; end the name in .svg, .pdf or .png.")
-    with whole_file(path) as draft:
-        # Our sheets are cut to size. HoloViews draws on a square, much of it blank.
-        _write(figure, draft, kind, bbox_inches=None if isinstance(figure, Page) else "tight")
-
-
-def as_svg(figure: Figure) -> bytes:
-    buffer = BytesIO()
-    _write(figure, buffer, "svg")
-    return buffer.getvalue()
-
-
-def _write(figure: Figure, target: Path | IO[bytes], kind: str, **options: Any) -> None:
-    with matplotlib.rc_context(_FOR_PRINT):
-        figure.savefig(target, format=kind, dpi=300, metadata=_METADATA[kind], **options)
 
 
 def as_figure(sheet: Sheet) -> Figure:
@@ -236,7 +200,7 @@ def as_figure(sheet: Sheet) -> Figure:
     plot = layers(sheet).opts(backend="matplotlib", **options)
     hv.renderer("matplotlib").get_plot(plot, fig=figure, axis=axes)
     axes.set_axis_off()
-    figure.set_size_inches(sheet.width / _PIXELS_PER_INCH, sheet.height / _PIXELS_PER_INCH)
+    figure.set_size_inches(sheet.width / PIXELS_PER_INCH, sheet.height / PIXELS_PER_INCH)
     return figure
 
 

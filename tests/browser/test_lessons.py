@@ -9,7 +9,8 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from bokeh.embed import file_html
+from bokeh.embed import components
+from bokeh.resources import Resources
 from playwright.sync_api import expect
 
 import clustlife_nb as cl
@@ -158,7 +159,9 @@ def test_each_lesson_fits_a_projector_in_jupyterlab_and_is_exported_as_pictures(
 
 def test_hovering_over_a_transition_names_the_members(page, tmp_path):
     ds = cl.from_labels(pd.DataFrame([[0, 0]] * 3, index=["Ada", "Bo", "<b>Cy</b>"]))
-    html = file_html(hv.render(transition(ds, 1), backend="bokeh"), "inline")
+    figure = hv.render(transition(ds, 1), backend="bokeh")
+    scripts = "\n".join(Resources(mode="inline", components=["bokeh", "bokeh-gl"]).js_raw)
+    html = f'<meta charset="utf-8"><script>{scripts}</script>{"".join(components(figure)[::-1])}'
     (tmp_path / "plot.html").write_text(html, "utf-8")
     page.goto((tmp_path / "plot.html").as_uri())
     page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")

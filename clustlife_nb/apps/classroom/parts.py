@@ -8,7 +8,8 @@ import ipywidgets as widgets
 from clustlife_nb.apps.classroom.content import HEIGHT, WIDTH
 from clustlife_nb.reporting.explain import as_html
 from clustlife_nb.reporting.findings import Finding
-from clustlife_nb.viz.figures import as_figure, as_svg
+from clustlife_nb.viz.figures import as_figure
+from clustlife_nb.viz.saving import as_svg
 from clustlife_nb.viz.shapes.sheet import Sheet
 
 

@@ -15,7 +15,8 @@ from clustlife_nb.apps.classroom.content import (
 from clustlife_nb.apps.classroom.outcomes import cursor, outcome_map
 from clustlife_nb.apps.classroom.parts import Lesson, columns, drawn, frame, halves, row
 from clustlife_nb.core.relations.identity import Rules
-from clustlife_nb.viz.figures import as_figure, as_svg
+from clustlife_nb.viz.figures import as_figure
+from clustlife_nb.viz.saving import as_svg
 
 
 def figure7() -> "Sliders":

@@ -19,8 +19,10 @@ from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.alluvial import alluvial
+from clustlife_nb.viz.plots.backdrop import backdrop_layers
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import map_layers
+from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.map import cluster_labels, map_frame, trails_of
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.viz.shapes.view import view_of
@@ -77,9 +79,9 @@ def event(
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
     view = view_of(ds, frames.points[wanted], tiles=tiles, side=_SIDE)
     ringed = ds.indexes["trajectory"].take(members).astype(str)
-    maps = []
+    herds, backdrop, maps = find_herds(ds), backdrop_layers(ds, view), []
     for at, when in enumerate(("Before", "After")):
-        frame = map_frame(pair, at, view, trail=0)
+        frame = map_frame(pair, at, view, trail=0, herds=herds)
         named = frame.clusters[frame.clusters["cluster"].isin(concerned)]
         texts = named["cluster"].astype(str) + " (" + named["n_members"].astype(str) + ")"
         points = frame.points[view.holds(frame.points[["x", "y"]].to_numpy())]
@@ -89,12 +91,14 @@ def event(
             labels=cluster_labels(named, texts, view),
         )
         if at:
-            frame = frame._replace(trails=trails_of(frames, *_members_after(frames, members), view))
+            trails = trails_of(frames, *_members_after(frames, members), view, herds)
+            frame = frame._replace(trails=trails)
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
         note = f"Ringed: the event's {counted(len(members), 'member')}." if at else f"{told}."
         note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
         title = f"{when}: {time_text(ds, pair['time'].values[at])}"
-        maps.append((map_layers(frame, view, ringed), title, theme.note_lines(note, view.width)))
+        layers = [*backdrop, *map_layers(frame, view, ringed)]
+        maps.append((layers, title, theme.note_lines(note, view.width)))
     # Under notes of unequal length, Bokeh would cut off the shorter plot's axis.
     longest = max(len(lines) for *_, lines in maps)
     panels = [

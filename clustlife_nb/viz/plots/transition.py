@@ -18,11 +18,11 @@ from clustlife_nb.viz.shapes.transition import Transition, headline
 from clustlife_nb.words import counted
 
 # In pixels.
-_WIDTH, _FONT, _LABEL_ROOM = 560, 12, 112
+_WIDTH, _FONT, _LABEL_ROOM = 500, 13, 112
 _HEIGHT = 400  # That of the clusters, unless their labels would then collide.
 _SCALES = 5.5, 13
 
-_LONGEST_TITLE = 60
+_LONGEST_TITLE = 54
 
 
 def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.Overlay:
@@ -61,15 +61,14 @@ def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.O
     ['c₀  SPLIT, END', 'c₁  START, DETACH', 'c₂  START, DETACH', 'c₃  START, DETACH']
     """
     pair, working = working_at(ds, time, cluster)
-    before, after = (time_text(ds, each) for each in pair["time"].values)
-    when = f"From {before} to {after}"
+    when = f"t = {time_text(ds, pair['time'].values[1])}"
     if not working.clusters:
         return theme.nothing("There is no cluster at either tick.", when, width=_WIDTH)
     stage = laid_out(working, cluster)
     scene, sheet = Transition(stage), Sheet(_WIDTH, _FONT)
     scale = float(np.clip(_HEIGHT / scene.height, *_SCALES))
     scale = min(scale, max((_WIDTH - 2 * _LABEL_ROOM) / scene.width, _SCALES[0]))
-    sheet.width = max(_WIDTH, round(scale * scene.width + 2 * _LABEL_ROOM))
+    sheet.width = round(max(_WIDTH, scale * scene.width + 2 * _LABEL_ROOM))
     height = scale * scene.height + 3 * sheet.line
     middle = np.array([sheet.width / 2, sheet.line / 2 + height / 2])
     scene.add_to(sheet, middle, scale, 0.8 * sheet.line)
@@ -84,6 +83,7 @@ def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.O
         # Dots and labels keep their size, so there is nothing to zoom in on.
         bokeh={"default_tools": ["save"]},
         show_legend=False,
+        show_frame=False,
         **limits(sheet),
     )
 

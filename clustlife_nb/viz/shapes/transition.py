@@ -1,7 +1,9 @@
 """The paper's picture: the clusters at two ticks, side by side, and the flows between them."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
+from itertools import groupby
 
 import numpy as np
 
@@ -29,7 +31,7 @@ HOLLOW = "white"
 TICKS = "t − 1", "t"
 _OUTSIDE = {NOISE: "free", ABSENT: "no position", ELSEWHERE: "other clusters"}
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-_MOST_NAMES = 12
+_MOST_NAMES, _LONGEST_CAPTION = 12, 46
 
 
 def tally(events: Iterable[Event]) -> str:
@@ -107,20 +109,24 @@ class Transition:
             return _OUTSIDE[id]
         return f"c{id}".translate(_SUBSCRIPTS) if self._few_ids else f"c{id}"
 
-    def captions(self) -> dict[int, str]:
-        """Give a line for each cluster that has events."""
-        return {
-            id: f"{self.name(id)}  {tally(event for event in self.events if event.cluster == id)}"
-            for id in dict.fromkeys(event.cluster for event in self.events)
-        }
+    def captions(self) -> list[tuple[int, str]]:
+        """Give the lines that list each cluster's events, with the cluster's id."""
+        lines = []
+        for id, events in groupby(self.events, lambda event: event.cluster):
+            # Lines break between relations only.
+            text = f"{self.name(id)}  {tally(events)}".replace(" ", "~").replace(",~", ", ")
+            wrapped = textwrap.wrap(text, _LONGEST_CAPTION, subsequent_indent=" " * 6)
+            lines += [(id, line.replace("~", " ")) for line in wrapped]
+        return lines
 
     def add_captions(self, sheet: Sheet, left: float, top: float) -> None:
         """Add the captions, from the height `top` downwards."""
-        for row, (id, caption) in enumerate(self.captions().items()):
+        for row, (id, line) in enumerate(self.captions()):
             y, colour = top + row * sheet.line, self._colours[id]
-            place = np.array([[left + 0.2 * sheet.line, y]])
-            sheet.dots.append(Dots(place, 0.6 * sheet.font, colour, colour))
-            sheet.write(left + 0.65 * sheet.line, y, caption)
+            if not line.startswith(" "):
+                dot = np.array([[left + 0.2 * sheet.line, y]])
+                sheet.dots.append(Dots(dot, 0.6 * sheet.font, colour, colour))
+            sheet.write(left + 0.65 * sheet.line, y, line)
 
     def add_to(self, sheet: Sheet, middle: Array, scale: float, top: float) -> None:
         """Add the two ticks about `middle`, with their names at the height `top`."""
