@@ -40,7 +40,7 @@ def find_convoys(
     starts = np.flatnonzero(np.diff(snapshot, prepend=-1))
     row_of = np.full(trajectory.max(initial=0) + 1, -1)
     order, found = _sweep(ticks, trajectory, snapshot, starts, row_of, min_members, min_ticks)
-    return Convoys(order, *np.ascontiguousarray(found.T))
+    return Convoys(order, *found.copy())
 
 
 @kernel
@@ -60,7 +60,7 @@ def _sweep(
     free, latest = starts.copy(), np.full(len(starts), -1)  # by snapshot: see below
     # A stack of the nested sets that hold the current member. The inner ones are the older.
     set_first, set_since = np.empty(len(row_of) + 1, np.int64), np.empty(len(row_of) + 1, np.int64)
-    found, n_found = np.empty((2 * n_rows, 3), np.int64), 0
+    found, n_found = np.empty((3, 2 * n_rows), np.int64), 0
 
     for now in range(1, len(ticks) - 1):
         begin, middle, end = ticks[now - 1], ticks[now], ticks[now + 1]
@@ -93,7 +93,8 @@ def _sweep(
                 depth -= 1
                 first, n_ticks = set_first[depth], now - set_since[depth]
                 if first < stays_from and place + 1 - first >= min_members and n_ticks >= min_ticks:
-                    found[n_found] = first, place + 1, n_ticks
+                    found[0, n_found], found[1, n_found] = first, place + 1
+                    found[2, n_found] = n_ticks
                     n_found += 1
             if link < now and (not depth or link < set_since[depth - 1]):
                 set_first[depth], set_since[depth] = first, link
@@ -105,7 +106,7 @@ def _sweep(
                 clustered[row] = now
                 free[snapshot[row]] += 1
             since[starts[snapshot[row]]] = now + 1  # Not yet with the cluster before its own.
-    return order, found[:n_found]
+    return order, found[:, :n_found]
 
 
 @kernel

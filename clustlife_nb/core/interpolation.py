@@ -124,15 +124,11 @@ def _find_ticks_served(
             done = end
 
 
-@kernel
 def _count_by_tick(served: Array, n_ticks: int) -> Array:
-    counts = np.zeros(n_ticks + 1, np.int64)
-    for fix in range(len(served)):
-        counts[served[fix, 0]] += 1
-        counts[served[fix, 1] + 1] -= 1
-    for tick in range(n_ticks):
-        counts[tick + 1] += counts[tick]
-    return counts[:n_ticks]
+    begin, end = (
+        np.bincount(ticks, minlength=n_ticks + 1) for ticks in (served[:, 0], served[:, 1] + 1)
+    )
+    return np.cumsum(begin - end)[:n_ticks]
 
 
 @kernel

@@ -42,7 +42,7 @@ def _ages(
     for row, who in enumerate(series):
         gone2 = 0.0
         for axis in range(3):
-            gone2 += (xyz[row, axis] - anchor[who, axis]) ** 2
+            gone2 += np.square(xyz[row, axis] - anchor[who, axis])
         if seen[who] != tick[row] - 1 or math.isnan(gone2 + radius[row]):
             age[who] = _UNKNOWN
         else:

@@ -70,7 +70,7 @@ def _number(ticks: Array, labels: Array, slots: int) -> tuple[Array, Array, Arra
             label = labels[row]
             if label < 0:
                 continue
-            slot = start = (label * 2654435761 >> 12) & (slots - 1)
+            slot = start = (int(label) * 2654435761 >> 12) & (slots - 1)
             while tables[now, slot] >= first and cluster[tables[now, slot]] != label:
                 slot = (slot + 1) & (slots - 1)
             if tables[now, slot] < first:

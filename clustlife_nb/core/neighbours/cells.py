@@ -36,9 +36,11 @@ def find_cells(xyz: Array, ticks: Array, reach: float) -> Cells:
     xyz = xyz.take(order, axis=0)
     offsets, cubes, boxes, tick_cells = _cut_into_cells(xyz, keys, ticks)
     n_pairs = 2 * len(cubes)
+    # Most rows of cubes are empty. A hash table of those that may not be spares the search.
+    mask = 2 ** (32 * int(np.diff(tick_cells).max()) + 32).bit_length() - 1
     while True:  # A second time if the guess was too small.
         pairs = np.empty((n_pairs, 2), np.int32)
-        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_steps, reach * reach, pairs)
+        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_steps, reach * reach, mask, pairs)
         if n_pairs <= len(pairs):
             return Cells(order, xyz, offsets, boxes, pairs[:n_pairs])
 
@@ -153,13 +155,15 @@ def _cut_into_cells(xyz: Array, keys: Array, ticks: Array) -> tuple[Array, Array
 
 @kernel
 def _list_pairs(
-    cubes: Array, boxes: Array, ticks: Array, row_steps: Array, reach2: float, pairs: Array
+    cubes: Array,
+    boxes: Array,
+    ticks: Array,
+    row_steps: Array,
+    reach2: float,
+    mask: int,
+    pairs: Array,
 ) -> int:
     """Fill `pairs` as far as it goes, and return how many there are."""
-    # Most rows of cubes are empty. A hash table of those that may not be spares the search.
-    mask = 63
-    while mask < 32 * np.diff(ticks).max():
-        mask = 2 * mask + 1
     beside = np.zeros(mask + 1, np.uint8)
     hopeful = np.empty(len(cubes) + 1, np.int32)
     found = 0

@@ -86,8 +86,8 @@ def _chords(a: Array, b: Array, previous: Array, xyz: Array) -> tuple[Array, Arr
         p, q, before = a[pair], b[pair], pair if previous[pair] < 0 else previous[pair]
         apart2 = moved2 = 0.0
         for k in range(3):
-            apart2 += (xyz[p, k] - xyz[q, k]) ** 2
-            moved2 += ((xyz[p, k] - xyz[a[before], k]) + (xyz[q, k] - xyz[b[before], k])) ** 2
+            apart2 += np.square(xyz[p, k] - xyz[q, k])
+            moved2 += np.square((xyz[p, k] - xyz[a[before], k]) + (xyz[q, k] - xyz[b[before], k]))
         apart[pair], moved[pair] = math.sqrt(apart2), math.sqrt(moved2) / 2
     return apart, moved
 

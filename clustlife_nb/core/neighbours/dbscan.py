@@ -173,7 +173,7 @@ def _join_cells(
         while not joined and p < cells[a + 1]:
             gap2 = 0.0
             for k in range(3):
-                gap2 += max(boxes[b, k] - xyz[p, k], xyz[p, k] - boxes[b, k + 3], 0.0) ** 2
+                gap2 += np.square(max(boxes[b, k] - xyz[p, k], xyz[p, k] - boxes[b, k + 3], 0.0))
             if core[p] and gap2 <= reach2:
                 for q in range(first_core[b], cells[b + 1]):
                     if core[q] and _distance2(xyz, p, q) <= reach2:

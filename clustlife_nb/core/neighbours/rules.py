@@ -123,7 +123,7 @@ def _relative_speeds(
             a1, b1 = later[a1], later[b1]
         change2 = 0.0
         for k in range(3):
-            change2 += ((xyz[b1, k] - xyz[a1, k]) - (xyz[b0, k] - xyz[a0, k])) ** 2
+            change2 += np.square((xyz[b1, k] - xyz[a1, k]) - (xyz[b0, k] - xyz[a0, k]))
         elapsed = clock[tick[a1]] - clock[tick[a0]]
         speeds[pair] = np.sqrt(change2) / elapsed if a0 != a1 else np.nan
     return speeds

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NOISE, Frames
-from clustlife_nb.core.geometry import distance, to_cartesian, to_chord
+from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.relations.definitions import Per, Relation
 from clustlife_nb.core.relations.flows import Flows
 from clustlife_nb.core.relations.identity import Evidence, Rules, evidence_on, tally
+from clustlife_nb.core.relations.parties import chains
 from clustlife_nb.core.runs import offsets_of, owners, select_runs
 from clustlife_nb.core.snapshots import Snapshots, centres, mean_positions
 
@@ -75,14 +75,8 @@ def _free_parties(
     members, offsets = select_runs(snapshots.offsets, bereft)
     free = flows.other[flows.of_member[members]] == NOISE
     rows, offsets = flows.other_row[members[free]], offsets_of(free)[offsets]
-    party = run = owners(offsets)
-    if CONTACT_GROUP in frames.values:  # Under rules for neighbours, a chain keeps to one group.
-        group = run << 32 | np.asarray(frames.values[CONTACT_GROUP])[rows]
-        rows = rows[np.argsort(group, kind="stable")]
-        offsets = offsets_of(np.unique(group, return_counts=True)[1])
-    if rules.eps is not None and frames.points.shape[1]:
-        xyz = to_cartesian(frames.points[rows], frames.geographic)
-        party, _ = dbscan(xyz, offsets, float(to_chord(rules.eps, frames.geographic)), 1)
+    run = owners(offsets)
+    party = chains(frames, rows, run, rules.eps)
     _, first, sizes = np.unique(party, return_index=True, return_counts=True)
     own = bereft[run[first]]
     apart = np.full(len(own) + len(bereft), np.nan)

@@ -15,10 +15,10 @@ def chains(frames: Frames, rows: Array, origin: Array, eps: float | None) -> Arr
     Without positions or `eps`, all from one origin are. Under rules for neighbours, a chain keeps
     to one contact group.
     """
-    if eps is None or not frames.points.shape[1]:
-        return origin
     if CONTACT_GROUP in frames.values:
         origin = origin.astype(np.int64) << 32 | np.asarray(frames.values[CONTACT_GROUP])[rows]
+    if eps is None or not frames.points.shape[1]:
+        return origin
     order, party = np.argsort(origin, kind="stable"), np.empty(len(rows), np.int64)
     offsets = offsets_of(np.unique(origin, return_counts=True)[1])
     xyz = to_cartesian(frames.points[rows[order]], frames.geographic)

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-import numba
 import numpy as np
 import xarray as xr
 from tqdm import tqdm
 
+from clustlife_nb.core import kernel
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Seam
@@ -120,7 +120,7 @@ class Storage(ABC):
 
     def map(self, function: Callable[..., Result], job: Job) -> Iterator[Result]:
         """The result of `function(frames, block)` for each block, in order."""
-        read, n_threads = self.reader(job.variables), int(numba.config.NUMBA_NUM_THREADS)
+        read, n_threads = self.reader(job.variables), kernel.n_threads()
         blocks = job.blocks(0, self.n_ticks, self.n_ticks, self.n_rows, n_threads)
 
         def work(block: Block) -> Result:
