@@ -21,7 +21,7 @@ import clustlife_nb as cl
 
 COMMAND = """
 import sys
-from clustlife_nb.cli import main
+from clustlife_cli import main
 status = main(sys.argv[1:])
 print(open("/proc/self/status").read())
 sys.exit(status)

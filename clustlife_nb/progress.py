@@ -1,5 +1,9 @@
-"""How long work shows its progress."""
+"""How long work shows its progress: the keywords for tqdm."""
 
+import sys
 from typing import Any
 
-PROGRESS: dict[str, Any] = {"leave": False, "delay": 0.5, "disable": None}  # On a terminal only.
+PROGRESS: dict[str, Any] = {"leave": False, "delay": 0.5, "disable": None}  # Not in a log file.
+if type(sys.stdout).__module__.startswith(("ipykernel", "google.colab")):
+    # One line of text, which a notebook redraws in place. A widget would cost even quick work time.
+    PROGRESS |= {"disable": False, "file": sys.stdout, "position": 0, "ncols": 80}

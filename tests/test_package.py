@@ -7,6 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
 
 import clustlife_nb as cl
 from clustlife_nb.accessor import Clusters
@@ -43,15 +45,47 @@ print(len(compiled.buffer))
     assert python(job).strip() == "0"
 
 
+def test_a_small_scene_needs_no_compiler():
+    job = """
+import sys, clustlife_nb as cl
+ds = cl.datasets.load("figure7a").clusters.detect(2.5)
+print(len(ds.clusters.relate()), len(ds.clusters.lifetimes()), "numba" in sys.modules)
+"""
+    assert python(job).split() == ["6", "3", "False"]
+
+
+@pytest.mark.parametrize("line", ["--help", "run --help", "run a.csv --eps wide"])
+def test_help_and_bad_options_load_no_library(line):
+    job = f"""
+import contextlib, sys, clustlife_cli
+with contextlib.suppress(SystemExit):
+    clustlife_cli.main({line.split()})
+print("argparse" in sys.modules, "numpy" in sys.modules)
+"""
+    assert python(job).split()[-2:] == ["True", "False"]
+
+
 def test_kernels_run_with_nowhere_to_keep_them():
     # With this locator alone numba finds no place for a cache, as on a read-only system.
     job = """
 import numpy as np
 from clustlife_nb.core.geometry import run_means
-print(run_means(np.eye(3) * 3, np.array([0, 3])), type(run_means._cache).__name__)
+print(run_means.compiled(np.eye(3) * 3, np.array([0, 3])), run_means.compiled.stats.cache_path)
 """
     printed = python(job, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
-    assert printed.strip() == "[[1. 1. 1.]] NullCache"
+    assert printed.strip() == "[[1. 1. 1.]] None"
+
+
+def test_long_work_shows_its_progress_in_a_notebook():
+    cell = """
+import clustlife_nb as cl
+cl.progress.PROGRESS["delay"] = 0
+table = cl.datasets.load("figure7a").clusters.sweep([2, 3])
+"""
+    notebook = new_notebook(cells=[new_code_cell(cell)])
+    NotebookClient(notebook, timeout=300).execute()
+    assert "Sweeping" in "".join(output.text for output in notebook.cells[0].outputs)
+    assert {output.name for output in notebook.cells[0].outputs} == {"stdout"}
 
 
 def test_a_missing_extra_gives_the_install_command():

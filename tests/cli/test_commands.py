@@ -5,8 +5,10 @@ import pandas as pd
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.cli import main
+from clustlife_cli import main
+from clustlife_cli.arguments import RESAMPLE, parse
 from clustlife_nb.core.geometry import distance
+from clustlife_nb.core.interpolation import METHODS
 
 RESULTS = ["clusters.nc", "events.csv", "lifetimes.csv", "report.html"]
 
@@ -47,6 +49,65 @@ def test_demo_takes_the_scenes_settings_and_smooths_and_finds_stops(run):
     assert "slower than 0.5 m/s" in printed
     assert "mooth" in printed
     assert set(pd.read_csv("out/events.csv")["moving"].dropna()) == {0, 1}
+
+
+def test_the_counts_come_before_the_files(run, monkeypatch, capsys):
+    printed = []
+
+    def write_results(*_):
+        printed.append(capsys.readouterr().out)
+        return []
+
+    monkeypatch.setattr("clustlife_cli.commands.write_results", write_results)
+    run("run fixes.csv --eps 2.5")
+    assert "DETACH" in printed[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "members"),
+    [
+        ("", {"a", "b", "other", "empty", "passing"}),
+        ("--by route", {"a", "b", "empty", "passing"}),
+        ("--where loaded", {"a", "b", "other", "passing"}),
+        ("--min-contact 3", {"a", "b", "other", "empty"}),
+        ("--max-relative-speed 1", {"a", "b", "other", "empty"}),
+        ("--parked 1", {"a", "b", "other", "empty", "passing", "silent"}),
+    ],
+)
+def test_who_is_together_halfway(run, options, members):
+    rows = [
+        (
+            id,
+            time,
+            500 + (20 * (time - 10) if id == "passing" else 0),
+            0,
+            id == "other",
+            id != "empty",
+        )
+        for id in ("a", "b", "other", "empty", "passing", "silent")
+        for time in ((0, 20) if id == "silent" else range(21))
+    ]
+    pd.DataFrame(rows, columns=["id", "time", "x", "y", "route", "loaded"]).to_parquet("a.parquet")
+    assert run(f"run a.parquet --eps 5 --min-cluster 2 {options}")[0] == 0
+    ids = cl.open_dataset("out/clusters.nc")["cluster"].sel(time=10).to_series()
+    assert set(ids.index[ids >= 0]) == members
+
+
+@pytest.mark.parametrize(
+    ("line", "trajectory"),
+    [
+        ("run --trajectory id a.csv", "id"),
+        ("run a.csv --trajectory id", "id"),
+        ("run a.csv --trajectory filename id", ["filename", "id"]),
+    ],
+)
+def test_ids_from_one_column_or_several(line, trajectory):
+    arguments = parse(line.split())
+    assert (arguments.files, arguments.trajectory) == (["a.csv"], trajectory)
+
+
+def test_every_method_of_resampling_is_offered():
+    assert RESAMPLE["method"]["choices"] == METHODS
 
 
 def test_past_the_grid_limit_memberships_take_the_grids_place(run, tmp_path):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.cli.results import write_results
+from clustlife_cli.results import write_results
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import xarray as xr
 from distributed import get_task_stream
 
 import clustlife_nb as cl
-from clustlife_nb.cli.commands import main
+from clustlife_cli import main
 from clustlife_nb.dataset.dask.workers import dask_client
 from clustlife_nb.resampling import partitions
 

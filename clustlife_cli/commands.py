@@ -1,8 +1,6 @@
 """What each command does."""
 
 import logging
-import signal
-import sys
 from argparse import Namespace
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,11 +8,11 @@ from typing import Any
 
 import xarray as xr
 
+from clustlife_cli import arguments as options
+from clustlife_cli.arguments import given
+from clustlife_cli.results import check_folder, write_results
 from clustlife_nb import datasets
 from clustlife_nb.analysis.tuning import suggest_eps
-from clustlife_nb.cli import arguments as options
-from clustlife_nb.cli.arguments import given, in_command_words, parse
-from clustlife_nb.cli.results import check_folder, write_results
 from clustlife_nb.dataset.dask.workers import dask_client
 from clustlife_nb.dataset.netcdf import open_dataset
 from clustlife_nb.dataset.settings import Settings
@@ -26,21 +24,6 @@ from clustlife_nb.resampling.partitions import read_lazily
 from clustlife_nb.resampling.resample import resample
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.replay import replay
-
-
-def main(argv: list[str] | None = None) -> int:
-    """Run the command, and return its exit status."""
-    arguments = parse(argv)
-    commands = {"run": _run, "demo": _demo, "explore": _explore, "figures": _figures}
-    try:
-        commands[arguments.command](arguments)
-    except (ValueError, OSError, ModuleNotFoundError) as error:
-        print(f"clustlife: {in_command_words(str(error))}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("clustlife: interrupted.", file=sys.stderr)
-        return 128 + signal.SIGINT
-    return 0
 
 
 def _run(arguments: Namespace) -> None:
@@ -104,6 +87,13 @@ def _figures(arguments: Namespace) -> None:
     print(f"Wrote figure7, figure8 and relations to {arguments.out} as SVG, PDF and PNG.")
 
 
+def _lessons(arguments: Namespace) -> None:
+    from clustlife_nb.apps.classroom import write_lessons
+
+    write_lessons(arguments.out, **given(arguments, ["seed"]))
+    print(f"Wrote {arguments.out}. It opens in a browser, without Python or a network.")
+
+
 def _reading(arguments: Namespace) -> dict[str, Any]:
     """The keywords of `read`, keeping the columns that the rules for neighbours name."""
     keep = [*vars(arguments).get("keep", []), *vars(arguments).get("by", [])]
@@ -128,6 +118,14 @@ def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:
 
 def _finish(ds: xr.Dataset, arguments: Namespace) -> None:
     events = relate(ds)
-    names = write_results(ds, events, arguments.out)
-    wrote = f"Wrote {', '.join(names)} to {arguments.out}"
-    print(quality(ds), summary(ds, events), wrote, sep="\n\n")
+    print(quality(ds), summary(ds, events), "", sep="\n\n", end="", flush=True)
+    print(f"Wrote {', '.join(write_results(ds, events, arguments.out))} to {arguments.out}")
+
+
+COMMANDS = {
+    "run": _run,
+    "demo": _demo,
+    "explore": _explore,
+    "figures": _figures,
+    "lessons": _lessons,
+}

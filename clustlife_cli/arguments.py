@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
 
-from clustlife_nb.core.interpolation import METHODS
-
 Options = dict[str, dict[str, Any]]
 
 
@@ -17,18 +15,24 @@ def _ticks_or_time(text: str) -> int | str:
 
 
 READ: Options = {
-    "trajectory": {"metavar": "COLUMN", "help": "the ids; 'filename' makes each file a trajectory"},
+    "trajectory": {
+        "metavar": "COLUMN",
+        "nargs": "+",
+        "help": "the ids, from one column or several; 'filename' is a file's name, and "
+        "'columns' a wide table's individuals",
+    },
     "time": {"metavar": "COLUMN", "nargs": "+", "help": "the times; or the date, then the time"},
     "lon": {"metavar": "COLUMN", "help": "longitude"},
     "lat": {"metavar": "COLUMN", "help": "latitude"},
     "x": {"metavar": "COLUMN", "help": "planar x"},
     "y": {"metavar": "COLUMN", "help": "planar y"},
     "z": {"metavar": "COLUMN", "help": "height, for three dimensions"},
-    "keep": {"metavar": "COLUMN", "nargs": "+", "help": "keep as attributes of each trajectory"},
-    "format": {"help": "a layout without a header: tdrive, cabspotting, eth or ucy"},
+    "keypoint": {"help": "the point of the body that stands for an individual"},
+    "keep": {"metavar": "COLUMN", "nargs": "+", "help": "further columns to keep"},
+    "format": {"help": "a layout without a header: tdrive, cabspotting, geolife, eth or ucy"},
     "crs": {"help": "what the coordinates are in, such as EPSG:32633"},
     "tz": {"help": "the zone of times without an offset, such as Europe/Berlin"},
-    "time_format": {"help": "a strptime pattern, or s, ms, us, ns, excel or number"},
+    "time_format": {"help": "a strptime pattern, or s, ms, us, ns, excel, duration or number"},
     "drop_ambiguous": {"action": "store_true", "help": "drop times that a clock change repeats"},
     "start": {"metavar": "TIME", "help": "the first time to keep"},
     "end": {"metavar": "TIME", "help": "the last time to keep"},
@@ -43,10 +47,17 @@ READ: Options = {
     "delimiter": {"help": "between the columns, if it is not found"},
     "decimal": {"help": "the decimal mark, if it is ambiguous"},
     "encoding": {"help": "of a file that is not UTF-8"},
+    "check": {
+        "action": "store_false",
+        "help": "accept tracks that leap, most rows lost, or a clock years out",
+    },
 }
 RESAMPLE: Options = {
     "step": {"help": "between ticks, such as 1min; needed unless the fixes share a clock"},
-    "method": {"choices": METHODS, "help": "for positions between fixes (default: linear)"},
+    "method": {
+        "choices": ("linear", "next", "previous", "nearest"),
+        "help": "for positions between fixes (default: linear)",
+    },
     "max_gap": {"help": "the longest gap to bridge (default: 3 usual intervals)"},
     "parked": {"type": float, "help": "also bridge any gap whose ends are within this distance"},
     "origin": {"metavar": "TIME", "help": "a time that is a tick"},
@@ -105,7 +116,9 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         for title, options in groups.items():
             group = sub.add_argument_group(title)
             for option, settings in options.items():
-                group.add_argument(_flag(option), default=argparse.SUPPRESS, **settings)
+                group.add_argument(
+                    _flag(option), dest=option, default=argparse.SUPPRESS, **settings
+                )
         return sub
 
     run = command(
@@ -117,7 +130,7 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
         dask=DASK,
     )
     run.usage = "%(prog)s FILE... --eps EPS [--step STEP] [--out DIR] [options]"
-    run.add_argument("files", nargs="+", metavar="FILE", help=_SOURCES)
+    run.add_argument("files", nargs="*", metavar="FILE", help=_SOURCES)
     demo = command("demo", "the same on a bundled scene", clusters=CLUSTERS)
     demo.add_argument("scene", nargs="?", default="city", help="its name (default: city)")
     explore = command(
@@ -129,7 +142,21 @@ def parse(arguments: list[str] | None) -> argparse.Namespace:
     figures = command("figures", "write the paper's figures as SVG, PDF and PNG")
     for sub in (run, demo, figures):
         sub.add_argument("--out", type=Path, default="out", metavar="DIR", help="(default: out)")
-    return parser.parse_args(arguments)
+    lessons = command("lessons", "write the classroom as one page that needs no Python")
+    lessons.add_argument(
+        "--out", type=Path, default="lessons.html", metavar="FILE", help="(default: lessons.html)"
+    )
+    lessons.add_argument("--seed", type=int, default=argparse.SUPPRESS, help="for other questions")
+
+    parsed = parser.parse_args(arguments)
+    if "trajectory" in parsed:
+        if not parsed.files:  # As in `--trajectory id fixes.csv`.
+            parsed.trajectory, parsed.files = parsed.trajectory[:1], parsed.trajectory[1:]
+        if len(parsed.trajectory) == 1:
+            [parsed.trajectory] = parsed.trajectory
+    if parsed.command == "run" and not parsed.files:
+        run.error("name a FILE of fixes, before the options")
+    return parsed
 
 
 def given(arguments: argparse.Namespace, options: Iterable[str]) -> dict[str, Any]:
@@ -141,12 +168,17 @@ def in_command_words(message: str) -> str:
 
     >>> in_command_words("Give a step. Try step='1min', or pass tz=.")
     "Give a step. Try --step '1min', or pass --tz."
+    >>> in_command_words("Pass time=['day', 'hour'], x='a', y='b', or check=False.")
+    "Pass --time 'day' 'hour' --x 'a' --y 'b', or --no-check."
     """
     names = "|".join(READ | RESAMPLE | DETECT | MOTION | DASK)
-    keyword = rf"(?<![\w'\"/.(-])({names})=(True\b)?(?=([\w'\"(\[-])?)"
-    flags = re.sub(keyword, lambda m: _flag(m[1]) + (" " if m[3] else ""), message)
-    return " ".join(flags.splitlines())
+    keyword = rf"(?<![\w'\"/.(-])({names})="
+    message = re.sub(rf"{keyword}\[(.*?)\]", lambda m: f"{m[1]}={m[2].replace(', ', ' ')}", message)
+    message = re.sub(rf"(?<='), (?={keyword}')", " ", message)
+    with_value = rf"{keyword}(True\b|False\b)?(?=([\w'\"(-])?)"
+    message = re.sub(with_value, lambda m: _flag(m[1]) + (" " if m[3] else ""), message)
+    return " ".join(message.splitlines())
 
 
 def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--no-check" if name == "check" else "--" + name.replace("_", "-")
