@@ -84,6 +84,7 @@ def test_a_slider_recomputes_every_view(app):
     app.controls.min_shared.value = 0.85
     assert relations(app)[:2] == ["SPLIT", "END"]
     assert set(drawn(app.views.map, "members", "cluster")) == {1, 2, 3}
+    assert drawn(app.views.timeline, "seams")
     assert "SPLIT" in drawn(app.views.timeline, "marks", "relation")
     app.controls.min_shared.value = 0.8000000000000002
     assert relations(app)[0] == "C_LEAVE"
@@ -403,6 +404,18 @@ def test_the_storyline_is_shown_for_a_herd_and_answers_to_clicks(n):
     timeline.figure.tags = [[20, 0], [40, 1]]
     made = run_python(app, ds=ds)
     assert set(made["storyline"].Labels.I["text"]) == set(timeline.diagram.shapes.names["text"])
+
+
+def test_times_are_local_and_the_map_has_the_tracks_and_the_diagrams_colours():
+    app = explore()
+    views = app.views
+    assert views.table.rows.value["time (Europe/London)"][0] == "15:01:00"
+    assert drawn(views.map, "tracks", "image")[0].any()
+    on_map, in_diagram = (
+        dict(zip(drawn(*layer, "cluster"), drawn(*layer, "colour"), strict=True))
+        for layer in ((views.map, "members"), (views.timeline, "bands"))
+    )
+    assert {on_map[id] == in_diagram[id] for id in on_map.keys() & in_diagram} == {True}
 
 
 def test_the_map_keeps_its_aspect_in_any_frame(app):

@@ -60,7 +60,7 @@ class Canvas:
         for axis in self.figure.axis:
             axis.update(**PLAIN_AXIS)
         self.figure.grid.grid_line_color = theme.GRID_COLOUR
-        self.figure.title.update(text_color=theme.INK, text_font_size="13px", standoff=0)
+        self.figure.title.update(text_color=theme.INK, text_font_size="10pt", standoff=0)
         self.note = Title(text_font_size="11px", text_font_style="normal", standoff=2)
         self.note.text_color = theme.FAINT_INK
         self.figure.above.insert(0, self.note)

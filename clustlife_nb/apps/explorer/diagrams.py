@@ -15,6 +15,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.alluvial import SINGLES, Alluvial, alluvial_shapes
+from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT
 from clustlife_nb.viz.shapes.scales import Clock, round_below
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, Storyline, storyline_shapes
@@ -32,17 +33,18 @@ class Choice(NamedTuple):
 class Bands:
     """The alluvial diagram."""
 
-    layers = "ribbons", "bands", "chosen", "ids", "marks", "key"
-
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
         plot.patches(
             "xs", "ys", color="colour", alpha=0.45, source=layer("ribbons", "xs ys colour")
         )
+        pauses = layer("pauses", "x0 x1 y")
+        plot.segment("x0", "y", "x1", "y", color=theme.NOISE_COLOUR, source=pauses)
         bands = layer("bands", "xs ys colour cluster max_members")
         canvas.tooltip(
             plot.patches("xs", "ys", color="colour", source=bands), "cluster", "max_members"
         )
+        plot.segment("x", "y0", "x", "y1", color="white", source=layer("seams", "x y0 y1"))
         edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
         plot.patches("xs", "ys", **edge, source=layer("chosen", "xs ys"))
         canvas.labels()
@@ -60,7 +62,7 @@ class Bands:
         self.shapes: Alluvial | None = None
 
     def draw(
-        self, ds: xr.Dataset, events: pd.DataFrame, choice: Choice, view: float | None
+        self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice, view: float | None
     ) -> Array | None:
         """Draw the largest clusters and the chosen one, in a view so many steps long, if it is set.
 
@@ -70,7 +72,9 @@ class Bands:
         events = events[(times[0] < events["time"]) & (events["time"] <= times[-1])]
         there = [chosen] if chosen is not None and (ds["cluster"] == chosen).any() else []
         width, height = canvas.size
-        lay_out = partial(alluvial_shapes, ds, include=there, events=events, height=height)
+        lay_out = partial(
+            alluvial_shapes, ds, include=there, events=events, herds=herds, height=height
+        )
         shapes = lay_out(width=width)
         if shapes and view and (share := np.ptp(shapes.steps) / view) < 0.8:
             shapes = lay_out(width=max(int(share * width), 1))
@@ -80,7 +84,6 @@ class Bands:
         self._ids = shapes.bands["cluster"].tolist() if there and shapes and shapes.note else []
         title = "Clusters and the flows between them"
         if shapes is None:
-            canvas.fill(**dict.fromkeys(self.layers))
             canvas.tell(
                 title, "There are no clusters. Try a larger eps or a smaller min_cluster.", 2
             )
@@ -91,6 +94,10 @@ class Bands:
             ribbons=_placed(shapes.ribbons),
             bands=_placed(shapes.bands),
             ids=shapes.labels.assign(x=along(shapes.labels["x"])),
+            seams=shapes.seams.assign(x=along(shapes.seams["x"])),
+            pauses=shapes.pauses.assign(
+                x0=along(shapes.pauses["x0"]), x1=along(shapes.pauses["x1"])
+            ),
             marks=marks,
             key=_styled(key.assign(x=np.nan, censored=False)),
         )
@@ -101,7 +108,8 @@ class Bands:
         labels = {ends[0]: "0", ends[1]: str(bar)}
         canvas.figure.yaxis[0].update(bounds=tuple(ends), ticker=ends, major_label_overrides=labels)
         hollow = " Hollow marks are censored." if marks["censored"].any() else ""
-        canvas.tell(title, (shapes.note + hollow).strip(), 2)
+        seams = " A white stroke is a herd's new id." if len(shapes.seams) else ""
+        canvas.tell(title, (shapes.note + hollow + seams).strip(), 2)
         return None if view else np.array(shapes.steps)
 
     def outline(self, cluster: int | None) -> bool:
@@ -134,8 +142,6 @@ class Bands:
 class Lines:
     """The storyline."""
 
-    layers = "halos", "glow", "lines", "dotted", "names"
-
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
         plot.patches("xs", "ys", color=HALO_COLOUR, source=layer("halos", "xs ys"))
@@ -153,7 +159,7 @@ class Lines:
         self.shapes: Storyline | None = None
 
     def draw(
-        self, ds: xr.Dataset, events: pd.DataFrame, choice: Choice, view: float | None
+        self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice, view: float | None
     ) -> Array | None:
         """Draw everyone, or of too many those round the choice. Return the time axis's ends."""
         canvas, self._clock = self._canvas, Clock(ds)

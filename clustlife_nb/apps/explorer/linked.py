@@ -21,6 +21,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.dataset.time_axis import has_datetimes, tick_of
+from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES
 
 Callback = Callable[[Any], None]
@@ -115,7 +116,7 @@ class Linked:
 
     def show(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
         """Show other clusters of the same data. Their ids are new, so none stays chosen."""
-        self.ds, self.events = ds, events
+        self.ds, self.events, self.herds = ds, events, find_herds(ds)
         self.cluster: int | None = None
         self.table.cluster.value = ""
         self._filter()
@@ -153,11 +154,13 @@ class Linked:
         self._draw_tick()
 
     def _draw_tick(self) -> None:
-        self.map.draw(self.ds, self.player.value, self.ringed, self.followed)
+        self.map.draw(self.ds, self.player.value, self.herds, self.ringed, self.followed)
         self.timeline.point_at(self.player.value)
 
     def _draw_timeline(self, _event: object = None) -> None:
-        self.timeline.draw(self.ds, self.table.events, Choice(self.cluster, self.followed))
+        self.timeline.draw(
+            self.ds, self.table.events, self.herds, Choice(self.cluster, self.followed)
+        )
 
     def _fill_tab(self, _event: object = None) -> None:
         """Only the tab on show is kept up to date."""
@@ -192,7 +195,7 @@ class Linked:
         self._draw_tick()
         first, stop = self.timeline.ticks
         if not first <= self.player.value < stop:
-            self.timeline.open(self.ds)
+            self.timeline.zoom_out()
             self._draw_timeline()
         elif not self.timeline.diagram.outline(cluster) and cluster is not None:
             self._draw_timeline()
@@ -237,7 +240,7 @@ class Linked:
     def _zoom_out(self, _event: object) -> None:
         self.map.look(self.map.whole)
         self._draw_tick()
-        self.timeline.open(self.ds)
+        self.timeline.zoom_out()
         self._draw_timeline()
 
     def code(self) -> list[str]:

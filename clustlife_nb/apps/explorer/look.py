@@ -65,7 +65,7 @@ def typed(text: str) -> str | int | float:
     >>> typed(" 2"), typed("0.5"), typed("30min")
     (2, 0.5, '30min')
     """
-    text = text.strip()
+    text = text.strip(" '\"[]")  # As pasted from a message.
     if text.isdecimal():
         return int(text)
     return float(text) if re.fullmatch(r"\d*\.\d+", text) else text

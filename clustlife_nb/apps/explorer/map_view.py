@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import CustomJSTickFormatter
+from bokeh.models import CustomJSTickFormatter, LinearColorMapper
 
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.core.kernel import Array
@@ -14,10 +14,14 @@ from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.backdrop import TRACK_COLOURS
+from clustlife_nb.viz.shapes.backdrop import track_density
+from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.map import map_frame
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of, whole_view
 
 _SURROUNDINGS = 8  # A close-up is at least this many times eps high.
+_FEWEST_TICKS = 10  # To make tracks of.
 _TICKS = "return String(+(wrap ? tick - 360 * Math.round(tick / 360.000001) : tick).toFixed(6))"
 
 
@@ -33,6 +37,9 @@ class MapView(Canvas):
         for axis in plot.axis:
             axis.ticker.desired_num_ticks = 4
 
+        sand = LinearColorMapper(palette=TRACK_COLOURS, low=0, high=255)
+        tracks = self.layer("tracks", "image x y dw dh")
+        self._tracks = plot.image("image", "x", "y", "dw", "dh", color_mapper=sand, source=tracks)
         trails = self.layer("trails", "xs ys colour")
         plot.multi_line("xs", "ys", color="colour", alpha=0.45, source=trails)
         clusters = self.layer("clusters", "xs ys x y colour diameter")
@@ -77,6 +84,11 @@ class MapView(Canvas):
             self.figure.xaxis.axis_label, self.figure.yaxis.axis_label = self.whole.axis_labels
             self.figure.xaxis.formatter.args = {"wrap": self.whole.projection == "degrees"}
         self.look(self.whole)
+        self.fill(tracks=None)
+        if self.whole is not None and ds.sizes["time"] >= _FEWEST_TICKS:
+            image = np.ceil(255 * track_density(ds, self.whole)).astype(np.uint8)
+            row = image, *self.whole.low, *(self.whole.high - self.whole.low)
+            self.fill(tracks=pd.DataFrame([row], columns=["image", "x", "y", "dw", "dh"]))
 
     def look(self, view: View | None) -> None:
         """Move the map."""
@@ -129,14 +141,23 @@ class MapView(Canvas):
         self.look(view if closer or outside else self.whole)
 
     def draw(
-        self, ds: xr.Dataset, tick: int, ringed: Sequence[Hashable], followed: Hashable | None
+        self,
+        ds: xr.Dataset,
+        tick: int,
+        herds: Herds,
+        ringed: Sequence[Hashable],
+        followed: Hashable | None,
     ) -> None:
         """Show a tick, with rings round some trajectories and a star on one."""
         if self.view is None:
             self.fill(**dict.fromkeys(self.sources))
             self.tell("", NO_POSITIONS, 1)
             return
-        frame = map_frame(ds, tick, self.view)
+        frame = map_frame(ds, tick, self.view, herds=herds)
+        # From close by, the picture of the tracks would be blocks.
+        self._tracks.visible = self.whole is not None and bool(
+            3 * self.view.pixel[0] > self.whole.pixel[0]
+        )
         # A margin, so that the map is not empty at its edges while it is dragged.
         spare = (self.view.high - self.view.low) / 2
         around = replace(self.view, low=self.view.low - spare, high=self.view.high + spare)

@@ -12,9 +12,8 @@ import xarray as xr
 
 from clustlife_nb.apps.explorer.look import WIDE, Text, small, typed
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.io.write import write_table
-from clustlife_nb.viz.shapes.scales import time_label
+from clustlife_nb.viz.shapes.scales import Clock, time_label
 
 PAGE = 6
 _TURNS = {"First": -(10**12), "Prev": -1, "Next": 1, "Last": 10**12}
@@ -123,10 +122,11 @@ class EventTable:
 
 def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
     relations = events["relation"].astype(str)
-    ends = ds.indexes["time"][[0, -1]]
-    is_one_day = has_datetimes(ds) and ends[0].date() == ends[1].date()
+    clock = Clock(ds)
+    first, last, *times = clock.texts(np.append(ds["time"].values[[0, -1]], events["time"]))
+    date = 11 if clock.has_dates and first[:11] == last[:11] and len(first) > 11 else 0
     columns = {
-        time_label(ds): (events["time"].dt.time if is_one_day else events["time"]).astype(str),
+        time_label(ds): [time[date:] for time in times],  # The map's title has a single date.
         "relation": relations.mask(events["censored"], relations + " (censored)"),
         "cluster": events["cluster"].astype(str),
         "others": events["others"].map(_first_few),

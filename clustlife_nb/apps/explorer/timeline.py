@@ -13,7 +13,9 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.scales import Clock, time_label
+from clustlife_nb.viz.time_axes import local_bokeh_axis
 
 ALLUVIAL, STORYLINE = "Alluvial", "Storyline"
 
@@ -26,7 +28,6 @@ class Timeline(Canvas):
         plot = self.figure
         plot.grid.visible = False
         self._axes = {True: DatetimeAxis(), False: LinearAxis()}
-        self._axes[True].formatter.update(**theme.CLOCK_FORMATS)
         for axis in self._axes.values():
             axis.update(**PLAIN_AXIS)
             plot.add_layout(axis, "below")
@@ -45,12 +46,18 @@ class Timeline(Canvas):
         clock = Clock(ds)
         self._times = along(clock.times(clock.ticks))
         self._step = np.ptp(along(clock.times([0, 1])))
-        self.ticks, self._moved = (0, len(self._times)), False
+        if clock.has_dates:
+            local_bokeh_axis(self._axes[True], clock)
         for datetimes, axis in self._axes.items():
             axis.update(visible=datetimes == has_datetimes(ds), axis_label=time_label(ds))
         self._axes[False].ticker = self._times.tolist() if len(self._times) < 8 else BasicTicker()
-        edge = 0.3 + 0.021 * clock.ticks[-1]
-        self._span(along(clock.times([-edge, clock.ticks[-1] + edge])))
+        self.zoom_out()
+
+    def zoom_out(self) -> None:
+        """Take in all the ticks."""
+        self.ticks, self._moved = (0, len(self._times)), False
+        edge = 0.3 * self._step + 0.021 * np.ptp(self._times)
+        self._span(self._times[[0, -1]] + [-edge, edge])
 
     def follow(self, corners: Array) -> None:
         """Narrow or widen to the times that the user has moved to, with at least two ticks."""
@@ -62,12 +69,12 @@ class Timeline(Canvas):
         first = max(min(first, len(self._times) - 2), 0)
         self.ticks = first, min(max(stop, first + 2), len(self._times))
 
-    def draw(self, ds: xr.Dataset, events: pd.DataFrame, choice: Choice) -> None:
+    def draw(self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice) -> None:
         """Lay out the ticks in view."""
         ds, view = between(ds, *self.ticks), self.figure.x_range
         self.fill(**dict.fromkeys(self.sources))
         steps = (view.end - view.start) / self._step if self._moved else None
-        if (ends := self.diagram.draw(ds, events, choice, steps)) is not None:
+        if (ends := self.diagram.draw(ds, events, herds, choice, steps)) is not None:
             self._margin = (-0.5 - ends[0]) / np.ptp(ends)
             self._span(along(Clock(ds).times(ends)))
         self.diagram.outline(choice.cluster)
