@@ -7,6 +7,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import clustlife_nb as cl
+from clustlife_nb.core import kernel
+
+# The tests are of the machine code. test_kernel.py shows that plain Python gives the same.
+kernel.SMALL = -1
 
 # No deadline: an example may be the one that waits for numba to compile.
 settings.register_profile(

@@ -20,6 +20,7 @@ from speed import on_the_globe
 
 import clustlife_nb as cl
 from clustlife_nb.accessor import Clusters
+from clustlife_nb.core import kernel as kernels
 from clustlife_nb.viz.plots import Plots
 
 SIZES = {"small": (40, 100), "large": (1000, 288)}  # Trajectories and ticks.
@@ -154,6 +155,7 @@ if __name__ == "__main__":
     parser.add_argument("--size", nargs="*", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", nargs="+", choices=every, default=every, metavar="NAME")
     options = parser.parse_args()
+    kernels.SMALL = -1  # Or small inputs would run as Python, and flatter the growth.
     if options.day:
         of_a_day(cl.resample(cl.read(options.day), "5min"), options.only)
     for size in options.size:
