@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 
-import numba
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.shifts import Period, Shifts, shifts_of
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, n_threads
 from clustlife_nb.dataset.arguments import Duration, duration_text, whole_number
 from clustlife_nb.dataset.checks import positioned, tracked
 from clustlife_nb.dataset.settings import Settings, settings_of
@@ -165,16 +164,12 @@ def _run(draw: Callable[[int], Array], n: int, n_items: int, in_processes: bool)
     from tqdm import tqdm
 
     prefer = "processes" if in_processes else "threads"
-    pool = Parallel(_n_workers(), prefer=prefer, return_as="generator")
+    pool = Parallel(n_threads(), prefer=prefer, return_as="generator")
     draws, results = np.empty((n, n_items)), pool(map(delayed(draw), range(n)))
     # Unlike our other bars this one shows in notebooks too, because the wait is often minutes.
     for number, values in enumerate(tqdm(results, "Drawing", n, leave=False, delay=2)):
         draws[number] = values
     return draws
-
-
-def _n_workers() -> int:
-    return int(numba.config.NUMBA_NUM_THREADS)
 
 
 def _compared(observed: Array, draws: Array) -> dict[str, Array]:

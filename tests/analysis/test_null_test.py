@@ -22,7 +22,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:There are too few shifts")
 
 @pytest.fixture
 def one_thread(monkeypatch):
-    monkeypatch.setattr(null_test, "_n_workers", lambda: 1)
+    monkeypatch.setattr(null_test, "n_threads", lambda: 1)
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +152,7 @@ def test_one_seed_gives_one_result_on_threads_and_in_processes(animals, monkeypa
         (2, 1, sri),
         (2, 1, lambda ds: lock and sri(ds)),
     ):
-        monkeypatch.setattr(null_test, "_n_workers", lambda n=n_workers: n)
+        monkeypatch.setattr(null_test, "n_threads", lambda n=n_workers: n)
         monkeypatch.setattr(null_test, "_MANY_DRAWS", many)
         results.append(animals.clusters.null_test(measure, 6, seed=3))
     assert all(table.equals(results[0]) for table in results)
