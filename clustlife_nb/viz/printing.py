@@ -11,13 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import PathCollection
+from matplotlib.colors import same_color
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.composing import PIXELS_PER_INCH
+from clustlife_nb.viz.matplotlib_backend import NOTE
 from clustlife_nb.viz.shapes.labels import uncrowded
 
 _SMALLEST_TEXT, _TITLE_TEXT = 7, 8  # Points.
@@ -73,7 +76,7 @@ def _letter(k: int) -> str:
 def _drawn(figure: Figure, plot: hv.core.Dimensioned, letter: str) -> _Panel:
     before = len(figure.axes)
     axes = figure.add_axes((0.2, 0.2, 0.6, 0.6))
-    hv.renderer("matplotlib").get_plot(plot, fig=figure, axis=axes)
+    hv.renderer("matplotlib").get_plot(_as_on_screen(plot), fig=figure, axis=axes)
     axes.set_aspect("auto")
     options = plot.opts.get("plot", backend="bokeh").kwargs
     size = np.array([options.get("frame_width") or 400, options.get("frame_height") or 300])
@@ -87,9 +90,21 @@ def _drawn(figure: Figure, plot: hv.core.Dimensioned, letter: str) -> _Panel:
         each.tick_params(labelsize=_SMALLEST_TEXT, length=2.5, width=0.6, pad=2)
         for text in each.xaxis.label, each.yaxis.label, *each.texts:
             text.set_fontsize(_SMALLEST_TEXT)
-    note = " ".join(text.get_text() for text in axes.texts if text.get_gid() == theme.NOTE)
+    note = " ".join(text.get_text() for text in axes.texts if text.get_gid() == NOTE)
     inches, title = size / PIXELS_PER_INCH, letter + axes.get_title()
     return _Panel(axes, figure.axes[before + 1 :], inches, is_map, title, " ".join(note.split()))
+
+
+def _as_on_screen(plot: hv.core.Dimensioned) -> hv.core.Dimensioned:
+    """Carry over the texts and limits that `.opts` has set for Bokeh alone."""
+    if hv.Store.current_backend != "bokeh":
+        return plot
+    options = plot.opts.get("plot", backend="bokeh").kwargs
+    own = {name: options[name] for name in options.keys() & {"xlim", "ylim"}}
+    for name in options.keys() & {"title", "xlabel", "ylabel"}:
+        text = str(options[name]).replace("\N{ZERO WIDTH SPACE}", "")
+        own[name] = theme.plain(text, "matplotlib")
+    return plot.options(backend="matplotlib", **own)
 
 
 def _place_legend(axes: Axes, cell: float) -> None:
@@ -185,7 +200,7 @@ def _head(panel: _Panel, room: float) -> float:
     pad = 5 + 1.25 * _SMALLEST_TEXT * len(note) + (2 if note else 0)
     panel.axes.set_title("\n".join(title), x=0, y=1, ha="left", size=_TITLE_TEXT, pad=pad)
     for text in panel.axes.texts:
-        if text.get_gid() == theme.NOTE:
+        if text.get_gid() == NOTE:
             text.set_text("\n".join(note))
     return (pad + 1.2 * _TITLE_TEXT * len(title)) / 72
 
@@ -201,7 +216,7 @@ def _apart(texts: Sequence[Text], gap: float) -> Array:
 
 def _labels(axes: Axes) -> list[Text]:
     """Give the texts that are placed in view."""
-    texts = [text for text in axes.texts if text.get_text() and text.get_gid() != theme.NOTE]
+    texts = [text for text in axes.texts if text.get_text() and text.get_gid() != NOTE]
     return [text for text in texts if axes.viewLim.contains(*text.get_unitless_position())]
 
 
@@ -231,9 +246,13 @@ def _thin_ticks(axis: Axis, gap: float) -> None:
 
 def _shrink_marks(panel: _Panel) -> None:
     axes = panel.axes
-    scale = np.clip(axes.get_window_extent().width / axes.figure.dpi / panel.size[0], 0.55, 1.3)
+    scale = np.clip(axes.get_window_extent().width / axes.figure.dpi / panel.size[0], 0.6, 1.3)
     for layer in axes.collections:
         if isinstance(layer, PathCollection):
-            layer.set_sizes(layer.get_sizes() * scale**2)
+            layer.set_sizes(layer.get_sizes() * (scale**2 if panel.keeps_shape else scale))
     for line in axes.lines:
         line.set_linewidth(line.get_linewidth() * max(scale, 0.7))
+    if scale < 0.7 and not panel.keeps_shape:  # Labels no longer fit within their bands.
+        for label in _labels(axes):
+            halo = theme.INK if same_color(label.get_color(), "white") else "white"
+            label.set_path_effects([withStroke(linewidth=1, foreground=halo, alpha=0.7)])

@@ -9,9 +9,10 @@ from string import Template
 import holoviews as hv
 import pandas as pd
 import xarray as xr
+from bokeh.document import Document
 from bokeh.embed import components
-from bokeh.models import Plot
 from bokeh.resources import Resources
+from holoviews.core.data import disable_pipeline
 
 from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVING
 from clustlife_nb.dataset.checks import tracked
@@ -71,7 +72,7 @@ def write_report(
         effects="".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
         quality="".join(_row(*line) for line in quality(ds).lines),
         counts=_count_rows(counts(events)),
-        plots="".join(_section(*each) for each in _plots(ds, events, sizes)),
+        plots=_sections(ds, events, sizes),
         version=version("clustlife_nb"),
         # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
         scripts="\n".join(Resources(mode="inline", components=["bokeh"]).js_raw),
@@ -106,12 +107,19 @@ def _plots(
     return plots
 
 
-def _section(heading: str, plot: hv.Overlay | hv.Layout) -> str:
-    figure = hv.render(plot, backend="bokeh")
-    for each in figure.select({"type": Plot}):
-        each.output_backend = "canvas"  # WebGL would need another script.
-    script, place = components(figure)
-    return f"<section><h2>{heading}</h2>{place}{script}</section>"
+def _sections(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> str:
+    # These plots are drawn once and thrown away, so HoloViews need not record how they were made.
+    with theme.on_screen_only(), disable_pipeline():
+        renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
+        plots = _plots(ds, events, sizes)
+        figures = {heading: renderer.get_plot(plot).state for heading, plot in plots}
+    document = Document()
+    with document.models.freeze():  # Or each figure would have all the earlier ones walked again.
+        for figure in figures.values():
+            document.add_root(figure)
+    script, places = components(figures)
+    sections = (f"<section><h2>{heading}</h2>{places[heading]}</section>" for heading in figures)
+    return "".join(sections) + script
 
 
 def _row(name: str, text: str) -> str:

@@ -3,19 +3,17 @@
 import functools
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from importlib import import_module
 from typing import Any, TypeVar
 
 import holoviews as hv
 from bokeh.models import DatetimeTickFormatter, Title
 from holoviews.plotting.plot import GenericElementPlot
-from matplotlib.dates import (
-    AutoDateFormatter,
-    DateFormatter,
-)
-from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
-from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay, make_room
+from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.shapes.outlines import outlines
 from clustlife_nb.viz.shapes.palette import (
@@ -28,7 +26,7 @@ from clustlife_nb.viz.shapes.palette import (
     cluster_colours,
 )
 from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, Clock, length_label, time_label
-from clustlife_nb.viz.time_axes import CLOCK_FORMATS, local_bokeh_axis, local_matplotlib_axis
+from clustlife_nb.viz.time_axes import CLOCK_FORMATS, local_bokeh_axis
 
 __all__ = [
     "CLOCK_FORMATS", "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
@@ -38,7 +36,18 @@ __all__ = [
 
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
 _NOTE_LETTER_WIDTH = 5.5
-NOTE, MAP = "note", "map"  # The ids of a note and of a map's axes in matplotlib.
+MAP = "map"  # The id of a map's axes in matplotlib.
+_ON_SCREEN_ONLY = ContextVar("on_screen_only", default=False)
+
+
+@contextmanager
+def on_screen_only() -> Iterator[None]:
+    """Make plots for Bokeh alone, which saves loading and styling for matplotlib."""
+    token = _ON_SCREEN_ONLY.set(True)
+    try:
+        yield
+    finally:
+        _ON_SCREEN_ONLY.reset(token)
 
 
 def styled(
@@ -53,7 +62,11 @@ def styled(
     >>> curve.opts.get(backend="matplotlib").kwargs["linewidth"]
     2
     """
-    for backend, own in ("bokeh", bokeh), ("matplotlib", matplotlib):
+    backends = {"bokeh": bokeh}
+    if not _ON_SCREEN_ONLY.get():
+        import_module("clustlife_nb.viz.matplotlib_backend")
+        backends["matplotlib"] = matplotlib
+    for backend, own in backends.items():
         options: dict[str, Any] = {**both, **(own or {})}
         for name in options.keys() & {"title", "xlabel", "ylabel"}:
             options[name] = plain(options[name], backend)
@@ -95,7 +108,8 @@ def framed(
     The note stands in small type under the title. It is the place to say what was left out.
     With a clock, which `Clock.axis` passes, dates read in local time.
     """
-    load_extensions()
+    if not _ON_SCREEN_ONLY.get():
+        load_extensions()
     for_bokeh = {
         "frame_width": width,
         "frame_height": height,
@@ -112,8 +126,8 @@ def framed(
         **(matplotlib or {}),
     }
     for_bokeh["hooks"] = [functools.partial(_tidy_bokeh, clock), *for_bokeh.get("hooks", ())]
-    own = functools.partial(_tidy_matplotlib, clock), functools.partial(make_room, width, height)
-    for_matplotlib["hooks"] = [*own, *for_matplotlib.get("hooks", ())]
+    own = functools.partial(_tidy_matplotlib, clock, width, height)
+    for_matplotlib["hooks"] = [own, *for_matplotlib.get("hooks", ())]
     if isinstance(plot, hv.Overlay):
         plot = Overlay(plot.values(), id=plot.id)
         both.setdefault("legend_limit", 100)  # Or many layers would lose their legend.
@@ -130,7 +144,7 @@ def note_lines(note: str, width: int) -> list[str]:
 def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
     """Framed plots as a Layout that is one picture: zoomed together, and not lettered."""
     layout = Layout([styled(plot, {"shared_axes": True}) for plot in plots]).cols(columns)
-    return styled(layout, {"toolbar": "right"}, {"sublabel_format": ""})
+    return styled(layout, {"toolbar": "above"}, {"sublabel_format": ""})
 
 
 def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:
@@ -140,13 +154,15 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
     # the frame would stretch to the width of a notebook's cell, past the edge of its canvas.
     if figure.sizing_mode == "fixed":
         figure.update(sizing_mode=None, width_policy="min", height_policy="min")
-    title, _, note = figure.title.text.partition("\n")
-    figure.title.update(text=title, text_font_style="normal", text_color=INK)
     if "note" not in plot.handles:
         style = {"text_font_size": "8.5pt", "text_font_style": "normal", "text_color": FAINT_INK}
-        plot.handles["note"] = Title(**style)
+        plot.handles["note"] = Title(**style, visible=False)
         figure.add_layout(plot.handles["note"], "above")
-    plot.handles["note"].update(text=note, visible=bool(note))
+    # HoloViews may run a hook twice over one title, and the note is then already in its place.
+    title, _, note = figure.title.text.partition("\n")
+    figure.title.update(text=title, text_font_style="normal", text_color=INK)
+    if note:
+        plot.handles["note"].update(text=note, visible=True)
     figure.axis.axis_label_text_font_style = "normal"
     figure.axis.minor_tick_line_color = None
     figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None
@@ -159,58 +175,30 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
             legend.update(location="top_left", padding=0, margin=10)
 
 
-def _tidy_matplotlib(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:
-    axis = plot.handles["axis"]
-    title, _, note = axis.get_title().partition("\n")
-    if letter := plot.handles.get("sublabel"):  # Its place in a Layout, which would float far off.
-        letter.set_visible(False)
-        title = f"({letter.get_text().lower()}) {title}"
-    if "note" not in plot.handles:
-        style = {"size": 7.5, "color": FAINT_INK, "va": "bottom", "textcoords": "offset points"}
-        plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", gid=NOTE, **style)
-    plot.handles["note"].set_text(note)
-    room = 7 + 9.5 * len(note.splitlines())
-    axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
-    for each in axis.xaxis, axis.yaxis:
-        each.set_zorder(-1)  # The grid goes under the first layer too.
-    if plot.show_frame:
-        axis.spines[:].set(visible=True, color=FAINT_INK, linewidth=0.6)
-    axis.tick_params(grid_color=GRID_COLOUR)
-    axis.grid(plot.show_grid)  # HoloViews leaves this out for overlays.
-    if isinstance(axis.xaxis.get_major_formatter(), DateFormatter | AutoDateFormatter):
-        local_matplotlib_axis(axis.xaxis, clock)
-    for layer in plot.traverse(lambda layer: layer.handles):
-        if "cax" in layer:  # HoloViews places a colour bar before the axes get their aspect.
-            beside = AnchoredSizeLocator(
-                (1.02, 0, 1, 1), 0.12, "100%", "center left", 0, axis.transAxes
-            )
-            layer["cax"].set_axes_locator(beside)
-    if axis.get_legend():
-        axis.get_legend().set_frame_on(False)
-        if getattr(plot, "legend_position", None) == "right":
-            axis.get_legend().set_bbox_to_anchor((1, 1))
+def _tidy_matplotlib(
+    clock: Clock | None, width: int, height: int, plot: GenericElementPlot, _element: object
+) -> None:
+    from clustlife_nb.viz.matplotlib_backend import make_room, tidy
+
+    tidy(clock, plot)
+    make_room(width, height, plot)
 
 
-def marked(
-    element: hv.Points,
-    relation: str,
-    censored: bool = False,
-    size: float | hv.dim = 9,
-    **bokeh: object,
-) -> hv.Points:
-    """Points or a Scatter in a relation's mark, `size` pixels wide: hollow if censored."""
+def marked(points: hv.Points, relation: str, size: float | hv.dim, **bokeh: object) -> hv.Points:
+    """Draw points in a relation's mark, `size` pixels wide, and hollow where `hollow` is 1."""
     mark = MARKS[relation]
-    fill, edge = ("white", mark.colour) if censored else (mark.colour, "white")
+    fill = hv.dim("hollow").categorize({0: mark.colour, 1: "#FFFFFF"})
+    edge = hv.dim("hollow").categorize({0: "#FFFFFF", 1: mark.colour})
+    if not points["hollow"].any():
+        fill, edge = mark.colour, "#FFFFFF"
     # Bokeh draws these two smaller than its other markers.
     wide = size * 1.35 if mark.bokeh in ("diamond", "star") else size
     area = (size * (1.0 if mark.bokeh == "star" else 0.72)) ** 2
-    line = 1.1 if censored else 0.6
     return styled(
-        element,
+        points,
         {"marker": mark.bokeh, "size": wide, "fill_color": fill, "line_color": edge}
-        | {"line_width": line, **bokeh},
-        {"marker": mark.matplotlib, "s": area, "color": fill, "edgecolors": edge}
-        | {"linewidth": 0.72 * line},
+        | {"line_width": 0.9, **bokeh},
+        {"marker": mark.matplotlib, "s": area, "color": fill, "edgecolors": edge, "linewidth": 0.6},
     )
 
 

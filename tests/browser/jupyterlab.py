@@ -38,11 +38,14 @@ def jupyterlab(folder):
             )
             nbformat.write(notebook, folder / name)
             page.goto(f"{url}/tree/{name}?reset&token={token}")
-            page.wait_for_function(
-                "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
-                "?.status === 'idle'"
-            )
+            wait_for_kernel(page)
             page.evaluate("jupyterapp.shell.collapseLeft()")
             page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells').then(() => {})")
 
         yield run
+
+
+def wait_for_kernel(page):
+    page.wait_for_function(
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+    )

@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import pandas as pd
+from playwright.sync_api import expect
+
 from tests.browser.jupyterlab import jupyterlab
 from tests.viz.every_plot import NAMES
 
@@ -35,7 +38,36 @@ DRAWN = f"cell => window.Bokeh && ({FIGURES})(cell).some(figure => figure.drawn)
 TWO_FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 
 
-def test_frame_axes_legend_and_colour_bar_lie_inside_the_canvas(page, tmp_path):
+# Where in the window a point is that lies in a shape, but well away from its middle.
+PLACE = """(cell, [layer, row]) => {
+    const within = node => node && (node === cell || within(node.parentNode ?? node.host))
+    const view = [...Bokeh.index.query(view => view.model.type == "Figure" && within(view.el))][0]
+    const {data} = view.model.renderers.findLast(each => each.glyph.type == layer).data_source
+    const column = name => data instanceof Map ? data.get(name) : data[name]
+    const sides = [["left", "right"], ["bottom", "top"]]
+    const ends = layer == "Quad"
+        ? sides.map(names => names.map(name => column(name)[row]))
+        : ["xs", "ys"].map(name => [Math.min, Math.max].map(end => end(...column(name)[row])))
+    const [x, y] = ends.map(([low, high]) => 0.65 * low + 0.35 * high)
+    const {left, top} = view.canvas_view.el.getBoundingClientRect()
+    return [left + view.frame.x_scale.compute(x), top + view.frame.y_scale.compute(y)]
+}"""
+TOOLTIPS = {
+    "alluvial": ("Patches", 0, "cluster:"),
+    "follow": ("Patches", 0, "together:"),
+    "neighbour_distances": ("Quad", 20, "positions:"),
+    "association": ("Quad", 5, "other:"),
+}
+X_LABELS = """cell => {
+    const within = node => node && (node === cell || within(node.parentNode ?? node.host))
+    const is_ours = view => view.model.type == "DatetimeAxis" && within(view.plot_view.el)
+    const [axis] = Bokeh.index.query(is_ours)
+    const [ticks] = axis.tick_coords.major
+    return [ticks, axis.model.formatter.doFormat(ticks, axis)]
+}"""
+
+
+def test_every_plot_lies_inside_its_canvas_and_names_its_shapes_and_local_times(page, tmp_path):
     with jupyterlab(tmp_path) as run:
         run(page, [SET_UP, *(f"plot(ds, {name!r})" for name in NAMES)])
         cells = {name: page.locator(".jp-Cell").nth(k) for k, name in enumerate(NAMES, 1)}
@@ -55,5 +87,16 @@ def test_frame_axes_legend_and_colour_bar_lie_inside_the_canvas(page, tmp_path):
                     or figure["frame"] != figure["wanted"]
                     or not figure["in_cell"]
                 ]
+
+        for name, (layer, row, said) in TOOLTIPS.items():
+            cells[name].evaluate("cell => cell.scrollIntoView({block: 'center'})")
+            page.evaluate(TWO_FRAMES)
+            page.mouse.move(*cells[name].evaluate(PLACE, [layer, row]), steps=3)
+            expect(page.locator(".bk-Tooltip", has_text=said).first).to_be_visible()
+
+        ticks, labels = cells["alluvial"].evaluate(X_LABELS)
+        local = pd.to_datetime(ticks, unit="ms", utc=True).tz_convert("Europe/London")
+        assert len(ticks) > 2
+        assert [label[:5] for label in labels] == list(local.strftime("%H:%M"))
         page.goto("about:blank")  # Or it would complain that the server has gone.
     assert not faults, "\n".join(map(str, faults))

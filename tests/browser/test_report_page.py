@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 import clustlife_nb as cl
 from clustlife_nb.viz.report import write_report
-from tests.browser.jupyterlab import jupyterlab
+from tests.browser.explorer import wait_for_title
+from tests.browser.jupyterlab import jupyterlab, wait_for_kernel
 
 # For each canvas in a section, the share of its pixels that have a colour rather than a grey.
 COLOURED = """canvases => canvases.map(canvas => {
@@ -19,7 +20,7 @@ def test_the_report_draws_every_plot(page, tmp_path):
     ds = cl.datasets.load("city")
     write_report(ds.clusters.detect(ds.attrs["suggested_eps"]), tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    page.wait_for_function("Bokeh.documents.length == 6 && Bokeh.documents.every(d => d.is_idle)")
+    page.wait_for_function("Bokeh.documents.length == 1 && Bokeh.documents.every(d => d.is_idle)")
     expect(page.locator("h1")).to_have_text(ds.attrs["title"])
     sections = page.locator("section:has(canvas)")
     expect(sections).to_have_count(6)
@@ -28,15 +29,41 @@ def test_the_report_draws_every_plot(page, tmp_path):
         assert section.evaluate("section => section.scrollWidth <= section.clientWidth")
 
 
-def test_a_notebook_keeps_its_scripts_when_the_first_plot_is_drawn_again(page, tmp_path):
-    cell = "import clustlife_nb as cl\ncl.datasets.load('merge').clusters.plot.map(0)"
+def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_path):
+    first = "import clustlife_nb as cl\nplot = cl.datasets.load('merge').clusters.plot.map(0)\nplot"
+    cells = page.locator(".jp-Cell")
+
+    def command(name, cell=0):
+        page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {cell}")
+        page.evaluate(f"jupyterapp.commands.execute('{name}').then(() => {{}})")
+
+    def with_scripts():
+        notebook = page.evaluate("jupyterapp.shell.currentWidget.model.toJSON()")
+        return [len(str(cell["outputs"])) > 1e6 for cell in notebook["cells"]]
+
+    with jupyterlab(tmp_path) as run:
+        run(page, [first, "plot"])
+        command("notebook:run-cell")
+        assert with_scripts() == [True, False]
+
+        command("notebook:clear-cell-output")
+        command("notebook:run-cell", 1)
+        assert with_scripts() == [False, True]
+
+        command("notebook:clear-cell-output", 1)
+        command("docmanager:save")
+        page.reload()
+        wait_for_kernel(page)
+        command("notebook:run-cell", 1)
+        expect(cells.nth(1).locator("canvas").first).to_be_visible()
+        page.goto("about:blank")  # Or it would complain that the server has gone.
+
+
+def test_a_map_follows_its_slider_under_vs_code(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("VSCODE_PID", "1")
+    cell = "import clustlife_nb as cl\ncl.datasets.load('merge').clusters.plot.map()"
     with jupyterlab(tmp_path) as run:
         run(page, [cell])
-        expect(page.locator(".jp-Cell canvas").first).to_be_visible()
-        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        expect(page.locator(".jp-InputPrompt").first).to_have_text("[2]:")
-        expect(page.locator(".jp-Cell canvas").first).to_be_visible()
-        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
-        page.reload()
-        expect(page.locator(".jp-Cell canvas").first).to_be_visible()
-        page.goto("about:blank")  # Or it would complain that the server has gone.
+        page.locator(".noUi-handle").press("ArrowRight")
+        wait_for_title(page, "Time 1")
+        page.goto("about:blank")

@@ -208,10 +208,16 @@ def test_the_event_plots_count_every_event_once():
     ds = scene("city")
     counts = ds.clusters.summary().counts
     (bars,) = layers(PLOTS["events_over_time"](ds), hv.Rectangles)
-    totals = bars.dframe().groupby("relation")[["seen", "censored"]].sum()
+    totals = (
+        bars.dframe()
+        .drop_duplicates(["relation", "left"])
+        .groupby("relation")[["seen", "censored"]]
+        .sum()
+    )
     assert totals.to_dict("index") == counts[counts.any(axis=1)].to_dict("index")
 
-    hollow, solid = layers(ds.clusters.plot.events_map("T_LEAVE"), hv.Points)
+    (points,) = layers(ds.clusters.plot.events_map("T_LEAVE"), hv.Points)
+    solid, hollow = points.select(hollow=0), points.select(hollow=1)
     assert [solid["seen"].sum(), hollow["censored"].sum()] == counts.loc["T_LEAVE"].tolist()
 
 

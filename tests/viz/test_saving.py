@@ -61,6 +61,11 @@ def test_four_plots_become_two_rows_of_lettered_panels_and_a_map_keeps_its_shape
     assert across == pytest.approx(up, rel=0.01)
 
 
+def test_a_title_of_the_users_own_is_printed(split):
+    (axes,) = page_of(split.clusters.plot.life(0).opts(title="Mine", ylim=(0, 99)), 7).axes
+    assert (axes.get_title(), axes.get_ylim()) == ("Mine", (0, 99))
+
+
 @pytest.mark.parametrize("kind", ["pdf", "svg", "png"])
 def test_a_saved_plot_is_the_same_bytes_each_time(split, tmp_path, kind):
     paths = [tmp_path / f"{name}.{kind}" for name in "ab"]

@@ -12,9 +12,12 @@ from clustlife_nb.viz.plots.life import life, path
 from clustlife_nb.viz.plots.lineage import family_tree
 from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
+from clustlife_nb.viz.plots.network import network_plot
+from clustlife_nb.viz.plots.null_test import null_test_plot
 from clustlife_nb.viz.plots.parameters import neighbour_histogram, sweep_panels
 from clustlife_nb.viz.plots.storyline import storyline
 from clustlife_nb.viz.plots.survival import survival_curves
+from clustlife_nb.viz.plots.transition import transition
 
 
 class Plots(OfDataset):
@@ -29,6 +32,7 @@ class Plots(OfDataset):
     events_over_time = method(events_over_time)
     events_map = method(events_map)
     event = method(event)
+    transition = method(transition)
 
     neighbour_distances = method(neighbour_histogram)
     sweep = method(sweep_panels)
@@ -40,3 +44,5 @@ class Plots(OfDataset):
     follow = method(followed)
     association = method(association_matrix)
     lineage = method(family_tree)
+    network = method(network_plot)
+    null_test = method(null_test_plot)

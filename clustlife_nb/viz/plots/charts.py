@@ -3,7 +3,6 @@
 import holoviews as hv
 import numpy as np
 import pandas as pd
-from holoviews.plotting.plot import GenericElementPlot
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
@@ -92,10 +91,3 @@ def heat_map(
     cells[up[0]], cells[across[0]] = np.asarray(up[1])[row], np.asarray(across[1])[column]
     cells[name.split()[-1]] = [f"{value:.3g}" for value in values[row, column]]
     return [image, box_tooltips(cells, dims)]
-
-
-def plain_legend(plot: GenericElementPlot, _element: object) -> None:
-    """Keep a matplotlib legend's text, which is the user's, from being read as formulas."""
-    legend = plot.handles["axis"].get_legend()
-    for text in legend.get_texts() if legend else ():
-        text.set_parse_math(False)

@@ -17,7 +17,6 @@ from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
-from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.shapes.alluvial import REPEATS
 from clustlife_nb.viz.shapes.scales import Clock
@@ -75,32 +74,45 @@ def events_over_time(
     # The first tick has no events, so the bars begin after it.
     edges = 0.5 + per_bar * np.arange(np.ceil((clock.ticks[-1] - 0.5) / per_bar) + 1).clip(0)
     span = edges[-1] - edges[0]
-    start, stop = edges[0] - 0.035 * span, edges[-1] + 0.09 * span
+    start, stop = edges[0] - 0.01 * span, edges[-1] + 0.09 * span
     # Few bars would be slabs, so they keep to a width.
     middle, half = edges[:-1] + per_bar / 2, min(0.4 * per_bar, 0.03 * span)
-    left, right = middle - half, middle + half
-    x = clock.times(np.column_stack([left, right]).repeat(2))
-
-    counts = {relation: _bars(rows, clock, edges) for relation, rows in groups.items()}
-    tallest = max(bars.sum(axis=0).max() for bars in counts.values())
-    one_scale = tallest <= 12
-
-    layers, peaks = [parts.time_axis(clock, _DIMS)], []
-    for row, (relation, (seen, censored)) in enumerate(reversed(counts.items())):
-        peak = (seen + censored).max()
-        unit = 0.82 / (tallest if one_scale else peak)
-        solid, whole = (
-            row + np.outer(n * unit, [0, 1, 1, 0]).ravel() for n in (seen, seen + censored)
-        )
-        colour = theme.MARKS[relation].colour
-        if censored.any():
-            layers.append(line(x, whole, _DIMS, colour, 0.8))
-        layers.append(parts.areas([(x, np.full(len(x), float(row)), solid)], _DIMS, colour))
-        key = hv.Points((clock.times([edges[0] - 0.018 * span]), [row + 0.3]), _DIMS)
-        layers.append(theme.marked(key, relation, size=10))
-        peaks.append((clock.times(edges[-1] + 0.01 * span)[()], row + 0.3, f"{peak:,}"))
-    layers += _bar_tooltips(counts, clock, edges)
-    layers.append(parts.labels(pd.DataFrame(peaks, columns=["x", "y", "text"]), _DIMS, "left"))
+    names = list(reversed(groups))
+    seen, censored = np.stack([_counts(groups[name], clock, edges) for name in names], axis=1)
+    peaks = (seen + censored).max(axis=1)
+    one_scale = peaks.max() <= 12
+    row, bar = np.nonzero(seen + censored)
+    unit = 0.82 / (peaks.max() if one_scale else peaks[row])
+    bars = pd.DataFrame(
+        {
+            "left": clock.numbers(clock.times(middle[bar] - half)),
+            "bottom": row.astype(float),
+            "right": clock.numbers(clock.times(middle[bar] + half)),
+            "top": row + (seen + censored)[row, bar] * unit,
+            "relation": np.array(names)[row],
+            "from": clock.texts(clock.times(edges[bar] + 0.5)),
+            "seen": seen[row, bar],
+            "censored": censored[row, bar],
+        }
+    )
+    bars["fill"] = bars["edge"] = [theme.MARKS[name].colour for name in bars["relation"]]
+    # A solid bar for those seen lies on a hollow one for all.
+    hollow = bars[bars["censored"] > 0].assign(fill="#FFFFFF")
+    bars = pd.concat([hollow, bars.assign(top=row + seen[row, bar] * unit)[bars["seen"] > 0]])
+    columns = list(bars.columns)
+    x = clock.times(edges[-1] + 0.01 * span)
+    texts = {"x": x[()], "y": np.arange(len(peaks)) + 0.3, "text": [f"{n:,}" for n in peaks]}
+    layers = [
+        parts.time_axis(clock, _DIMS),
+        theme.styled(
+            hv.Rectangles(bars, columns[:4], columns[4:]),
+            {"line_color": "edge", "line_width": 0.8, **parts.hover(*columns[4:8])},
+            {"edgecolor": "edge", "linewidth": 0.5, **parts.as_times(clock)},
+            color="fill",
+            apply_ranges=False,
+        ),
+        parts.labels(pd.DataFrame(texts), _DIMS, "left"),
+    ]
 
     ticks = "tick" if per_bar == 1 else f"{per_bar} ticks"
     note = f"Events per {duration_text(per_bar * step_of(ds)) if has_datetimes(ds) else ticks}. "
@@ -114,11 +126,11 @@ def events_over_time(
         note=note,
         height=max(_ROW_HEIGHT * len(groups), 150),
         **clock.axis(start, stop),
-        ylim=(-0.15, len(groups)),
-        yticks=[(row + 0.3, relation) for row, relation in enumerate(reversed(groups))],
+        ylim=(-0.3, len(groups)),
+        yticks=list(enumerate(names)),
         ylabel="",
         show_frame=False,
-        show_legend=False,
+        show_grid=True,
     )
 
 
@@ -198,22 +210,10 @@ def _by_relation(
     return {str(relation): rows for relation, rows in events.groupby("relation")}
 
 
-def _bars(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:
-    """How many events between the edges were seen, and under that how many censored."""
+def _counts(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:
+    """Count the events between the edges that were seen, and under that the censored."""
     steps, lost = clock.steps(events["time"]), events["censored"].to_numpy()
     return np.array([np.histogram(steps[which], edges)[0] for which in (~lost, lost)])
-
-
-def _bar_tooltips(counts: dict[str, Array], clock: Clock, edges: Array) -> list[hv.Element]:
-    seen, censored = np.array(list(counts.values())).transpose(1, 0, 2)
-    row, bar = np.nonzero(seen + censored)
-    left, right = (clock.numbers(clock.times(edges[bar + side])) for side in (0, 1))
-    bottom = len(counts) - 1.0 - row
-    table = pd.DataFrame({"left": left, "bottom": bottom, "right": right, "top": bottom + 0.9})
-    table["relation"] = np.array(list(counts))[row]
-    table["from"] = clock.texts(clock.times(edges[bar] + 0.5))
-    table["seen"], table["censored"] = seen[row, bar], censored[row, bar]
-    return [parts.box_tooltips(table, ["left", "bottom"])]
 
 
 def _cells(events: pd.DataFrame, axes: list[str], view: View, side: float) -> pd.DataFrame:
@@ -238,14 +238,13 @@ def _panel(
     cells = _cells(rows, axes, view, side)
     most = np.max(cells["all"].to_numpy(), initial=1)
     widest = np.clip(side * 0.8 * np.sqrt(most), 11, 1.6 * side)
-    layers = list(under)
     # A solid mark for those seen lies on a hollow one for all, like the bars of events_over_time.
-    for kind, number in ("censored", "all"), ("seen", "seen"):
-        if cells[kind].any():
-            sized = cells.assign(diameter=np.maximum(np.sqrt(cells[number] / most) * widest, 3.5))
-            points = hv.Points(sized[cells[kind] > 0], view.dims, ["seen", "censored", "diameter"])
-            size, told = hv.dim("diameter"), parts.hover("seen", "censored")
-            layers.append(theme.marked(points, relation, kind == "censored", size, **told))
+    hollow = cells[cells["censored"] > 0].assign(hollow=1.0)
+    marks = pd.concat([hollow, cells.assign(hollow=0.0, all=cells["seen"])[cells["seen"] > 0]])
+    marks["diameter"] = np.maximum(np.sqrt(marks["all"] / most) * widest, 3.5)
+    points = hv.Points(marks, view.dims, ["seen", "censored", "diameter", "hollow"])
+    told = parts.hover("seen", "censored")
+    layers = [*under, theme.marked(points, relation, hv.dim("diameter"), **told)]
     lost, outside = rows["censored"].sum(), len(rows) - cells["all"].sum()
     note = f"{len(rows) - lost:,} seen" + (f", {lost:,} censored" if lost else "") + "."
     off_map = f"\nOff the map: {outside:,}." if outside else ""
@@ -256,4 +255,4 @@ def _panel(
         return on_map(
             layers, view, f"Where {relation} happened", " ".join((note + off_map).split())
         )
-    return on_map(layers, view, relation, note + off_map)
+    return on_map(layers, view, relation, note + off_map, scale_bar=False)

@@ -8,8 +8,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
-from clustlife_nb.dataset.blocks import Columns, between, collect
-from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.checks import around
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
@@ -22,7 +22,7 @@ from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
 from clustlife_nb.viz.shapes.labels import NO_ROOM, place, uncrowded
 from clustlife_nb.viz.shapes.map import broken_line, outlined
 from clustlife_nb.viz.shapes.palette import SLATE
-from clustlife_nb.viz.shapes.scales import Clock, round_below, time_text
+from clustlife_nb.viz.shapes.scales import Clock, round_below, time_text, zone_text
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of
 
 _DIMS = ["time", "members"]
@@ -60,9 +60,9 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
     The life of cluster 0
     There from the first tick. Ended by SPLIT into 1, 2, 3.
     """
-    ds = tracked(ds)
+    ds = around(ds, id)
     ticks, sizes = np.unique(_members(ds, id)["tick"], return_counts=True)
-    story, clock = _story(ds, id, ticks, events), Clock(ds)
+    story, clock = _story(ds, id, events), Clock(ds)
     # A size holds until the next tick, which is when a change is noticed.
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)[ticks[0] : ticks[-1] + 2]
     changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
@@ -77,8 +77,8 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
         marks = marks[~single]
         note += " T_ENTER and T_LEAVE are too many to mark."
     tick = ds.indexes["time"].get_indexer(pd.Index(marks["time"]))
-    around = np.pad(sizes, 1)
-    level = np.maximum(around[tick - ticks[0]], around[tick - ticks[0] + 1])
+    padded = np.pad(sizes, 1)
+    level = np.maximum(padded[tick - ticks[0]], padded[tick - ticks[0] + 1])
     member_height = 0.72 * _HEIGHT / sizes.max()
     across = (clock.ticks[tick] - edges[0]) / (edges[-1] - edges[0] + 2 * margin) * theme.WIDTH
     lowest = np.column_stack([across, level * member_height + _MARK])
@@ -146,9 +146,9 @@ def path(
     The path of cluster 0
     From 0 to 1. There from the first tick. Still there at the last tick. Black: its...
     """
-    ds = tracked(ds)
-    members, title = _members(ds, id), f"The path of cluster {id}"
-    story = _story(ds, id, members["tick"], events)
+    own = around(ds, id)
+    members, title = _members(own, id), f"The path of cluster {id}"
+    story = _story(own, id, events)
     known = np.isfinite(members["points"]).all(axis=1)
     if not axes_of(ds) or not known.any():
         return theme.nothing(NO_POSITIONS, title)
@@ -166,8 +166,9 @@ def path(
     marks[["x", "y"]] = view.project(marks[list(axes_of(ds))].to_numpy())
     marks = marks[~marks["relation"].isin(SINGLES)]
     kept = uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
-    first, last = (time_text(ds, time) for time in ds["time"].values[tick[[0, -1]]])
-    note = f"From {first} to {last}. {_ends(story)} Black: its centre. Thin lines: its members"
+    first, last = (time_text(ds, time) for time in own["time"].values[tick[[0, -1]]])
+    note = f"From {first.removesuffix(zone_text(ds)).strip()} to {last}. {_ends(story)}"
+    note += " Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
         *backdrop_layers(ds, view, backdrop),
@@ -182,8 +183,6 @@ def path(
 
 
 def _members(ds: xr.Dataset, id: int) -> Columns:
-    id = checked_id(ds, id)
-
     def own_rows(frames: Frames) -> Columns:
         own = frames.where(frames.cluster == id)
         return {"tick": own.ticks, "trajectory": own.trajectory, "points": own.points}
@@ -191,9 +190,8 @@ def _members(ds: xr.Dataset, id: int) -> Columns:
     return collect(own_rows, ds, "Listing members")
 
 
-def _story(ds: xr.Dataset, id: int, ticks: Array, events: pd.DataFrame | None) -> pd.DataFrame:
-    if events is None:
-        events = relate(between(ds, max(ticks[0] - 1, 0), min(ticks[-1] + 2, ds.sizes["time"])))
+def _story(ds: xr.Dataset, id: int, events: pd.DataFrame | None) -> pd.DataFrame:
+    events = relate(ds) if events is None else events
     return events[(events["cluster"] == id) & ~events["relation"].isin(REPEATS)]
 
 

@@ -1,7 +1,6 @@
 """A cluster's family, on the time axis."""
 
 import holoviews as hv
-import networkx as nx
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -47,6 +46,8 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
     The lineage of cluster 0
     0 ancestors and 3 descendants. A bar is thicker for a larger peak. A link's mark is...
     """
+    import networkx as nx
+
     before, after, edges = ancestors(ds, id), descendants(ds, id), links(ds)
     graph = nx.from_pandas_edgelist(edges)
     graph.add_node(id)
@@ -61,7 +62,7 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
         {
             "xs": list(clock.times(np.column_stack([first, last])[:, rectangle[0]])),
             "ys": list(np.arange(len(family))[:, None] + np.outer(thick, rectangle[1])),
-            "colour": np.where(family == id, theme.INK, SLATE),
+            "colour": np.where(family == id, SLATE, theme.NOISE_COLOUR),
             "cluster": family,
             "largest": lives["max_members"].to_numpy(),
         }

@@ -17,12 +17,17 @@ from clustlife_nb.viz.shapes.view import View
 
 
 def on_map(
-    layers: list[hv.Element], view: View, title: str, note: str = "", **options: Any
+    layers: list[hv.Element],
+    view: View,
+    title: str,
+    note: str = "",
+    scale_bar: bool = True,
+    **options: Any,
 ) -> hv.Overlay:
     """Draw the layers as a finished map, with a scale bar where the axes are not lengths."""
     if view.projection == "tiles":
         layers = [hv.element.tiles.OSM().opts(alpha=0.55, backend="bokeh"), *layers]
-    if view.projection in ("degrees", "tiles") or options.get("xaxis", True) is None:
+    if scale_bar and view.projection in ("degrees", "tiles"):
         layers = [*layers, *_scale_bar(view)]
     xlabel, ylabel = view.axis_labels
     xlim, ylim = zip(view.low.tolist(), view.high.tolist(), strict=True)
@@ -42,7 +47,7 @@ def on_map(
 
 
 def _n_ticks(view: View) -> tuple[int, int]:
-    return max(view.width // 110, 2), max(view.height // 80, 2)
+    return max(view.width // 110, 2), max(view.height // 80, 3)
 
 
 def _bokeh_axes(view: View, plot: GenericElementPlot, _element: object) -> None:

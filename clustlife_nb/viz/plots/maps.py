@@ -159,9 +159,14 @@ def outline_layers(clusters: pd.DataFrame, view: View) -> list[hv.Element]:
     """Draw the outlines of `outlined`: their insides, their edges, and discs for small ones."""
     closed = clusters.copy()
     for axis in "xs", "ys":
-        closed[axis] = clusters[axis].map(lambda ring: np.append(ring, ring[0]))
+        closed[axis] = clusters[axis].map(lambda ring: np.append(ring, [ring[0], np.nan]))
+    # HoloViews' cost is per shape, so the edges of one colour are one broken line.
+    edges = [
+        (np.concatenate(same["xs"].tolist()), np.concatenate(same["ys"].tolist()), colour)
+        for colour, same in closed.groupby("colour")
+    ]
     insides = theme.styled(
-        hv.Polygons(_geometries(closed, view), view.dims, ["shade"]),
+        hv.Polygons(_geometries(clusters[clusters["diameter"] == 0], view), view.dims, ["shade"]),
         {"line_color": None},
         {"linewidth": 0},
         **BY_SHADE,
@@ -177,7 +182,11 @@ def outline_layers(clusters: pd.DataFrame, view: View) -> list[hv.Element]:
         **BY_SHADE,
         alpha=0.55,
     )
-    return [insides, _lines(closed, view, width=1.3, alpha=1), discs]
+    return [
+        insides,
+        _lines(pd.DataFrame(edges, columns=["xs", "ys", "colour"]), view, width=1.3, alpha=1),
+        discs,
+    ]
 
 
 def _lines(table: pd.DataFrame, view: View, width: float, alpha: float) -> hv.Contours:

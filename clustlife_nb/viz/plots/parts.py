@@ -78,7 +78,7 @@ def patches(
     # HoloViews takes a column of one value for a category, and gives it a colour of its own.
     colour = "colour" if table["colour"].nunique() > 1 else table["colour"].iloc[0]
     layer = theme.styled(
-        hv.Polygons(shapes, names[:2], names[2:]),
+        hv.Polygons(shapes, unranged(names[:2]), unranged(names[2:])),
         {"line_color": colour, "line_width": 0.6, **(hover(*told) if told else {})},
         {"edgecolor": "face", "linewidth": 0.4, **as_times(clock)},
         color=colour,
@@ -86,6 +86,11 @@ def patches(
         apply_ranges=False,
     )
     return [layer]
+
+
+def unranged(names: Sequence[str]) -> list[hv.Dimension]:
+    """Give dimensions whose range HoloViews need not seek, shape by shape. Limits are ours."""
+    return [hv.Dimension(name, range=(0, 1)) for name in names]
 
 
 def as_times(clock: Clock) -> dict[str, object]:
@@ -144,19 +149,14 @@ def event_marks(
         }
     )
     told = list(table.columns[2:])
-    # A point that is nowhere gives the legend its entry.
-    nowhere = table[:1].assign(**{dims[1]: np.nan})
+    table["hollow"] = events["censored"].astype(float)
+    # A point that is nowhere comes first, and gives the legend a solid mark.
+    nowhere = table[:1].assign(**{dims[1]: np.nan, "hollow": 0.0})
     layers = []
     for name, rows in events.groupby("relation").indices.items():
-        relation = str(name)
-        censored = events["censored"].to_numpy()[rows]
-        small = size * (0.75 if relation in SINGLES else 1)
-        seen = table.iloc[rows[~censored]] if not censored.all() else nowhere
-        points = hv.Points(seen, list(dims), told, label=relation)
-        layers.append(theme.marked(points, relation, False, small, **hover(*told)))
-        if censored.any():
-            points = hv.Points(table.iloc[rows[censored]], list(dims), told)
-            layers.append(theme.marked(points, relation, True, small - 1, **hover(*told)))
+        points = hv.Points(pd.concat([nowhere, table.iloc[rows]]), list(dims), label=str(name))
+        small = size * (0.75 if name in SINGLES else 1)
+        layers.append(theme.marked(points, str(name), small, **hover(*told)))
     if events["censored"].any():
         hollow = hv.Points(nowhere, list(dims), [], label="censored")
         for_bokeh = {"size": 7, "fill_color": "white", "line_color": theme.FAINT_INK}

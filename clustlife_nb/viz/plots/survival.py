@@ -6,10 +6,11 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
+from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, plain_legend
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
 from clustlife_nb.viz.plots.parts import areas, hover
 from clustlife_nb.viz.shapes.scales import with_units
 from clustlife_nb.words import counted
@@ -81,7 +82,7 @@ def survival_curves(
         ylim=(-0.02, 1.02),
         show_grid=True,
         legend_position="right",
-        matplotlib={"hooks": [plain_legend]},
+        matplotlib={"hooks": [_plain_legend]},
     )
 
 
@@ -95,3 +96,10 @@ def _curve(curve: pd.DataFrame, colour: str) -> tuple[hv.Area, hv.Curve, hv.Poin
     cut_off = curve.loc[curve["censored"] > 0, ["length", "survival", "censored"]]
     marks = hv.Points(cut_off.to_numpy(float), _DIMS, ["censored"])
     return band, line(x, estimate, _DIMS, colour), dots(marks, colour, 6, **hover("censored"))
+
+
+def _plain_legend(plot: GenericElementPlot, _element: object) -> None:
+    """Keep a matplotlib legend's text, which is the user's, from being read as formulas."""
+    legend = plot.handles["axis"].get_legend()
+    for text in legend.get_texts() if legend else ():
+        text.set_parse_math(False)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
 _CELLS_PER_PIXEL = 1.5
-_FEW_POSITIONS = 200_000  # More draw the roads by themselves, and joining them would cut corners.
+_FEW_POSITIONS = 60_000  # More draw the roads by themselves, and joining them would cut corners.
 _LONGEST_STEP = 60  # Cells. Nobody knows which way a longer step went.
 
 
