@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-SMALL = 5000  # values in the largest array
-PATIENCE = 0.5  # seconds that one kernel may spend as Python, in all
+SMALL = 40_000  # values in the largest array
+PATIENCE = 1.0  # seconds that all kernels together may spend as Python
 
 _thread = threading.local()
 
@@ -38,9 +38,11 @@ class Kernel:
     asks the system for huge pages, which fill several times faster, and numba does not.
     """
 
+    seconds = 0.0  # spent as Python in this process
+
     def __init__(self, function: Callable[..., object]) -> None:
         update_wrapper(self, function)
-        self.function, self.seconds = function, 0.0
+        self.function = function
 
     def __call__(self, *arguments: object) -> object:
         if getattr(_thread, "in_python", False):  # Called by a kernel that runs as Python.
@@ -53,11 +55,11 @@ class Kernel:
                 return self.function(*arguments)
         finally:
             _thread.in_python = False
-            self.seconds += time.thread_time() - start
+            Kernel.seconds += time.thread_time() - start
 
     def is_worth_compiling(self, arguments: tuple[object, ...]) -> bool:
-        """Tell whether the input is large, or the kernel is compiled already or much in use."""
-        return "compiled" in vars(self) or self.seconds > PATIENCE or _size(arguments) > SMALL
+        """Tell whether it is compiled already, Python has had its time, or the input is large."""
+        return "compiled" in vars(self) or Kernel.seconds > PATIENCE or _size(arguments) > SMALL
 
     def __reduce__(self) -> str:
         """Pickle by name, as a function is."""

@@ -106,6 +106,16 @@ def test_ids_from_one_column_or_several(line, trajectory):
     assert (arguments.files, arguments.trajectory) == (["a.csv"], trajectory)
 
 
+def test_lessons(run, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "clustlife_nb.apps.classroom.write_lessons",
+        lambda path, **how: asked.append((path.name, how)),
+    )
+    assert run("lessons")[0] == run("lessons --out a.html --seed 3")[0] == 0
+    assert asked == [("lessons.html", {}), ("a.html", {"seed": 3})]
+
+
 def test_every_method_of_resampling_is_offered():
     assert RESAMPLE["method"]["choices"] == METHODS
 

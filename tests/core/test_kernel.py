@@ -39,10 +39,11 @@ def test_both_ways_agree(monkeypatch):
 
 def test_large_input_or_long_use_is_compiled(monkeypatch):
     monkeypatch.setattr(kernel, "SMALL", 10)
+    monkeypatch.setattr(kernel.Kernel, "seconds", 0)
     means = kernel.Kernel(geometry.run_means.function)
     assert not means.is_worth_compiling((np.zeros(10), 10**9))
     assert means.is_worth_compiling((1, (np.zeros(11), 2)))
-    means.seconds = 2 * kernel.PATIENCE
+    monkeypatch.setattr(kernel.Kernel, "seconds", 2 * kernel.PATIENCE)
     assert means.is_worth_compiling(())
 
 
