@@ -43,17 +43,9 @@ def _in_ticks(times: Array, origin: float, step: float) -> Array:
         return _divide_exactly(read_only(times), origin, step, np.empty(len(times)))
     largest = max(-times.min(initial=0), times.max(initial=0))
     slack = max(_ON_TICK, 4 * float(np.spacing(largest)) / step)
-    return _divide_and_snap(
-        read_only(times), float(origin), float(step), slack, np.empty(len(times))
-    )
-
-
-@kernel
-def _divide_and_snap(times: Array, origin: float, step: float, slack: float, ticks: Array) -> Array:
-    for fix in range(len(times)):
-        tick = (times[fix] - origin) / step
-        ticks[fix] = np.rint(tick) if abs(tick - np.rint(tick)) <= slack else tick
-    return ticks
+    ticks = (times - origin) / step
+    whole = np.rint(ticks)
+    return np.where(np.abs(ticks - whole) <= slack, whole, ticks)
 
 
 @kernel
@@ -67,15 +59,8 @@ def _divide_exactly(times: Array, origin: float, step: float, ticks: Array) -> A
 def all_on_ticks(times: Array, origin: float, step: float) -> bool:
     """Whether every time is a whole number of steps from `origin`."""
     # The first few usually settle it.
-    return all(_all_whole(_in_ticks(some, origin, step)) for some in (times[:100], times))
-
-
-@kernel
-def _all_whole(numbers: Array) -> bool:
-    n_whole = 0
-    for number in numbers:
-        n_whole += number == np.rint(number)
-    return n_whole == len(numbers)
+    ticks = (_in_ticks(some, origin, step) for some in (times[:100], times))
+    return all(np.array_equal(some, np.rint(some)) for some in ticks)
 
 
 def clock_over(span: Array, origin: float, step: float) -> Clock:

@@ -40,14 +40,15 @@ def parked_gaps(points: Array, tracks: Array, radius: float, geographic: bool) -
 
 def unbridged_time(tracks: TimedTracks, method: str) -> Array:
     """For each trajectory, how much of the time from its first fix to its last has no position."""
-    return _unbridged_time(tracks, METHODS.index(method))
+    # A line spans all of a gap or none. The other methods reach into it, from one end or both.
+    return _unbridged_time(tracks, {"linear": 0, "nearest": 2}.get(method, 1))
 
 
 def count_positions(tracks: TimedTracks, method: str, n_ticks: int) -> int:
     """How many positions there would be, found without making them."""
     served = np.empty((len(tracks.times), 2), np.int32)
     _find_ticks_served(tracks, METHODS.index(method), 0, n_ticks, served)
-    return int(_count_by_tick(served, n_ticks).sum())
+    return int((served[:, 1] - served[:, 0] + 1).sum())
 
 
 def interpolate(
@@ -83,10 +84,8 @@ def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
 
 
 @kernel
-def _unbridged_time(tracks: TimedTracks, method: int) -> Array:
+def _unbridged_time(tracks: TimedTracks, n_ends: int) -> Array:
     unbridged = np.zeros(len(tracks.trajectory))
-    # A line spans all of a gap or none. The other methods reach into it, from one end or both.
-    n_ends = 0 if method == _LINEAR else 2 if method == _NEAREST else 1
     for track, max_gap in enumerate(tracks.max_gaps):
         for fix in range(tracks.offsets[track], tracks.offsets[track + 1] - 1):
             gap = tracks.times[fix + 1] - tracks.times[fix]
