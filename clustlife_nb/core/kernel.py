@@ -75,7 +75,7 @@ class Kernel:
         compiled = numba.njit(self.function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
         with suppress(RuntimeError):  # Neither the install nor a cache folder can be written.
             compiled.enable_caching()
-        return compiled
+        return cast(Callable[..., object], compiled)
 
 
 def _size(argument: object) -> int:
