@@ -85,7 +85,7 @@ def test_too_many_changes_give_way_to_typical_ticks_and_a_note_says_so():
     ds = cl.from_labels(pd.DataFrame(ids))
     shapes = shapes_of(ds)
     assert shapes.moments.edges.tolist() == [0, 600, 900]
-    assert "Each 15 ticks is drawn as its most typical tick" in shapes.note
+    assert "Each span of 15 ticks is drawn as its most typical tick" in shapes.note
     assert len(shapes_of(ds, every=1).moments.y) == 241
 
 

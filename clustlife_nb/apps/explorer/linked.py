@@ -109,7 +109,7 @@ class Linked:
         self.followed = place.followed if place.followed in ids else None
         text = "" if self.followed is None else str(self.followed)
         self.follow.param.update(options=ids.astype(str).tolist(), value=text)
-        tick = int(times.get_indexer([place.time], method="nearest")[0])
+        tick = int(times.get_indexer(pd.Index([place.time]), method="nearest")[0])
         self.player.direction = 0
         for widget in self.slider, self.player:
             widget.param.update(end=max(len(times) - 1, 1), value=tick, visible=len(times) > 1)

@@ -129,12 +129,15 @@ def _moments(
     if every is None:
         most = max(width // _MOMENT_WIDTH, 2)
         every = 1 if _is_new(ids, codes).sum() <= most else _round_ticks(ds, n_ticks / most)
-    starts = np.arange(0, n_ticks, every)
+    starts = np.arange(0, max(n_ticks - every // 2, 1), every)  # No sliver is left at the end.
     shown, note = starts, ""
     if every > 1:
-        shown = np.array([start + _most_typical(ids[start : start + every]) for start in starts])
-        span = duration_text(every * step_of(ds)) if has_datetimes(ds) else counted(every, "tick")
-        note = f"Each {span} is drawn as its most typical tick, so briefer changes are left out."
+        shown = np.array([*map(_most_typical, np.split(ids, starts[1:]))]) + starts
+        span = counted(every, "tick")
+        if has_datetimes(ds):
+            days, rest = divmod(every * step_of(ds), pd.Timedelta(days=1))
+            span = duration_text(every * step_of(ds)) if rest else counted(days, "day")
+        note = f"Each span of {span} is drawn as its most typical tick, without briefer changes."
     is_new = _is_new(ids[shown], codes[shown])
     ids, codes = ids[shown[is_new]], codes[shown[is_new]]
     # A group is named after its first line.

@@ -80,7 +80,7 @@ def choose_cast(
         else:
             who = f"the members of cluster {checked_id(ds, cluster)}"
         company = members[members["cluster"] == cluster]
-        first, last = ds.indexes["time"].get_indexer(company["time"].iloc[[0, -1]]).tolist()
+        first, last = np.searchsorted(ds["time"].values, company["time"].iloc[[0, -1]]).tolist()
         margin = max((last - first) // 2, 10)  # To see where they came from, and went.
         ticks = max(first - margin, 0), min(last + margin + 1, ticks[1])
     by_time_spent = places_of(ds, company["trajectory"].value_counts().index)
@@ -97,7 +97,8 @@ def kinds_of(ds: xr.Dataset, places: Array, attribute: Attribute) -> Kinds:
         values = _variable(ds, places, attribute)
     else:
         values = pd.Series(attribute).reindex(ds.indexes["trajectory"][places]).to_numpy()[None]
-    flat = pd.Series(values.ravel()).replace("", np.nan).infer_objects()
+    flat = pd.Series(values.ravel(), dtype=object)
+    flat = flat.mask(flat == "").infer_objects()
     if flat.isna().all():
         raise ValueError("colour has no value for any of these trajectories. Check its ids.")
     if flat.dtype.kind in "iuf" and flat.nunique() > _MOST_NUMBERS:
