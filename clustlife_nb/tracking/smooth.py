@@ -82,7 +82,9 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     windows = [*(report["window"] for report in earlier), ticks]
     record: dict[str, Any] = {"smooth_window": windows if earlier else ticks}
     if axes_of(ds) and "eps" not in ds.attrs and "smooth_reach" not in ds.attrs:
-        record["smooth_reach"] = max(map_blocks(_widest_span, ds, "Measuring clusters"))
+        record["smooth_reach"] = max(
+            map_blocks(lambda frames, _: widest_span(frames), ds, "Smoothing")
+        )
     reach = reach_of(ds.assign_attrs(record))
 
     ds = with_all_positions(ds)
@@ -174,16 +176,11 @@ def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | Non
 def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:
     if reach is None:
         return members
-    work = partial(_block_parties, reach=reach)
-    return join_members(list(map_blocks(work, _put_members(ds, members), "Smoothing")))
 
+    def of_block(frames: Frames, block: Block) -> Frames:
+        return members_of(as_parties(block.own(frames), reach))
 
-def _block_parties(frames: Frames, block: Block, reach: float) -> Frames:
-    return members_of(as_parties(block.own(frames), reach))
-
-
-def _widest_span(frames: Frames, block: Block) -> float:
-    return widest_span(frames)
+    return join_members(list(map_blocks(of_block, _put_members(ds, members), "Smoothing")))
 
 
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:

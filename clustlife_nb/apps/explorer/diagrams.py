@@ -1,6 +1,6 @@
 """The two diagrams that the timeline can show. Each fills its own layers from the plots' shapes."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from clustlife_nb.viz.shapes.alluvial import SINGLES, Alluvial, alluvial_shapes
 from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT
 from clustlife_nb.viz.shapes.scales import Clock, round_below
-from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, Storyline, storyline_shapes
+from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
 from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES, choose_cast
 
 
@@ -28,6 +28,13 @@ class Choice(NamedTuple):
     cluster: int | None = None
     trajectory: Hashable | None = None
     mark: pd.Series | None = None
+
+
+def _placed(shapes: pd.DataFrame, convert: Callable[[Array], Array]) -> pd.DataFrame:
+    """Give a table's columns of times as Bokeh counts them."""
+    names = shapes.columns.intersection(["x", "x0", "x1", "start", "end"])
+    placed = shapes.assign(**{name: convert(shapes[name].to_numpy()) for name in names})
+    return placed.assign(xs=shapes["xs"].map(convert)) if "xs" in shapes else placed
 
 
 class Bands:
@@ -88,17 +95,16 @@ class Bands:
                 title, "There are no clusters. Try a larger eps or a smaller min_cluster.", 2
             )
             return None
-        marks = _styled(shapes.marks.assign(x=along(shapes.marks["x"])))
-        key = shapes.marks.drop_duplicates("relation").sort_values("relation")
+        placed = partial(_placed, convert=Clock(ds).numbers)
+        self._bands, self._marks = placed(shapes.bands), placed(shapes.marks)
+        key = self._marks.drop_duplicates("relation").sort_values("relation")
         canvas.fill(
-            ribbons=_placed(shapes.ribbons),
-            bands=_placed(shapes.bands),
-            ids=shapes.labels.assign(x=along(shapes.labels["x"])),
-            seams=shapes.seams.assign(x=along(shapes.seams["x"])),
-            pauses=shapes.pauses.assign(
-                x0=along(shapes.pauses["x0"]), x1=along(shapes.pauses["x1"])
-            ),
-            marks=marks,
+            ribbons=placed(shapes.ribbons),
+            bands=self._bands,
+            ids=placed(shapes.labels),
+            seams=placed(shapes.seams),
+            pauses=placed(shapes.pauses),
+            marks=_styled(self._marks),
             key=_styled(key.assign(x=np.nan, censored=False)),
         )
         span(canvas.figure.y_range, *shapes.ylim)
@@ -107,7 +113,7 @@ class Bands:
         ends = (np.mean(shapes.ylim) + np.array([-bar, bar]) / 2).tolist()
         labels = {ends[0]: "0", ends[1]: str(bar)}
         canvas.figure.yaxis[0].update(bounds=tuple(ends), ticker=ends, major_label_overrides=labels)
-        hollow = " Hollow marks are censored." if marks["censored"].any() else ""
+        hollow = " Hollow marks are censored." if self._marks["censored"].any() else ""
         seams = " A white stroke is a herd's new id." if len(shapes.seams) else ""
         canvas.tell(title, (shapes.note + hollow + seams).strip(), 2)
         return None if view else np.array(shapes.steps)
@@ -116,20 +122,20 @@ class Bands:
         """Draw an edge round a cluster's band, and say whether it has one."""
         if self.shapes is None:
             return False
-        band = self.shapes.bands[self.shapes.bands["cluster"] == cluster]
-        self._canvas.fill(chosen=_placed(band))
+        band = self._bands[self._bands["cluster"] == cluster]
+        self._canvas.fill(chosen=band)
         return bool(len(band))
 
     def under(self, x: float, y: float, now: float) -> Choice:
         """Find the mark at a point, or else the cluster at that height at the time `now`."""
         if self.shapes is None:
             return Choice()
-        bands, marks, (across, up) = self.shapes.bands, self.shapes.marks, self._canvas.pixel()
-        apart = np.hypot((along(marks["x"]) - x) / across, (marks["y"].to_numpy() - y) / up)
+        bands, marks, (across, up) = self._bands, self._marks, self._canvas.pixel()
+        apart = np.hypot((marks["x"].to_numpy() - x) / across, (marks["y"].to_numpy() - y) / up)
         if len(marks) and apart.min() <= REACH:
             return Choice(mark=marks.iloc[apart.argmin()])
         off = abs(bands["y"] - y) - bands["max_members"] / 2
-        off = off[(along(bands["start"]) <= now) & (now <= along(bands["end"])) & (off < 3 * up)]
+        off = off[(bands["start"] <= now) & (now <= bands["end"]) & (off < 3 * up)]
         return Choice(int(bands["cluster"][off.idxmin()]) if len(off) else None)
 
     def code(self, events: str) -> str:
@@ -156,7 +162,6 @@ class Lines:
         look = {"text_font_size": "10px", "text_align": "align", "text_baseline": "middle"}
         names = layer("names", "x y text ink align")
         plot.text("x", "y", "text", color="ink", **look, source=names)
-        self.shapes: Storyline | None = None
 
     def draw(
         self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice, view: float | None
@@ -171,16 +176,16 @@ class Lines:
         self.shapes = shapes = storyline_shapes(
             ds, cast.places, *canvas.size, highlighted=places_of(ds, self._highlight), quick=True
         )
-        lines = self._in_time(shapes.lines)
-        names = shapes.names.assign(x=along(self._clock.times(shapes.names["x"])))
+        placed = partial(_placed, convert=self._along)
+        self._lines, names = placed(shapes.lines), placed(shapes.names)
         if len(cast.places) * (LINE_HEIGHT - 3) > canvas.size[1]:  # Hover names the others.
             rank = names.groupby("align")["y"].rank()
             is_followed = names["text"].isin([*map(str, self._highlight)])
             names = names[(rank % 2 == 1) | is_followed]
         canvas.fill(
-            halos=self._in_time(shapes.halos),
-            lines=lines[~lines["dotted"]],
-            dotted=lines[lines["dotted"]],
+            halos=placed(shapes.halos),
+            lines=self._lines.query("not dotted"),
+            dotted=self._lines.query("dotted"),
             names=names,
         )
         canvas.figure.yaxis.visible = False
@@ -190,21 +195,17 @@ class Lines:
 
     def outline(self, cluster: int | None) -> bool:
         """Light up a cluster's lines. The layout stays, even if it has none."""
-        if self.shapes is not None:
-            lines = self.shapes.lines
-            self._canvas.fill(glow=self._in_time(lines[lines["cluster"] == str(cluster)]))
+        self._canvas.fill(glow=self._lines[self._lines["cluster"] == str(cluster)])
         return True
 
     def under(self, x: float, y: float, now: float) -> Choice:
         """Find the cluster at a point; on a name or a lone line, the trajectory."""
-        if self.shapes is None:
-            return Choice()
-        moments, ticks = self.shapes.moments, along(self._clock.times(self._clock.ticks))
-        moment = moments.edges.searchsorted(abs(ticks - now).argmin(), "right") - 1
+        moments = self.shapes.moments
+        starts = self._along(moments.edges - 0.5)
+        moment = starts.searchsorted(now) - 1
         heights, ids = moments.y[moment], moments.cluster[moment]
-        first, last = along(self._clock.times([-0.5, self._clock.ticks[-1] + 0.5]))
-        if not first <= x <= last:
-            heights = np.split(self.shapes.names["y"].to_numpy(), 2)[int(x > last)]
+        if not starts[0] <= x <= starts[-1]:
+            heights = np.split(self.shapes.names["y"].to_numpy(), 2)[int(x > now)]
             ids = np.full_like(ids, -1)
         line = abs(heights - y).argmin()
         if abs(heights[line] - y) > max(REACH * self._canvas.pixel()[1], 0.5):
@@ -216,20 +217,8 @@ class Lines:
         look = {"highlight": self._highlight} if self._highlight else {}
         return call("storyline", *([] if self._is_everyone else [self._ids]), **look)
 
-    def _in_time(self, shapes: pd.DataFrame) -> pd.DataFrame:
-        return _placed(shapes.assign(xs=shapes["xs"].map(self._clock.times)))
-
-
-def along(times: Array | pd.Series) -> Array:
-    """Give times as Bokeh counts them: dates in milliseconds."""
-    times = np.asarray(times)
-    if times.dtype.kind == "M":
-        return np.asarray((times - np.datetime64(0, "ms")) / np.timedelta64(1, "ms"))
-    return np.asarray(times, float)
-
-
-def _placed(polygons: pd.DataFrame) -> pd.DataFrame:
-    return polygons.assign(xs=polygons["xs"].map(along))
+    def _along(self, steps: Array) -> Array:
+        return self._clock.numbers(self._clock.times(steps))
 
 
 def _styled(marks: pd.DataFrame) -> pd.DataFrame:

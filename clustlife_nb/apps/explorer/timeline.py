@@ -7,11 +7,10 @@ import xarray as xr
 from bokeh.models import BasicTicker, DatetimeAxis, LinearAxis, Span
 
 from clustlife_nb.apps.explorer.canvas import PLAIN_AXIS, Canvas, span
-from clustlife_nb.apps.explorer.diagrams import Bands, Choice, Lines, along
+from clustlife_nb.apps.explorer.diagrams import Bands, Choice, Lines
 from clustlife_nb.apps.explorer.look import small
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.blocks import between
-from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.scales import Clock, time_label
@@ -44,12 +43,12 @@ class Timeline(Canvas):
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
         clock = Clock(ds)
-        self._times = along(clock.times(clock.ticks))
-        self._step = np.ptp(along(clock.times([0, 1])))
+        self._times = clock.numbers(ds["time"].values)
+        self._step = np.ptp(clock.numbers(clock.times([0, 1])))
         if clock.has_dates:
             local_bokeh_axis(self._axes[True], clock)
         for datetimes, axis in self._axes.items():
-            axis.update(visible=datetimes == has_datetimes(ds), axis_label=time_label(ds))
+            axis.update(visible=datetimes == clock.has_dates, axis_label=time_label(ds))
         self._axes[False].ticker = self._times.tolist() if len(self._times) < 8 else BasicTicker()
         self.zoom_out()
 
@@ -76,7 +75,8 @@ class Timeline(Canvas):
         steps = (view.end - view.start) / self._step if self._moved else None
         if (ends := self.diagram.draw(ds, events, herds, choice, steps)) is not None:
             self._margin = (-0.5 - ends[0]) / np.ptp(ends)
-            self._span(along(Clock(ds).times(ends)))
+            clock = Clock(ds)
+            self._span(clock.numbers(clock.times(ends)))
         self.diagram.outline(choice.cluster)
 
     def point_at(self, tick: int) -> None:

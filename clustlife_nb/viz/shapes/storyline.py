@@ -1,21 +1,19 @@
 """The shapes of a storyline: a line for each individual, side by side while in one cluster."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.viz.shapes.labels import LETTER_WIDTH, LINE_HEIGHT
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, FAINT_INK, INK, NOISE_COLOUR
 from clustlife_nb.viz.shapes.scales import time_text
-from clustlife_nb.viz.shapes.storyline_cast import Kinds
+from clustlife_nb.viz.shapes.storyline_cast import Kinds, by_tick
 from clustlife_nb.viz.shapes.storyline_layout import order_lines, place_lines
 from clustlife_nb.words import counted
 
@@ -121,10 +119,7 @@ def storyline_shapes(
 def _moments(
     ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None, quick: bool
 ) -> tuple[Moments, str]:
-    found = collect(partial(_rows, places=places), ds, "Following")
-    n_ticks = ds.sizes["time"]
-    ids = np.full((n_ticks, len(places)), ABSENT, np.int32)
-    ids[found["tick"], places.searchsorted(found["trajectory"])] = found["cluster"]
+    ids, n_ticks = by_tick(ds, places, "cluster", ABSENT), ds.sizes["time"]
     codes = np.zeros_like(ids) if kinds is None else kinds.codes
     if every is None:
         most = max(width // _MOMENT_WIDTH, 2)
@@ -188,11 +183,6 @@ def _name_heights(y: Array, spacing: float, top: float) -> Array:
     order, stack = y.argsort(), spacing * np.arange(len(y))
     lifts = isotonic_regression(y[order] - stack).x.clip(-0.5, top + 0.5 - stack[-1])
     return np.asarray(lifts + stack)[order.argsort()]
-
-
-def _rows(frames: Frames, places: Array) -> Columns:
-    own = frames.where(np.isin(frames.trajectory, places))
-    return {"tick": own.ticks, "trajectory": own.trajectory, "cluster": own.cluster}
 
 
 def _is_new(ids: Array, kinds: Array) -> Array:

@@ -124,13 +124,18 @@ def _variable(ds: xr.Dataset, places: Array, name: str) -> Array:
         )
     if ds[name].dims == ("trajectory",):
         return np.asarray(ds[name].values[places][None])
+    return by_tick(ds, places, name, None)
+
+
+def by_tick(ds: xr.Dataset, places: Array, name: str, blank: int | None) -> Array:
+    """Read a variable as (tick, line), with `blank` where a trajectory has no position."""
 
     def rows(frames: Frames) -> Columns:
         own = frames.where(np.isin(frames.trajectory, places))
-        line = places.searchsorted(own.trajectory)
-        return {"tick": own.ticks, "line": line, "value": np.asarray(own.values[name], object)}
+        values = np.asarray(own.cluster if name == "cluster" else own.values[name])
+        return {"tick": own.ticks, "line": places.searchsorted(own.trajectory), "value": values}
 
-    found = collect(rows, ds, Job("Colouring", variables=[name]))
-    values = np.full((ds.sizes["time"], len(places)), None)
-    values[found["tick"], found["line"]] = found["value"]
-    return values
+    found = collect(rows, ds, Job("Following", variables=[] if name == "cluster" else [name]))
+    table = np.full((ds.sizes["time"], len(places)), blank)
+    table[found["tick"], found["line"]] = found["value"]
+    return table
