@@ -1,6 +1,7 @@
 """Serve the explorer to this machine alone."""
 
 import gc
+import os
 import socket
 import webbrowser
 
@@ -41,7 +42,10 @@ def serve(
     """
     # The server must know its port beforehand, to accept connections from its own pages alone.
     try:
-        with socket.create_server((_HOST, port)) as trial:
+        with socket.socket() as trial:
+            # As the server does, so that the port of one that has just stopped is free.
+            trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+            trial.bind((_HOST, port))
             port = trial.getsockname()[1]
     except (OSError, OverflowError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0].rstrip(".")
