@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, n_threads
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.identity import Rules
@@ -89,7 +88,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
 
     ds = with_all_positions(ds)
     before = _survey(ds, reach)
-    with ThreadPoolExecutor(int(numba.config.NUMBA_NUM_THREADS)) as pool:
+    with ThreadPoolExecutor(n_threads()) as pool:
         parties_of = partial(_parties, ds, reach)
         members = smooth_members(before.members, ticks, rules_of(ds), parties_of, pool)
     smoothed = track(_put_members(ds, members).assign_attrs(record))

@@ -69,6 +69,7 @@ def test_a_laptop_shows_map_events_and_working_together(page, address, width):
     page.goto(address)
     enter(page.get_by_placeholder("Trajectory to follow"), "LORRY8")
     expect(page.get_by_placeholder("Trajectory to follow")).to_have_value("lorry8")
+    expect(page.locator(".tabulator-row").first).to_contain_text("lorry")
     page.locator(".tabulator-row").first.click()
     wait_for_title(page, "off the map")
     expect_all_in_view(page)
@@ -143,7 +144,8 @@ def test_in_a_dark_notebook_on_a_laptop(page, tmp_path):
     table.to_csv(tmp_path / "large.csv", index=False)
     page.set_viewport_size({"width": 1024, "height": 768})
     with jupyterlab(tmp_path) as run:
-        run(page, ["import clustlife_nb as cl\ncl.datasets.load('split').clusters.explore()"])
+        pid = "import os, pathlib; _ = pathlib.Path('pid').write_text(str(os.getpid()))"
+        run(page, [pid, "import clustlife_nb as cl\ncl.datasets.load('split').clusters.explore()"])
         page.locator(".tabulator-row").first.click()
         page.evaluate(
             "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
@@ -161,10 +163,12 @@ def test_in_a_dark_notebook_on_a_laptop(page, tmp_path):
 
         notice = page.locator(".explorer").get_by_role("alert")
         expect(notice).to_be_hidden()
-        kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
-        page.evaluate(f"{kernel}.requestExecute({{code: 'import time; time.sleep(600)'}}) && 0")
-        page.locator(".min_shared .noUi-handle").press("ArrowRight")
-        expect(notice).to_contain_text("from before your last change")
-        page.evaluate(f"{kernel}.interrupt()")
+        kernel = psutil.Process(int((tmp_path / "pid").read_text()))
+        kernel.suspend()
+        try:
+            page.locator(".min_shared .noUi-handle").press("ArrowRight")
+            expect(notice).to_contain_text("from before your last change")
+        finally:
+            kernel.resume()
         expect(notice).to_be_hidden()
         page.goto("about:blank")  # Or it would complain that the server has gone.
