@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -101,10 +102,8 @@ def public_functions():
         yield from ((f"{prefix}.{k}", v) for k, v in vars(owner).items() if not k.startswith("_"))
 
 
-def test_every_public_function_has_an_example_and_is_in_the_manual():
+def test_every_public_function_has_an_example_and_a_page_in_the_reference():
     functions = {name: f for name, f in public_functions() if inspect.isfunction(f)}
     assert [name for name, f in functions.items() if ">>>" not in (f.__doc__ or "")] == []
-    manual = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [
-        name for name in functions if f"`{name.removeprefix('ds.clusters')}(" not in manual
-    ] == []
+    reference = runpy.run_path(ROOT / "docs/site/reference.py")["overview"]()
+    assert [name for name in functions if f"generated/{name}\n" not in reference] == []

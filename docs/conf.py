@@ -1,0 +1,104 @@
+"""The site, from the README, the pages in this folder and the notebooks, where they lie.
+
+sphinx-build -W -c docs . build/site
+"""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from docutils import nodes
+from sphinx.util import logging
+
+import clustlife_nb as cl
+
+sys.path.insert(0, str(Path(__file__).with_name("site")))
+import gallery
+import reference
+
+project = html_title = "clustlife_nb"
+release = cl.__version__
+extensions = ["myst_nb"]
+root_doc = "README"
+include_patterns = ["*.md", "docs/*.md", "docs/generated/*", "notebooks/*.md", "notebooks/*.ipynb"]
+exclude_patterns = ["build", ".*", "notebooks/manual"]
+default_role = "code"
+myst_heading_anchors = 4
+
+nb_execution_mode = "force"
+nb_execution_in_temp = True
+nb_execution_raise_on_error = True
+nb_execution_timeout = 300
+nb_ipywidgets_js = {}  # It would come from the web.
+
+html_theme = "pydata_sphinx_theme"
+html_theme_options = {"header_links_before_dropdown": 8, "navbar_align": "left"}
+html_sidebars = {name: [] for name in ("README", "docs/getting-started", "docs/gallery")}
+html_sidebars["docs/generated/lessons"] = []
+html_static_path = ["site/static"]
+html_css_files = ["site.css"]
+html_copy_source = html_show_copyright = False
+
+GENERATED = Path(__file__).with_name("generated")
+# Sphinx's tables of contents are added here, so that the pages still read well on a git host.
+CONTENTS = {
+    "README": [
+        "Getting started <docs/getting-started>",
+        "Guide <docs/guide>",
+        "Gallery <docs/gallery>",
+        "Notebooks <notebooks/README>",
+        "Lessons <docs/generated/lessons>",
+        "API <docs/api>",
+    ],
+    "notebooks/README": ["[0-9]*"],
+}
+LESSONS = """# Lessons
+
+These lessons on the 14 relations run in the browser. They are
+<a href="../../lessons.html">one file</a>, which you can hand to a class.
+
+<iframe class="lessons" src="../../lessons.html" title="Lessons"></iframe>
+"""
+
+
+def generate(app):
+    GENERATED.mkdir(exist_ok=True)
+    (GENERATED / "lessons.md").write_text(LESSONS, "utf-8")
+    reference.write_pages(GENERATED)
+
+
+def complete(app, name, source):
+    """Add to a page what only the site has."""
+    text, contents = source[0], CONTENTS.get(name, [])
+    if name == "docs/guide":
+        contents = re.findall(r"^- \[.*?\]\((.*?)\.md\)", text, re.MULTILINE)
+    elif name == "docs/gallery":
+        text = gallery.with_pictures(text, GENERATED)
+    elif name == "docs/api":
+        text += reference.overview()
+    elif name.startswith("notebooks/"):
+        text = text.replace("](manual/", "](../docs/")
+    if contents:
+        text += "\n```{toctree}\n:hidden:\n:glob:\n\n" + "\n".join(contents) + "\n```\n"
+    source[0] = text
+
+
+def refuse_warnings(app, doctree):
+    """A warning that a notebook prints is a warning of the build."""
+    for output in doctree.findall(nodes.literal_block):
+        if "stderr" in output["classes"] and "Warning" in output.astext():
+            logging.getLogger(__name__).warning(output.astext(), location=output)
+
+
+def finish(app, error):
+    if not error:
+        cl.classroom.write_lessons(app.outdir / "lessons.html")
+        shutil.copy(app.outdir / "README.html", app.outdir / "index.html")
+
+
+def setup(app):
+    app.connect("builder-inited", generate)
+    app.connect("source-read", complete)
+    app.connect("doctree-read", refuse_warnings)
+    app.connect("build-finished", finish)
