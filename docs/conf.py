@@ -33,7 +33,18 @@ nb_execution_timeout = 300
 nb_ipywidgets_js = {}  # It would come from the web.
 
 html_theme = "pydata_sphinx_theme"
-html_theme_options = {"header_links_before_dropdown": 8, "navbar_align": "left"}
+html_theme_options = {
+    "header_links_before_dropdown": 8,
+    "navbar_align": "left",
+    # The notebooks' plots need the room.
+    "secondary_sidebar_items": {
+        "README": ["page-toc"],
+        "docs/*": ["page-toc"],
+        "notebooks/*": [],
+        "docs/generated/*": [],
+    },
+}
+html_context = {"default_mode": "light"}
 html_sidebars = {name: [] for name in ("README", "docs/getting-started", "docs/gallery")}
 html_sidebars["docs/generated/lessons"] = []
 html_static_path = ["site/static"]
@@ -91,6 +102,13 @@ def refuse_warnings(app, doctree):
             logging.getLogger(__name__).warning(output.astext(), location=output)
 
 
+def say_it_is_a_copy(app, doctree):
+    if app.env.docname.startswith("notebooks/") and app.env.docname != "notebooks/README":
+        text = f"To move its sliders, run {app.env.docname}.ipynb in JupyterLab."
+        note = nodes.note("", nodes.paragraph(text=f"This is a copy of the notebook. {text}"))
+        doctree.next_node(nodes.section).insert(1, note)
+
+
 def finish(app, error):
     if not error:
         cl.classroom.write_lessons(app.outdir / "lessons.html")
@@ -101,4 +119,5 @@ def setup(app):
     app.connect("builder-inited", generate)
     app.connect("source-read", complete)
     app.connect("doctree-read", refuse_warnings)
+    app.connect("doctree-read", say_it_is_a_copy)
     app.connect("build-finished", finish)
