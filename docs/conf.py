@@ -31,6 +31,7 @@ nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
 nb_ipywidgets_js = {}  # It would come from the web.
+suppress_warnings = ["mystnb.unknown_mime_type"]  # HoloViews sends its own kinds beside the HTML.
 
 html_theme = "pydata_sphinx_theme"
 html_theme_options = {
