@@ -21,7 +21,7 @@ project = html_title = "clustlife_nb"
 release = cl.__version__
 extensions = ["myst_nb"]
 root_doc = "README"
-include_patterns = ["*.md", "docs/*.md", "docs/generated/*", "notebooks/*.md", "notebooks/*.ipynb"]
+include_patterns = ["*.md", "*/README.md", "docs/*.md", "docs/generated/*", "notebooks/*.ipynb"]
 exclude_patterns = ["build", ".*", "notebooks/manual"]
 default_role = "code"
 myst_heading_anchors = 4
