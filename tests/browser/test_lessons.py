@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import holoviews as hv
 import nbformat
@@ -172,3 +173,14 @@ def test_hovering_over_a_transition_names_the_members(page, tmp_path):
         if names.count():
             break
     expect(names.first).to_be_visible()
+
+
+def test_a_link_to_the_manual_opens_where_jupyterlab_starts_beside_the_notebooks(page, tmp_path):
+    notebooks = Path(__file__).parents[2] / "notebooks"
+    assert not any("](../" in path.read_text("utf-8") for path in notebooks.glob("*.ipynb"))
+    (tmp_path / "manual").symlink_to(notebooks / "manual")
+    with jupyterlab(tmp_path) as run:
+        run(page, ["from IPython.display import Markdown\nMarkdown('[On](manual/relations.md)')"])
+        page.get_by_role("link", name="On", exact=True).click()
+        expect(page.get_by_text("The 14 relations").first).to_be_visible()
+        page.goto("about:blank")  # Or it would complain that the server has gone.
