@@ -80,8 +80,7 @@ NOT_MERGE_OR_SPLIT = Condition(
     lambda c: ~c.clustered | (c.before & c.after) | (c.n_large <= 1),
 )
 
-# Which flows an event lists, beside LARGE.
-ALL = MOVED
+# Which flows an event lists, beside MOVED and LARGE.
 NONE = Condition("the flow is the cluster's own", "trajectory", lambda c: ~c.moved)
 CLUSTERED = Condition("the flow is with a cluster", "flow", lambda c: c.clustered)
 
@@ -104,7 +103,7 @@ class Relation(NamedTuple):
     looks: int  # BACK, at who arrives, or FORWARD, at who leaves
     per: Per
     conditions: list[Condition]
-    members: Condition = ALL  # the flows whose members the event lists
+    members: Condition = MOVED  # the flows whose members the event lists
     others: Condition = LARGE  # and those whose other clusters it lists
 
     def holds(self, case: Case) -> Array:

@@ -7,8 +7,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import tracked
@@ -91,7 +89,8 @@ def event(
             labels=cluster_labels(named, texts, view),
         )
         if at:
-            trails = trails_of(frames, *_members_after(frames, members), view, herds)
+            after = frames.where((frames.ticks == 1) & np.isin(frames.trajectory, members))
+            trails = trails_of(frames, after.trajectory, after.cluster, view, herds)
             frame = frame._replace(trails=trails)
         lost = len(members) - frame.points["trajectory"].isin(ringed).sum()
         note = f"Ringed: the event's {counted(len(members), 'member')}." if at else f"{told}."
@@ -106,12 +105,6 @@ def event(
         for layers, title, lines in maps
     ]
     return theme.side_by_side(panels, 2)
-
-
-def _members_after(frames: Frames, members: Array) -> tuple[Array, Array]:
-    after = frames.window(1, 2)
-    after = after.where(np.isin(after.trajectory, members))
-    return after.trajectory, after.cluster
 
 
 def _row(ds: xr.Dataset, row: int | pd.Series | pd.DataFrame) -> pd.Series:

@@ -42,9 +42,7 @@ def laid_out(working: Working, cluster: int | None = None) -> Stage:
     events = working.events
     shown = _chosen(working, events, cluster)
     ids = np.where((working.ids < 0) | np.isin(working.ids, shown), working.ids, ELSEWHERE)
-    parties: dict[tuple[int, int], list[int]] = {}
-    for place in np.flatnonzero(ids.max(axis=1) >= 0).tolist():
-        parties.setdefault((int(ids[place, 0]), int(ids[place, 1])), []).append(place)
+    parties = {ends: party for ends, party in grouped(*ids.T).items() if max(ends) >= 0}
     largest = max(max(Counter(tick[tick >= 0].tolist()).values(), default=1) for tick in ids.T)
     per_dot = math.ceil(largest / _MOST_DOTS)
 
@@ -63,6 +61,14 @@ def laid_out(working: Working, cluster: int | None = None) -> Stage:
         )
     events = [event for event in events if event.cluster in shown]
     return Stage(working, events, points, ids[[dot[0] for dot in members]].T, members, True)
+
+
+def grouped(first: Array, second: Array) -> dict[tuple[int, int], list[int]]:
+    """Give the places at which each pair of values stands, in order of their first."""
+    groups: dict[tuple[int, int], list[int]] = {}
+    for dot, key in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
+        groups.setdefault(key, []).append(dot)
+    return groups
 
 
 def _group(own: int, other: int, few: bool) -> str | None:

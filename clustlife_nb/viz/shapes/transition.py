@@ -22,7 +22,7 @@ from clustlife_nb.viz.shapes.palette import (
     cluster_colours,
 )
 from clustlife_nb.viz.shapes.sheet import LETTER, NO_TIP, Area, Dots, Sheet, Tip, tint
-from clustlife_nb.viz.shapes.stage import ELSEWHERE, MOST_SINGLES, Stage
+from clustlife_nb.viz.shapes.stage import ELSEWHERE, MOST_SINGLES, Stage, grouped
 from clustlife_nb.words import counted
 
 # In the stage's unit, which is the distance between neighbouring members.
@@ -136,7 +136,7 @@ class Transition:
             sheet.note(middle[0] + scale * column, top, TICKS[tick])
             # Those in no cluster are a group for each cluster that they come from or go to.
             is_free = np.isin(ids[tick], (NOISE, ABSENT))
-            groups = _grouped(ids[tick], np.where(is_free, ids[1 - tick], 0))
+            groups = grouped(ids[tick], np.where(is_free, ids[1 - tick], 0))
             for (id, _), dots in groups.items():
                 hull = outlines(points[tick, dots], np.array([0, len(dots)]), MARGIN * scale, 96)[0]
                 self._add_group(sheet, tick, id, dots, points[tick, dots], hull, scale)
@@ -150,7 +150,7 @@ class Transition:
     ) -> None:
         """Add an arrow for each large flow or crowd, and for each other trajectory."""
         badges = []
-        for (source, target), dots in _grouped(*self.stage.ids).items():
+        for (source, target), dots in grouped(*self.stage.ids).items():
             size, least = len(self._members(dots)), self.stage.working.rules.min_cluster
             large = min(source, target) >= 0 and bool(is_large(size, least))
             broad = large or ELSEWHERE in (source, target)
@@ -206,13 +206,6 @@ class Transition:
         names = ", ".join(map(str, self.stage.working.names[members[:_MOST_NAMES]]))
         more = len(members) - _MOST_NAMES
         return f"{names} and {more:,} more" if more > 0 else names
-
-
-def _grouped(first: Array, second: Array) -> dict[tuple[int, int], list[int]]:
-    groups: dict[tuple[int, int], list[int]] = {}
-    for dot, key in enumerate(zip(first.tolist(), second.tolist(), strict=True)):
-        groups.setdefault(key, []).append(dot)
-    return groups
 
 
 def _leave(start: Array, along: Array, hull: Array | None, scale: float) -> Array:
