@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.checks import checked_id, tracked
+from clustlife_nb.dataset.checks import checked_id, life_span
 from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.snapshots import snapshots
 
@@ -87,8 +87,7 @@ def allen(ds: xr.Dataset, a: int, b: int) -> str:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.allen(0, 1)
     'Meets'
     """
-    spans = lifetimes(ds).loc[[checked_id(ds, a), checked_id(ds, b)], ["start", "end"]]
-    (a_first, a_last), (b_first, b_last) = np.searchsorted(tracked(ds)["time"], spans.to_numpy())
+    (a_first, a_last), (b_first, b_last) = life_span(ds, a), life_span(ds, b)
     if a_last < b_first:
         return "Meets" if a_last + 1 == b_first else "Before"
     if b_last < a_first:

@@ -1,11 +1,12 @@
 """Congestion: clusters that are large and slow for long enough."""
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.episodes import chain, episode_table, paced_snapshots
-from clustlife_nb.analysis.moves import member_moves
+from clustlife_nb.analysis.episodes import find_episodes
 from clustlife_nb.dataset.arguments import Duration, positive, whole_number
+from clustlife_nb.dataset.checks import positioned, tracked
 
 
 def congestion(
@@ -58,10 +59,6 @@ def congestion(
     episode
     0                 67  grew  shrank
     """
-    least = whole_number("min_members", min_members, 1)
-    limit, moves = positive("max_speed", max_speed), member_moves(ds)
-    every = paced_snapshots(ds, moves)
-    chained = chain(
-        ds, every[(every["speed"] <= limit) & (every["n_members"] >= least)], min_duration
-    )
-    return episode_table(ds, chained, every, moves[moves["speed"] > limit], least)
+    ds = tracked(positioned(ds))
+    limit = np.full(ds.sizes["time"], positive("max_speed", max_speed))
+    return find_episodes(ds, limit, whole_number("min_members", min_members, 1), min_duration)[0]

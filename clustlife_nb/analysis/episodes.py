@@ -7,95 +7,46 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.moves import SHIFT
-from clustlife_nb.core.geometry import distance, from_cartesian, ground_length, to_cartesian
+from clustlife_nb.analysis.moves import member_moves, paced_snapshots
+from clustlife_nb.core.geometry import distance, from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.dataset.arguments import Duration
-from clustlife_nb.dataset.blocks import censoring_job
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.time_axis import speed_of, step_of, ticks_lasting
+from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
 from clustlife_nb.tables.columns import as_table, position_columns
-from clustlife_nb.tables.flows import flows
-from clustlife_nb.tables.lifetimes import lifetimes
-from clustlife_nb.tables.memberships import memberships
-from clustlife_nb.tables.snapshots import snapshots
-from clustlife_nb.tables.stays import spells
+from clustlife_nb.tables.lifetimes import ends_of_lives
 
 ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
 # An episode's start is the mirror image of its end.
 _SIDES = (
-    ("onset", -1, "birth", "left_censored", "target", ONSETS),
-    ("fate", 1, "death", "right_censored", "source", FATES),
+    ("onset", -1, "birth", "left_censored", "lost_before", ONSETS),
+    ("fate", 1, "death", "right_censored", "lost_after", FATES),
 )
 
 
-def ticks_of(ds: xr.Dataset, times: pd.Series) -> Array:
-    """Give the places of some times on the axis."""
-    return ds.indexes["time"].get_indexer(pd.Index(times))
+def find_episodes(
+    ds: xr.Dataset, limit: Array, least: int, min_duration: Duration | None, stops: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Make a row for each episode in order of start, and list its snapshots with their `episode`.
 
-
-def keys(tick: pd.Series | Array, cluster: pd.Series) -> pd.Index:
-    """Give the index under which `paced_snapshots` lists these snapshots."""
-    return pd.Index(np.asarray(tick) * 2**32 + np.asarray(cluster), np.int64)
-
-
-def paced_snapshots(ds: xr.Dataset, moves: pd.DataFrame) -> pd.DataFrame:
-    """List the snapshots with their `tick`, and with the speed by which to judge them slow.
-
-    That is the lower of the cluster's own speed and its median member's, so neither jitter nor a
-    few that pass through make a queue fast. At a cluster's first tick it is the lower of its
-    next speed, and the speed of the members that came from clusters.
+    Those have `least` members or more, and a speed of at most their tick's `limit`. With `stops`,
+    stopped ones count too, and an episode needs one.
     """
-    table = snapshots(ds)
-    table["tick"] = ticks_of(ds, table["time"])
-    table.index = keys(table["tick"], table["cluster"])
+    moves = member_moves(ds)
+    every = paced_snapshots(ds, moves)
+    stopped = every["moving"] == 0 if stops else False
+    chosen = ((every["speed"] <= limit[every["tick"]]) | stopped) & (every["n_members"] >= least)
+    chained = every.assign(episode=_chains(ds, moves, every, chosen.to_numpy()))[chosen]
+    n_ticks = chained.groupby("episode")["tick"].transform("nunique")
+    chained = chained[n_ticks >= ticks_lasting(ds, "min_duration", min_duration)]
+    if stops:
+        chained = chained[chained.groupby("episode")["moving"].transform("min") == 0]
+    chained["episode"] = pd.factorize(chained["episode"])[0]
 
-    def pace(moves: pd.DataFrame) -> Array:
-        members = moves.groupby(keys(moves["tick"], moves["target"]))
-        shift = members[SHIFT].mean().reindex(table.index).to_numpy()
-        own = speed_of(ds, ground_length(shift, is_geographic(ds)), table["tick"].to_numpy())
-        return np.fmin(own, members["speed"].quantile(0.5, "lower").reindex(table.index).to_numpy())
-
-    table["speed"] = pace(moves[moves["source"] == moves["target"]])
-    following = table.groupby("cluster")["speed"].shift(-1)
-    arriving = pace(moves[moves["source"] >= 0])
-    speed = table["speed"].where(table["cluster"].duplicated(), np.fmin(following, arriving))
-    # Where smoothing bridged all members, the cluster is as slow as it is on both sides.
-    known = speed.groupby(table["cluster"])
-    return table.assign(speed=np.fmax(known.ffill(), known.bfill()), bridged=speed.isna())
-
-
-def chain(ds: xr.Dataset, chosen: pd.DataFrame, min_duration: Duration | None) -> pd.DataFrame:
-    """Give those of the chosen snapshots that are in a long enough `episode`, with its number."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    large = flows(ds).loc[
-        lambda flow: is_large(flow["n_members"].to_numpy(), rules_of(ds).min_cluster)
-    ]
-    tick = ticks_of(ds, large["time"])
-    source = chosen.index.get_indexer(keys(tick - 1, large["source"]))
-    target = chosen.index.get_indexer(keys(tick, large["target"]))
-    both = (source >= 0) & (target >= 0)
-    graph = coo_array((np.ones(both.sum()), (source[both], target[both])), (len(chosen),) * 2)
-    chained = chosen.assign(episode=connected_components(graph, directed=False)[1])
-    shortest = ticks_lasting(ds, "min_duration", min_duration)
-    return chained.loc[chained.groupby("episode")["tick"].transform("nunique") >= shortest]
-
-
-def episode_table(
-    ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, fast: pd.DataFrame, least: int
-) -> pd.DataFrame:
-    """Make a row for each episode, numbered in order of start.
-
-    `every` holds all the paced snapshots, `fast` the members' moves that are too fast for an
-    episode, and `least` is the size that it needs.
-    """
-    chained = chained.assign(episode=pd.factorize(chained["episode"])[0])
     episodes = chained.groupby("episode")
     start, end = episodes["time"].min(), episodes["time"].max()
     sizes = chained.groupby(["episode", "time"])["n_members"].sum().reset_index()
@@ -109,13 +60,13 @@ def episode_table(
         "mean_members": sizes.groupby("episode")["n_members"].mean(),
         "max_members": peak["n_members"],
         "peak_time": peak["time"],
-        **_throughput(ds, chained),
-        **_ends(ds, chained, every, fast, least),
+        **_throughput(ds, moves.join(chained["episode"], "snapshot", "inner")),
+        **_ends(ds, chained, every.join(_departures(moves, limit)), least),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
     }
     table = as_table(ds, columns, start.index)
     table.attrs["min_members"] = least  # From which `survival` knows what could have been seen.
-    return table
+    return table, chained
 
 
 def mean_places(
@@ -129,14 +80,24 @@ def mean_places(
     return position_columns(ds, from_cartesian(means.to_numpy(), geographic)[:, : len(axes)])
 
 
-def _throughput(ds: xr.Dataset, chained: pd.DataFrame) -> dict[str, pd.Series]:
+def _chains(ds: xr.Dataset, moves: pd.DataFrame, every: pd.DataFrame, chosen: Array) -> Array:
+    """Label the snapshots, so that chosen ones share a label if large flows link them."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    flows = moves[moves["went_to"] >= 0].groupby(["snapshot", "went_to"]).size()
+    large = flows.index[is_large(flows.to_numpy(), rules_of(ds).min_cluster)]
+    source, went_to = large.to_frame().to_numpy().T
+    tick, cluster = every[["tick", "cluster"]].to_numpy().T
+    target = (tick << 32 | cluster).searchsorted(tick[source] + 1 << 32 | went_to)
+    both = chosen[source] & chosen[target]
+    graph = coo_array((np.ones(both.sum()), (source[both], target[both])), (len(chosen),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
     """Count who was in each episode, and measure the median one of their unbroken stays in it."""
-    members = memberships(ds)[["time", "trajectory", "cluster", *axes_of(ds)]]
-    members["tick"] = ticks_of(ds, members["time"])
-    rows = chained.index.get_indexer(keys(members["tick"], members["cluster"]))
-    members = members[rows >= 0].assign(episode=chained["episode"].to_numpy()[rows[rows >= 0]])
-    members["trajectory"] = pd.factorize(members["trajectory"])[0]
-    members = members.sort_values(["episode", "trajectory"], kind="stable")
+    members = members.sort_values(["episode", "trajectory", "tick"])
     begins = (members[["episode", "trajectory", "tick"]].diff() != [0, 0, 1]).any(axis=1)
     stays, axes = members.groupby(begins.cumsum()), list(axes_of(ds))
     episode = stays["episode"].first()
@@ -150,35 +111,42 @@ def _throughput(ds: xr.Dataset, chained: pd.DataFrame) -> dict[str, pd.Series]:
     }
 
 
-def _ends(
-    ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, fast: pd.DataFrame, least: int
-) -> pd.DataFrame:
+def _departures(moves: pd.DataFrame, limit: Array) -> pd.DataFrame:
+    """Count each snapshot's members that are lost, or too fast, in the steps to and from it."""
+    flags = {
+        "lost_before": is_lost(moves["came_from"].to_numpy()),
+        "lost_after": is_lost(moves["went_to"].to_numpy()),
+        "fast_before": moves["speed"] > limit[moves["tick"]],
+        "fast_after": moves["next_speed"] > np.roll(limit, -1)[moves["tick"]],
+    }
+    return pd.DataFrame(flags).groupby(moves["snapshot"]).sum()
+
+
+def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int) -> pd.DataFrame:
     """Tell how each episode began and ended, judged by its largest cluster at that tick."""
-    lives, stays, columns = lifetimes(ds), spells(ds, censoring_job(ds, "Finding stays")), {}
-    for name, way, life_end, edge, own, kinds in _SIDES:
-        final = chained[
-            chained["tick"]
-            == chained.groupby("episode")["tick"].transform("max" if way > 0 else "min")
-        ]
-        last = final.loc[final.groupby("episode")["n_members"].idxmax()].set_index("episode")
-        life = lives.loc[last["cluster"]].set_axis(last.index)
-        beyond = every.reindex(keys(last["tick"] + way, last["cluster"])).set_axis(last.index)
-        tick, other = ("last", "went_to") if way > 0 else ("first", "came_from")
-        lost = stays[is_lost(stays[other].to_numpy())]
-        n_lost = keys(lost[tick], lost["cluster"]).value_counts()
-        n_lost = n_lost.reindex(keys(last["tick"], last["cluster"]), fill_value=0)
+    lives, by_cluster, columns = (
+        ends_of_lives(ds, pd.Index(every["cluster"].unique())),
+        every.groupby("cluster"),
+        {},
+    )
+    # A cluster is slow at a tick if it came there slowly, so it was last fast a step earlier.
+    fast = {-1: by_cluster["fast_before"].shift(fill_value=0), 1: every["fast_after"]}
+    for name, way, life_end, edge, lost, kinds in _SIDES:
+        outward = way * chained["tick"]
+        final = chained[outward == outward.groupby(chained["episode"]).transform("max")]
+        rows = final.groupby("episode")["n_members"].idxmax()
+        last = every.loc[rows].set_axis(rows.index)
+        beyond = by_cluster[["n_members", "bridged"]].shift(-way).loc[rows].set_axis(rows.index)
+        life = lives.reindex(last["cluster"]).set_axis(rows.index)
         goes_on, too_small = beyond["n_members"].notna(), beyond["n_members"] < least
 
         # The cluster may go on as a few who leave, while the rest stay where they were.
-        n_fast = (
-            keys(fast["tick"] - way, fast[own]).value_counts().reindex(final.index, fill_value=0)
-        )
-        most_moved = (2 * n_fast - final["n_members"]).groupby(final["episode"]).sum() > 0
+        excess = 2 * fast[way].loc[final.index] - final["n_members"]
+        most_moved = excess.groupby(final["episode"]).sum() > 0
         changed = np.where(most_moved & ~too_small, kinds[-1], kinds[-2])
         reason = life[life_end].astype(object).mask(goes_on, changed)
         columns[name] = reason.astype(pd.CategoricalDtype(list(kinds)))
-        enough = beyond["n_members"] + n_lost.to_numpy() >= least
-        columns[edge] = life[edge].mask(
-            goes_on, np.where(too_small, enough, beyond["bridged"].eq(True))
-        )
+        enough = beyond["n_members"] + last[lost] >= least
+        doubted = np.where(too_small, enough, beyond["bridged"].eq(True))
+        columns[edge] = life[edge].mask(goes_on, doubted)
     return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]

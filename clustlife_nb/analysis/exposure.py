@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.episodes import ticks_of
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
@@ -23,7 +22,7 @@ from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of
-from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.lifetimes import ends_of_lives
 
 
 class Exposure(NamedTuple):
@@ -47,9 +46,8 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
         stated = {"duration": lives["duration"].array, "age": age, "died": ~censored}
         return Exposure(pd.DataFrame(stated), None)
 
-    fates = lifetimes(ds)
-    first, last = ticks_of(ds, lives["start"]), ticks_of(ds, lives["end"])
-    if min(first.min(), last.min()) < 0 or not clusters.isin(fates.index).all():
+    first, last = (ds.indexes["time"].get_indexer(pd.Index(lives[end])) for end in ("start", "end"))
+    if min(first.min(), last.min()) < 0 or clusters.max() > ds["cluster"].max():
         raise ValueError(
             "These lives are not this Dataset's. Ask the Dataset that gave them, or pass only "
             "lives[['duration', 'left_censored', 'right_censored']]."
@@ -66,8 +64,8 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
     # A death is censored if the lost could have carried the cluster on. But if those in view did
     # not, leaving that step out would leave out deaths alone.
     end = steps.iloc[ends]
-    fate = fates.reindex(end["cluster"])
-    doubted = fate["right_censored"].eq(True).to_numpy() & (ticks_of(ds, fate["end"]) == last)
+    ended = ends_of_lives(ds, pd.Index(end["cluster"]))["right_censored"].to_numpy()
+    doubted = ended & (end["ends"].to_numpy() > 0)
     scattered = (end["kept"] < end["placed"]) & (2 * end["largest_flow"] <= end["kept"])
     died = counts[ends] & (~censored | doubted & scattered.to_numpy())
     life = steps["life"].to_numpy()
@@ -142,6 +140,7 @@ def _steps(frames: Frames) -> Columns:
         "placed": snapshots.n_members,
         "kept": kept,
         "largest_flow": largest,
+        "ends": np.asarray(snapshots.after < 0, np.int8),
     }
     return {name: column[columns["tick"] < frames.n_ticks] for name, column in columns.items()}
 

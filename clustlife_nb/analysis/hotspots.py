@@ -4,19 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.episodes import (
-    chain,
-    episode_table,
-    mean_places,
-    paced_snapshots,
-)
-from clustlife_nb.analysis.moves import member_moves
+from clustlife_nb.analysis.episodes import find_episodes, mean_places
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.dataset.arguments import Duration, positive, whole_number
 from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.dataset.checks import positioned, tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import has_datetimes, local_time, speed_of, step_of
@@ -135,7 +129,7 @@ def _visits(
     ds: xr.Dataset, radius: float | None, min_visits: int, min_duration: Duration | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Find the visits, and their snapshots, each with its hotspot."""
-    ds = tracked(ds)
+    ds = tracked(positioned(ds))
     if "moving" not in ds:
         raise ValueError(
             "Hotspots need to know which clusters are stopped. "
@@ -143,24 +137,18 @@ def _visits(
         )
     reach = positive("radius", rules_of(ds).eps if radius is None else radius)
     needed = whole_number("min_visits", min_visits, 1)
-    moves = member_moves(ds)
-    every = paced_snapshots(ds, moves)
     # A drift ends a stop for one tick. That must not make one long stay look like many visits.
     radii = np.full(ds.sizes["time"], ds.attrs["cluster_radius"])
     limit = pd.Series(speed_of(ds, radii, np.arange(len(radii)))).bfill().to_numpy()
-    drifting = every["speed"] < limit[every["tick"]]
-    stopped = chain(ds, every[(every["moving"] == 0) | drifting], min_duration)
-    stopped = stopped[stopped.groupby("episode")["moving"].transform("min") == 0]
-    fast = moves[moves["speed"] >= limit[moves["tick"]]]
-    table = episode_table(ds, stopped, every, fast, 1).rename_axis("visit")
+    table, stopped = find_episodes(ds, np.nextafter(limit, 0), 1, min_duration, stops=True)
 
     geographic = is_geographic(ds)
     xyz = to_cartesian(table[list(axes_of(ds))].to_numpy(), geographic)
     place = dbscan(xyz, np.array([0, len(xyz)]), float(to_chord(reach, geographic)), needed)[0]
-    visit = pd.factorize(stopped["episode"])[0]
+    visit = stopped["episode"].to_numpy()
     load = stopped["n_members"].groupby(place[visit], sort=False).sum().drop(-1, errors="ignore")
     hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(pd.Index(place))
     table.insert(0, "hotspot", hotspot)
     if has_datetimes(ds):
         table.insert(1, "local_start", local_time(ds, table["start"]))
-    return table, stopped.assign(hotspot=hotspot[visit])
+    return table.rename_axis("visit"), stopped.assign(hotspot=hotspot[visit])

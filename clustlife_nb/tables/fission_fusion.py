@@ -10,6 +10,7 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_cartesian, run_means, to_cartesian
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.arguments import Duration, duration, whole_number
@@ -112,7 +113,7 @@ def _members(frames: Frames, window: int) -> Columns:
 
     snapshots, n_rows = find_snapshots(frames), len(frames.trajectory)
     keys = frames.ticks << 32 | frames.trajectory
-    earlier = _rows_at(keys, keys - (1 << 32))
+    earlier = rows_beside(frames)[0]
     now = np.flatnonzero(earlier >= 0)
     now = now[(frames.cluster[now] >= 0) | (frames.cluster[earlier[now]] >= 0)]
     earlier = earlier[now]

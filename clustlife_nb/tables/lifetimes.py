@@ -70,16 +70,7 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     start, end = ds["time"].values[first], ds["time"].values[last]
     columns = {"start": start, "end": end, "duration": pd.Index(end - start) + step_of(ds)}
 
-    job = censoring_job(ds, "Finding fates")
-    ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, job))
-    ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
-    births, deaths = (
-        ends[ends["relation"].isin(kinds)].set_index("cluster") for kinds in (BIRTHS, DEATHS)
-    )
-    columns["birth"] = births["relation"].reindex(index)
-    columns["death"] = deaths["relation"].reindex(index)
-    columns["left_censored"] = births["censored"].reindex(index, fill_value=True)
-    columns["right_censored"] = deaths["censored"].reindex(index, fill_value=True)
+    columns.update(ends_of_lives(ds, index))
 
     arrivals = pd.DataFrame(collect(_arrivals, ds, "Counting members")).groupby("cluster")
     # All who ever came, bar the founders, arrived; all bar those there at the end, left.
@@ -93,6 +84,21 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     first_rows = np.unique(found["cluster"], return_index=True)[1]
     at_birth = {name: column[first_rows] for name, column in found.items()}
     return as_table(ds, with_attributes(columns, at_birth), index)
+
+
+def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
+    """Tell how these clusters were born and died, and whether each end is censored."""
+    job = censoring_job(ds, "Finding fates")
+    ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, job)).set_index("cluster")
+    ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
+    births, deaths = (ends[ends["relation"].isin(kinds)] for kinds in (BIRTHS, DEATHS))
+    columns = {
+        "birth": births["relation"].reindex(ids),
+        "death": deaths["relation"].reindex(ids),
+        "left_censored": births["censored"].reindex(ids, fill_value=True),
+        "right_censored": deaths["censored"].reindex(ids, fill_value=True),
+    }
+    return pd.DataFrame(columns)
 
 
 def _fates(frames: Frames, rules: Rules) -> Columns:
