@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.arguments import positive
@@ -146,8 +148,7 @@ def _closing_speed(ds: xr.Dataset, before: Array, now: Array, ticks: Array) -> A
 
 
 def _near(frames: Frames, reach: float) -> Columns:
-    # Unlike SciPy's, this tree keeps a box round each node, so it is quick from outside a crowd.
-    from sklearn.neighbors import KDTree
+    from scipy.spatial import KDTree
 
     frames = frames.where(~np.isnan(frames.points[:, 0]))
     found, ticks = find_snapshots(frames), frames.ticks
@@ -158,11 +159,11 @@ def _near(frames: Frames, reach: float) -> Columns:
     np.maximum.at(extent, owner, np.linalg.norm(xyz[found.rows] - centres[owner], axis=1))
     radii = (extent + reach) * (1 + _ROUNDING)
     apart = 2 * radii.max(initial=1)
-    balls = []
-    if len(centres):
-        tree = KDTree(np.column_stack([xyz, apart * ticks]), leaf_size=10)
-        balls = list(tree.query_radius(np.column_stack([centres, apart * found.tick]), radii))
-    row = np.concatenate([np.empty(0, np.int64), *balls])
+    tree = KDTree(
+        np.column_stack([xyz, apart * ticks]), 64, compact_nodes=False, balanced_tree=False
+    )
+    balls = tree.query_ball_point(np.column_stack([centres, apart * found.tick]), radii)
+    row = np.fromiter(chain.from_iterable(balls), np.int64)
     snapshot = np.repeat(np.arange(len(balls)), np.fromiter(map(len, balls), np.int64))
     outside = found.of_row[row] != snapshot
     row, snapshot = row[outside], snapshot[outside]
@@ -170,8 +171,7 @@ def _near(frames: Frames, reach: float) -> Columns:
     gaps = _gaps(xyz[found.rows], owner, xyz[row], snapshot)
     close = np.linalg.norm(gaps, axis=1) <= reach
     row, snapshot, gaps = row[close], snapshot[close], gaps[close]
-    keys = pd.Index(ticks.astype(np.int64) << 32 | frames.trajectory)
-    earlier = np.vstack([xyz, np.full(3, np.nan)])[keys.get_indexer(keys - (1 << 32))]
+    earlier = np.vstack([xyz, np.full(3, np.nan)])[np.maximum(rows_beside(frames)[0], -1)]
     gaps_before = _gaps(earlier[found.rows], owner, earlier[row], snapshot)
     columns = {
         "tick": ticks[row],
@@ -186,6 +186,7 @@ def _near(frames: Frames, reach: float) -> Columns:
 
 def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array:
     """From each point to the nearest member of its snapshot. NaN where either is unknown."""
+    # Unlike SciPy's, this tree keeps a box round each node, so it is quick from outside a crowd.
     from sklearn.neighbors import KDTree
 
     placed = ~np.isnan(members[:, 0])

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.checks import checked_id, life_span
+from clustlife_nb.dataset.checks import checked_id, life_span, tracked
 from clustlife_nb.tables.lifetimes import lifetimes
-from clustlife_nb.tables.snapshots import snapshots
+from clustlife_nb.tables.snapshots import snapshot_columns
 
 # For lifetimes that share a tick: rows say how a's start lies to b's, and columns a's end to b's.
 _SHARING = (
@@ -46,14 +48,41 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
     """
     from dtaidistance import dtw
 
-    id, lives = checked_id(ds, id), lifetimes(ds)
-    sizes = snapshots(ds).sort_values("cluster", kind="stable")
-    starts = np.flatnonzero(np.diff(sizes["cluster"])) + 1
-    histories = np.split(np.array(sizes["n_members"], float), starts)
-    own = histories[np.searchsorted(lives.index, id)]
-    lives.insert(0, "dtw", [dtw.distance_fast(own, one, use_pruning=False) for one in histories])
-    order = np.lexsort(([abs(len(one) - len(own)) for one in histories], lives["dtw"].tolist()))
-    return lives.iloc[order].drop(id).head(whole_number("n", n, 1))
+    id, n, lives = checked_id(ds, id), whole_number("n", n, 1), lifetimes(ds)
+    found = snapshot_columns(tracked(ds))
+    order = np.argsort(found["cluster"], kind="stable")
+    sizes, offsets = (
+        found["n_members"][order].astype(float),
+        offsets_of(np.unique_counts(found["cluster"]).counts),
+    )
+    row = int(np.searchsorted(lives.index, id))
+    own = sizes[offsets[row] : offsets[row + 1]]
+
+    # Warping takes the product of two lengths, so it is tried only for those that could still win.
+    bounds, mismatch = _lower_bounds(own, sizes, offsets), np.abs(np.diff(offsets) - len(own))
+    best: list[tuple[float, int, int]] = []
+    for other in np.lexsort([mismatch, bounds]):
+        if len(best) == n and (bounds[other], mismatch[other], other) > best[-1]:
+            break
+        if other != row:
+            history = sizes[offsets[other] : offsets[other + 1]]
+            cost = round(dtw.distance_fast(own, history, use_pruning=False) ** 2)
+            best = sorted([*best, (cost, mismatch[other], other)])[:n]
+    nearest = lives.iloc[[other for *_, other in best]]
+    nearest.insert(0, "dtw", np.sqrt([cost for cost, *_ in best]))
+    return nearest
+
+
+def _lower_bounds(own: Array, sizes: Array, offsets: Array) -> Array:
+    """Bound each history's squared distance: each size is matched within the other's range."""
+    starts = offsets[:-1]
+    low, high = np.minimum.reduceat(sizes, starts), np.maximum.reduceat(sizes, starts)
+    of_own = sum(
+        n * (size - np.clip(size, low, high)) ** 2
+        for size, n in zip(*np.unique_counts(own), strict=True)
+    )
+    of_others = np.add.reduceat((sizes - sizes.clip(own.min(), own.max())) ** 2, starts)
+    return np.asarray(np.maximum(of_own, of_others))
 
 
 def allen(ds: xr.Dataset, a: int, b: int) -> str:

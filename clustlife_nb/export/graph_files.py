@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
 import xarray as xr
@@ -10,7 +11,7 @@ from clustlife_nb.io.write import whole_file
 from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.lineage import links
 
-_NEO4J_TYPES = {"b": "boolean", "i": "long", "f": "double", "m": "double", "O": "string"}
+_TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "m": "double", "O": "string"}
 
 
 def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
@@ -36,19 +37,44 @@ def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     >>> nx.read_graphml("lineage.graphml").nodes["2"]["birth"]
     'MERGE'
     """
-    import networkx as nx
-
-    graph = nx.MultiDiGraph()
-    for cluster, life in _plain(lifetimes(ds)).to_dict("index").items():
-        graph.add_node(
-            cluster, **{str(name): value for name, value in life.items() if pd.notna(value)}
-        )
-    for key, link in enumerate(_plain(links(ds)).to_dict("records")):
-        graph.add_edge(
-            link.pop("source"), link.pop("target"), key, **{str(k): v for k, v in link.items()}
-        )
+    # NetworkX's writer makes an object of every value, which takes many times as long.
+    nodes, edges = _plain(lifetimes(ds)), _plain(links(ds))
+    sources, targets = edges.pop("source"), edges.pop("target")
+    (node_keys, node_data), (edge_keys, edge_data) = (
+        _graphml(nodes, "node"),
+        _graphml(edges, "edge"),
+    )
+    lines = [
+        '<?xml version="1.0" encoding="utf-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+        *node_keys,
+        *edge_keys,
+        '<graph edgedefault="directed">',
+        *map('<node id="{}">{}</node>'.format, nodes.index, node_data),
+        *map(
+            '<edge id="{}" source="{}" target="{}">{}</edge>'.format,
+            edges.index,
+            sources,
+            targets,
+            edge_data,
+        ),
+        "</graph></graphml>\n",
+    ]
     with whole_file(path) as draft:
-        nx.write_graphml(graph, draft)
+        Path(draft).write_text("\n".join(lines), "utf-8")
+
+
+def _graphml(table: pd.DataFrame, kind: str) -> tuple[list[str], pd.Series]:
+    """Give the declarations of the table's columns, and each row's values that are not missing."""
+    keys, rows = [], pd.Series("", table.index, str)
+    for number, (name, column) in enumerate(table.items()):
+        key, data_type = f"{kind}{number}", _TYPES.get(column.dtype.kind, "string")
+        title = quoteattr(str(name))
+        keys.append(f'<key id="{key}" for="{kind}" attr.name={title} attr.type="{data_type}"/>')
+        text = column.astype(str)
+        text = text.map(escape, "ignore").astype(str) if data_type == "string" else text.str.lower()
+        rows += (f'<data key="{key}">' + text + "</data>").fillna("")
+    return keys, rows
 
 
 def to_neo4j(ds: xr.Dataset, folder: str | os.PathLike[str]) -> None:
@@ -88,7 +114,7 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table in text, numbers and booleans alone."""
     zone = "Z" if table.attrs.get("timezone") else ""
     times = {
-        str(name): [time.isoformat() + zone for time in column]
+        str(name): column.map(lambda time: time.isoformat() + zone, "ignore").astype(str)
         for name, column in table.select_dtypes("datetime").items()
     }
     seconds = {
@@ -99,7 +125,7 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _headed(table: pd.DataFrame, **special: str) -> pd.DataFrame:
-    types = _NEO4J_TYPES | {"M": "datetime" if table.attrs.get("timezone") else "localdatetime"}
+    types = _TYPES | {"M": "datetime" if table.attrs.get("timezone") else "localdatetime"}
     headers = {name: f"{name}:{types[dtype.kind]}" for name, dtype in table.dtypes.items()}
     # Neo4j reads anything but "true" as false.
     flags = {

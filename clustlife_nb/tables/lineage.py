@@ -10,8 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.relations.definitions import ARRIVING, LEAVING
-from clustlife_nb.core.relations.flows import is_large
-from clustlife_nb.dataset.checks import checked_id
+from clustlife_nb.core.relations.flows import BACK, FORWARD, is_large
+from clustlife_nb.dataset.blocks import between
+from clustlife_nb.dataset.checks import life_span, tracked
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.tables.columns import RELATION
 from clustlife_nb.tables.events import relate
@@ -45,9 +46,8 @@ def links(ds: xr.Dataset) -> pd.DataFrame:
     0     1       0       1          4  C_LEAVE  C_LEAVE   DETACH
     1     1       0       2          4  C_LEAVE  C_LEAVE   DETACH
     """
-    moves, events = flows(ds), relate(ds)
-    large = is_large(moves["n_members"].to_numpy(), rules_of(ds).min_cluster)
-    table = moves[large & (moves["source"] != moves["target"])]
+    moves, events = _large_flows(ds), relate(ds)
+    table = moves[moves["source"] != moves["target"]]
     sides = ("leaving", LEAVING, "source", "target"), ("arriving", ARRIVING, "target", "source")
     for side, relations, own, other in sides:
         rows = events[events["relation"].isin(relations[2:-1])].explode("others")
@@ -116,7 +116,7 @@ def ancestors(ds: xr.Dataset, id: int) -> list[int]:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.ancestors(2)
     [0, 1]
     """
-    return _reached(links(ds)[["target", "source", "time"]][::-1], checked_id(ds, id))
+    return _reached(ds, id, BACK)[0]
 
 
 def descendants(ds: xr.Dataset, id: int) -> list[int]:
@@ -143,14 +143,41 @@ def descendants(ds: xr.Dataset, id: int) -> list[int]:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.descendants(0)
     [1, 2, 3]
     """
-    return _reached(links(ds)[["source", "target", "time"]], checked_id(ds, id))
+    return _reached(ds, id, FORWARD)[0]
 
 
-def _reached(steps: pd.DataFrame, origin: int) -> list[int]:
-    """Where steps of (from, to, time) lead, taken in their order and at most one a tick."""
-    since = {origin: -1}
-    steps = steps.assign(time=pd.factorize(steps["time"])[0])
-    for here, there, tick in steps.to_numpy().tolist():
-        if since.get(here, math.inf) < tick:
-            since.setdefault(there, tick)
-    return sorted(since.keys() - {origin})
+def family(ds: xr.Dataset, id: int) -> tuple[list[int], list[int], pd.DataFrame]:
+    """Find a cluster's ancestors, its descendants, and their links from first to last."""
+    (older, first), (younger, last) = _reached(ds, id, BACK), _reached(ds, id, FORWARD)
+    table, members = links(between(tracked(ds), first, last + 1)), [*older, id, *younger]
+    return older, younger, table[table["source"].isin(members) & table["target"].isin(members)]
+
+
+def _large_flows(ds: xr.Dataset) -> pd.DataFrame:
+    moves = flows(ds).query("source >= 0 and target >= 0")
+    return moves.loc[is_large(moves["n_members"].to_numpy(), rules_of(ds).min_cluster)]
+
+
+def _reached(ds: xr.Dataset, id: int, way: int) -> tuple[list[int], int]:
+    """Find where a cluster's large flows lead, at most one a tick, and the last tick to read.
+
+    Ever longer windows are read, until no cluster that was reached goes on.
+    """
+    first, last = life_span(ds, id)
+    ds, since = tracked(ds), {id: -math.inf}
+    near, length = first if way == FORWARD else last, last - first + 2
+    while True:
+        far = min(max(near + way * length, 0), ds.sizes["time"] - 1)
+        window = between(ds, min(near, far), max(near, far) + 1)
+        moves = _large_flows(window)[::way]
+        # The tick that each flow leads to, signed so that it rises along the way.
+        ticks = way * (ds.indexes["time"].get_indexer(pd.Index(moves["time"])) - (way == BACK))
+        here, there = (moves[end].tolist() for end in ("source", "target")[::way])
+        goes_on = False
+        for one, other, tick in zip(here, there, ticks.tolist(), strict=True):
+            if since.get(one, math.inf) < tick:
+                since.setdefault(other, tick)
+            goes_on |= tick == way * far and other in since
+        if not goes_on:
+            return sorted(since.keys() - {id}), far
+        near, length = far, 2 * length

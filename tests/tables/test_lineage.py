@@ -1,9 +1,13 @@
 import networkx as nx
+import numpy as np
 import pandas as pd
 import pytest
+from dtaidistance import dtw
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import clustlife_nb as cl
+from clustlife_nb.tables.lineage import family
 from tests.making import labels, rules
 
 
@@ -114,3 +118,42 @@ def test_allens_relations_to_a_life_from_2_to_4(span, relation, inverse):
     ds = tracked(*((3, [k if a <= t <= b else -1 for t in range(6)]) for k, (a, b) in spans))
     a, b = ds["cluster"].values[[0, -1]].max(axis=1)
     assert (ds.clusters.allen(a, b), ds.clusters.allen(b, a)) == (relation, inverse)
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 1000))
+def test_relatives_are_those_that_the_whole_runs_links_lead_to(seed):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        np.where(random.random((12, 30)) < 0.2, random.integers(-1, 4, (12, 30)), np.nan)
+    )
+    ds = cl.from_labels(table.ffill(axis=1).fillna(-1), min_cluster=2)
+    links = ds.clusters.links()
+
+    def reached(one, here, there, way, after=-np.inf):
+        rows = links[(links[here] == one) & (way * links["time"] > after)]
+        steps = zip(rows[there], way * rows["time"], strict=True)
+        return set(rows[there]).union(*(reached(to, here, there, way, when) for to, when in steps))
+
+    for one in random.choice(ds.clusters.lifetimes().index, 3).tolist():
+        older, younger, among = family(ds, one)
+        assert older == sorted(reached(one, "target", "source", -1) - {one})
+        assert younger == sorted(reached(one, "source", "target", 1) - {one})
+        inside = links[["source", "target"]].isin([*older, one, *younger]).all(axis=1)
+        assert set(map(tuple, among.to_numpy())) <= set(map(tuple, links[inside].to_numpy()))
+        assert {*among["source"], *among["target"], one} == {*older, one, *younger}
+
+
+def test_similar_skips_no_history_that_is_nearer():
+    clusters = cl.datasets.simulate(100, 100, noise=12).clusters.detect(50).clusters
+    sizes = {
+        k: np.array(rows, float) for k, rows in clusters.snapshots().groupby("cluster")["n_members"]
+    }
+    for one in 0, 5, 20:
+        own = sizes[one]
+        ranked = sorted(
+            (dtw.distance_fast(own, other, use_pruning=False), abs(len(other) - len(own)), k)
+            for k, other in sizes.items()
+            if k != one
+        )
+        assert list(clusters.similar(one)["dtw"].items()) == [(k, d) for d, _, k in ranked[:5]]

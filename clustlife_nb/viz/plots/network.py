@@ -1,7 +1,6 @@
 """The social network, with companions close together."""
 
 import holoviews as hv
-import networkx as nx
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -70,7 +69,7 @@ def network_plot(
     strength = shown[weight].to_numpy() / top
     x, y = _layout(len(names), a, b, strength).T
 
-    layers = []
+    layers, thinning = [], min(1, np.sqrt(60 / max(len(shown), 1)))
     for quarter, (colour, width) in enumerate(_STROKES):
         rows = np.ceil(4 * strength) == quarter + 1
         if rows.any():
@@ -78,7 +77,7 @@ def network_plot(
             label = (
                 f"{weight} up to {top * (quarter + 1) / 4:,.{0 if weight == 'together' else 3}f}"
             )
-            layers.append(segments(*ends, _DIMS, colour, width).relabel(label))
+            layers.append(segments(*ends, _DIMS, colour, width * thinning).relabel(label))
     if len(shown):
         told = {"a": shown["a"].astype(str), "b": shown["b"].astype(str), weight: shown[weight]}
         layers.append(tooltips((x[a] + x[b]) / 2, (y[a] + y[b]) / 2, _DIMS, dict(told), 8))
@@ -116,6 +115,8 @@ def _no_formulas(plot: GenericElementPlot, _element: object) -> None:
 
 def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
     """Place the nodes within 1 of the origin, the closer the stronger their tie."""
+    import networkx as nx
+
     # Every pair gets a length, so those who never met stay in the picture and none overlap.
     lengths = np.ones((n_nodes, n_nodes))
     lengths[a, b] = lengths[b, a] = 1 - 0.75 * np.sqrt(strength)

@@ -61,8 +61,9 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     rows = rows.sort_values("excess", kind="stable").assign(item_row=np.arange(len(rows)))
 
     y, ends = rows["item_row"].to_numpy(), (rows["lower"].to_numpy(), rows["upper"].to_numpy())
+    band = segments(ends, (y, y), _DIMS, theme.NOISE_COLOUR, 7)
     layers = [
-        segments(ends, (y, y), _DIMS, theme.NOISE_COLOUR, 7).relabel("95% of the draws"),
+        theme.styled(band, matplotlib={"solid_capstyle": "butt"}).relabel("95% of the draws"),
         dots(hv.Points((rows["null_mean"], y), _DIMS, label="their mean"), theme.FAINT_INK, 5),
     ]
     above, below = rows["q_greater"] <= _LEVEL, rows["q_less"] <= _LEVEL
