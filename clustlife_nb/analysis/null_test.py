@@ -1,7 +1,9 @@
 """Whether a finding beats chance: a measure of the data, against the same of shifted data."""
 
+import gc
 import pickle
 import warnings
+import weakref
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 
@@ -15,6 +17,7 @@ from clustlife_nb.dataset.arguments import Duration, duration_text, whole_number
 from clustlife_nb.dataset.checks import positioned, tracked
 from clustlife_nb.dataset.settings import Settings, settings_of
 from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tracking.replay import replay
 from clustlife_nb.words import counted
 
@@ -104,7 +107,7 @@ def null_test(
         )
     shifts = shifts_of(ds, period, max_shift)
     # As a draw is, so that the two differ by the shifts alone, also after a selection.
-    items = _as_series(measure(replay(shifts.draw(None), settings)))
+    items = _measured(shifts, settings, measure, None)
     draw = partial(_draw, shifts, settings, measure, items.index, seed)
     in_processes = n >= _MANY_DRAWS and len(shifts.rows) < _FEW_POSITIONS
     try:
@@ -117,6 +120,21 @@ def null_test(
         for name in "observed", "null_mean", "lower", "upper":
             table[name] = pd.to_timedelta(table[name], unit="s")
     return _described(table, ds, shifts, n)
+
+
+def _measured(
+    shifts: Shifts, settings: Settings, measure: Measure, random: np.random.Generator | None
+) -> pd.Series:
+    """Measure one draw, and free it."""
+    draw = replay(shifts.draw(random), settings)
+    items, remains = _as_series(measure(draw)), weakref.ref(draw)
+    del draw
+    # A Dataset and its accessor refer to each other, so only the collector frees them. A full
+    # collection would take longer than a small draw does.
+    for generation in (1, 2) if len(shifts.rows) > _FEW_POSITIONS / 10 else (1,):
+        if remains() is not None:
+            gc.collect(generation)
+    return items
 
 
 def _as_series(result: object) -> pd.Series:
@@ -152,8 +170,7 @@ def _as_numbers(items: pd.Series) -> Array:
 def _draw(
     shifts: Shifts, settings: Settings, measure: Measure, items: pd.Index, seed: int, number: int
 ) -> Array:
-    shifted = shifts.draw(np.random.default_rng([seed, number]))
-    found = _as_series(measure(replay(shifted, settings)))
+    found = _measured(shifts, settings, measure, np.random.default_rng([seed, number]))
     places = found.index.get_indexer(items) if len(found) else np.full(len(items), -1)
     return np.append(_as_numbers(found), 0)[places]
 
@@ -166,8 +183,7 @@ def _run(draw: Callable[[int], Array], n: int, n_items: int, in_processes: bool)
     prefer = "processes" if in_processes else "threads"
     pool = Parallel(n_threads(), prefer=prefer, return_as="generator")
     draws, results = np.empty((n, n_items)), pool(map(delayed(draw), range(n)))
-    # Unlike our other bars this one shows in notebooks too, because the wait is often minutes.
-    for number, values in enumerate(tqdm(results, "Drawing", n, leave=False, delay=2)):
+    for number, values in enumerate(tqdm(results, "Drawing", n, **PROGRESS)):
         draws[number] = values
     return draws
 

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -197,3 +198,16 @@ def test_a_draw_has_the_rules_for_neighbours(where):
     again = draw.clusters.motion(30).clusters.detect(300, min_cluster=2, **rules)
     assert (draw["cluster"].values == again["cluster"].values).all()
     assert (draw["cluster"].values != ds["cluster"].values).any()
+
+
+@pytest.mark.usefixtures("one_thread")
+def test_a_draw_is_freed_before_the_next():
+    earlier = []
+
+    def n_held(draw):
+        draw.clusters.lifetimes()
+        earlier.append(weakref.ref(draw))
+        return sum(reference() is not None for reference in earlier)
+
+    table = cl.datasets.simulate(600, 200).clusters.detect(50).clusters.null_test(n_held, 3)
+    assert table.loc["measure", "upper"] == 1

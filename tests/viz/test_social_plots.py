@@ -47,18 +47,26 @@ def test_a_large_network_says_what_it_leaves_out():
 
 
 def test_items_are_marked_by_their_adjusted_p(clusters):
-    table = results(list("abc"), p_greater=0.01, q_greater=[0.05, 0.06, 1], q_less=[1, 1, 0.01])
+    table = results(
+        list("abcd"),
+        p_greater=[0.01, 0.01, 1, 0.06],
+        q_greater=[0.05, 0.06, 1, 1],
+        q_less=[1, 1, 0.01, 1],
+    )
     marked = {p.label: p["item"].tolist() for p in clusters.plot.null_test(table) if p.vdims[1:]}
     assert marked == {
         "observed: above chance": ["a"],
-        "observed: not beyond chance": ["b"],
+        "observed: p ≤ 0.05, but not q": ["b"],
+        "observed: not beyond chance": ["d"],
         "observed: below chance": ["c"],
     }
 
 
 def test_of_many_items_those_with_the_smallest_p_are_shown(clusters):
     plot = clusters.plot.null_test(results(range(50), p_less=np.linspace(0.4, 0.01, 50)))
-    assert sorted(map(int, list(plot)[-1]["item"])) == list(range(20, 50))
+    assert sorted(int(item) for layer in list(plot)[2:] for item in layer["item"]) == list(
+        range(20, 50)
+    )
 
 
 @pytest.mark.parametrize("backend", ["bokeh", "matplotlib"])

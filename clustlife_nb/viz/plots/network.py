@@ -84,8 +84,11 @@ def network_plot(
     nodes = pd.DataFrame({_DIMS[0]: x, _DIMS[1]: y, "trajectory": names.astype(str)})
     layers += _nodes(nodes, None if by is None else ds[by].to_series().reindex(names))
     if len(names) <= _MOST_NAMES:
+        # A name goes above or below its dot, away from the strong ties.
+        pull = strength**2 * (y[b] - y[a])
+        side = np.where(np.bincount(a, pull, len(y)) > np.bincount(b, pull, len(y)), -1, 1)
         texts = names.astype(str)
-        layers.append(labels(pd.DataFrame({"x": x, "y": y + 0.075, "text": texts}), _DIMS))
+        layers.append(labels(pd.DataFrame({"x": x, "y": y + 0.075 * side, "text": texts}), _DIMS))
 
     note = []
     if len(names) < ds.sizes["trajectory"]:

@@ -21,8 +21,8 @@ _MOST, _LEVEL, _LONGEST_NAME = 30, 0.05, 30
 def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     """Draw each item's observed value beside the middle 95% of its draws.
 
-    An item is marked as beyond chance where `q_greater` or `q_less` is at most 0.05. Of more than
-    30 items, it shows those with the smallest p.
+    An item is marked as beyond chance where `q_greater` or `q_less` is at most 0.05, and has
+    another mark where only its p is. Of more than 30 items, those with the smallest p are shown.
 
     Parameters
     ----------
@@ -63,13 +63,19 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     y, ends = rows["item_row"].to_numpy(), (rows["lower"].to_numpy(), rows["upper"].to_numpy())
     band = segments(ends, (y, y), _DIMS, theme.NOISE_COLOUR, 7)
     layers = [
-        theme.styled(band, matplotlib={"solid_capstyle": "butt"}).relabel("95% of the draws"),
+        theme.styled(band, matplotlib={"linewidth": 3}).relabel("95% of the draws"),
         dots(hv.Points((rows["null_mean"], y), _DIMS, label="their mean"), theme.FAINT_INK, 5),
     ]
     above, below = rows["q_greater"] <= _LEVEL, rows["q_less"] <= _LEVEL
-    verdicts = {"above chance": above, "below chance": below, "not beyond chance": ~above & ~below}
-    colours, told = (SERIES_COLOURS[1], SERIES_COLOURS[0], theme.INK), ["item", *_VALUES, *_CHANCES]
-    for (verdict, which), colour in zip(verdicts.items(), colours, strict=True):
+    unadjusted = ~above & ~below & (rows[["p_greater", "p_less"]].min(axis=1) <= _LEVEL)
+    verdicts = (
+        ("above chance", above, SERIES_COLOURS[1]),
+        ("below chance", below, SERIES_COLOURS[0]),
+        (f"p ≤ {_LEVEL}, but not q", unadjusted, SERIES_COLOURS[4]),
+        ("not beyond chance", ~above & ~below & ~unadjusted, theme.INK),
+    )
+    told = ["item", *_VALUES, *_CHANCES]
+    for verdict, which, colour in verdicts:
         if which.any():
             points = rows[which].assign(measured=rows["observed"])
             element = hv.Points(points, _DIMS, told, label=f"observed: {verdict}")
