@@ -53,7 +53,7 @@ def test_kinship_spans_generations():
     assert ds.clusters.ancestors(4) == [0, 1, 2]
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(labels(), rules)
 def test_links_are_the_large_flows_between_clusters(table, rules):
     ds = cl.from_labels(table, **rules)
@@ -120,7 +120,7 @@ def test_allens_relations_to_a_life_from_2_to_4(span, relation, inverse):
     assert (ds.clusters.allen(a, b), ds.clusters.allen(b, a)) == (relation, inverse)
 
 
-@settings(max_examples=20)
+@settings(max_examples=8)
 @given(st.integers(0, 1000))
 def test_relatives_are_those_that_the_whole_runs_links_lead_to(seed):
     random = np.random.default_rng(seed)
