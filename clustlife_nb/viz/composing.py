@@ -6,10 +6,20 @@ The classes have HoloViews' names because it looks options up by those.
 import holoviews as hv
 from holoviews.plotting import bokeh
 
+from clustlife_nb.viz.notebook import load_extensions
+
 PIXELS_PER_INCH = 100
 
 
-class Layout(hv.Layout):  # type: ignore[misc]
+class _Shown:
+    """A plot that was made in one cell still brings the scripts when another shows it."""
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> object:
+        load_extensions()
+        return hv.Store.render(self)
+
+
+class Layout(_Shown, hv.Layout):  # type: ignore[misc]
     """A Layout that stays one of ours under `+`."""
 
     def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
@@ -17,7 +27,7 @@ class Layout(hv.Layout):  # type: ignore[misc]
         return Layout(super().__add__(other).values())
 
 
-class Overlay(hv.Overlay):  # type: ignore[misc]
+class Overlay(_Shown, hv.Overlay):  # type: ignore[misc]
     """An Overlay that keeps its options under `*`."""
 
     def __mul__(self, other: hv.core.Dimensioned, reverse: bool = False) -> hv.Overlay:

@@ -4,35 +4,30 @@ The scripts are several MB, so only one cell's output holds them. They are sent 
 that output may be gone.
 """
 
+import time
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
-from typing import Any
 
 import holoviews as hv
 import panel as pn
+from bokeh.models import UIElement
 from IPython import get_ipython
 from IPython.utils.capture import capture_output
-from panel.io.notebook import EXEC_MIME, load_notebook
+from panel.io.notebook import load_notebook, patch_inline_stylesheets
 
 
 @dataclass
 class _Scripts:
-    """Where the scripts went, and the plots in that cell's output."""
+    """Where the scripts went."""
 
     page: str = ""  # The client's session, which is new after a reload.
-    request: str = ""
     cell: str | None = None
     extensions: set[str] = field(default_factory=set)
-    plots: set[str] = field(default_factory=set)
 
-    def check_request(self, _run: object) -> None:
+    def forget_if_wiped(self, _run: object) -> None:
         metadata = get_ipython().parent_header.get("metadata", {})
         if self.cell and self.cell in (metadata.get("cellId"), *metadata.get("deletedCells", ())):
-            self.page = ""
-
-    def check_removed(self, plot: str) -> None:
-        if plot in self.plots:
             self.page = ""
 
 
@@ -45,9 +40,10 @@ def load_extensions(*panel_extensions: str) -> None:
     page = request["header"]["session"]
     if page != sent.page or not sent.extensions.issuperset(panel_extensions):
         load_notebook(inline=True)
-        sent.page, sent.request, sent.plots = page, request["header"]["msg_id"], set()
-        sent.cell = request.get("metadata", {}).get("cellId")
+        sent.page, sent.cell = page, request.get("metadata", {}).get("cellId")
         sent.extensions.update(panel_extensions)
+        if pn.config.comms == "vscode":  # Its widgets fail if the scripts have not yet run.
+            time.sleep(2)
 
 
 @cache
@@ -64,26 +60,16 @@ def _set_up(*panel_extensions: str) -> None:
 
 @cache
 def _scripts() -> _Scripts:
-    scripts = _Scripts()
-    get_ipython().events.register("pre_run_cell", scripts.check_request)
-    hv.extension.add_delete_action(scripts.check_removed)
-    for kind in hv.Element, hv.core.CompositeOverlay, hv.Layout, hv.DynamicMap:
-        hv.Store.set_display_hook("html+js", kind, _show)
+    scripts, renderer = _Scripts(), hv.renderer("bokeh")
+    get_ipython().events.register("pre_run_cell", scripts.forget_if_wiped)
+    pn.viewable.Viewable._preprocessing_hooks.append(_inline_styles)
+    # Beside a map, a slider would not fit a narrow window.
+    renderer.widget_location = renderer.widget_location or "bottom"
     return scripts
 
 
-def _show(plot: hv.core.Dimensioned) -> object:
-    """Show a plot through Panel, which inlines the styles that HoloViews would ask the web for."""
-    from holoviews.ipython.display_hooks import pprint_display
-
-    load_extensions()
-    maps = plot.traverse(type, [hv.HoloMap])
-    if hv.Store.current_backend != "bokeh" or hv.HoloMap in maps:
-        return pprint_display(plot)
-    # Beside a map, a slider would not fit a narrow window.
-    where = hv.renderer("bokeh").widget_location or "bottom_left"
-    shown: Any = pn.pane.HoloViews(plot, widget_location=where).layout._repr_mimebundle_()
-    data, metadata = shown if isinstance(shown, tuple) else (shown, {})
-    if EXEC_MIME in metadata and _scripts().request == get_ipython().parent_header["msg_id"]:
-        _scripts().plots.add(metadata[EXEC_MIME]["id"])
-    return data, metadata
+def _inline_styles(viewable: object, root: UIElement, changed: object, _old_models: object) -> None:
+    """Inline the styles that plots and VS Code's widgets would otherwise ask the web for."""
+    if changed is viewable:
+        for model in root.select({"type": UIElement}):
+            patch_inline_stylesheets(model)

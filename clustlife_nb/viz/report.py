@@ -21,13 +21,14 @@ from clustlife_nb.io.write import whole_file
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
 from clustlife_nb.tables.events import relate
-from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.events import events_map, events_over_time
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.plots.maps import cluster_map
 from clustlife_nb.viz.plots.membership import membership
+from clustlife_nb.viz.shapes.alluvial import cluster_sizes
+from clustlife_nb.viz.shapes.herds import sharing_herds
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
 
@@ -59,7 +60,7 @@ def write_report(
     """
     ds = tracked(ds)
     events = relate(ds) if events is None else events
-    sizes = snapshots(ds)[["time", "cluster", "n_members"]]
+    sizes = cluster_sizes(ds)
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         title=escape(str(ds.attrs.get("title", "Clusters and their lives"))),
@@ -89,15 +90,11 @@ def _plots(
         ("When things happened", events_over_time(ds, events=events)),
     ]
     if axes_of(ds):
-        members = sizes.groupby("time")["n_members"].sum()
-        busiest = (
-            members.index[int(members.argmax())]
-            if len(members)
-            else ds["time"].values[ds.sizes["time"] // 2]
-        )
+        members = sizes.groupby("tick")["n_members"].sum()
+        busiest = int(members.idxmax()) if len(members) else ds.sizes["time"] // 2
         plots.append(("Where things happened", events_map(ds, events=events)))
         heading = "The tick with most members" if len(members) else "The middle tick"
-        plots.append((heading, cluster_map(ds, busiest)))
+        plots.append((heading, cluster_map(ds, ds["time"].values[busiest])))
     if len(sizes):
         # Of those that reach the same size, the one with most members times ticks.
         by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
@@ -109,7 +106,7 @@ def _plots(
 
 def _sections(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> str:
     # These plots are drawn once and thrown away, so HoloViews need not record how they were made.
-    with theme.on_screen_only(), disable_pipeline():
+    with theme.on_screen_only(), sharing_herds(ds), disable_pipeline():
         renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
         plots = _plots(ds, events, sizes)
         figures = {heading: renderer.get_plot(plot).state for heading, plot in plots}

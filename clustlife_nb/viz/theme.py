@@ -150,6 +150,8 @@ def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
 def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:
     figure = plot.state
     figure.toolbar.update(logo=None, autohide=True)
+    # To line a frame up with its neighbour's, Bokeh would push its axis off the canvas.
+    figure.frame_align = False
     # Bokeh warns of "fixed" where only the frame has a size. With no mode and no policy, though,
     # the frame would stretch to the width of a notebook's cell, past the edge of its canvas.
     if figure.sizing_mode == "fixed":

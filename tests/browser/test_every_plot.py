@@ -47,14 +47,14 @@ PLACE = """(cell, [layer, row]) => {
     const sides = [["left", "right"], ["bottom", "top"]]
     const ends = layer == "Quad"
         ? sides.map(names => names.map(name => column(name)[row]))
-        : ["xs", "ys"].map(name => [Math.min, Math.max].map(end => end(...column(name)[row])))
+        : ["xs", "ys"].map(name => [Math.min, Math.max].map(end => end(...column(name)[row][0][0])))
     const [x, y] = ends.map(([low, high]) => 0.65 * low + 0.35 * high)
     const {left, top} = view.canvas_view.el.getBoundingClientRect()
     return [left + view.frame.x_scale.compute(x), top + view.frame.y_scale.compute(y)]
 }"""
 TOOLTIPS = {
-    "alluvial": ("Patches", 0, "cluster:"),
-    "follow": ("Patches", 0, "together:"),
+    "alluvial": ("MultiPolygons", 0, "cluster:"),
+    "follow": ("MultiPolygons", 0, "together:"),
     "neighbour_distances": ("Quad", 20, "positions:"),
     "association": ("Quad", 5, "other:"),
 }

@@ -43,19 +43,18 @@ def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_pa
 
     with jupyterlab(tmp_path) as run:
         run(page, [first, "plot"])
+        expect(cells.nth(1).locator("canvas").first).to_be_visible()
         command("notebook:run-cell")
+        expect(cells.nth(0).locator("canvas").first).to_be_visible()
         assert with_scripts() == [True, False]
 
         command("notebook:clear-cell-output")
-        command("notebook:run-cell", 1)
-        assert with_scripts() == [False, True]
-
-        command("notebook:clear-cell-output", 1)
         command("docmanager:save")
         page.reload()
         wait_for_kernel(page)
         command("notebook:run-cell", 1)
         expect(cells.nth(1).locator("canvas").first).to_be_visible()
+        assert with_scripts() == [False, True]
         page.goto("about:blank")  # Or it would complain that the server has gone.
 
 

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING, BIRTHS, DEATHS
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.flows import flows
-from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz.shapes.band_labels import band_labels, regulars
 from clustlife_nb.viz.shapes.choice import choose
 from clustlife_nb.viz.shapes.herds import Herds, find_herds
@@ -66,9 +68,8 @@ def alluvial_shapes(
     A herd keeps one colour and one height. Pass `herds` if you have them, or those of a longer run.
     """
     ds = tracked(ds)
-    sizes, between = snapshots(ds), flows(ds).query("0 <= source != target >= 0")
-    for each in sizes, between:
-        each["tick"] = ds.indexes["time"].get_indexer(pd.Index(each["time"]))
+    sizes, between = cluster_sizes(ds), flows(ds).query("0 <= source != target >= 0")
+    between["tick"] = ds.indexes["time"].get_indexer(pd.Index(between["time"]))
     ids, note = choose(sizes, between, clusters, include)
     if not len(ids):
         return None
@@ -118,6 +119,16 @@ def alluvial_shapes(
     labels = texts.assign(x=clock.times(texts["x"]))
     seams, pauses = _joints(table, bands, clock)
     return Alluvial(table, ribbons, marks, labels, seams, pauses, steps, ylim, note.strip())
+
+
+def cluster_sizes(ds: xr.Dataset) -> pd.DataFrame:
+    """Give `tick`, `cluster` and `n_members` of the snapshots, without measuring their places."""
+
+    def count(frames: Frames) -> Columns:
+        found = find_snapshots(frames)
+        return {"tick": found.tick, "cluster": found.cluster, "n_members": found.n_members}
+
+    return pd.DataFrame(collect(count, ds, "Counting members"), dtype=np.int64)
 
 
 def _joints(

@@ -4,6 +4,9 @@ A merge or a split ends a cluster, though to the eye the herd goes on. Pictures 
 colour. Nothing but the pictures depends on this.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +22,7 @@ from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, cluster_colours
 
 _MEMORY = 8  # A member is recognised from so many of its earlier clusters.
 _MAIN_HERDS, _TIME_BINS = 200, 100
+_KNOWN: ContextVar["Herds | None"] = ContextVar("herds", default=None)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ def find_herds(ds: xr.Dataset) -> Herds:
     >>> find_herds(ds).founder.tolist()
     [0, 0, 2, 3]
     """
+    if (known := _KNOWN.get()) is not None:
+        return known
     blocks = list(map_blocks(_lives_and_ends, ds, "Following herds")) if "cluster" in ds else []
     if not any(len(lives) for lives, _ in blocks):
         return Herds(*np.empty((3, 0), np.int64))
@@ -67,6 +73,16 @@ def find_herds(ds: xr.Dataset) -> Herds:
     for heir in sorted(heirs, key=first.__getitem__):
         founder[heir] = founder[heirs[heir]]
     return Herds(ids, ids[founder], _shades(ids, founder, first, last, area))
+
+
+@contextmanager
+def sharing_herds(ds: xr.Dataset) -> Iterator[None]:
+    """Find the herds once, for a block in which only this Dataset is drawn."""
+    token = _KNOWN.set(find_herds(ds))
+    try:
+        yield
+    finally:
+        _KNOWN.reset(token)
 
 
 def _lives_and_ends(frames: Frames, block: Block) -> tuple[pd.DataFrame, pd.DataFrame]:
