@@ -111,7 +111,7 @@ def say_it_is_a_copy(app, doctree):
 
 
 def finish(app, error):
-    if not error:
+    if not error and app.builder.format == "html":
         cl.classroom.write_lessons(app.outdir / "lessons.html")
         shutil.copy(app.outdir / "README.html", app.outdir / "index.html")
 
