@@ -20,6 +20,7 @@ _TURNS = {"First": -(10**12), "Prev": -1, "Next": 1, "Last": 10**12}
 _COMPACT = """
 .tabulator-cell, .tabulator-col-title { font-size: 12px; }
 .tabulator-row { cursor: pointer; }
+.tabulator .tabulator-row .tabulator-col-resize-handle { display: none; } /* It swallows clicks. */
 .tabulator .tabulator-row .tabulator-cell { padding: 3px 4px; }
 .tabulator .tabulator-header .tabulator-col .tabulator-col-content { padding: 2px 4px; }
 """
