@@ -7,12 +7,14 @@ Without a file, the day is simulated. The second peer needs `pip install dbscan`
 
 import argparse
 from importlib.util import find_spec
+from unittest.mock import patch
 
 import numpy as np
 from measure import peak_bytes, seconds
 from sklearn.cluster import DBSCAN
 
 import clustlife_nb as cl
+from clustlife_nb.core import geometry
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_local_plane
 from clustlife_nb.dataset.schema import make_dataset
 
@@ -59,6 +61,23 @@ def compare(title, ds, peers):
         print(f"  {peer.__name__}: {other:.2f} s, {other / own:.1f} times as long")
 
 
+def plain_trigonometry(ds):
+    """What the series in `geometry._sin_cos` saves, against NumPy's sine and cosine."""
+
+    def on_sphere(lonlat):
+        lon, lat = np.radians(lonlat).T
+        from_axis = EARTH_RADIUS * np.cos(lat)
+        return np.column_stack(
+            [from_axis * np.cos(lon), from_axis * np.sin(lon), EARTH_RADIUS * np.sin(lat)]
+        )
+
+    with_series = seconds(ours(ds), 9)
+    with patch.object(geometry, "_on_sphere", on_sphere):
+        print(
+            f"  with NumPy's sine and cosine: {seconds(ours(ds), 9) / with_series:.2f} times as long"
+        )
+
+
 def crowd(n_trajectories, side):
     x, y = np.random.default_rng(0).uniform(0, side, (2, 10, n_trajectories))
     return ours(make_dataset(range(n_trajectories), range(10), {"x": x.T, "y": y.T}))
@@ -80,6 +99,7 @@ if __name__ == "__main__":
     else:
         day = on_the_globe(cl.datasets.simulate(10_000, 288))
     compare("A day", day, {scikit_learn: 1} | ({pypi_dbscan: 3} if find_spec("dbscan") else {}))
+    plain_trigonometry(day)
     long = on_the_globe(cl.datasets.simulate(30, 100_000))
     compare("30 trajectories, 100,000 ticks", long, {scikit_learn: 1})
     depot()
