@@ -13,7 +13,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from matplotlib.patheffects import withStroke
 from PIL import Image
 from tqdm.auto import tqdm
 
@@ -134,7 +133,8 @@ def _marked(axes: Axes, view: View, events: pd.DataFrame) -> list[Artist]:
         look = {
             "size": 8,
             "va": "center",
-            "path_effects": [withStroke(linewidth=2, foreground="w")],
+            "zorder": 98,
+            "bbox": {"fc": "white", "ec": "none", "pad": 1},
         }
         added.append(_mark(axes, *xy[k], event))
         added.append(

@@ -127,7 +127,7 @@ def map_layers(frame: MapFrame, view: View, ringed: pd.Index) -> list[hv.Element
     points = frame.points.rename(columns=dict(zip("xy", view.dims, strict=True)))
     points["shade"] = shades(points["colour"])
     # A rim lifts a few positions off the backdrop, but would blacken a crowd.
-    rim = "#55555500" if len(points) > 500 else "#555555"
+    rim = "#55555500" if len(points) > 500 else "#55555590"
     dots = theme.styled(
         hv.Points(points, view.dims, ["trajectory", "cluster", "shade", "diameter"]),
         {
