@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import holoviews as hv
 import numpy as np
@@ -130,13 +131,13 @@ def _marked(axes: Axes, view: View, events: pd.DataFrame) -> list[Artist]:
     added: list[Artist] = []
     for k in uncrowded(xy / view.pixel + boxes * [0.5, 0], boxes):
         event = events.iloc[k]
-        look = {
+        look: dict[str, Any] = {
             "size": 8,
             "va": "center",
             "zorder": 98,
             "bbox": {"fc": "white", "ec": "none", "pad": 1},
         }
-        added.append(_mark(axes, *xy[k], event))
+        added.append(_mark(axes, event["x"], event["y"], event))
         added.append(
             axes.annotate(event["relation"], xy[k], (8, 0), "data", "offset points", **look)
         )
@@ -160,5 +161,12 @@ def _listed(sheet: Axes, view: View, past: pd.DataFrame, stale: int) -> list[Art
 def _mark(axes: Axes, x: float, y: float, event: pd.Series) -> Artist:
     mark = theme.MARKS[event["relation"]]
     fill, edge = ("white", mark.colour) if event["censored"] else (mark.colour, "white")
-    look = {"marker": mark.matplotlib, "ms": 8, "mfc": fill, "mec": edge, "mew": 0.8, "zorder": 99}
+    look: dict[str, Any] = {
+        "marker": mark.matplotlib,
+        "ms": 8,
+        "mfc": fill,
+        "mec": edge,
+        "mew": 0.8,
+        "zorder": 99,
+    }
     return axes.plot(x, y, scalex=False, scaley=False, **look)[0]

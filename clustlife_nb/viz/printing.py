@@ -175,7 +175,7 @@ def _margins(panel: _Panel) -> Array:
             legend.set_bbox_to_anchor((1, (whole.y0 - frame.y0) / frame.height))
         whole = Bbox.union([whole, legend.get_window_extent()])
     sticking_out = [frame.x0 - whole.x0, frame.y0 - whole.y0, whole.x1 - frame.x1]
-    return np.array(sticking_out) / axes.figure.dpi
+    return np.asarray(np.array(sticking_out) / axes.figure.dpi)
 
 
 def _frame(panel: _Panel, room: float) -> tuple[float, float]:
@@ -184,7 +184,7 @@ def _frame(panel: _Panel, room: float) -> tuple[float, float]:
     if panel.keeps_shape:
         scale = min(room / wide, _TALLEST_MAP / tall)
         return wide * scale, tall * scale
-    page = panel.axes.figure.bbox.size / panel.axes.figure.dpi
+    page = np.array(panel.axes.figure.bbox.size) / panel.axes.figure.dpi
     scales, lost = np.linspace(np.clip(room / wide, 0.6, 1), 1, 4), []
     for scale in scales:
         panel.axes.set_position((0, 0, room / page[0], tall * scale / page[1]))

@@ -91,7 +91,7 @@ def _plots(
     ]
     if axes_of(ds):
         members = sizes.groupby("tick")["n_members"].sum()
-        busiest = int(members.idxmax()) if len(members) else ds.sizes["time"] // 2
+        busiest = members.index[int(members.argmax())] if len(members) else ds.sizes["time"] // 2
         plots.append(("Where things happened", events_map(ds, events=events)))
         heading = "The tick with most members" if len(members) else "The middle tick"
         plots.append((heading, cluster_map(ds, ds["time"].values[busiest])))
@@ -116,7 +116,7 @@ def _sections(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> str:
             document.add_root(figure)
     script, places = components(figures)
     sections = (f"<section><h2>{heading}</h2>{places[heading]}</section>" for heading in figures)
-    return "".join(sections) + script
+    return "".join([*sections, script])
 
 
 def _row(name: str, text: str) -> str:

@@ -58,7 +58,7 @@ def local_matplotlib_axis(axis: XAxis, clock: Clock | None) -> None:
 
 def in_days(milliseconds: ArrayLike) -> Array:
     """Turn Bokeh's numbers for dates into matplotlib's."""
-    epoch = np.datetime64(dates.get_epoch(), "ms").astype(float)  # type: ignore[no-untyped-call]
+    epoch = np.array(dates.get_epoch(), "M8[ms]").astype(float)  # type: ignore[no-untyped-call]
     return np.asarray((np.asarray(milliseconds) - epoch) / _DAY)
 
 

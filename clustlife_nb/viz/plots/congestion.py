@@ -72,11 +72,13 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     fate = main["fate"].astype(str).mask(main["right_censored"], "censored")
     shapes = main.rename_axis("episode").reset_index()
     shapes = shapes.assign(
-        xs=[_corners(clock, curve.index) for curve in curves],
-        ys=[
-            floor + member_height * np.pad(curve.to_numpy().repeat(2), 1)
-            for floor, curve in zip(floors, curves, strict=False)
-        ],
+        xs=pd.Series([_corners(clock, curve.index) for curve in curves]),
+        ys=pd.Series(
+            [
+                floor + member_height * np.pad(curve.to_numpy().repeat(2), 1)
+                for floor, curve in zip(floors, curves, strict=False)
+            ]
+        ),
         colour=fate.map(_FATE_COLOURS).fillna(theme.NOISE_COLOUR).to_numpy(),
         fate=fate.to_numpy(),
         start=clock.texts(main["start"]),

@@ -5,9 +5,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import checked
-from clustlife_nb.tables.lifetimes import lifetimes
-from clustlife_nb.tables.lineage import ancestors, descendants, links
+from clustlife_nb.tables import lineage
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
 from clustlife_nb.viz.plots.parts import event_marks, patches, time_axis
@@ -48,14 +49,15 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
     """
     import networkx as nx
 
-    before, after, edges = ancestors(ds, id), descendants(ds, id), links(ds)
+    before, after, edges = lineage.family(ds, id)
     graph = nx.from_pandas_edgelist(edges)
     graph.add_node(id)
     by_nearness = list(nx.bfs_tree(graph.subgraph([id, *before, *after]), id))
     family = pd.Index(sorted(by_nearness[: _MOST + 1], reverse=True))
-    clock, lives = Clock(checked(ds)), lifetimes(ds).loc[family]
+    ds = checked(ds)
+    clock, lives = Clock(ds), _lives(ds, family)
     # Half a step is left free after each life, for the links to cross.
-    first, last = clock.steps(lives["start"]), clock.steps(lives["end"]) + 0.5
+    first, last = clock.ticks[lives["first"]], clock.ticks[lives["last"]] + 0.5
     thick = 0.08 + 0.3 * (lives["max_members"] / lives["max_members"].max()).to_numpy()
     rectangle = np.array([[0, 1, 1, 0], [-1, -1, 1, 1]])
     bars = pd.DataFrame(
@@ -100,3 +102,17 @@ def family_tree(ds: xr.Dataset, id: int) -> hv.Overlay:
         legend_position="right",
         **clock.axis(first.min() - margin, last.max() + margin),
     )
+
+
+def _lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
+    """Give the first and last tick and the peak of just these clusters."""
+
+    def members(frames: Frames) -> Columns:
+        own = frames.where(np.isin(frames.cluster, ids))
+        return {"tick": own.ticks, "cluster": own.cluster}
+
+    sizes = pd.DataFrame(collect(members, ds, "Counting members")).value_counts().reset_index()
+    lives = sizes.groupby("cluster").agg(
+        first=("tick", "min"), last=("tick", "max"), max_members=("count", "max")
+    )
+    return lives.loc[ids]

@@ -270,4 +270,4 @@ def _marks(
     height = y[band] + np.where(fate, 0, edge * _sizes_at(bands, band, tick) / 2)
     marks = marks.assign(x=clock.times(steps), y=height)
     main = marks["relation"].isin(_MAIN_RELATIONS)
-    return marks.iloc[np.lexsort([band, -marks["n_members"], ~main])]  # By importance.
+    return marks.iloc[np.lexsort(np.array([band, -marks["n_members"], ~main]))]  # By importance.
