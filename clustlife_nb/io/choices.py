@@ -12,9 +12,9 @@ from clustlife_nb.io.options import FROM_FILE_NAME, Options
 from clustlife_nb.io.parse.cells import distinct, known_ids, parse_ids, parse_numbers
 from clustlife_nb.io.parse.columns import listing, matching
 from clustlife_nb.io.parse.times import parse_times
+from clustlife_nb.io.report import ENOUGH_ROWS
 from clustlife_nb.io.sources.gather import Raw
 
-_ENOUGH_ROWS = 10  # fewer prove nothing
 _UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
 
 
@@ -60,12 +60,7 @@ def _best_ids(raw: Raw, rivals: list[str]) -> str:
     if is_filled and times.min() == times.max():  # At a single time, each row has its own id.
         return first
     columns = {first: codes} | {name: _identities(raw.spare[name]) for name in rivals}
-    told = {
-        name: 0
-        if _numbers_rows(ids[ids >= 0])
-        else len(pd.unique((times * len(ids) + ids)[ids >= 0]))
-        for name, ids in columns.items()
-    }
+    told = {name: _count_told_apart(ids, times) for name, ids in columns.items()}
     if raw.sizes and not any(told.values()) and (first.lower() in ("id", "name") or not len(named)):
         return FROM_FILE_NAME
     return next(name for name, n_rows in told.items() if n_rows >= 0.9 * max(told.values()))
@@ -79,11 +74,16 @@ def _identities(column: pa.ChunkedArray) -> Array:
     return codes if is_id[:-1].all() else np.where(is_id[codes], codes, -1)
 
 
+def _count_told_apart(codes: Array, times: Array) -> int:
+    """Count the distinct pairs of id and time. Row numbers tell nothing apart."""
+    pairs = (times * len(codes) + codes)[codes >= 0]
+    return 0 if _numbers_rows(codes[codes >= 0]) else len(pd.unique(pairs))
+
+
 def _numbers_rows(codes: Array) -> bool:
     """Tell whether nearly each row has an id of its own."""
-    return len(codes) >= _ENOUGH_ROWS and bool(
-        np.count_nonzero(np.bincount(codes)) > 0.9 * len(codes)
-    )
+    n_ids = int(np.count_nonzero(np.bincount(codes)))
+    return len(codes) >= ENOUGH_ROWS and n_ids > 0.9 * len(codes)
 
 
 def _frames_are_better(times: Array, frames: Array) -> bool:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
+from clustlife_nb.io.options import AXES, Options
 from clustlife_nb.io.parse import positions
 from clustlife_nb.io.parse.cells import (
     as_categorical,
@@ -18,6 +18,7 @@ from clustlife_nb.io.parse.cells import (
     parse_ids,
     parse_kept,
     parse_numbers,
+    rows_with,
 )
 from clustlife_nb.io.parse.durations import is_time_of_day, refuse_clock_digits
 from clustlife_nb.io.parse.times import Times, parse_times
@@ -26,6 +27,7 @@ from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_period
 from clustlife_nb.io.sources.gather import Raw
 
 TOTALS = ("total", "totals", "sum")
+_FALSE = ("false", "f", "0", "0.0", "no")
 _MANY_ROWS = 5_000_000
 
 
@@ -41,9 +43,8 @@ class _Tally:
             self.count(reason, np.count_nonzero(rows & self.is_in))
             self.is_in &= ~rows
 
-    def count(self, reason: str, n_rows: int | np.integer) -> int:
+    def count(self, reason: str, n_rows: int | np.integer) -> None:
         self.dropped[reason] += int(n_rows)
-        return int(n_rows)
 
 
 def clean(raw: Raw, options: Options) -> pd.DataFrame:
@@ -57,8 +58,10 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
     n_rows, tally = len(codes), _Tally(len(codes))
     tally.count("wrong number of cells", raw.misshapen)
     if "visible" in raw.roles:
-        tally.drop("not visible", _says(raw.roles["visible"], ("false", "f", "0", "0.0", "no")))
-    n_ids, n_usable = _drop_faulty(tally, codes, ids, times.values, axes, raw.names)
+        flags, words = parse_ids(raw.roles["visible"])
+        tally.drop("not visible", rows_with(flags, map(str.lower, words), _FALSE))
+    tally.drop("no time", pd.isna(times.values))
+    n_ids, n_usable = _drop_faulty(tally, codes, ids, positions.unusable(axes, raw.names))
     if options.start is not None:
         tally.drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
@@ -84,13 +87,11 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
         del order
     if "x" in columns:
         is_lost = positions.lost_at_origin(trajectory.codes, rows, columns["x"], columns["y"])
-        if tally.count("placeholder position", is_lost.sum()):
+        if n_lost := is_lost.sum():
+            tally.count("placeholder position", n_lost)
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
     is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values(), tally)
-    ids_are_files = raw.names["trajectory"] == FROM_FILE_NAME
-    n_probed, leaping, n_across = find_leaping(
-        trajectory.codes, rows, columns, raw.sizes, ids_are_files
-    )
+    n_probed, leaping, n_across = find_leaping(trajectory.codes, rows, columns, raw)
     doubled = find_doubled(trajectory.codes[conflicts], columns["time"][rows[conflicts]])
     rows, trajectory = rows[is_first], trajectory[is_first]
     if options.max_speed is not None:
@@ -129,23 +130,15 @@ def clean(raw: Raw, options: Options) -> pd.DataFrame:
 
 
 def _drop_faulty(
-    tally: _Tally,
-    codes: Array,
-    ids: list[str],
-    time: Array,
-    axes: positions.Axes,
-    names: dict[str, str],
+    tally: _Tally, codes: Array, ids: list[str], unplaced: Iterable[tuple[str, Array]]
 ) -> tuple[int, int]:
-    """Drop the rows that lack a time, an id or a position. Count the ids before and after."""
+    """Drop the rows that lack an id or a position. Count the ids before and after."""
     known = known_ids(ids)
-    is_id = np.array([id in known for id in ids] + [False])
-
-    tally.drop("no time", pd.isna(time))
-    tally.drop("no id", ~is_id[codes])
+    tally.drop("no id", ~rows_with(codes, ids, known))
     if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
         is_total = codes == codes[-1]
         tally.drop("row of totals", is_total & (is_total.sum() == 1))
-    for reason, rows in positions.unusable(axes, names):
+    for reason, rows in unplaced:
         tally.drop(reason, rows)
     is_used = np.zeros(len(ids), bool)
     is_used[codes[tally.is_in]] = True
@@ -216,11 +209,6 @@ def _take_axes(raw: Raw, options: Options) -> positions.Axes:
         if is_degrees and f"{axis} side" not in raw.names:
             axes[axis] = positions.as_header_says(axes[axis], name)
     return axes if options.crs is None else positions.to_degrees(axes, options.crs)
-
-
-def _says(column: pa.ChunkedArray, words: tuple[str, ...]) -> Array:
-    codes, texts = parse_ids(column)
-    return np.asarray(np.array([text.lower() in words for text in texts] + [False])[codes])
 
 
 def _order(codes: Array, time: Array) -> Array | None:

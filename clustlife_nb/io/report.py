@@ -21,11 +21,12 @@ FAULTS = {
     "no id": "trajectory",
     **dict.fromkeys(["no position", "placeholder position", "impossible position"], "position"),
 }
-_ENOUGH_ROWS = 10  # fewer prove nothing
+ENOUGH_ROWS = 10  # fewer prove nothing
 _LEAPING_SHARE = 0.005  # of trajectories; any large fleet has a few broken devices
 _GPS_CYCLE = 1024 * 7 * 86_400 * 10**9
 _OVERRULE = "If the data is right as it is, pass check=False."
 _log = logging.getLogger("clustlife_nb")
+NameOf = Callable[[object], object]  # gives the id that a trajectory's label stands for
 
 
 class Report(TypedDict):
@@ -54,7 +55,7 @@ def joined_report(reports: Sequence[Report]) -> Report:
     }
 
 
-def review(report: Report, options: Options, name_of: Callable[[object], object] = str) -> None:
+def review(report: Report, options: Options, name_of: NameOf = str) -> None:
     """Refuse a reading that cannot be what was meant, and tell of any rows left out."""
     signs, n_rows = report.pop("signs"), report["rows"]
     n_fixes = n_rows - sum(report["dropped"].values())
@@ -93,24 +94,21 @@ def _parts(names: dict[str, str], role: str) -> list[str]:
     return [names[key] for key in sorted(names) if re.fullmatch(pattern, key)]
 
 
-def _merged(
-    report: Report, signs: Signs, options: Options, name_of: Callable[[object], object]
-) -> str:
+def _some(ids: Sequence[object], name_of: NameOf) -> str:
+    return listing([name_of(id) for id in ids[:3]]) + (" and others" if ids[3:] else "")
+
+
+def _merged(report: Report, signs: Signs, options: Options, name_of: NameOf) -> str:
     """Describe several movers that were taken for one, if they were."""
-    names, unused, leaping = (
-        report["columns"],
-        signs["unused"],
-        signs["doubled"] or signs["leaping"],
-    )
+    names, unused = report["columns"], signs["unused"]
+    leaping = signs["doubled"] or signs["leaping"]
     ids = _parts(names, "trajectory")
     is_a_guess = ids == [FROM_FILE_NAME] and options.trajectory is None and not options.format
     conflicts = report["dropped"].get(CONFLICT, 0)
     if signs["doubled"] or len(leaping) > _LEAPING_SHARE * signs["n_probed"]:
-        whose = listing([name_of(id) for id in leaping[:3]]) + (
-            " and others" if leaping[3:] else ""
-        )
+        whose = _some(leaping, name_of)
         found = f"{whose} would keep leaping between distant places, or be in two at once"
-    elif conflicts >= max(_ENOUGH_ROWS, report["rows"] * (0.1 if is_a_guess else 0.4)):
+    elif conflicts >= max(ENOUGH_ROWS, report["rows"] * (0.1 if is_a_guess else 0.4)):
         found = f"{conflicts:,} rows would put a trajectory in two places at once"
     else:
         return ""
@@ -143,31 +141,28 @@ def _mostly_lost(report: Report, signs: Signs, options: Options, n_fixes: int) -
     faults = {reason: n for reason, n in report["dropped"].items() if reason in FAULTS}
     n_faulty, n_ids, periods = sum(faults.values()), signs["n_ids"], signs["periods"]
     role = FAULTS[max(faults, key=faults.__getitem__)] if faults else "trajectory"
-    if n_faulty > report["rows"] / 2 and n_faulty >= _ENOUGH_ROWS:
+    if n_faulty > report["rows"] / 2 and n_faulty >= ENOUGH_ROWS:
         found = f"{n_faulty:,} of {report['rows']:,} rows would be left out ({', '.join(faults)})"
-    elif signs["n_lost"] > n_ids / 2 and n_faulty >= _ENOUGH_ROWS:
+    elif signs["n_lost"] > n_ids / 2 and n_faulty >= ENOUGH_ROWS:
         found = f"{signs['n_lost']:,} of {n_ids:,} trajectories would be lost ({', '.join(faults)})"
-    elif n_ids - signs["n_lost"] == n_fixes >= _ENOUGH_ROWS and options.trajectory is None:
+    elif n_ids - signs["n_lost"] == n_fixes >= ENOUGH_ROWS and options.trajectory is None:
         if len({period[end] for period in periods for end in ("first", "last")}) == 1:
             return ""
         found = "each row has an id of its own"
     else:
         return ""
     axes = " and ".join(f"{axis}=" for axis in AXES[:4] if axis in report["columns"])
-    remedy = (
-        f"Name better columns with {axes}"
-        if role == "position"
-        else f"Name a better column with {role}="
-    )
-    if role == "position" and options.z is not None:
+    choices = f", among {listing(signs['unused'])}" if signs["unused"] else ""
+    if role != "position":
+        remedy = f"Name a better column with {role}={choices}"
+    elif options.z is None:
+        remedy = f"Name better columns with {axes}{choices}"
+    else:
         remedy = "If heights are missing, leave out z="
-    choices = (
-        f", among {listing(signs['unused'])}" if signs["unused"] and "z=" not in remedy else ""
-    )
-    return f"With {as_keywords(report['columns'])}, {found}. {remedy}{choices}."
+    return f"With {as_keywords(report['columns'])}, {found}. {remedy}."
 
 
-def _stray_period(periods: list[Period], name_of: Callable[[object], object]) -> str:
+def _stray_period(periods: list[Period], name_of: NameOf) -> str:
     """Describe fixes that lie so far from the rest in time that their clock must be wrong."""
     periods = sorted(periods, key=lambda period: period["first"])
     for at in range(1, len(periods)):
@@ -180,11 +175,11 @@ def _stray_period(periods: list[Period], name_of: Callable[[object], object]) ->
         strays, far, keyword = (
             (before, end, "start") if n_before <= n_after else (after, start, "end")
         )
-        ids = list(dict.fromkeys(name_of(id) for period in strays for id in period["ids"]))
+        ids = list(dict.fromkeys(id for period in strays for id in period["ids"]))
         middle = pd.Timestamp((start + end) // 2).date()
         is_rollover = start - end <= _GPS_CYCLE <= whole
         return (
-            f"The clock of {listing(ids[:3])}{' and others' if ids[3:] else ''} seems wrong: "
+            f"The clock of {_some(ids, name_of)} seems wrong: "
             f"{min(n_before, n_after):,} fixes are from about {pd.Timestamp(far).date()}, "
             f"{(start - end) / YEAR:.1f} years from all the others"
             f"{', as after a GPS rollover of 1,024 weeks' if is_rollover else ''}. Correct "

@@ -1,6 +1,5 @@
 """Signs in the sorted rows that they were misread: leaps, and clocks that are years out."""
 
-from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -8,6 +7,8 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.io.options import FROM_FILE_NAME
+from clustlife_nb.io.sources.gather import Raw
 
 _PROBES, _PROBED_TRAJECTORIES = 8000, 500  # so the check costs the same for any size
 _REACH = 16  # fixes either way, in which a leaping trajectory comes back
@@ -39,13 +40,12 @@ class Signs(TypedDict):
 
 
 def find_leaping(
-    codes: Array, rows: Array, columns: dict[str, Array], sizes: Sequence[int], ids_are_files: bool
+    codes: Array, rows: Array, columns: dict[str, Array], raw: Raw
 ) -> tuple[int, Array, int]:
     """Find the trajectories that keep leaping between distant places, as two taken for one do.
 
-    `rows` sorts the columns by `codes` and time, and `sizes` are those of the files. The result is
-    how many trajectories were probed, the codes of those that leap, and how many of the probed
-    keep changing files.
+    `rows` sorts the columns by `codes` and time. The result is how many trajectories were probed,
+    the codes of those that leap, and how many of the probed keep changing files.
     """
     edges = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1], True])
     probed = np.flatnonzero(np.diff(edges) > 3)
@@ -63,8 +63,9 @@ def find_leaping(
     is_own = (around >= start) & (around < stop)
     window = rows[around.clip(start, stop - 1)]
 
-    file = np.searchsorted(np.cumsum(sizes), window[:, _REACH : _REACH + 2], "right")
+    file = np.searchsorted(np.cumsum(raw.sizes), window[:, _REACH : _REACH + 2], "right")
     across = file[:, 0] != file[:, 1]
+    ids_are_files = raw.names["trajectory"] == FROM_FILE_NAME
     leaps = _are_leaps(window, is_own, columns, across | ids_are_files)
     n_leaps = np.bincount(owner, leaps)
     is_leaping = (n_leaps >= 3) & (n_leaps >= n_probes / 5)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -42,6 +42,11 @@ def distinct(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
     return encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy(), encoded.dictionary
 
 
+def rows_with(codes: Array, values: Iterable[str], wanted: Container[str]) -> Array:
+    """Mark the rows whose code stands for a wanted value. A code of -1 stands for none."""
+    return np.asarray(np.array([value in wanted for value in values] + [False])[codes])
+
+
 def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:
     """Text without padding, quotes or typographic forms of digits, spaces and signs."""
     plain = pc.utf8_normalize(text.cast(pa.large_string()).fill_null(""), "NFKC")
@@ -69,7 +74,7 @@ def parse_ids(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     codes, values = distinct(column)
     ids = [_id_text(value) for value in values.to_pylist()]
     if "" in ids:
-        codes = np.where(np.array([bool(text) for text in ids] + [False])[codes], codes, -1)
+        codes = np.where(rows_with(codes, ids, {""}), -1, codes)
     return codes, ids
 
 
@@ -106,14 +111,11 @@ def joined_ids(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
 def with_hemisphere(degrees: pa.ChunkedArray, sides: pa.ChunkedArray, axis: str) -> pa.ChunkedArray:
     """Write each row's hemisphere after its degrees, if `sides` is a column of hemispheres."""
     codes, words = parse_ids(sides)
-    letters = np.array(
-        [word[0].upper() if re.fullmatch(HEMISPHERES[axis], word) else "" for word in words] + [""]
-    )
-    if (letters[codes] != "").sum() <= (codes >= 0).sum() * 0.9:
+    letters = [word[0].upper() if re.fullmatch(HEMISPHERES[axis], word) else "" for word in words]
+    if rows_with(codes, letters, set("NSEW")).sum() <= (codes >= 0).sum() * 0.9:
         return degrees
-    return pc.binary_join_element_wise(
-        degrees.cast(pa.string()), pa.array(letters).take(codes % len(letters)), ""
-    )
+    endings = pa.array([*letters, ""]).take(np.where(codes < 0, len(letters), codes))
+    return pc.binary_join_element_wise(degrees.cast(pa.string()), endings, "")
 
 
 def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:

@@ -17,24 +17,28 @@ DURATION = _TIME_OF_DAY + (
 )
 
 
+def counts_frames(name: str) -> bool:
+    """Whether a column's name says that its numbers are no clock's."""
+    return bool(re.search("(?i)frame|tick|step", name))
+
+
 def is_time_of_day(column: pa.ChunkedArray) -> bool:
     """Whether a column holds times such as `7:00:01`, without a date."""
-    return share_matching(column, _TIME_OF_DAY) > 0.5
+    return mostly_match(column, _TIME_OF_DAY)
 
 
-def share_matching(column: pa.ChunkedArray, pattern: str) -> float:
-    """The share of the cells with digits that match, among some spread over the column."""
+def mostly_match(column: pa.ChunkedArray, pattern: str) -> bool:
+    """Whether most of the cells with digits match, among some spread over the column."""
     if pa.types.is_timestamp(column.type):
-        return 0.0
+        return False
     rows = range(0, len(column), len(column) // 100 + 1)
-    sample = pa.chunked_array(
-        [cell for at in rows for cell in column[at : at + 1].chunks], column.type
-    )
+    chunks = [chunk for at in rows for chunk in column[at : at + 1].chunks]
+    sample = pa.chunked_array(chunks, column.type)
     if pa.types.is_nested(sample.type):
         raise ValueError(f"The time column holds {sample.type}. Name another with time=.")
     cells = tidy(sample)
     cells = cells[cells.str.contains(r"\d")]
-    return float(cells.str.fullmatch(pattern).mean()) if len(cells) else 0.0
+    return bool(cells.str.fullmatch(pattern).sum() > len(cells) / 2)
 
 
 def parse_seconds(column: pa.ChunkedArray, name: str, time_format: str | None) -> Array:
@@ -70,7 +74,7 @@ def with_leading_zeros(parts: list[pa.ChunkedArray], time_format: str) -> list[p
         else 0
         for piece in time_format.split()
     ]
-    if len(widths) < 2 == len(parts) and share_matching(parts[1], r"\d{1,6}(\.\d*)?") > 0.5:
+    if len(widths) < 2 == len(parts) and mostly_match(parts[1], r"\d{1,6}(\.\d*)?"):
         has_seconds = pc.any(pc.match_substring_regex(parts[1].cast(pa.string()), r"\d{5}")).as_py()
         widths = [*(widths or [0]), 6 if has_seconds else 4]
     padded = list(parts)
@@ -95,17 +99,10 @@ def refuse_clock_digits(numbers: Array, name: str, date: tuple[str, str] | None)
         advice = f"time={[date[0], name]}"
         orders = ("%y%m%d", "%d%m%y", "%m%d%y") if re.fullmatch(r"\d{5,6}", date[1]) else ()
         days = {o: pd.to_datetime(date[1].zfill(6), format=o, errors="coerce") for o in orders}
-        readings = [
-            f"time_format={o!r} if {date[1]} is {d:%Y-%m-%d}"
-            for o, d in days.items()
-            if pd.notna(d)
-        ]
+        possible = {order: day for order, day in days.items() if pd.notna(day)}
+        readings = [f"time_format={o!r} if {date[1]} is {d:%Y-%m-%d}" for o, d in possible.items()]
         advice += f" with {', or '.join(readings)}" if readings else ""
-    elif (
-        np.ptp(values) < 60
-        or np.median(np.diff(values)) >= 60
-        or re.search("(?i)frame|tick|step", name)
-    ):
+    elif np.ptp(values) < 60 or np.median(np.diff(values)) >= 60 or counts_frames(name):
         return
     raise ValueError(
         f"The column {name!r} holds numbers such as {values[0]:.0f}, which look like times of day. "

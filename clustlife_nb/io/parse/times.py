@@ -21,8 +21,9 @@ from clustlife_nb.io.parse.cells import (
 from clustlife_nb.io.parse.dates import parse_dates, within_range
 from clustlife_nb.io.parse.durations import (
     DURATION,
+    counts_frames,
+    mostly_match,
     parse_seconds,
-    share_matching,
     with_leading_zeros,
 )
 from clustlife_nb.io.zones import to_local, zone_name, zone_of_offsets
@@ -80,7 +81,7 @@ def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
             f"or one of {', '.join(_NUMERIC_FORMATS)}."
         )
     parts = [p.cast(p.type.value_type) if pa.types.is_dictionary(p.type) else p for p in parts]
-    if time_format == "duration" or (not time_format and share_matching(parts[0], DURATION) > 0.5):
+    if time_format == "duration" or (not time_format and mostly_match(parts[0], DURATION)):
         return Times(parse_seconds(parts[0], name, time_format))
     parts = with_leading_zeros(parts, time_format or "")
     column = parts[0] if len(parts) == 1 else _joined(parts)
@@ -93,7 +94,7 @@ def _parse(parts: list[pa.ChunkedArray], name: str, options: Options) -> Times:
         return Times(column.to_pandas().dt.total_seconds().to_numpy())
     if time_format and "%" in time_format:
         return _from_text(column, name, options, time_format)
-    if time_format or share_matching(column, r"[+-]?[\d ]*[.,]?\d*([eE][+-]?\d+)?") > 0.5:
+    if time_format or mostly_match(column, r"[+-]?[\d ]*[.,]?\d*([eE][+-]?\d+)?"):
         return _from_numbers(column, name, options)
     if is_text(column):
         if (stamps := try_cast(column, pa.timestamp("ns"))) is not None:
@@ -203,7 +204,7 @@ def _from_numbers(column: pa.ChunkedArray, name: str, options: Options) -> Times
 
 def _unit_of(sample: Array, name: str) -> str:
     """What numbers of this size must be: dates without marks, Unix time, or plain numbers."""
-    if re.search("frame|tick|step", name.lower()):
+    if counts_frames(name):
         return "number"
     typical = np.median(sample)
     if pattern := _COMPACT.get(len(str(int(typical)))):

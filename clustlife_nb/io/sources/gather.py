@@ -78,8 +78,8 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
 def _load(table: Table, columns: Columns, options: Options) -> Raw:
     groups = columns.roles, columns.kept, columns.spare
     positions = sorted({at for group in groups for at in group.values()})
-    arrays, misshapen = table.load(positions)
-    loaded, n_rows = dict(zip(positions, arrays, strict=True)), len(arrays[0])
+    loaded, misshapen = table.load(positions)
+    n_rows = len(loaded[positions[0]])
     if misshapen > max(1, n_rows / 100):
         raise ValueError(
             f"{misshapen:,} rows do not fit the {len(table.names)} columns. Name every column, put "
@@ -101,13 +101,9 @@ def _load(table: Table, columns: Columns, options: Options) -> Raw:
             if roles[axis] is loaded[columns.roles[axis]]:
                 del names[f"{axis} side"]
 
-    parts = [
-        f"trajectory {n}" if n else "trajectory"
-        for n in range(len(several(options.trajectory)) or 1)
-    ]
-    file_name = pa.chunked_array(
-        [pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int32), [table.name])]
-    )
+    parts = ["trajectory", *(f"trajectory {n}" for n in range(1, len(several(options.trajectory))))]
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int32), [table.name])
+    file_name = pa.chunked_array([repeated])
     roles["trajectory"] = joined_ids([roles.pop(part, file_name) for part in parts])
     names = dict.fromkeys(parts, FROM_FILE_NAME) | names
     names.pop("twin", None)

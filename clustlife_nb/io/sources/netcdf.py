@@ -33,7 +33,7 @@ def dataset_table(ds: xr.Dataset, options: Options) -> Table:
         name: ds[name].broadcast_like(grid).transpose(*grid.dims).values.ravel() for name in wanted
     }
     table = frame_table(pd.DataFrame(flat).dropna(subset=axes, how="all"))
-    attrs = {key: ds.attrs[key] for key in ("timezone",) if key in ds.attrs}
+    attrs = {"timezone": ds.attrs["timezone"]} if "timezone" in ds.attrs else {}
     # CF's times are UTC. Ours are so only if they came with a zone.
     is_cf = "CF" in str(ds.attrs.get("Conventions")) or "featureType" in ds.attrs
     if (is_cf or "trajectory_id" in cf) and "format_version" not in ds.attrs:

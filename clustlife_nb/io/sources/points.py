@@ -54,15 +54,12 @@ def with_points_split(table: Table, options: Options) -> Table:
         return table
 
     def load(positions: list[int]) -> Loaded:
-        plain = sorted({min(at, width) for at in positions} - {width} | {source})
-        columns, misshapen = table.load(plain)
-        loaded = dict(zip(plain, columns, strict=True))
+        loaded, misshapen = table.load(sorted({source, *(at for at in positions if at < width)}))
         text = loaded[source]
         if pa.types.is_nested(text.type):
             text = pc.binary_join(text.cast(pa.list_(pa.string())), " ")
         parts = pc.extract_regex(text.cast(pa.string()), _POINT).flatten()[2:]
-        loaded |= dict(enumerate(parts, width))
-        return [loaded[at] for at in positions], misshapen
+        return loaded | dict(enumerate(parts, width)), misshapen
 
     source, width = sources[0], len(table.names)
     parts = [f"{table.names[source]} {number}" for number in (1, 2, 3)]

@@ -50,9 +50,8 @@ def xml_tables(stream: IO[bytes]) -> list[Table]:
             continue
         element.clear()
     if tag == "fcd-export":
-        return (
-            [replace(frame_table(pd.DataFrame(rows)), attrs={"length_units": "m"})] if rows else []
-        )
+        table = replace(frame_table(pd.DataFrame(rows)), attrs={"length_units": "m"})
+        return [table] if rows else []
     if tag != "gpx":
         raise ValueError(f"XML of the kind <{tag}> is not read. Convert it to GPX or CSV.")
     if not tracks or any("time" not in track for _, track in tracks):

@@ -12,12 +12,12 @@ from clustlife_nb.io.options import Column, Options, several
 from clustlife_nb.io.parse.columns import count_known, listing
 from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, stacked_names
 
-Loaded = tuple[list[pa.ChunkedArray], int]
+Loaded = tuple[dict[int, pa.ChunkedArray], int]
 
 
 @dataclass(frozen=True)
 class Table:
-    """`load` gives the columns at some positions, and how many rows did not fit the header."""
+    """`load` gives the wanted columns by position, and how many rows did not fit the header."""
 
     names: list[str]
     sample: list[str]  # each column's first cell that is not blank
@@ -47,7 +47,7 @@ def frame_table(frame: pd.DataFrame) -> Table:
             columns.append(frame.index.get_level_values(level).to_series())
 
     def load(positions: list[int]) -> Loaded:
-        return [_to_arrow(columns[at]) for at in positions], 0
+        return {at: _to_arrow(columns[at]) for at in positions}, 0
 
     sample = [str(next(iter(column.head(HEAD_LINES).dropna()), "")) for column in columns]
     known = ("timezone", "length_units", "guessed_xy")
@@ -80,7 +80,7 @@ def parquet_table(path: Path) -> Table:
     def load(positions: list[int]) -> Loaded:
         with pyarrow.parquet.ParquetFile(path) as file:
             table = file.read([names[at] for at in positions])
-        return [table[names[at]] for at in positions], 0
+        return {at: table[names[at]] for at in positions}, 0
 
     sample = [
         str([*head[name].drop_null()[:1].to_pylist(), ""][0]) if head else "" for name in names

@@ -20,7 +20,7 @@ from clustlife_nb.io.parse.columns import count_known
 from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, refuse_headings
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.records import json_tables, xml_tables
-from clustlife_nb.io.sources.tables import Table
+from clustlife_nb.io.sources.tables import Loaded, Table
 
 HEAD_BYTES = 2**18  # the header and a first row must lie within these
 _TYPICAL_COMPRESSION = 5
@@ -97,10 +97,8 @@ def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[T
 
 
 def _header_of(lines: list[str], options: Options) -> Header:
-    # The last lines of the head are the least likely to be a title.
-    sample = [line for line in lines[:HEAD_LINES] if line.strip() and line[0] != "#"][
-        -20:
-    ] or lines[:20]
+    filled = [line for line in lines[:HEAD_LINES] if line.strip() and line[0] != "#"]
+    sample = filled[-20:] or lines[:20]  # The last lines are the least likely to be a title.
     delimiter = options.delimiter or (
         layout_of(options.format).delimiter if options.format else _sniff("".join(sample))
     )
@@ -151,51 +149,34 @@ def _as_utf8(path: Path, encoding: str, delimiter: str) -> pa.NativeFile:
     return pa.BufferReader(copy.getvalue())
 
 
-def _load_text(
-    path: Path, encoding: str, header: Header, positions: list[int]
-) -> tuple[list[pa.ChunkedArray], int]:
+def _load_text(path: Path, encoding: str, header: Header, positions: list[int]) -> Loaded:
     delimiter, width = header.delimiter, len(header.names)
+    names = [str(at) for at in range(width)]
+    # The last column shows whether a stray quote has swallowed the rest of the file.
+    kinds = {names[-1]: pa.binary()} | {str(at): pa.string() for at in positions}
+    reading = pyarrow.csv.ReadOptions(skip_rows=header.n_lines, column_names=names)
+    parsing = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
+    convert = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     ragged: list[str] = []
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         ragged.append(row.text)
         return "skip"
 
-    wanted = [str(at) for at in positions]
-    # The last column shows whether a stray quote has swallowed the rest of the file.
-    kinds = {str(width - 1): pa.binary()} | dict.fromkeys(wanted, pa.string())
-    parse = partial(pyarrow.csv.ParseOptions, delimiter=delimiter, newlines_in_values=True)
-    rows_from = partial(
-        pyarrow.csv.ReadOptions,
-        skip_rows=header.n_lines,
-        column_names=[str(at) for at in range(width)],
-    )
-    convert = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     # Arrow's threads can hang the interpreter's exit if they hold a Python stream or callback.
     # So they get neither, and a file with ragged rows is read again on one thread.
     try:
-        table = pyarrow.csv.read_csv(
-            _as_utf8(path, encoding, delimiter), rows_from(), parse(), convert
-        )
+        table = pyarrow.csv.read_csv(_as_utf8(path, encoding, delimiter), reading, parsing, convert)
     except pa.ArrowInvalid:
-        table = pyarrow.csv.read_csv(
-            _as_utf8(path, encoding, delimiter),
-            rows_from(use_threads=False),
-            parse(invalid_row_handler=set_aside),
-            convert,
-        )
-    ends = [
-        *table[str(width - 1)][-1:].cast(pa.binary()).to_pylist(),
-        *map(str.encode, ragged[-1:]),
-    ]
+        reading.use_threads, parsing.invalid_row_handler = False, set_aside
+        table = pyarrow.csv.read_csv(_as_utf8(path, encoding, delimiter), reading, parsing, convert)
+    ends = [*table[names[-1]][-1:].cast(pa.binary()).to_pylist(), *map(str.encode, ragged[-1:])]
     if any(end.partition(b"\n")[2].count(delimiter.encode()) >= width - 1 > 0 for end in ends):
         raise ValueError("A quote is never closed, and takes in the rows after it. Remove it.")
     # Some programs leave out the empty cells at the end of a row, or add more. A surplus that is
     # not empty, or a shortfall between spaces, may have shifted the cells: that row is not used.
     rows = list(csv.reader(filter(str.strip, ragged), delimiter=delimiter, skipinitialspace=True))
     usable = [row + [""] * width for row in rows if delimiter != " " and not any(row[width:])]
-    columns = [
-        pa.chunked_array([*column.chunks, pa.array([row[at] for row in usable], pa.string())])
-        for at, column in zip(positions, table.select(wanted).columns, strict=True)
-    ]
+    mended = {at: pa.array([row[at] for row in usable], pa.string()) for at in positions}
+    columns = {at: pa.chunked_array([*table[str(at)].chunks, mended[at]]) for at in positions}
     return columns, len(rows) - len(usable)

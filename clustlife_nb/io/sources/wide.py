@@ -31,9 +31,8 @@ def as_long(table: Table, options: Options) -> Table:
         return table
     names = _with_pairs_named(table.names)
     sides = "(?i)[NSEW]|north|south|east|west"
-    places = [
-        "" if re.fullmatch(sides, cell) else n for n, cell in zip(names, table.sample, strict=False)
-    ]
+    hemispheres = {at for at, cell in enumerate(table.sample) if re.fullmatch(sides, cell)}
+    places = ["" if at in hemispheres else name for at, name in enumerate(names)]
     points = _points(places)
     if {"", "2"} <= points.keys() and "1" not in points and not matching(names, "trajectory"):
         points["1"] = points.pop("")  # x, y, x2, y2
@@ -50,10 +49,9 @@ def as_long(table: Table, options: Options) -> Table:
     elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
         return replace(table, implied=_one_point(table, points, options))
     used = {at for point in points.values() for at in point.values()}
-    kinds = {re.sub(r"\d+", "", names[at]) for at in used}
-    if lone := [
-        n for at, n in enumerate(names) if at not in used and re.sub(r"\d+", "", n) in kinds
-    ]:
+    kinds = [re.sub(r"\d+", "", name) for name in names]
+    paired = {kinds[at] for at in used}
+    if lone := [name for at, name in enumerate(names) if at not in used and kinds[at] in paired]:
         raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
     keypoint = chosen_keypoint([keypoint for _, keypoint in labels.values()], options)
     chosen = {who: points[label] for label, (who, part) in labels.items() if part == keypoint}
@@ -133,24 +131,18 @@ def _melted(table: Table, points: Points) -> Table:
         names.append(f"{sources[0]} to {sources[-1]}")
 
     def load(positions: list[int]) -> Loaded:
-        wanted = [shared[at] for at in positions if at < len(shared)]
-        plain = sorted({*wanted, *(at for point in points.values() for at in point.values())})
-        columns, misshapen = table.load(plain)
-        loaded, n_rows = dict(zip(plain, columns, strict=True)), len(columns[0])
+        wanted = {at: shared[at] for at in positions if at < len(shared)}
+        of_points = [at for point in points.values() for at in point.values()]
+        loaded, misshapen = table.load(sorted({*wanted.values(), *of_points}))
         places = [joined([loaded[point[axis]] for point in points.values()]) for axis in axes]
         # A blank cell says that an individual is absent, and is no row to count as lost.
         filled = pc.match_substring_regex(places[0].cast(pa.string()), r"\d").fill_null(False)
-        who, row = np.divmod(np.flatnonzero(filled), n_rows)
+        who, row = np.divmod(np.flatnonzero(filled), len(loaded[of_points[0]]))
         ids = pa.DictionaryArray.from_arrays(who.astype(np.int32), list(points))
-        made = [
-            pa.chunked_array([ids]),
-            pa.chunked_array([row]),
-            *(p.filter(filled) for p in places),
-        ]
-        return [
-            loaded[shared[at]].take(row) if at < len(shared) else made[at - len(shared)]
-            for at in positions
-        ], misshapen
+        made = [pa.chunked_array([ids]), pa.chunked_array([row])]
+        made += [place.filter(filled) for place in places]
+        repeated = {at: loaded[source].take(row) for at, source in wanted.items()}
+        return repeated | dict(enumerate(made, len(shared))), misshapen
 
     sample, n_rows = [table.sample[at] for at in shared], table.n_rows * len(points)
     return replace(table, names=names, sample=sample, n_rows=n_rows, load=load, implied=implied)
