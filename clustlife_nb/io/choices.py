@@ -16,6 +16,7 @@ from clustlife_nb.io.report import ENOUGH_ROWS
 from clustlife_nb.io.sources.gather import Raw
 
 _UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
+_POINT_TYPES = set("TCDGV")  # in a logger's TAG: T for the track, the others for marks on it
 
 
 def with_better_columns(raw: Raw, options: Options) -> Options:
@@ -50,7 +51,7 @@ def _best_ids(raw: Raw, rivals: list[str]) -> str:
     """Choose the first column that tells about as many rows apart as any does."""
     first = raw.names["trajectory"]
     raw.roles["trajectory"] = raw.roles["trajectory"].dictionary_encode()  # Cleaning needs it too.
-    codes = _identities(raw.roles["trajectory"])
+    codes = _identities(raw.roles["trajectory"], first)
     named = codes[codes >= 0]
     # In Movebank, a blank says that the tag was not on an animal.
     is_filled = len(named) > (0 if "identifier" in first else 0.9 * len(codes))
@@ -59,17 +60,19 @@ def _best_ids(raw: Raw, rivals: list[str]) -> str:
     times = distinct(raw.roles["time"])[0].astype(np.int64) + 1
     if is_filled and times.min() == times.max():  # At a single time, each row has its own id.
         return first
-    columns = {first: codes} | {name: _identities(raw.spare[name]) for name in rivals}
+    columns = {first: codes} | {name: _identities(raw.spare[name], name) for name in rivals}
     told = {name: _count_told_apart(ids, times) for name, ids in columns.items()}
     if raw.sizes and not any(told.values()) and (first.lower() in ("id", "name") or not len(named)):
         return FROM_FILE_NAME
     return next(name for name, n_rows in told.items() if n_rows >= 0.9 * max(told.values()))
 
 
-def _identities(column: pa.ChunkedArray) -> Array:
-    """Give each row's code, or -1 where its cell says that the id is unknown."""
+def _identities(column: pa.ChunkedArray, name: str) -> Array:
+    """Give each row's code, or -1 where its cell holds no id."""
     codes, ids = parse_ids(column)
     known = known_ids(ids)
+    if name.lower() == "tag" and "T" in known and known <= _POINT_TYPES:
+        return np.full(len(codes), -1)
     is_id = np.array([id in known and id.lower() not in _UNKNOWN for id in ids] + [False])
     return codes if is_id[:-1].all() else np.where(is_id[codes], codes, -1)
 

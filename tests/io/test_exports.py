@@ -108,6 +108,26 @@ def test_a_loggers_row_numbers_give_way_to_its_file_name(read_text):
     assert set(read_text(table.to_csv(index=False) + ",,,\n")["trajectory"]) == {"fixes"}
 
 
+@pytest.mark.parametrize(
+    ("tags", "keywords", "ids"),
+    [
+        ("TTTC", {}, {"fixes"}),
+        ("TTTT", {}, {"fixes"}),
+        ("TTTC", {"trajectory": "TAG"}, {"T", "C"}),
+        ("AACC", {}, {"A", "C"}),
+    ],
+)
+def test_a_loggers_point_types_are_no_ids(read_text, tags, keywords, ids):
+    table = pd.DataFrame({"TAG": list(tags) * 3, "t": range(12), "x": range(12), "y": 1})
+    assert set(read_text(table.to_csv(index=False), **keywords)["trajectory"]) == ids
+
+
+def test_two_movers_tagged_like_point_types_are_not_merged(read_text):
+    table = pd.DataFrame({"tag": list("TC") * 12, "t": np.arange(24) // 2, "x": [1, 900] * 12})
+    with pytest.raises(ValueError, match=r"trajectory=.*'tag'"):
+        read_text(table.assign(y=5).to_csv(index=False))
+
+
 def test_in_gtfs_the_label_goes_before_the_entitys_id(read_text):
     entities = [
         {
