@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -59,7 +60,10 @@ def lazy_grids(
         chunks=(len(fleet.variables), width, ticks.chunks[0]),
         meta=np.empty((0, 0, 0)),
     )
-    return {name: grids[place] for place, name in enumerate(fleet.variables)}
+    return {
+        name: grids.map_blocks(itemgetter(place), drop_axis=0, meta=np.empty((0, 0)))
+        for place, name in enumerate(fleet.variables)
+    }
 
 
 def _split_by_chunk(n_ticks: int, length: int, tracks: TimedTracks) -> dict[int, TimedTracks]:
