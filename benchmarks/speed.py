@@ -73,9 +73,8 @@ def plain_trigonometry(ds):
 
     with_series = seconds(ours(ds), 9)
     with patch.object(geometry, "_on_sphere", on_sphere):
-        print(
-            f"  with NumPy's sine and cosine: {seconds(ours(ds), 9) / with_series:.2f} times as long"
-        )
+        ratio = seconds(ours(ds), 9) / with_series
+    print(f"  with NumPy's sine and cosine: {ratio:.2f} times as long")
 
 
 def crowd(n_trajectories, side):
