@@ -15,7 +15,6 @@ from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay
 from clustlife_nb.viz.notebook import load_extensions
-from clustlife_nb.viz.shapes.outlines import outlines
 from clustlife_nb.viz.shapes.palette import (
     CLUSTER_COLOURS,
     FAINT_INK,
@@ -25,13 +24,13 @@ from clustlife_nb.viz.shapes.palette import (
     NOISE_COLOUR,
     cluster_colours,
 )
-from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, Clock, length_label, time_label
-from clustlife_nb.viz.time_axes import CLOCK_FORMATS, local_bokeh_axis
+from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, Clock
+from clustlife_nb.viz.time_axes import local_bokeh_axis
 
 __all__ = [
-    "CLOCK_FORMATS", "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
-    "NOISE_COLOUR", "WIDTH", "cluster_colours", "framed", "length_label", "marked", "note_lines",
-    "nothing", "outlines", "plain", "side_by_side", "styled", "time_label",
+    "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
+    "NOISE_COLOUR", "WIDTH", "cluster_colours", "framed", "marked", "note_lines",
+    "nothing", "plain", "side_by_side", "styled",
 ]  # fmt: skip
 
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)

@@ -12,6 +12,7 @@ from matplotlib.path import Path
 
 import clustlife_nb as cl
 from clustlife_nb.viz import notebook, theme
+from clustlife_nb.viz.shapes.outlines import outlines
 
 # Normal sight, then protanopia and deuteranopia after Machado, Oliveira and Fernandes (2009).
 SIGHTS = [
@@ -45,7 +46,7 @@ def test_relations_that_share_a_shape_differ_plainly_in_colour():
 @given(st.lists(st.tuples(st.floats(-100, 100), st.floats(-100, 100)), min_size=1, max_size=9))
 def test_an_outline_keeps_its_margin_from_the_points_and_little_more(points):
     points = np.array(points)
-    (ring,) = theme.outlines(points, np.array([0, len(points)]), 2)
+    (ring,) = outlines(points, np.array([0, len(points)]), 2)
     for offset in [1.99, 0], [0, -1.99], [-1.4, 1.4]:
         assert Path(ring).contains_points(points + offset).all()
     assert ring.max(axis=0) == pytest.approx(points.max(axis=0) + 2)
