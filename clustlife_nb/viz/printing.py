@@ -51,7 +51,7 @@ def page_of(plot: hv.core.Dimensioned, width: float) -> Figure:
     letters = [f"({_letter(k)}) " for k in range(len(plots))] if len(plots) > 1 else [""]
     panels = [_drawn(figure, *each) for each in zip(plots, letters, strict=True)]
 
-    on_screen = np.mean([panel.size[0] for panel in panels]) + 0.7
+    on_screen = np.mean([panel.size[0] for panel in panels]) + 0.9
     # Many rows would not fit a page, whatever the Layout has on screen.
     most = plot.shape[1] if 1 < len(panels) < 10 else 4
     n_columns = int(np.clip(width / _SMALLEST_SCALE / on_screen, 1, most))

@@ -287,3 +287,9 @@ def test_a_geodataframe_lies_under_the_map_wherever_its_crs_is():
     assert layers(plot, hv.Curve)[0].range("lon") == pytest.approx((180.001, 180.002))
     with pytest.raises(ValueError, match="backdrop is in degrees"):
         scene("merge").clusters.plot.map(0, backdrop=shapes.to_crs(4326))
+
+
+def test_a_lone_band_has_its_own_colour_in_matplotlib():
+    _, figure = draw(on_a_line(*[[0, 0]] * 3).clusters.detect(1).clusters.plot.alluvial())
+    (colour,) = figure.axes[0].collections[1].get_facecolor()
+    assert plt.matplotlib.colors.to_hex(colour).upper() == theme.cluster_colours(0)

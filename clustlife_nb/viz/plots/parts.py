@@ -79,9 +79,18 @@ def patches(
     colour = "colour" if table["colour"].nunique() > 1 else table["colour"].iloc[0]
     layer = theme.styled(
         hv.Polygons(shapes, unranged(names[:2]), unranged(names[2:])),
-        {"line_color": colour, "line_width": 0.6, **(hover(*told) if told else {})},
-        {"edgecolor": "face", "linewidth": 0.4, **as_times(clock)},
-        color=colour,
+        {
+            "color": colour,
+            "line_color": colour,
+            "line_width": 0.6,
+            **(hover(*told) if told else {}),
+        },
+        {
+            "color" if colour == "colour" else "facecolor": colour,
+            "edgecolor": "face",
+            "linewidth": 0.4,
+            **as_times(clock),
+        },
         alpha=alpha,
         apply_ranges=False,
     )
