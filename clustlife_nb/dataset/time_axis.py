@@ -55,14 +55,15 @@ def ticks_lasting(ds: xr.Dataset, name: str, length: Duration | None) -> int:
     return max(math.ceil(duration(name, length, has_datetimes(ds)) / step_of(ds) - 1e-9), 1)
 
 
-def whole_ticks(ds: xr.Dataset, name: str, length: Duration) -> int:
-    """A number of ticks as it is, or the whole steps in a length of time."""
-    is_number = isinstance(length, Real) and not isinstance(length, np.timedelta64)
-    if is_number or not has_datetimes(ds):
-        return whole_number(f"{name}, in ticks,", length, 1)
+def whole_ticks(ds: xr.Dataset, name: str, length: Duration, least: int = 1) -> int:
+    """A number of ticks as it is, or the whole steps in a length of time. `least` is 0 or 1."""
+    datetimes = has_datetimes(ds)
+    # NumPy's lengths of time pass for whole numbers.
+    if not isinstance(length, np.timedelta64) and (isinstance(length, Real) or not datetimes):
+        return whole_number(f"{name}, in ticks,", length, least)
     step = step_of(ds)
-    ticks = int(duration(name, length, datetimes=True) // step)
-    if ticks < 1:
+    ticks = int(duration(name, length, datetimes) // step)
+    if ticks < least:
         raise ValueError(f"{name} must be at least one step, {duration_text(step)}, not {length}.")
     return ticks
 

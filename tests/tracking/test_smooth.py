@@ -277,6 +277,12 @@ def test_a_bad_window_is_refused(window):
         smooth(scene(HOST), window)
 
 
+@pytest.mark.parametrize("unit", ["ns", "s"])
+def test_a_length_of_time_is_refused_where_times_are_numbers(unit):
+    with pytest.raises(ValueError, match="plain numbers, so window must be one too"):
+        smooth(scene(HOST), np.timedelta64(2, unit))
+
+
 def test_errors_name_the_missing_step():
     with pytest.raises(ValueError, match="detect"):
         smooth(noisy(), 3)
