@@ -12,14 +12,13 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.arguments import positive
 from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import positioned, tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.time_axis import speed_of
-from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
 from clustlife_nb.tables.snapshots import snapshot_columns
 
 TREND = pd.CategoricalDtype(["approaching", "steady", "receding"])
@@ -116,9 +115,8 @@ def approaching(
     found = snapshot_columns(ds)
     away = to_cartesian(found["centre"], geographic) - target
     distance = ground_length(away, geographic)
-    closing = _closing_speed(
-        ds, ground_length(away - found["shift"], geographic), distance, found["tick"]
-    )
+    before = ground_length(away - found["shift"], geographic)
+    closing = _closing_speed(ds, before, distance, found["tick"])
     keep = closing > (min_speed and positive("min_speed", min_speed))
     if within is not None:
         keep &= distance <= positive("within", within)
@@ -152,7 +150,7 @@ def _near(frames: Frames, reach: float) -> Columns:
 
     frames = frames.where(~np.isnan(frames.points[:, 0]))
     found, ticks = find_snapshots(frames), frames.ticks
-    xyz, owner = to_cartesian(frames.points, frames.geographic), owners(found.offsets)
+    xyz, owner = to_cartesian(frames.points, frames.geographic), found.of_member
     # Candidates come from a ball round each cluster, so no pairs of members are ever listed.
     centres = run_means(xyz[found.rows], found.offsets)
     extent = np.zeros(len(centres))
@@ -180,8 +178,7 @@ def _near(frames: Frames, reach: float) -> Columns:
         "distance": ground_length(gaps, frames.geographic),
         "before": ground_length(gaps_before, frames.geographic),
     }
-    order = np.lexsort([row, columns["cluster"], columns["tick"]])
-    return {name: column[order] for name, column in columns.items()}
+    return sorted_by(columns, "tick", "cluster", "trajectory")
 
 
 def _gaps(members: Array, owner: Array, points: Array, snapshot: Array) -> Array:

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.exposure import ranges
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.tables.stays import spells
 

@@ -51,10 +51,8 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
     id, n, lives = checked_id(ds, id), whole_number("n", n, 1), lifetimes(ds)
     found = snapshot_columns(tracked(ds))
     order = np.argsort(found["cluster"], kind="stable")
-    sizes, offsets = (
-        found["n_members"][order].astype(float),
-        offsets_of(np.unique_counts(found["cluster"]).counts),
-    )
+    sizes = found["n_members"][order].astype(float)
+    offsets = offsets_of(np.unique_counts(found["cluster"]).counts)
     row = int(np.searchsorted(lives.index, id))
     own = sizes[offsets[row] : offsets[row + 1]]
 

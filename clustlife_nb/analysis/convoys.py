@@ -1,7 +1,6 @@
 """Convoys: the sets of trajectories that stay together, whichever cluster they are in."""
 
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -13,15 +12,15 @@ from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.parties import chains
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 from clustlife_nb.dataset.arguments import Duration, whole_number
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic, names_of
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
-from clustlife_nb.tables.columns import as_table
+from clustlife_nb.dataset.time_axis import ticks_lasting
+from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 
 MOST_MEMBERS = 100_000_000  # in all the rows together, which take about 2.5 GB to list
 
@@ -96,14 +95,12 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     rows = rows[found.order]
 
     last = members["tick"][found.first]
-    start, end = ds["time"].values[last - found.n_ticks + 1], ds["time"].values[last]
+    first = last - found.n_ticks + 1
     tuples, leaders = _member_tuples(members["trajectory"][found.order], found, names_of(ds))
-    columns = {
+    columns: dict[str, object] = {
         "members": pd.Series(tuples, dtype=object, copy=False),
         "n_members": n_members,
-        "start": start,
-        "end": end,
-        "duration": pd.Index(end - start) + step_of(ds),
+        **span_columns(ds, first, last),
     }
     if axes_of(ds):
         moves = members["move"].take(by_trajectory, axis=0)
@@ -113,7 +110,7 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     columns["left_censored"] = ends_in_doubt(found, rows, before, found.n_ticks - 1)
     columns["right_censored"] = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
     # Convoys over the same ticks share no member, so their first members settle the order.
-    return as_table(ds, columns).take(np.lexsort([leaders, end, start])).reset_index(drop=True)
+    return as_table(ds, columns).take(np.lexsort([leaders, last, first])).reset_index(drop=True)
 
 
 def _members(frames: Frames, eps: float | None) -> Columns:
@@ -142,7 +139,7 @@ def _parties(frames: Frames, snapshots: Snapshots, other_row: Array, eps: float 
     A party is a cluster, or members in no cluster that are still chained within `eps`.
     """
     parties = np.where(other_row < 0, ABSENT, snapshots.of_row[other_row])
-    snapshot = owners(snapshots.offsets)
+    snapshot = snapshots.of_member
     has_lost = np.bincount(snapshot[other_row < 0], minlength=len(snapshots.tick)) > 0
     free = (parties == NOISE) & has_lost[snapshot]  # Only there can parties matter.
     parties[free] = len(snapshots.tick) + chains(frames, other_row[free], snapshot[free], eps)
@@ -152,9 +149,6 @@ def _parties(frames: Frames, snapshots: Snapshots, other_row: Array, eps: float 
 def _member_tuples(whose: Array, found: Convoys, names: Array) -> tuple[Array, Array]:
     """Each convoy's sorted tuple of ids, and the place of the first on the trajectory axis."""
     sizes = found.stop - found.first
-    offsets = offsets_of(sizes)
-    places = whose[np.arange(offsets[-1]) + np.repeat(found.first - offsets[:-1], sizes)]
-    places = np.sort(owners(offsets) * len(names) + places) % len(names)  # Within each convoy.
-    ids = iter(names[places].tolist())
-    tuples = np.fromiter((tuple(islice(ids, size)) for size in sizes.tolist()), object, len(sizes))
-    return tuples, places[offsets[:-1]]
+    convoy, rows = ranges(found.first, found.stop)
+    places = np.sort(convoy * len(names) + whose[rows]) % len(names)  # Within each convoy.
+    return as_tuples(names[places], sizes), places[offsets_of(sizes)[:-1]]

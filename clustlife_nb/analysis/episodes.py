@@ -8,7 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.analysis.moves import member_moves, paced_snapshots
-from clustlife_nb.core.geometry import distance, from_cartesian, to_cartesian
+from clustlife_nb.core.geometry import distance, to_cartesian
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
@@ -17,7 +18,7 @@ from clustlife_nb.dataset.arguments import Duration
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
-from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.tables.columns import as_table, place_columns
 from clustlife_nb.tables.lifetimes import ends_of_lives
 
 ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
@@ -73,26 +74,22 @@ def mean_places(
     ds: xr.Dataset, table: pd.DataFrame, groups: pd.Series, weights: pd.Series
 ) -> dict[str, Array]:
     """Take the weighted mean position of each group of rows, on the sphere for lon/lat."""
-    axes, geographic = list(axes_of(ds)), is_geographic(ds)
-    xyz = pd.DataFrame(to_cartesian(table[axes].to_numpy(), geographic), table.index)
+    points = table[list(axes_of(ds))].to_numpy()
+    xyz = pd.DataFrame(to_cartesian(points, is_geographic(ds)), table.index)
     placed = weights.where(xyz[0].notna()).groupby(groups).sum()
     means = xyz.mul(weights, axis=0).groupby(groups).sum().div(placed, axis=0)
-    return position_columns(ds, from_cartesian(means.to_numpy(), geographic)[:, : len(axes)])
+    return place_columns(ds, means.to_numpy())
 
 
 def _chains(ds: xr.Dataset, moves: pd.DataFrame, every: pd.DataFrame, chosen: Array) -> Array:
     """Label the snapshots, so that chosen ones share a label if large flows link them."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     flows = moves[moves["went_to"] >= 0].groupby(["snapshot", "went_to"]).size()
     large = flows.index[is_large(flows.to_numpy(), rules_of(ds).min_cluster)]
     source, went_to = large.to_frame().to_numpy().T
     tick, cluster = every[["tick", "cluster"]].to_numpy().T
     target = (tick << 32 | cluster).searchsorted(tick[source] + 1 << 32 | went_to)
     both = chosen[source] & chosen[target]
-    graph = coo_array((np.ones(both.sum()), (source[both], target[both])), (len(chosen),) * 2)
-    return np.asarray(connected_components(graph, directed=False)[1])
+    return components([(source[both], target[both])], len(chosen))
 
 
 def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
@@ -101,9 +98,8 @@ def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
     begins = (members[["episode", "trajectory", "tick"]].diff() != [0, 0, 1]).any(axis=1)
     stays, axes = members.groupby(begins.cumsum()), list(axes_of(ds))
     episode = stays["episode"].first()
-    advance = distance(
-        stays[axes].first().to_numpy(), stays[axes].last().to_numpy(), is_geographic(ds)
-    )
+    entered, left = stays[axes].first().to_numpy(), stays[axes].last().to_numpy()
+    advance = distance(entered, left, is_geographic(ds))
     return {
         "n_trajectories": members.groupby("episode")["trajectory"].nunique(),
         "median_wait": stays.size().groupby(episode).median() * step_of(ds),
@@ -124,11 +120,8 @@ def _departures(moves: pd.DataFrame, limit: Array) -> pd.DataFrame:
 
 def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int) -> pd.DataFrame:
     """Tell how each episode began and ended, judged by its largest cluster at that tick."""
-    lives, by_cluster, columns = (
-        ends_of_lives(ds, pd.Index(every["cluster"].unique())),
-        every.groupby("cluster"),
-        {},
-    )
+    lives = ends_of_lives(ds, pd.Index(every["cluster"].unique()))
+    by_cluster, columns = every.groupby("cluster"), {}
     # A cluster is slow at a tick if it came there slowly, so it was last fast a step earlier.
     fast = {-1: by_cluster["fast_before"].shift(fill_value=0), 1: every["fast_after"]}
     for name, way, life_end, edge, lost, kinds in _SIDES:

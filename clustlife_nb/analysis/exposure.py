@@ -17,7 +17,7 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.flows import FORWARD, count_flows
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.settings import rules_of
@@ -89,13 +89,6 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
         pd.DataFrame({"duration": lives["duration"].array, "age": age, "died": died, "unit": unit}),
         pd.DataFrame(columns)[steps["tick"] < ds.sizes["time"]],
     )
-
-
-def ranges(start: Array, stop: Array) -> tuple[Array, Array]:
-    """List the elements of some ranges of whole numbers: the range of each, and its value."""
-    offsets = offsets_of(stop - start)
-    which = owners(offsets)
-    return which, np.arange(len(which)) + (start - offsets[:-1])[which]
 
 
 def _clusters_of(lives: pd.DataFrame) -> pd.Series | None:

@@ -96,15 +96,14 @@ def hotspots(
     """
     table, stopped = _visits(ds, radius, min_visits, min_duration)
     table = table[table["hotspot"] >= 0]
-    places = table.groupby("hotspot")
     n_ticks = table["duration"] / step_of(ds)
     load = table["mean_members"] * n_ticks
+    places = table.assign(n_ticks=n_ticks, load=load).groupby("hotspot")
     columns = {
         **mean_places(ds, table, table["hotspot"], load),
         "n_visits": places.size(),
         "total_duration": places["duration"].sum(),
-        "mean_members": load.groupby(table["hotspot"]).sum()
-        / n_ticks.groupby(table["hotspot"]).sum(),
+        "mean_members": places["load"].sum() / places["n_ticks"].sum(),
         "max_members": places["max_members"].max(),
     }
     index = places.size().index

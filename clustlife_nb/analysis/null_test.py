@@ -158,13 +158,10 @@ def _as_series(result: object) -> pd.Series:
 
 
 def _as_numbers(items: pd.Series) -> Array:
-    if items.dtype.kind in "mM":  # pandas takes a lone NaT for a date.
-        return (
-            items.dt.total_seconds().to_numpy()
-            if items.notna().any()
-            else np.full(len(items), np.nan)
-        )
-    return items.to_numpy(float, na_value=np.nan)
+    if items.isna().all():  # pandas takes a lone NaT for a date.
+        return np.full(len(items), np.nan)
+    numbers = items.dt.total_seconds() if items.dtype.kind == "m" else items
+    return numbers.to_numpy(float, na_value=np.nan)
 
 
 def _draw(

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from clustlife_nb.analysis.survival import survival
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.dataset.arguments import Duration, checked_rules
+from clustlife_nb.dataset.arguments import Duration, as_list, checked_rules
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.settings import Settings, by_of, settings_of
 from clustlife_nb.dataset.time_axis import has_datetimes, whole_ticks
@@ -138,10 +138,7 @@ def _columns(settings: Settings) -> dict[str, object]:
 
 
 def _listed(name: str, values: object) -> list[Any]:
-    listed = (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
-    if not listed:
+    if not (listed := as_list(values)):
         raise ValueError(f"{name} is empty. Give a value, or a list of values.")
     return listed
 

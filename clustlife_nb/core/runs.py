@@ -35,3 +35,14 @@ def select_runs(offsets: Array, runs: Array) -> tuple[Array, Array]:
     lengths = offsets[runs + 1] - starts
     selected = offsets_of(lengths)
     return np.arange(selected[-1]) + np.repeat(starts - selected[:-1], lengths), selected
+
+
+def ranges(start: Array, stop: Array) -> tuple[Array, Array]:
+    """List the elements of some ranges of whole numbers: the range of each, and its value.
+
+    >>> ranges(np.array([5, 0]), np.array([7, 1]))
+    (array([0, 0, 1]), array([5, 6, 0]))
+    """
+    offsets = offsets_of(stop - start)
+    which = owners(offsets)
+    return which, np.arange(len(which)) + (start - offsets[:-1])[which]

@@ -7,7 +7,7 @@ import numpy as np
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.geometry import from_cartesian, run_means, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import select_runs
+from clustlife_nb.core.runs import owners, select_runs
 
 
 class Snapshots(NamedTuple):
@@ -24,6 +24,11 @@ class Snapshots(NamedTuple):
     @property
     def n_members(self) -> Array:
         return np.diff(self.offsets)
+
+    @property
+    def of_member(self) -> Array:
+        """The snapshot of each of `rows`."""
+        return owners(self.offsets)
 
     def toward(self, direction: int) -> Array:
         """The same cluster's snapshot one tick on (+1) or back (-1), or -1."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from numbers import Integral, Real
 from typing import Any
@@ -26,6 +27,11 @@ def whole_number(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be a whole number, {least} or more, but is {value!r}.")
     return int(value)
+
+
+def as_list(given: object) -> list[Any]:
+    """One value or several, as a list."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def checked_rules(

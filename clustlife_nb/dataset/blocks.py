@@ -5,19 +5,18 @@ afar has no position.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NOISE, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.smoothing.afar import without_afar
-from clustlife_nb.dataset.afar import reach_of
+from clustlife_nb.core.smoothing.afar import REACH, without_afar
 from clustlife_nb.dataset.checksums import CHECKSUM, RUN, recorded_sums, verified
+from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.storage import Block, Job, storage_of
+from clustlife_nb.dataset.storage.base import Result
 
-Result = TypeVar("Result")
 Columns = dict[str, Array]
 
 
@@ -70,6 +69,20 @@ def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, job: Job | st
 
     parts = list(map_blocks(own_rows, ds, job))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
+
+
+def reach_of(ds: xr.Dataset) -> float | None:
+    """How far from its fellows a member can be and still count, if smoothing can have put it so."""
+    if "smooth_window" not in ds.attrs or "cluster" not in ds or not axes_of(ds):
+        return None
+    reach = REACH * ds.attrs["eps"] if "eps" in ds.attrs else ds.attrs.get("smooth_reach")
+    return None if reach is None else float(reach)
+
+
+def with_all_positions(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset, such that its frames also hold the positions of members bridged from afar."""
+    attrs = {name: value for name, value in ds.attrs.items() if name != "smooth_window"}
+    return ds.drop_attrs(deep=False).assign_attrs(attrs)
 
 
 def _as_seen(frames: Frames, reach: float | None) -> Frames:

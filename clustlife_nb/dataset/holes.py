@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import ranges
 from clustlife_nb.dataset.schema import axes_of, blank_of
 from clustlife_nb.dataset.time_axis import step_attribute, step_of
 
@@ -49,10 +49,9 @@ def _filled(ds: xr.Dataset) -> xr.Dataset:
             f"follows {ds.indexes['time'][steps.argmax()]}. Select the parts one at a time, as "
             "with ds.sel(time=slice(start, end))."
         )
-    starts = offsets_of(steps)
-    gap = owners(starts)
+    gap, n_steps = ranges(np.zeros_like(steps), steps)
     step = gaps / steps if times.dtype.kind == "f" else gaps // steps
-    every = np.append(times[gap] + (np.arange(len(gap)) - starts[gap]) * step[gap], times[-1])
+    every = np.append(times[gap] + n_steps * step[gap], times[-1])
     blanks = {name: blank_of(values.dtype) for name, values in ds.data_vars.items()}
     filled = ds.reindex(time=every, fill_value=blanks | {"n_positions": 0})
     return filled.assign_coords(time=filled["time"].assign_attrs(ds["time"].attrs))

@@ -78,14 +78,11 @@ def city() -> xr.Dataset:
         "fan": ("fan", _fans(rng)),
         "lorry": ("convoy", [_lorry(i, route) for i, route in enumerate(CONVOY_ROUTES)]),
     }
-    names, roles, tracks = zip(
-        *(
-            (f"{prefix}{i + 1:0{len(str(len(fleet)))}}", role, track)
-            for prefix, (role, fleet) in fleets.items()
-            for i, track in enumerate(fleet)
-        ),
-        strict=True,
-    )
+    names, roles, tracks = [], [], []
+    for prefix, (role, fleet) in fleets.items():
+        names += [f"{prefix}{i + 1:0{len(str(len(fleet)))}}" for i in range(len(fleet))]
+        roles += [role] * len(fleet)
+        tracks += fleet
     points = np.array(tracks)
     points += rng.normal(0, GPS_ERROR, points.shape)
     points[rng.random(points.shape[:2]) < DROPOUT] = np.nan

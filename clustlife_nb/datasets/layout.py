@@ -64,9 +64,8 @@ def transition(flows: Iterable[Flow]) -> xr.Dataset:
     travel = max(LEAST_TRAVEL, before[:, 0].max() - after[:, 0].min() + GROUP_GAP)
     points = np.stack([before, after], axis=1)
     points[:, 1, 0] += travel
-    return two_ticks(
-        np.where(points.round(2) == 0, 0, points.round(2)), title="A transition"
-    )  # No -0.
+    points = points.round(2)
+    return two_ticks(np.where(points == 0, 0, points), title="A transition")  # No -0.
 
 
 def two_ticks(points: NDArray[np.float64], title: str) -> xr.Dataset:
@@ -108,9 +107,8 @@ def _untangled(
     rows = [before, after]
     for tick in (1, 0, 1, 0):
         groups, group_of_flow = np.unique(rows[tick], return_inverse=True)
-        facing = np.bincount(group_of_flow, counts * rows[1 - tick]) / np.bincount(
-            group_of_flow, counts
-        )
+        sizes = np.bincount(group_of_flow, counts)
+        facing = np.bincount(group_of_flow, counts * rows[1 - tick]) / sizes
         rows[tick] = np.lexsort((groups, facing)).argsort()[group_of_flow]
     return rows
 

@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from clustlife_nb.core.relations.definitions import RELATIONS
+from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS
 from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.dataset.schema import make_dataset
 from clustlife_nb.datasets.layout import disc
@@ -30,7 +30,6 @@ class Move(NamedTuple):
     events: list[tuple[str, str]]
 
 
-_MIRROR = dict(zip(RELATIONS, RELATIONS[::-1], strict=True))
 _TRIO_ENTERS = [("C_ENTER", "c"), ("JOIN", "c"), ("END", "c")]
 _TWO_END = [("JOIN", "a"), ("END", "a"), ("JOIN", "b"), ("END", "b")]
 _FORWARDS = [
@@ -46,7 +45,7 @@ _FORWARDS = [
     Move("ac b", "a bc", [("C_OUT", "c"), ("C_IN", "c")]),
 ]
 MOVES = _FORWARDS + [
-    Move(after, before, [(_MIRROR[relation], parts) for relation, parts in events])
+    Move(after, before, [(DEFINITIONS[relation].mirror, parts) for relation, parts in events])
     for before, after, events in _FORWARDS
 ]
 FORMATIONS = sorted({move.before for move in MOVES})

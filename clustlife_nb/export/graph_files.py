@@ -40,24 +40,17 @@ def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     # NetworkX's writer makes an object of every value, which takes many times as long.
     nodes, edges = _plain(lifetimes(ds)), _plain(links(ds))
     sources, targets = edges.pop("source"), edges.pop("target")
-    (node_keys, node_data), (edge_keys, edge_data) = (
-        _graphml(nodes, "node"),
-        _graphml(edges, "edge"),
-    )
+    node_keys, node_data = _graphml(nodes, "node")
+    edge_keys, edge_data = _graphml(edges, "edge")
+    node, edge = '<node id="{}">{}</node>', '<edge id="{}" source="{}" target="{}">{}</edge>'
     lines = [
         '<?xml version="1.0" encoding="utf-8"?>',
         '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
         *node_keys,
         *edge_keys,
         '<graph edgedefault="directed">',
-        *map('<node id="{}">{}</node>'.format, nodes.index, node_data),
-        *map(
-            '<edge id="{}" source="{}" target="{}">{}</edge>'.format,
-            edges.index,
-            sources,
-            targets,
-            edge_data,
-        ),
+        *map(node.format, nodes.index, node_data),
+        *map(edge.format, edges.index, sources, targets, edge_data),
         "</graph></graphml>\n",
     ]
     with whole_file(path) as draft:

@@ -50,10 +50,8 @@ def outlines(ds: xr.Dataset) -> GeoDataFrame:
     table = snapshots(ds)
     across, up = axes_of(ds)[:2]
     members = memberships(ds).dropna(subset=across)
-    keys = ["time", "cluster"]
-    owner = pd.MultiIndex.from_frame(table[keys]).get_indexer(
-        pd.MultiIndex.from_frame(members[keys])
-    )
+    listed, wanted = (pd.MultiIndex.from_frame(t[["time", "cluster"]]) for t in (table, members))
+    owner = listed.get_indexer(wanted)
     order = np.argsort(owner, kind="stable")
     owner, points = owner[order], members[[across, up]].to_numpy()[order]
     if is_geographic(ds):
@@ -94,10 +92,8 @@ def paths(ds: xr.Dataset) -> GeoDataFrame:
         table["duration"] = table["duration"].dt.total_seconds()
     axes = list(axes_of(ds)[:2])
     centres = snapshots(ds).dropna(subset=axes).sort_values(["cluster", "time"])
-    owner, points = (
-        table.index.get_indexer(pd.Index(centres["cluster"])),
-        centres[axes].to_numpy(copy=True),
-    )
+    owner = table.index.get_indexer(pd.Index(centres["cluster"]))
+    points = centres[axes].to_numpy(copy=True)
     if is_geographic(ds):
         turns = (centres.groupby("cluster")["lon"].diff().fillna(0) / 360).round()
         points[:, 0] -= 360 * turns.groupby(owner).cumsum().to_numpy()

@@ -9,13 +9,11 @@ import xarray as xr
 from clustlife_nb.dataset.blocks import between, censoring_job, frames_of
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
-from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, rules_of
 from clustlife_nb.dataset.time_axis import clock_name, tick_of
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
-
-_NEIGHBOUR_RULES = "by", "where", "min_contact", "max_relative_speed"
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
         f"strays are {'' if rules.count_strays else 'not '}counted."
     )
     used = settings(ds)
-    if neighbours := [f"{name} = {used[name]}" for name in _NEIGHBOUR_RULES if name in used]:
+    if neighbours := [f"{name} = {used[name]}" for name in NEIGHBOUR_RULES if name in used]:
         heading += (
             f" The rules for neighbours are {', '.join(neighbours)}. A trajectory counts as"
             " having no position if a lost fix may have kept it out of a cluster."

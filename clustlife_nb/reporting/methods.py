@@ -40,17 +40,13 @@ def methods_paragraph(ds: xr.Dataset) -> str:
 def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     if settings.error_radius is not None:
         radius = _length(ds, settings.error_radius)
-        yield (
-            "A trajectory counted as stopped while it stayed within "
-            + (f"its error radius (median {radius})" if "error_radius" in ds else radius)
-            + " of one place"
-            + (f" for at least {settings.min_stop}" if settings.min_stop else "")
-            + (
-                f", and a cluster within {_length(ds, r)}."
-                if (r := settings.cluster_radius)
-                else "."
-            )
-        )
+        within = f"its error radius (median {radius})" if "error_radius" in ds else radius
+        stopped = f"A trajectory counted as stopped while it stayed within {within} of one place"
+        if settings.min_stop:
+            stopped += f" for at least {settings.min_stop}"
+        if settings.cluster_radius:
+            stopped += f", and a cluster within {_length(ds, settings.cluster_radius)}"
+        yield f"{stopped}."
     least = f"Clusters had at least {counted(settings.min_cluster, 'member')}"
     if settings.eps is None:
         by = f", and were found at each step by {settings.estimator}" if settings.estimator else ""
@@ -59,22 +55,18 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     conditions = [f"were at most {_length(ds, settings.eps)} apart"]
     if by_names(ds):
         conditions.append(f"had the same value of {' and '.join(map(repr, by_names(ds)))}")
-    if settings.where:
-        state = (
-            "moving"
-            if settings.where == "moving"
-            else f"selected by the variable '{settings.where}'"
-        )
-        conditions.append(f"were both {state}")
+    if settings.where == "moving":
+        conditions.append("were both moving")
+    elif settings.where:
+        conditions.append(f"were both selected by the variable '{settings.where}'")
     if speed := settings.max_relative_speed:
         per = "per second" if has_datetimes(ds) else "per unit of time"
         conditions.append(f"had a relative speed of at most {_length(ds, speed)} {per}")
-    lasting = (
-        "" if settings.min_contact == 1 else f", for at least {settings.min_contact} steps on end"
-    )
     *others, last = conditions
     listed = f"{', '.join(others)} and {last}" if others else last
-    yield f"Two were neighbours if they {listed}{lasting}."
+    if settings.min_contact != 1:
+        listed += f", for at least {settings.min_contact} steps on end"
+    yield f"Two were neighbours if they {listed}."
     yield (
         f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
         f"min_samples = {settings.min_samples or settings.min_cluster}."

@@ -60,10 +60,8 @@ class Quality:
         return "\n".join(f"{label:<{width}}{text}" for label, text in self.lines)
 
     def _repr_html_(self) -> str:
-        cell = (
-            '<td style="text-align: left; white-space: pre-wrap; padding-right: 1em">{}</td>'.format
-        )
-        rows = (cell(escape(label)) + cell(escape(text)) for label, text in self.lines)
+        cell = '<td style="text-align: left; white-space: pre-wrap; padding-right: 1em">{}</td>'
+        rows = ("".join(cell.format(escape(text)) for text in line) for line in self.lines)
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 
@@ -115,14 +113,8 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     if intervals:
         texts = (f"{name} {_interval_text(value, is_dated)}" for name, value in intervals.items())
         lines.append(("Sampling interval", ", ".join(texts)))
-    return Quality(
-        report.get("rows"),
-        report.get("dropped", {}),
-        intervals,
-        coverage,
-        lines + extent,
-        unbridged,
-    )
+    n_rows, dropped = report.get("rows"), report.get("dropped", {})
+    return Quality(n_rows, dropped, intervals, coverage, lines + extent, unbridged)
 
 
 def gap_summary(ds: xr.Dataset) -> list[str]:

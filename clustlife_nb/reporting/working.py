@@ -121,10 +121,9 @@ class Working:
         if event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
             there = _WORDS[relation.looks][1]
             verdict += f" (no position at {there} for {len(lost)} of its members)"
-        conditions = self._conditions(relation, cluster, event.other)
-        return Finding(
-            f"{event.n_rows} × {title}" if event.n_rows > 1 else title, conditions, verdict
-        )
+        if event.n_rows > 1:
+            title = f"{event.n_rows} × {title}"
+        return Finding(title, self._conditions(relation, cluster, event.other), verdict)
 
     def why_not(self, name: str, cluster: int) -> Finding:
         """Give the conditions of a relation that a cluster lacks, for its most likely flow."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of, owners, ranges
 from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.dataset.dask.running import CHUNK_CELLS, persisted
 from clustlife_nb.extras import require
@@ -97,15 +97,12 @@ def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Arr
     before, after = np.roll(times, 1), np.roll(times, -1)
     before[offsets[:-1]], after[offsets[1:] - 1] = -np.inf, np.inf
     reach = np.repeat(tracks.max_gaps + 1, np.diff(offsets))
-    earliest = np.floor(
-        np.where(np.roll(tracks.parked, 1), before, np.maximum(before, times - reach))
-    )
+    was_parked = np.roll(tracks.parked, 1)
+    earliest = np.floor(np.where(was_parked, before, np.maximum(before, times - reach)))
     latest = np.ceil(np.where(tracks.parked, after, np.minimum(after, times + reach)))
     first, last = (tick.clip(0, n_ticks - 1).astype(int) // length for tick in (earliest, latest))
     is_beside_a_tick = np.ceil(before - _NEARLY) <= after + _NEARLY
-    copies = offsets_of((last - first + 1) * is_beside_a_tick)
-    fix = owners(copies)
-    chunk = (first - copies[:-1])[fix] + np.arange(len(fix))
+    fix, chunk = ranges(first, np.where(is_beside_a_tick, last + 1, first))
     return fix[np.argsort(chunk, kind="stable")], offsets_of(np.bincount(chunk))
 
 

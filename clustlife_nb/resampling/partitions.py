@@ -123,9 +123,8 @@ def _read_parquet(paths: list[Path]) -> dd.DataFrame:
 
 def _survey(raw: Raw) -> _Survey:
     codes, ids = parse_ids(raw.roles["trajectory"])
-    counts = pd.Series(
-        np.bincount(codes + 1, minlength=len(ids) + 1)[1:], pd.Index(ids, dtype="str")
-    )
+    n_rows = np.bincount(codes + 1, minlength=len(ids) + 1)[1:]
+    counts = pd.Series(n_rows, pd.Index(ids, dtype="str"))
     last_id = [*ids, ""][codes[-1]] if len(codes) else None
     kept = {
         name: (column[:0] if pa.types.is_floating(column.type) else column).unique()

@@ -69,10 +69,8 @@ def choose_timing(
         counted = partial(clocks.counted_intervals, timing.in_ticks(part), part.offsets)
         return [Histogram.of(counted(shortest)[0]) for shortest in clocks.COUNTINGS]
 
-    medians = (
-        Histogram.joined(parts).median() for parts in zip(*fleet.each(histograms), strict=True)
-    )
-    return timing._replace(fleet_medians=tuple(medians))
+    by_counting = zip(*fleet.each(histograms), strict=True)
+    return timing._replace(fleet_medians=tuple(Histogram.joined(h).median() for h in by_counting))
 
 
 def time_axis(clock: Clock, dtype: np.dtype) -> Array:

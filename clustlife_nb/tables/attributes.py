@@ -7,15 +7,14 @@ import pandas as pd
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import owners, select_runs
 from clustlife_nb.core.snapshots import Snapshots
 from clustlife_nb.dataset.storage.values import as_array
 
 _MARK = "attribute "  # Keeps users' names apart from ours among a block's columns.
 
 
-def member_values(frames: Frames, names: Sequence[str]) -> dict[str, Array]:
-    return {_MARK + name: as_array(frames.values[name]) for name in names}
+def member_values(frames: Frames) -> dict[str, Array]:
+    return {_MARK + name: as_array(values) for name, values in frames.values.items()}
 
 
 def shared_values(
@@ -24,8 +23,7 @@ def shared_values(
     """For some snapshots, the commonest value. Members differ only where smoothing bridged one."""
     if not names:
         return {}
-    members, offsets = select_runs(snapshots.offsets, np.arange(len(snapshots.tick)))
-    rows, owner, columns = snapshots.rows[members], owners(offsets), {}
+    rows, owner, columns = snapshots.rows, snapshots.of_member, {}
     for name in names:
         values = as_array(frames.values[name][rows])
         codes, distinct = pd.factorize(values, sort=True)

@@ -1,15 +1,18 @@
 """What the tables share."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.geometry import from_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.dataset.blocks import Columns
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.dataset.time_axis import step_of
 
 RELATION = pd.CategoricalDtype(list(RELATIONS))
 
@@ -17,6 +20,23 @@ RELATION = pd.CategoricalDtype(list(RELATIONS))
 def position_columns(ds: xr.Dataset, points: Array) -> dict[str, Array]:
     """A column for each of the Dataset's axes."""
     return dict(zip(axes_of(ds), points.T, strict=True))
+
+
+def place_columns(ds: xr.Dataset, xyz: Array) -> dict[str, Array]:
+    """The same, of Cartesian points."""
+    return position_columns(ds, from_cartesian(xyz, is_geographic(ds))[:, : len(axes_of(ds))])
+
+
+def span_columns(ds: xr.Dataset, first: Array, last: Array) -> dict[str, object]:
+    """The times of some runs of ticks. Each tick counts for one step of the duration."""
+    start, end = ds["time"].values[first], ds["time"].values[last]
+    return {"start": start, "end": end, "duration": pd.Index(end - start) + step_of(ds)}
+
+
+def as_tuples(items: Array, lengths: Array) -> Array:
+    """Cut the items into tuples of these lengths."""
+    flat = iter(items.tolist())
+    return np.fromiter((tuple(islice(flat, n)) for n in lengths.tolist()), object, len(lengths))
 
 
 def as_table(

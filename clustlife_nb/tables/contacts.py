@@ -5,14 +5,12 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.geometry import from_cartesian
 from clustlife_nb.core.neighbours.contacts import pieces_of_contacts, whole_contacts
 from clustlife_nb.dataset.arguments import Duration
 from clustlife_nb.dataset.blocks import Columns, map_blocks
-from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.storage import Block, Job
-from clustlife_nb.dataset.time_axis import step_of, whole_ticks
-from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.dataset.time_axis import whole_ticks
+from clustlife_nb.tables.columns import as_table, place_columns, span_columns
 from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
 
 
@@ -75,20 +73,17 @@ def contacts(
     if shortest > 1:
         is_long = found["last"] - found["first"] + 1 >= shortest
         found = {name: column[is_long] for name, column in found.items()}
-    first, last, times = found["first"], found["last"], ds["time"].values
-    place = from_cartesian(found["place"], is_geographic(ds))[:, : len(axes_of(ds))]
+    first, last = found["first"], found["last"]
     mean = found["apart"] / (last - first + 1)
     columns = {
         "a": ds.indexes["trajectory"].take(found["a"]),
         "b": ds.indexes["trajectory"].take(found["b"]),
-        "start": times[first],
-        "end": times[last],
-        "duration": pd.Index(times[last] - times[first]) + step_of(ds),
+        **span_columns(ds, first, last),
         "min_distance": found["closest"],
         "mean_distance": np.maximum(mean, found["closest"]),  # The sum is rounded.
         "travelled": found["travelled"],
-        **position_columns(ds, place),
+        **place_columns(ds, found["place"]),
         "left_censored": found["lost_before"] | (first == 0),
-        "right_censored": found["lost_after"] | (last == len(times) - 1),
+        "right_censored": found["lost_after"] | (last == ds.sizes["time"] - 1),
     }
     return as_table(ds, columns)

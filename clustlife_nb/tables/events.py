@@ -107,9 +107,8 @@ def _event_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
         states = snapshot_columns(ds, only)
         tick = found["tick"].astype(np.int64) - (found["relation"] >= len(ARRIVING))
         keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
-        columns["moving"] = cluster_motion(ds, states)[
-            keys.searchsorted(tick << 32 | found["cluster"])
-        ]
+        rows = keys.searchsorted(tick << 32 | found["cluster"])
+        columns["moving"] = cluster_motion(ds, states)[rows]
     return as_table(ds, with_attributes(columns, found))
 
 

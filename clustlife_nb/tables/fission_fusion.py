@@ -1,24 +1,24 @@
 """Fissions and fusions as ecologists count them: between parties, of which a loner is one."""
 
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.geometry import from_cartesian, run_means, to_cartesian
+from clustlife_nb.core.geometry import run_means, to_cartesian
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.arguments import Duration, duration, whole_number
+from clustlife_nb.dataset.arguments import Duration
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import axes_of, is_geographic, names_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
-from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.dataset.time_axis import whole_ticks
+from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
 
 KIND = pd.CategoricalDtype(["fission", "fusion", "shuffle"])
 _FISSION, _FUSION, _SHUFFLE = range(3)
@@ -68,18 +68,13 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
     0     1  fission  ((ann,), (bo, cy))  (bo, cy)
     """
     ds = tracked(ds)
-    if (has_datetimes(ds) and not isinstance(window, int | np.integer)) or isinstance(
-        window, np.timedelta64
-    ):
-        window = int(duration("window", window, has_datetimes(ds)) // step_of(ds))
-    ticks = whole_number("window, in ticks,", window, 0)
+    ticks = whole_ticks(ds, "window", window, least=0)
     job = censoring_job(ds, "Finding fissions and fusions")._replace(before=ticks + 1, after=ticks)
     found = collect(partial(_members, window=min(ticks, ds.sizes["time"])), ds, job)
 
-    begins = found["begins"]
-    event, first = begins.cumsum() - 1, np.flatnonzero(begins)
-    names = names_of(ds)[found["trajectory"]]
-    mover = _tuples(names[found["moves"]].tolist(), event[found["moves"]], len(first))
+    event, first = found["begins"].cumsum() - 1, np.flatnonzero(found["begins"])
+    names, moves = names_of(ds)[found["trajectory"]], found["moves"]
+    mover = as_tuples(names[moves], np.bincount(event[moves], minlength=len(first)))
     centre = run_means(found["place"], np.append(first, len(event)))
     columns = {
         "time": ds["time"].values[found["tick"][first]],
@@ -88,29 +83,20 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
         "after": pd.Series(_parties(names, event, found["after"]), dtype=object),
         "mover": pd.Series([party or None for party in mover], dtype=object),
         "censored": found["censored"][first],
-        **position_columns(ds, from_cartesian(centre, is_geographic(ds))[:, : len(axes_of(ds))]),
+        **place_columns(ds, centre),
     }
     return as_table(ds, columns)
 
 
-def _tuples(items: list[object], owner: Array, n_owners: int) -> list[tuple[object, ...]]:
-    offsets = offsets_of(np.bincount(owner, minlength=n_owners)).tolist()
-    return [tuple(items[start:stop]) for start, stop in pairwise(offsets)]
-
-
-def _parties(names: Array, event: Array, label: Array) -> list[tuple[object, ...]]:
+def _parties(names: Array, event: Array, label: Array) -> Array:
     """Group each event's members by their labels. They come sorted, and so do the parties."""
     party, keys = pd.factorize(event << 32 | label)
-    order = np.argsort(party, kind="stable")
-    parties = _tuples(names[order].tolist(), party[order], len(keys))
-    return _tuples(list(parties), keys >> 32, event.max(initial=-1) + 1)
+    parties = as_tuples(names[np.argsort(party, kind="stable")], np.bincount(party))
+    return as_tuples(parties, np.bincount(keys >> 32))
 
 
 def _members(frames: Frames, window: int) -> Columns:
     """List the members of each event, event after event."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     snapshots, n_rows = find_snapshots(frames), len(frames.trajectory)
     keys = frames.ticks << 32 | frames.trajectory
     earlier = rows_beside(frames)[0]
@@ -120,11 +106,10 @@ def _members(frames: Frames, window: int) -> Columns:
 
     # A party is named by its first row, so that a free trajectory is one too.
     party, size = np.arange(n_rows), np.ones(n_rows, np.int64)
-    party[snapshots.rows] = snapshots.rows[snapshots.offsets[:-1]][owners(snapshots.offsets)]
-    size[snapshots.rows] = snapshots.n_members[owners(snapshots.offsets)]
+    party[snapshots.rows] = snapshots.rows[snapshots.offsets[:-1]][snapshots.of_member]
+    size[snapshots.rows] = snapshots.n_members[snapshots.of_member]
     before, after = party[earlier], party[now]
-    links = coo_array((np.ones(len(now), bool), (before, n_rows + after)), (2 * n_rows,) * 2)
-    piece_of = connected_components(links, directed=False)[1].reshape(2, n_rows)
+    piece_of = components([(before, n_rows + after)], 2 * n_rows).reshape(2, n_rows)
     piece = piece_of[0, before]
     n_before, n_after = (np.bincount(side, minlength=2 * n_rows)[piece] for side in piece_of)
     n_listed = np.bincount(piece_of.ravel(), np.tile(size, 2))[piece]

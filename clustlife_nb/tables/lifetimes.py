@@ -12,15 +12,13 @@ from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS, RELATIONS
 from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.relations.identity import Rules
-from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.time_axis import step_of
 from clustlife_nb.tables.attributes import with_attributes
-from clustlife_nb.tables.columns import RELATION, as_table
+from clustlife_nb.tables.columns import RELATION, as_table, span_columns
 from clustlife_nb.tables.snapshots import snapshot_columns
 
 
@@ -67,9 +65,7 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     ).groupby(found["cluster"])
     first, last, sizes = by_cluster["tick"].first(), by_cluster["tick"].last(), by_cluster["n"]
     index = first.index.rename("cluster")
-    start, end = ds["time"].values[first], ds["time"].values[last]
-    columns = {"start": start, "end": end, "duration": pd.Index(end - start) + step_of(ds)}
-
+    columns = span_columns(ds, first.to_numpy(), last.to_numpy())
     columns.update(ends_of_lives(ds, index))
 
     arrivals = pd.DataFrame(collect(_arrivals, ds, "Counting members")).groupby("cluster")
@@ -118,7 +114,7 @@ def _arrivals(frames: Frames) -> Columns:
     """List the members that their cluster did not have at the tick before."""
     snapshots = find_snapshots(frames)
     row_before = count_flows(frames, snapshots, BACK).other_row
-    snapshot = owners(snapshots.offsets)
+    snapshot = snapshots.of_member
     new = (row_before < 0) | (frames.cluster[row_before] != snapshots.cluster[snapshot])
     return {
         "tick": snapshots.tick[snapshot[new]],

@@ -49,5 +49,5 @@ def _memberships(frames: Frames) -> Columns:
         "trajectory": members.trajectory,
         "cluster": members.cluster.astype(np.int64),
         "points": members.points,
-        **member_values(members, list(members.values)),
+        **member_values(members),
     }

@@ -16,10 +16,9 @@ from clustlife_nb.core.geometry import (
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import Stops
 from clustlife_nb.core.relations.flows import BACK, count_flows
-from clustlife_nb.core.runs import owners
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import around, tracked
+from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import by_names
 from clustlife_nb.dataset.storage import Job
@@ -51,18 +50,9 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.snapshots()["n_members"].tolist()
     [40, 32, 4, 4]
     """
-    return _snapshot_table(tracked(ds))
-
-
-def snapshots_of(ds: xr.Dataset, id: int) -> pd.DataFrame:
-    """One cluster's rows of `snapshots`, without the work for the others."""
-    return _snapshot_table(around(ds, id), id)
-
-
-def _snapshot_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
-    found = snapshot_columns(ds, only)
-    times = ds["time"].values
-    columns = {"time": times[found["tick"]], "cluster": found["cluster"]}
+    ds = tracked(ds)
+    found = snapshot_columns(ds)
+    columns = {"time": ds["time"].values[found["tick"]], "cluster": found["cluster"]}
     columns["n_members"] = found["n_members"]
     if axes_of(ds):
         columns |= position_columns(ds, found["centre"])
@@ -100,7 +90,7 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
 
 def _snapshots(frames: Frames) -> Columns:
     found = find_snapshots(frames)
-    snapshot = owners(found.offsets)
+    snapshot = found.of_member
     xyz = to_cartesian(frames.points.take(found.rows, axis=0), frames.geographic)
     centre = run_means(xyz, found.offsets)
     if frames.geographic:

@@ -12,13 +12,14 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.dataset.arguments import as_list
 from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import step_of
-from clustlife_nb.tables.columns import as_table
+from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 from clustlife_nb.tables.lifetimes import lifetimes
 
 
@@ -58,16 +59,14 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     ds = tracked(ds)
     found = spells(ds, censoring_job(ds, "Finding stays"))
     found = found[found["cluster"] >= 0].reset_index(drop=True)
-    start, end = ds["time"].values[found["first"]], ds["time"].values[found["last"]]
+    span = span_columns(ds, found["first"].to_numpy(), found["last"].to_numpy())
     life = lifetimes(ds).loc[found["cluster"]].reset_index()
-    unseen_birth = life["left_censored"] & (life["start"] == start)
-    unseen_death = life["right_censored"] & (life["end"] == end)
+    unseen_birth = life["left_censored"] & (life["start"] == span["start"])
+    unseen_death = life["right_censored"] & (life["end"] == span["end"])
     columns = {
         "trajectory": ds.indexes["trajectory"].take(found["trajectory"].to_numpy()),
         "cluster": found["cluster"],
-        "start": start,
-        "end": end,
-        "duration": pd.Index(end - start) + step_of(ds),
+        **span,
         "came_from": found["came_from"],
         "went_to": found["went_to"],
         "left_censored": is_lost(found["came_from"].to_numpy()) | unseen_birth,
@@ -133,7 +132,7 @@ def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
     together = np.bincount(grouped["tick"], minlength=n_ticks)
     present = np.bincount(rows["tick"], minlength=n_ticks)
     alone = np.bincount(rows.loc[rows["cluster"] == NOISE, "tick"], minlength=n_ticks)
-    members = np.split(names_of(ds)[grouped["trajectory"]], together.cumsum()[:-1])
+    members = as_tuples(names_of(ds)[grouped["trajectory"]], together)
     columns = {
         "time": ds["time"].values,
         "cluster": main["cluster"].reindex(range(n_ticks), fill_value=NOISE).to_numpy(np.int64),
@@ -142,7 +141,7 @@ def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
         "elsewhere": present - together - alone,
         "alone": alone,
         "absent": len(places) - present,
-        "members": pd.Series(map(tuple, members), dtype=object),
+        "members": pd.Series(members, dtype=object),
     }
     return as_table(ds, columns)
 
@@ -172,9 +171,7 @@ def spells(ds: xr.Dataset, job: Job | str) -> pd.DataFrame:
 def places_of(ds: xr.Dataset, trajectories: object) -> Array:
     """Find where one trajectory or several are on their axis."""
     ids = trajectories.values.ravel() if isinstance(trajectories, xr.DataArray) else trajectories
-    wanted = pd.Index(
-        list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else [ids]
-    )
+    wanted = pd.Index(as_list(ids))
     places: Array = ds.indexes["trajectory"].get_indexer(wanted)
     if (places < 0).any():
         raise ValueError(

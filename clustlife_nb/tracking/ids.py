@@ -10,7 +10,7 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.smoothing.afar import without_afar
-from clustlife_nb.dataset.afar import reach_of
+from clustlife_nb.dataset.blocks import reach_of
 from clustlife_nb.dataset.checksums import with_checksums
 from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
 

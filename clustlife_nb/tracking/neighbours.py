@@ -23,22 +23,17 @@ Where = str | xr.DataArray | None
 def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
     """The Dataset without clusters or holes, holding `by` and `where`, and their names in attrs."""
     ds = positioned(ds)
-    given = {
-        keyword: _as_variable(ds, keyword, value)
-        for keyword, value in {"by": by, "where": where}.items()
-        if isinstance(value, xr.DataArray)
-    }
-    names = {
-        keyword: [given[keyword][0]] if keyword in given else _names(ds, keyword, value)
-        for keyword, value in {"by": by, "where": where}.items()
-        if value is not None
-    }
+    names, arrays = {}, {}
+    for keyword, value in ("by", by), ("where", where):
+        if isinstance(value, xr.DataArray):
+            name, variable = _as_variable(ds, keyword, value)
+            names[keyword], arrays[name] = [name], variable
+        elif value is not None:
+            names[keyword] = _names(ds, keyword, value)
     # What an earlier call stored under a keyword's own name goes with that call.
     used = [name for some in names.values() for name in some]
     old = [k for k in ("by", "where") if ds.attrs.get(k) in (k, json.dumps([k])) and k not in used]
-    ds = with_every_tick(
-        without_clusters(ds.drop_vars(old, errors="ignore").assign(dict(given.values())))
-    )
+    ds = with_every_tick(without_clusters(ds.drop_vars(old, errors="ignore").assign(arrays)))
     if "moving" in used and "moving" not in ds:
         raise ValueError(
             "`moving` was found for other ticks. Call ds = ds.clusters.motion(error_radius) again."
@@ -61,10 +56,9 @@ def neighbours_in(
 ) -> Neighbours:
     """The rules, for a Dataset that is `ready`."""
     _refuse_degrees_as_metres(ds, positive("eps", eps))
-    group_rules: list[rules.GroupRule] = []
+    by = json.loads(ds.attrs.get("by", "[]"))
+    group_rules: list[rules.GroupRule] = [rules.SameValue([name]) for name in by]
     pair_rules: list[rules.PairRule] = []
-    if "by" in ds.attrs:
-        group_rules.append(rules.SameValue(json.loads(ds.attrs["by"])))
     if "where" in ds.attrs:
         group_rules.append(rules.Where([ds.attrs["where"]]))
     if max_relative_speed is not None:

@@ -23,9 +23,8 @@ from clustlife_nb.core.smoothing.members import (
 )
 from clustlife_nb.core.smoothing.pieces import cells_of, join_members
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.afar import reach_of, with_all_positions
 from clustlife_nb.dataset.arguments import Duration, duration_text
-from clustlife_nb.dataset.blocks import map_blocks
+from clustlife_nb.dataset.blocks import map_blocks, reach_of, with_all_positions
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.checksums import CHECKSUM
 from clustlife_nb.dataset.schema import axes_of
@@ -127,9 +126,8 @@ def _reports(ds: xr.Dataset) -> list[dict[str, Any]]:
     """A report for each time that the Dataset was smoothed, in order."""
     if "smooth_report" not in ds.attrs:
         return []
-    last = {"window": int(np.ravel(ds.attrs["smooth_window"])[-1])} | json.loads(
-        ds.attrs["smooth_report"]
-    )
+    window = int(np.ravel(ds.attrs["smooth_window"])[-1])
+    last = {"window": window} | json.loads(ds.attrs["smooth_report"])
     return [*last.pop("earlier", []), last]
 
 

@@ -6,7 +6,6 @@ from hypothesis import given
 import clustlife_nb as cl
 from clustlife_nb.dataset.schema import make_dataset
 from clustlife_nb.tables.events import lifecycle
-from clustlife_nb.tables.snapshots import snapshots_of
 from tests import making
 from tests.making import on_a_line
 
@@ -125,6 +124,5 @@ def test_the_summary_keeps_censored_events_apart():
 def test_one_clusters_rows_are_those_of_the_whole_tables():
     ds = cl.datasets.simulate(60, 40, seed=1, noise=12, dropout=0.03)
     ds = ds.clusters.detect(50).clusters.motion(20, min_stop=2)
-    for own, whole in ((lifecycle, ds.clusters.relate()), (snapshots_of, ds.clusters.snapshots())):
-        for id, rows in list(whole.groupby("cluster"))[:25]:
-            pd.testing.assert_frame_equal(own(ds, id), rows.reset_index(drop=True))
+    for id, rows in list(ds.clusters.relate().groupby("cluster"))[:25]:
+        pd.testing.assert_frame_equal(lifecycle(ds, id), rows.reset_index(drop=True))

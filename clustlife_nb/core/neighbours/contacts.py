@@ -48,11 +48,8 @@ def whole_contacts(blocks: Iterable[Columns]) -> Columns:
     """Join the pieces that go on from one block to the next."""
     heads: list[Columns] = []
     tails: list[Columns] = []
-    n_contacts, open_pairs, open_contacts = (
-        0,
-        pd.Index(np.empty(0, np.int64)),
-        np.empty(0, np.int64),
-    )
+    n_contacts, open_contacts = 0, np.empty(0, np.int64)
+    open_pairs = pd.Index(np.empty(0, np.int64))
     for pieces in blocks:
         goes_on, pair = pieces.pop("goes_on"), pieces["a"].astype(np.int64) << 32 | pieces["b"]
         contact = n_contacts + np.cumsum(~goes_on) - 1

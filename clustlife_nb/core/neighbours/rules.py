@@ -43,17 +43,15 @@ class PairRule(Protocol):
 
 @dataclass(frozen=True)
 class SameValue:
-    """`by`: both have the same value, and it is not missing."""
+    """`by`: both have the same value, and it is not missing. Each variable is a rule."""
 
     variables: Sequence[str]
     margin: int = 0
 
     def groups(self, frames: Frames) -> Array:
-        first, *others = (_codes(frames.values[name]) for name in self.variables)
-        for codes in others:
-            both = pd.factorize(first.astype(np.int64) << 32 | codes.clip(min=0))[0]
-            first = np.where((first < 0) | (codes < 0), -1, both)
-        return np.where(first < 0, ABSENT, first)
+        values = frames.values[self.variables[0]]
+        codes = values.codes if isinstance(values, pd.Categorical) else pd.factorize(values)[0]
+        return np.where(codes < 0, ABSENT, codes)
 
 
 @dataclass(frozen=True)
@@ -102,10 +100,6 @@ class MinContact:
         is_cut_short = np.zeros_like(is_long)
         is_cut_short[contact[pairs.is_lost(pairs.earlier) | pairs.is_lost(pairs.later)]] = True
         return pairs.where(is_long[contact], doubted=(is_cut_short & ~is_long)[contact])
-
-
-def _codes(values: Array | pd.Categorical) -> Array:
-    return values.codes if isinstance(values, pd.Categorical) else pd.factorize(values)[0]
 
 
 @kernel

@@ -68,9 +68,8 @@ class Neighbours:
         if of_tiles:
             near = np.hstack(of_tiles)
         else:
-            near = pairs_within(
-                xyz.take(rows, axis=0) if self.group_rules else xyz, offsets, self.reach
-            )
+            grouped = xyz.take(rows, axis=0) if self.group_rules else xyz
+            near = pairs_within(grouped, offsets, self.reach)
         a, b = sorted_pairs(rows.take(near[0]), rows.take(near[1]), len(xyz))
         unknown = leader == ABSENT
         pairs = Pairs(a, b, xyz, frames.ticks + first_tick, *rows_beside(frames), unknown, unknown)
@@ -106,11 +105,9 @@ class Neighbours:
             return _Groups(rows, frames.offsets, rows)
         group, *others = (rule.groups(frames) for rule in self.group_rules)
         for other in others:
-            both = (
-                pd.factorize(group.astype(np.int64) << 32 | other)[0]
-                if other.max(initial=0)
-                else group
-            )
+            both = group
+            if other.max(initial=0):  # Else it leaves some out, but divides nobody.
+                both = pd.factorize(group.astype(np.int64) << 32 | other)[0]
             # One that is known to be left out is not in doubt for another rule's missing value.
             outside = np.where((group == NOISE) | (other == NOISE), NOISE, ABSENT)
             group = np.where(np.minimum(group, other) < 0, outside, both)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustlife_nb.core.frames import NOISE
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.runs import owners
@@ -71,11 +72,7 @@ def join(n_rows: int, *links: Array) -> Array:
     >>> join(13, *(find_links(tiles, reach=1, min_samples=3) for tiles in shares)).tolist()
     [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1]
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     members, cores = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(len(members), bool), (members, cores)), shape=(n_rows, n_rows))
     labels = np.full(n_rows, NOISE, np.int32)
-    labels[members] = connected_components(graph, directed=False)[1][members]
+    labels[members] = components([(members, cores)], n_rows)[members]
     return labels

@@ -40,16 +40,7 @@ def is_large(n_members: Array | int, min_cluster: int) -> Array:
 def count_flows(frames: Frames, snapshots: Snapshots, direction: int) -> Flows:
     """Count the flows `FORWARD` or `BACK` in one pass over the members."""
     row_of = np.full(frames.trajectory.max(initial=0) + 1, -1, np.int32)
-    counted = _count(
-        frames.offsets,
-        frames.trajectory,
-        snapshots.tick,
-        snapshots.offsets,
-        snapshots.rows,
-        snapshots.of_row,
-        direction,
-        row_of,
-    )
+    counted = _count(frames.offsets, frames.trajectory, snapshots, direction, row_of)
     return Flows(direction, *counted)
 
 
@@ -60,15 +51,9 @@ def other_ids(snapshots: Snapshots, other: Array) -> Array:
 
 @kernel
 def _count(
-    ticks: Array,
-    trajectory: Array,
-    tick_of: Array,
-    offsets: Array,
-    rows: Array,
-    of_row: Array,
-    direction: int,
-    row_of: Array,
+    ticks: Array, trajectory: Array, snapshots: Snapshots, direction: int, row_of: Array
 ) -> tuple[Array, Array, Array, Array, Array]:
+    tick_of, _, _, _, offsets, rows, of_row = snapshots
     own, other = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
     n_members = np.empty(len(rows), np.int32)
     of_member, other_row = np.full(len(rows), -1, np.int32), np.full(len(rows), -1, np.int32)

@@ -12,7 +12,7 @@ from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 
 # In units of eps. It spares flicker at the edge of eps, and is the most at which no member of a
@@ -30,7 +30,7 @@ def without_afar(frames: Frames, reach: float | None) -> Frames:
         return frames
     snapshots = find_snapshots(frames)
     party, largest = _parties(frames, snapshots, reach)
-    owner = owners(snapshots.offsets)
+    owner = snapshots.of_member
     is_placed = party == largest[owner]
     n_placed = np.bincount(owner, is_placed)
     is_placed &= (n_placed >= np.minimum(snapshots.n_members, 2))[owner]
@@ -44,7 +44,7 @@ def as_parties(frames: Frames, reach: float) -> Frames:
     snapshots = find_snapshots(frames)
     party, largest = _parties(frames, snapshots, reach)
     labels = np.full(len(frames.cluster), NOISE, np.int32)
-    labels[snapshots.rows] = np.where(party >= 0, party, largest[owners(snapshots.offsets)])
+    labels[snapshots.rows] = np.where(party >= 0, party, largest[snapshots.of_member])
     return replace(frames, cluster=labels)
 
 
@@ -59,7 +59,7 @@ def _parties(frames: Frames, snapshots: Snapshots, reach: float) -> tuple[Array,
     """Each member's party (-2 without a position), and each snapshot's largest (-1 in a tie)."""
     chord = float(to_chord(reach, frames.geographic))
     xyz = to_cartesian(frames.points.take(snapshots.rows, axis=0), frames.geographic)
-    owner, has_position = owners(snapshots.offsets), ~np.isnan(xyz[:, 0])
+    owner, has_position = snapshots.of_member, ~np.isnan(xyz[:, 0])
     # A party is named after one of its members. Most clusters are too small to hold two parties.
     largest = snapshots.offsets[:-1].copy()
     party = np.where(has_position, largest[owner], ABSENT)

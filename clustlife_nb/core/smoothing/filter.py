@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import ranges
 
 
 class _Groups(NamedTuple):
@@ -61,9 +62,8 @@ def filter_company(
     """
     window = max(map(max, passes))
     # What holds at the data's edge is not known to be undone, so it is repeated beyond the edge.
-    copies = offsets_of(1 + window * (tick == 0) + window * (tick == n_ticks - 1))
-    row = owners(copies)
-    padded_tick = np.where(tick == 0, 0, tick + window)[row] + np.arange(len(row)) - copies[row]
+    last = tick + window + window * (tick == n_ticks - 1)
+    row, padded_tick = ranges(np.where(tick == 0, 0, tick + window), last + 1)
     stride = n_ticks + 3 * window + 1  # No span reaches from one trajectory into the next.
     cell = trajectory[row].astype(np.int64) * stride + padded_tick
     order = np.argsort(cell)
@@ -170,16 +170,6 @@ def _vote(cell: Array, group: Array) -> _Groups:
     leads = np.flatnonzero(votes == most[ballot])
     wins = leads[np.bincount(ballot[leads])[ballot[leads]] == 1]
     return _Groups(cell[wins], group[wins])
-
-
-def components(links: list[tuple[Array, Array]], n_nodes: int) -> Array:
-    """Label the connected parts of a graph."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    a, b = np.concatenate(links, axis=1)
-    graph = coo_array((np.ones(len(a), bool), (a, b)), shape=(n_nodes, n_nodes))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
 def _parties(cell: Array, a: Array, b: Array, min_cluster: int) -> _Groups:

@@ -11,9 +11,10 @@ from dataclasses import replace
 import numpy as np
 
 from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.core.smoothing.filter import Pass, components, filter_company, match
+from clustlife_nb.core.smoothing.filter import Pass, filter_company, match
 from clustlife_nb.core.snapshots import find_snapshots
 
 _PIECE_ROWS = 2**16  # So that its sorts stay within the processor's cache.
@@ -79,9 +80,8 @@ def _by_companions(
     companions = components([(members.trajectory, leader)], members.trajectory.max() + 1)
     sizes = np.bincount(companions[members.trajectory], minlength=len(companions))
     if unsettled is not None:
-        sizes *= (
-            np.bincount(companions[unsettled[unsettled < len(sizes)]], minlength=len(sizes)) > 0
-        )
+        is_unsettled = np.isin(np.arange(len(sizes)), companions[unsettled[unsettled < len(sizes)]])
+        sizes[~is_unsettled] = 0
     # Piece 0 holds those who stay as they are.
     piece = np.where(sizes > 0, offsets_of(sizes)[:-1] // _PIECE_ROWS + 1, 0).astype(np.uint16)
     piece = piece[companions[members.trajectory]]

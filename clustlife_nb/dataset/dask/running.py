@@ -18,10 +18,8 @@ CHUNK_CELLS = 2**20  # Of the grid, in a chunk whose size we choose: 16 MB of lo
 
 def active_client() -> "Client | None":
     """The `distributed` client that Dask would use now, or None for a local scheduler."""
-    if require("dask.config", "dask").get("scheduler", None) not in (
-        "dask.distributed",
-        "distributed",
-    ):
+    scheduler = require("dask.config", "dask").get("scheduler", None)
+    if scheduler not in ("dask.distributed", "distributed"):
         return None
     return require("distributed", "dask").get_client()
 

@@ -25,6 +25,7 @@ from clustlife_nb.progress import PROGRESS
 
 _FEWEST_SHARES = 4
 _SHARE_CELLS = 2**18
+_OBJECTS = np.empty((0, 0), object)  # Tells Dask what kind of array a task gives.
 
 
 class Chunked(Grid):
@@ -33,9 +34,8 @@ class Chunked(Grid):
             # Together, or work that the grids share would be done for each.
             lazy = {k: v[start:stop] if len(v) > 1 else v for k, v in self.grids(variables).items()}
             [some] = dask.compute({name: grid.data for name, grid in lazy.items()})
-            return frames_in(
-                {k: np.asarray(v) for k, v in some.items()}, axes_of(self.ds), variables
-            )
+            grids = {name: np.asarray(grid) for name, grid in some.items()}
+            return frames_in(grids, axes_of(self.ds), variables)
 
         return read
 
@@ -63,7 +63,7 @@ class Chunked(Grid):
             packed = self._each_chunk(work, job, cuts, _packed)
         packed = running.persisted(packed, job.doing)
 
-        notes = packed.map_blocks(_notes, meta=np.empty((0, 0), object)).compute().ravel()
+        notes = packed.map_blocks(_notes, meta=_OBJECTS).compute().ravel()
         seams, dtypes = [seam for chunk in notes for seam, _ in chunk], notes[0][0][1]
         tables = iter(stitch(seams) if seams[0] else seams)
         tables_of = _one_each([list(islice(tables, len(chunk))) for chunk in notes])
@@ -133,9 +133,7 @@ class Chunked(Grid):
                 return np.hstack([_boxed(share) for share in shares.deal(frames, n_shares)])
 
             dealt = _by_chunk(deal, arrays, n_shares).rechunk({1: 1}, method="tasks")
-            done = dealt.map_blocks(
-                partial(_work_on_share, shares.work), meta=np.empty((0, 0), object)
-            )
+            done = dealt.map_blocks(partial(_work_on_share, shares.work), meta=_OBJECTS)
             arrays.append(done.rechunk({1: -1}, method="tasks"))
         return _by_chunk(each_block, arrays, 1)
 
@@ -150,7 +148,7 @@ def _by_chunk(function: Callable[..., Array], arrays: list[da.Array], n_columns:
         *arrays,
         token=function.__name__,
         chunks=((1,) * n_chunks, (n_columns,)),
-        meta=np.empty((0, 0), object),
+        meta=_OBJECTS,
     )
 
 

@@ -34,10 +34,8 @@ class Ragged(Storage):
 
     def reader(self, variables: Sequence[str] = ()) -> Reader:
         ds, offsets = self.ds, self.offsets
-        columns, trajectory = (
-            [ds[axis].values for axis in axes_of(ds)],
-            ds["trajectory_index"].values,
-        )
+        columns = [ds[axis].values for axis in axes_of(ds)]
+        trajectory = ds["trajectory_index"].values
         cluster = ds["cluster"].values if "cluster" in ds else np.full(self.n_rows, NOISE, np.int32)
         listed = {name: as_values(ds[name].values) for name in variables if RAGGED in ds[name].dims}
         grids = {k: by_tick(ds.variables[k]).values for k in variables if k not in listed}
@@ -129,11 +127,10 @@ class Ragged(Storage):
 
 
 def _rows(width: int, trajectory: Array, counts: Array) -> dict[str, xr.Variable]:
-    variables = {
-        "trajectory_index": (RAGGED, trajectory),
-        "trajectory_number": ("trajectory", np.arange(width, dtype=np.int32)),
-        "n_positions": ("time", counts),
+    index_attrs = ATTRS["trajectory_index"] | {"n_trajectories": width}
+    numbers = np.arange(width, dtype=np.int32)
+    return {
+        "trajectory_index": xr.Variable(RAGGED, trajectory, index_attrs),
+        "trajectory_number": xr.Variable("trajectory", numbers, ATTRS["trajectory_number"]),
+        "n_positions": xr.Variable("time", counts, ATTRS["n_positions"]),
     }
-    rows = {name: xr.Variable(*variable, ATTRS[name]) for name, variable in variables.items()}
-    rows["trajectory_index"].attrs["n_trajectories"] = width
-    return rows
