@@ -80,9 +80,9 @@ def test_tiny_tiles_make_few_copies():
 def test_with_dask_one_tick_is_shared_among_tasks(monkeypatch):
     seen = []
 
-    def spy(share, **settings):
+    def spy(share, *settings):
         seen.append(share.owned.sum())
-        return tiles.find_links(share, **settings)
+        return tiles.find_links(share, *settings)
 
     monkeypatch.setattr(search, "find_links", spy)
     with dask.config.set(scheduler="synchronous"):
@@ -98,5 +98,5 @@ def test_a_tile_needs_a_side(tile):
 
 
 def test_tiles_are_for_dbscan_alone():
-    with pytest.raises(ValueError, match="tile are DBSCAN's"):
+    with pytest.raises(ValueError, match="tile and the rules for neighbours are DBSCAN's"):
         on_a_line([0]).clusters.detect(estimator=KMeans(), tile=5)

@@ -119,7 +119,7 @@ def test_points_spread_far_too_widely_to_number_the_cells():
 
 def test_a_block_too_spread_out_is_halved_and_a_single_tick_is_refused(monkeypatch):
     monkeypatch.setattr("clustlife_nb.core.neighbours.cells._MOST_KEYS", 8 * 30**3)
-    monkeypatch.setattr("clustlife_nb.core.dbscan._FEW", 0)
+    monkeypatch.setattr("clustlife_nb.core.neighbours.dbscan._FEW", 0)
     xyz = np.repeat(np.random.default_rng(0).uniform(0, 1e6, (40, 3)), 2, axis=0)
     labels, _ = dbscan(xyz, np.arange(0, 81, 16), 1.0, 2)
     assert partition(labels) == np.repeat(range(40), 2).tolist()
