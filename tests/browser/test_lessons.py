@@ -179,8 +179,9 @@ def test_a_link_to_the_manual_opens_where_jupyterlab_starts_beside_the_notebooks
     notebooks = Path(__file__).parents[2] / "notebooks"
     assert not any("](../" in path.read_text("utf-8") for path in notebooks.glob("*.ipynb"))
     (tmp_path / "manual").symlink_to(notebooks / "manual")
+    # A page without pictures: the server shows no picture from outside its own folder.
     with jupyterlab(tmp_path) as run:
-        run(page, ["from IPython.display import Markdown\nMarkdown('[On](manual/relations.md)')"])
+        run(page, ["from IPython.display import Markdown\nMarkdown('[On](manual/convoys.md)')"])
         page.get_by_role("link", name="On", exact=True).click()
-        expect(page.get_by_text("The 14 relations").first).to_be_visible()
+        expect(page.get_by_text("What counts").first).to_be_visible()
         page.goto("about:blank")  # Or it would complain that the server has gone.
