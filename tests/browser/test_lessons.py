@@ -183,5 +183,5 @@ def test_a_link_to_the_manual_opens_where_jupyterlab_starts_beside_the_notebooks
     with jupyterlab(tmp_path) as run:
         run(page, ["from IPython.display import Markdown\nMarkdown('[On](manual/convoys.md)')"])
         page.get_by_role("link", name="On", exact=True).click()
-        expect(page.get_by_text("What counts").first).to_be_visible()
+        expect(page.get_by_role("heading", name="Convoys").first).to_be_visible()
         page.goto("about:blank")  # Or it would complain that the server has gone.
