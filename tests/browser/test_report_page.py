@@ -48,7 +48,8 @@ def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_pa
         expect(cells.nth(0).locator("canvas").first).to_be_visible()
         assert with_scripts() == [True, False]
 
-        command("notebook:clear-cell-output")
+        # All, since a saved plot that is still waiting for scripts complains when it is replaced.
+        command("notebook:clear-all-cell-outputs")
         command("docmanager:save")
         page.reload()
         wait_for_kernel(page)
