@@ -13,7 +13,7 @@ from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.arguments import Duration, duration, duration_text
 from clustlife_nb.dataset.blocks import frames_of, without_clusters
-from clustlife_nb.dataset.schema import kept_names
+from clustlife_nb.dataset.schema import GRID, RAGGED, kept_names
 from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 
@@ -53,7 +53,8 @@ class Shifts:
 def shifts_of(ds: xr.Dataset, period: Period, max_shift: Duration | None) -> Shifts:
     """Work out how the trajectories can be shifted, or refuse if none can."""
     ds = without_clusters(ds)
-    frames = frames_of(ds, [name for name in kept_names(ds) if ds[name].dims != ("trajectory",)])
+    own = [*kept_names(ds), "error_radius"]  # A fix's error goes with it.
+    frames = frames_of(ds, [k for k in own if k in ds and set(ds[k].dims) in (set(GRID), {RAGGED})])
     rows = np.argsort(frames.trajectory, kind="stable")
     ticks = frames.ticks[rows].astype(np.int32)
     counts = np.bincount(frames.trajectory, minlength=ds.sizes["trajectory"])

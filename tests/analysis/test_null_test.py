@@ -211,3 +211,10 @@ def test_a_draw_is_freed_before_the_next():
 
     table = cl.datasets.simulate(600, 200).clusters.detect(50).clusters.null_test(n_held, 3)
     assert table.loc["measure", "upper"] == 1
+
+
+def test_an_error_radius_that_varies_is_shifted_with_its_trajectory():
+    ds = on_a_line(*[np.arange(40.0)] * 3).clusters.detect(1)
+    ds = ds.clusters.motion(ds["x"].copy(data=np.where(ds["x"] < 10, 100, 0.5)))
+    table = ds.clusters.null_test(lambda run: int((run["error_radius"] == 100).sum()), n=3)
+    assert table[["observed", "null_mean"]].to_numpy().tolist() == [[30, 30]]
