@@ -27,6 +27,8 @@ def survival_curves(
 ) -> hv.Overlay:
     """Draw the curves of `survival`, with their confidence bands.
 
+    Durations are on a logarithmic axis if nine lives in ten last under a twentieth of the longest.
+
     Parameters
     ----------
     lives : pandas.DataFrame, optional
@@ -66,9 +68,13 @@ def survival_curves(
     if len(groups) > len(SERIES_COLOURS):
         note += f" The {len(SERIES_COLOURS)} largest of {counted(len(groups), 'group')}."
         groups = sorted(groups, key=lambda group: -group[1]["n"].sum())
+    # Where nearly all lives are brief and a few are long, a plain axis would show only the few.
+    longest = table["length"].max()
+    is_skewed = np.average(table["length"] < longest / 20, weights=table["n"]) > 0.9
+    start = table["length"].min() / 2 if is_skewed else 0
     layers = []
     for (name, curve), colour in zip(groups, SERIES_COLOURS, strict=False):
-        band, steps, marks = _curve(curve, colour)
+        band, steps, marks = _curve(curve, colour, start)
         if by is not None:
             name = f"{table.index.names[0]}: {name} ({curve['n'].sum():,})"
         layers += [band, steps.relabel(theme.plain(name, "bokeh")), marks]
@@ -78,7 +84,8 @@ def survival_curves(
         note=note,
         xlabel=with_units("duration", unit),
         ylabel="share that last longer",
-        xlim=(0, 1.03 * table["length"].max()),
+        xlim=(start, 1.03 * longest),
+        logx=bool(is_skewed),
         ylim=(-0.02, 1.02),
         show_grid=True,
         legend_position="right",
@@ -86,8 +93,8 @@ def survival_curves(
     )
 
 
-def _curve(curve: pd.DataFrame, colour: str) -> tuple[hv.Area, hv.Curve, hv.Points]:
-    x = np.append(0, curve["length"]).repeat(2)[1:]
+def _curve(curve: pd.DataFrame, colour: str, start: float) -> tuple[hv.Area, hv.Curve, hv.Points]:
+    x = np.append(start, curve["length"]).repeat(2)[1:]
     edges = (curve[name].fillna(curve["survival"]) for name in ("survival", "lower", "upper"))
     estimate, lower, upper = (np.append(1, edge).repeat(2)[:-1] for edge in edges)
     band = theme.styled(
