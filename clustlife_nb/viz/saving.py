@@ -55,7 +55,8 @@ def save(
     >>> from PIL import Image
     >>> plot = cl.datasets.load("figure7b").clusters.detect(2.5).clusters.plot
     >>> save(plot.map(0) + plot.map(1), "split.png")
-    >>> Image.open("split.png").width / 300
+    >>> with Image.open("split.png") as picture:
+    ...     picture.width / 300
     7.0
     """
     kind = Path(path).suffix.lower()[1:]

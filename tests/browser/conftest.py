@@ -24,7 +24,7 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(request, browser):
     """A page that fails the test if it logs an error or asks for anything from outside."""
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
     context.set_default_timeout(PATIENCE_MS)
@@ -47,6 +47,8 @@ def page(browser):
     page.on("console", note)
     page.on("pageerror", lambda error: faults.append(str(error)))
     yield page
-    seen = list(faults)  # Closing cuts connections, and pages complain of that.
+    # Closing cuts connections, and pages complain of that.
+    expected = [mark.args[0] for mark in request.node.iter_markers("browser_logs")]
+    seen = [fault for fault in faults if not any(text in fault for text in expected)]
     context.close()
     assert not seen, "\n".join(seen)

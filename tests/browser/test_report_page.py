@@ -1,5 +1,6 @@
 """The report and the plots in a real browser, without a network."""
 
+import pytest
 from playwright.sync_api import expect
 
 import clustlife_nb as cl
@@ -29,6 +30,8 @@ def test_the_report_draws_every_plot(page, tmp_path):
         assert section.evaluate("section => section.scrollWidth <= section.clientWidth")
 
 
+# A plot that is still waiting for its scripts complains when its output is replaced.
+@pytest.mark.browser_logs("Error rendering Bokeh model: could not find")
 def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_path):
     first = "import clustlife_nb as cl\nplot = cl.datasets.load('merge').clusters.plot.map(0)\nplot"
     cells = page.locator(".jp-Cell")
@@ -48,8 +51,7 @@ def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_pa
         expect(cells.nth(0).locator("canvas").first).to_be_visible()
         assert with_scripts() == [True, False]
 
-        # All, since a saved plot that is still waiting for scripts complains when it is replaced.
-        command("notebook:clear-all-cell-outputs")
+        command("notebook:clear-cell-output")
         command("docmanager:save")
         page.reload()
         wait_for_kernel(page)

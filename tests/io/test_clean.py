@@ -129,6 +129,7 @@ def test_max_speed_is_in_metres_a_second():
 
 
 def test_the_user_is_told_of_dropped_rows(caplog):
+    caplog.set_level("WARNING", "clustlife_nb")  # The command, in another test, may have raised it.
     cl.read(track(x=[0, 1]))
     cl.read(track(x=[0, np.nan]))
     assert caplog.messages == ["Kept 1 of 2 rows (no position: 1)."]

@@ -54,7 +54,10 @@ def write_lessons(path: str | os.PathLike[str], *, seed: int = 0) -> None:
 
     Examples
     --------
-    >>> cl.classroom.write_lessons("lessons.html")  # doctest: +SKIP
+    >>> from pathlib import Path
+    >>> cl.classroom.write_lessons("lessons.html")
+    >>> Path("lessons.html").stat().st_size < 5_000_000
+    True
     """
     with whole_file(path) as draft:
         pool = _Pool()
