@@ -68,7 +68,7 @@ def contacts(
         return pieces_of_contacts(frames, pairs, block.start, block.stop, neighbours.reach)
 
     margin = neighbours.margin + 1
-    job = Job("Finding contacts", margin, margin, neighbours.variables)
+    job = Job("Finding contacts", margin, margin, neighbours.variables, lists_pairs=True)
     found = whole_contacts(map_blocks(of_block, ds, job))
     if shortest > 1:
         is_long = found["last"] - found["first"] + 1 >= shortest

@@ -128,6 +128,7 @@ def detect(
     neighbours = neighbours_in(ds, rules.eps, min_contact, max_relative_speed)
     neighbours = replace(neighbours, min_samples=needed)
     job = Job("Clustering", neighbours.margin + 1, neighbours.margin, neighbours.variables)
+    job = job._replace(lists_pairs=bool(neighbours.pair_rules))
     if tile is not None:
         neighbours = replace(neighbours, tile=positive("tile", tile))
         job = job._replace(shares=Shares(neighbours.tiles, neighbours.in_tiles))

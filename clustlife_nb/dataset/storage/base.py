@@ -19,7 +19,7 @@ from clustlife_nb.progress import PROGRESS
 Result = TypeVar("Result")
 Reader = Callable[[int, int], Frames]
 
-_BLOCK_ROWS = 2**17  # So that a block fits the processor's cache.
+_BLOCK_ROWS = 2**19  # In smaller blocks, threads mostly wait for each other's Python.
 _FEWEST_TICKS = 16  # For each two ticks of margin, or the margins would be much of the work.
 
 
@@ -53,11 +53,14 @@ class Job(NamedTuple):
     threads: bool = True
     in_order: bool = False  # in this process, so that a block can go on from the last
     shares: Shares | None = None
+    lists_pairs: bool = False  # These far outnumber the rows, so its blocks are smaller.
 
     def blocks(self, start: int, stop: int, n_ticks: int, n_rows: int, least: int) -> list[Block]:
         """Cut some ticks, which have `n_rows` rows, into blocks: `least`, if they are large."""
         length, fewest = stop - start, _FEWEST_TICKS * max((self.before + self.after) // 2, 1)
-        n_blocks = min(n_rows // _BLOCK_ROWS + 1, max(length // fewest, min(length, least)))
+        n_large, n_small = (share * n_rows // _BLOCK_ROWS + 1 for share in (1, 4))
+        wanted = n_small if self.lists_pairs else max(n_large, min(n_small, least))
+        n_blocks = min(wanted, max(length // fewest, min(length, least)))
         cuts = (start + length * k // n_blocks for k in range(n_blocks + 1))
         return [self.block(*ends, n_ticks) for ends in pairwise(cuts)]
 
