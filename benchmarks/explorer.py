@@ -26,6 +26,7 @@ _CHANGE = """([name, steps]) => new Promise(resolve => {
     const widget = parts.find(model => model.type == "Slider")
     let painted, quiet
     const changed = event => {
+        if (event.model?.type.startsWith("Watchdog")) return  // It only asks if Python is there.
         if (event.model?.type != "ColumnDataSource" && !quiet) return  // Not yet the answer.
         requestAnimationFrame(() => requestAnimationFrame(() => painted = performance.now()))
         clearTimeout(quiet)
