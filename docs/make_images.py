@@ -36,8 +36,8 @@ cl.figures.figure7().savefig(IMAGES / "figure7.png", dpi=150)
 cl.figures.relations().savefig(IMAGES / "relations.png", dpi=150)
 
 herd = cl.datasets.load("herd")
-herd = herd.clusters.detect(herd.attrs["suggested_eps"], min_cluster=2).clusters.smooth(2)
-storyline = herd.isel(time=slice(96)).clusters.plot.storyline(colour="sex")
+herd = herd.clusters.detect(herd.attrs["suggested_eps"], min_cluster=2)
+storyline = herd.isel(time=slice(48)).clusters.plot.storyline(colour="sex")
 cl.figures.save(storyline, IMAGES / "storyline.png", width="double")
 
 city = cl.datasets.load("city").clusters.detect(50).clusters.smooth(2)

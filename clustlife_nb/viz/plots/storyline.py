@@ -116,7 +116,9 @@ def _lines(pieces: pd.DataFrame, dotted: bool, clock: Clock) -> hv.Contours:
     told = ["trajectory", "cluster", "from", "to"]
     dims = ["xs", "ys"]  # Numbers, since matplotlib gets no dates from HoloViews' paths.
     columns = [*told, "colour", "thickness"]
-    lines = hv.Contours(pieces[dims + columns].to_dict("records"), dims, columns)
+    lines = hv.Contours(
+        pieces[dims + columns].to_dict("records"), parts.unranged(dims), parts.unranged(columns)
+    )
     return theme.styled(
         lines,
         {"line_width": "thickness", "line_dash": "dotted" if dotted else "solid"}
