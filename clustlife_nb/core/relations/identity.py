@@ -8,7 +8,7 @@ import numpy as np
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import BACK, Flows, count_flows, is_large
 from clustlife_nb.core.snapshots import Snapshots, centres, find_snapshots
 
@@ -90,24 +90,17 @@ def tally(snapshots: Snapshots, flows: Flows, end: Array, rules: Rules) -> tuple
 
     `end` is `flows.own` or `flows.other`.
     """
-    large, n_snapshots = flows.large(rules.min_cluster), len(snapshots.tick)
-    in_large_flows, *top_two = _tally(end, flows.other, flows.n_members, large, n_snapshots)
-    return snapshots.n_members if rules.count_strays else in_large_flows, *top_two
-
-
-@kernel
-def _tally(
-    end: Array, other: Array, n_members: Array, large: Array, n_snapshots: int
-) -> tuple[Array, Array, Array]:
-    total = np.zeros(n_snapshots, np.int32)
-    largest, second = np.zeros(n_snapshots, np.int32), np.zeros(n_snapshots, np.int32)
-    for flow in range(len(end)):
-        if other[flow] >= 0:
-            snapshot, n = end[flow], n_members[flow]
-            total[snapshot] += n if large[flow] else 0
-            second[snapshot] = max(second[snapshot], min(largest[snapshot], n))
-            largest[snapshot] = max(largest[snapshot], n)
-    return total, largest, second
+    to_cluster, n_snapshots = flows.other >= 0, len(snapshots.tick)
+    end, n = end[to_cluster], flows.n_members[to_cluster]
+    largest, second = np.zeros((2, n_snapshots), n.dtype)
+    np.maximum.at(largest, end, n)
+    is_largest = n == largest[end]
+    ties = np.bincount(end[is_largest], minlength=n_snapshots) > 1
+    np.maximum.at(second, end, n * (~is_largest | ties[end]))
+    if rules.count_strays:
+        return snapshots.n_members, largest, second
+    in_large_flows = np.bincount(end, n * is_large(n, rules.min_cluster), n_snapshots)
+    return in_large_flows.astype(n.dtype), largest, second
 
 
 class Seam(NamedTuple):
@@ -123,21 +116,14 @@ def lasting_ids(frames: Frames, rules: Rules) -> tuple[Array, Seam]:
     flows = count_flows(frames, snapshots, BACK)
     large = np.flatnonzero(flows.large(rules.min_cluster))
     same = large[evidence_on(frames, snapshots, flows, rules, large).same(rules)]
-    before = np.full(len(snapshots.tick), -1, np.int32)
-    before[flows.own[same]] = flows.other[same]
-    ids, n_ids = _inherit(before)
-    seam = Seam(n_ids, ids[snapshots.tick == frames.n_ticks - 1])
+    founder = np.arange(len(snapshots.tick))
+    founder[flows.own[same]] = flows.other[same]
+    n_born = np.cumsum(founder == np.arange(len(founder)), dtype=np.int32)
+    while not np.array_equal(further := founder[founder], founder):  # Each round doubles the reach.
+        founder = further
+    ids = n_born[founder] - 1
+    seam = Seam(len(founder) - len(same), ids[snapshots.tick == frames.n_ticks - 1])
     return renumber(snapshots.of_row, ids), seam
-
-
-@kernel
-def _inherit(before: Array) -> tuple[Array, int]:
-    ids = np.empty(len(before), np.int32)
-    n_ids = 0
-    for snapshot in range(len(before)):
-        ids[snapshot] = n_ids if before[snapshot] < 0 else ids[before[snapshot]]
-        n_ids += before[snapshot] < 0
-    return ids, n_ids
 
 
 def stitch(seams: Iterable[Seam]) -> list[Array]:
