@@ -9,6 +9,7 @@ import xarray as xr
 from clustlife_nb.analysis.association import association
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import kept_names, names_of
+from clustlife_nb.tables.columns import records
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -53,7 +54,7 @@ def network(ds: xr.Dataset, weight: str = "sri") -> nx.Graph:
         if ds[name].dims == ("trajectory",):
             nx.set_node_attributes(graph, ds[name].to_series().to_dict(), name)
     pairs = association(ds)
-    edges = pairs.drop(columns=["a", "b"]).assign(weight=pairs[weight]).to_dict("records")
+    edges = records(pairs.drop(columns=["a", "b"]).assign(weight=pairs[weight]))
     graph.add_edges_from(zip(pairs["a"].tolist(), pairs["b"].tolist(), edges, strict=True))
     return graph
 

@@ -1,7 +1,8 @@
 """What the tables share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,20 @@ def as_table(
     if "timezone" in ds.attrs:
         table.attrs["timezone"] = ds.attrs["timezone"]
     return table
+
+
+def records(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """The rows as dicts. `to_dict` is several times slower, as it makes each time anew."""
+
+    def listed(column: pd.Series) -> list[Any]:
+        if column.dtype.kind not in "Mm":
+            return column.tolist()
+        codes, times = pd.factorize(column, use_na_sentinel=False)
+        return list(times.astype(object).to_numpy()[codes])
+
+    rows = zip(*(listed(column) for _, column in table.items()), strict=True)
+    names = list(map(str, table))
+    return (dict(zip(names, row, strict=True)) for row in rows)
 
 
 def sorted_by(columns: Columns, *keys: str) -> Columns:

@@ -14,7 +14,7 @@ from clustlife_nb.core.relations.flows import BACK, FORWARD, is_large
 from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.checks import life_span, tracked
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.tables.columns import RELATION
+from clustlife_nb.tables.columns import RELATION, records
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
@@ -82,9 +82,9 @@ def lineage(ds: xr.Dataset) -> nx.DiGraph:
     """
     import networkx as nx
 
-    graph = nx.DiGraph()
-    graph.add_nodes_from(lifetimes(ds).to_dict("index").items())
-    for link in links(ds).to_dict("records"):
+    graph, lives = nx.DiGraph(), lifetimes(ds)
+    graph.add_nodes_from(zip(lives.index.tolist(), records(lives), strict=True))
+    for link in records(links(ds)):
         edge = link.pop("source"), link.pop("target")
         if not graph.has_edge(*edge):
             graph.add_edges_from([(*edge, link | {"relations": ()})])
