@@ -4,11 +4,14 @@ It stands beside `clustlife_nb`, whose import must load xarray to register `ds.c
 and errors in the options need not wait for that.
 """
 
+import atexit
 import gc
 import signal
 import sys
+from contextlib import nullcontext
 
 from clustlife_cli.arguments import in_command_words, parse
+from clustlife_cli.drawing import drawer
 
 __all__ = ["main"]
 
@@ -22,10 +25,12 @@ def main(argv: list[str] | None = None) -> int:
     arguments, thresholds = parse(argv), gc.get_threshold()
     if arguments.command != "explore":  # There, a long search would hold up a redraw.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Spares the last searches, after which all is freed anyway.
     try:
-        from clustlife_cli.commands import COMMANDS
+        with drawer() if arguments.command in ("run", "demo") else nullcontext() as arguments.draw:
+            from clustlife_cli.commands import COMMANDS
 
-        COMMANDS[arguments.command](arguments)
+            COMMANDS[arguments.command](arguments)
     except (ValueError, OSError, ModuleNotFoundError) as error:
         print(f"clustlife: {in_command_words(str(error))}", file=sys.stderr)
         return 1

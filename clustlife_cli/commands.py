@@ -119,7 +119,8 @@ def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:
 def _finish(ds: xr.Dataset, arguments: Namespace) -> None:
     events = relate(ds)
     print(quality(ds), summary(ds, events), "", sep="\n\n", end="", flush=True)
-    print(f"Wrote {', '.join(write_results(ds, events, arguments.out))} to {arguments.out}")
+    names = write_results(ds, events, arguments.out, arguments.draw)
+    print(f"Wrote {', '.join(names)} to {arguments.out}")
 
 
 COMMANDS = {

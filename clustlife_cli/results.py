@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from pathlib import Path
 
@@ -11,12 +11,14 @@ import pandas as pd
 import xarray as xr
 from tqdm import tqdm
 
+from clustlife_cli.drawing import Drawer
 from clustlife_nb.dataset.netcdf import save
 from clustlife_nb.dataset.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.memberships import memberships
+from clustlife_nb.viz.report import contents_of
 
 NAMES = ("events.csv", "lifetimes.csv", "clusters.nc", "memberships.parquet", "report.html")
 # The report ends with the checksums of its run's files, by which the next run knows them as ours.
@@ -33,16 +35,15 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
             raise ValueError(f"The results would overwrite {path}. Give --out another folder.")
 
 
-def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path) -> list[str]:
+def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path, draw: Drawer) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
-    from clustlife_nb.viz.report import write_report
-
-    writers = {
+    page = draw(contents_of(ds, events))
+    writers: dict[str, Callable[[Path], object]] = {
         "events.csv": lambda path: write_table(events, path),
         "lifetimes.csv": lambda path: write_table(lifetimes(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
-        "report.html": lambda path: write_report(ds, path, events=events),
+        "report.html": lambda path: path.write_bytes(page()),
     }
     del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
     with draft_folder(folder) as drafts:

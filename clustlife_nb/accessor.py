@@ -38,13 +38,14 @@ from clustlife_nb.tables.stays import follow, stays
 from clustlife_nb.tracking.detect import detect, track
 from clustlife_nb.tracking.motion import motion
 from clustlife_nb.tracking.smooth import smooth
+from clustlife_nb.viz.report import report
 from clustlife_nb.viz.shapes.map import TRAIL
 
 if TYPE_CHECKING:
     from panel.viewable import Viewable
 
     from clustlife_nb.viz.plots import Plots
-    from clustlife_nb.viz.plots.backdrop import Backdrop
+    from clustlife_nb.viz.shapes.backdrop import Backdrop
 
 
 @xr.register_dataset_accessor("clusters")
@@ -104,6 +105,7 @@ class Clusters(OfDataset):
     paths = method(paths)
     to_graphml = method(to_graphml)
     to_neo4j = method(to_neo4j)
+    report = method(report)
 
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property
@@ -119,29 +121,6 @@ class Clusters(OfDataset):
         from clustlife_nb.viz.plots import Plots
 
         return Plots(self._ds)
-
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write the settings, the data's quality, the counts and the main plots as one page.
-
-        Parameters
-        ----------
-        path
-            The HTML file. It needs no network.
-
-        See Also
-        --------
-        summary : The settings and counts alone.
-
-        Examples
-        --------
-        >>> from pathlib import Path
-        >>> cl.datasets.load("figure7a").clusters.detect(2.5).clusters.report("report.html")
-        >>> "C_LEAVE" in Path("report.html").read_text("utf-8")
-        True
-        """
-        from clustlife_nb.viz.report import write_report
-
-        write_report(self._ds, path)
 
     def animate(
         self,

@@ -25,13 +25,13 @@ from clustlife_nb.extras import require
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.backdrop import Backdrop
-from clustlife_nb.viz.plots.maps import map_through_time, view_for
-from clustlife_nb.viz.plots.parts import event_text
+from clustlife_nb.viz.plots.maps import map_through_time
 from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
+from clustlife_nb.viz.shapes.backdrop import Backdrop
 from clustlife_nb.viz.shapes.labels import text_boxes, uncrowded
+from clustlife_nb.viz.shapes.life import event_text
 from clustlife_nb.viz.shapes.scales import Clock, time_text
-from clustlife_nb.viz.shapes.view import View
+from clustlife_nb.viz.shapes.view import View, view_for
 
 _MOST_FRAMES = 400
 _DPI = 120

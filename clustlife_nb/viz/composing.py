@@ -33,7 +33,10 @@ class Overlay(_Shown, hv.Overlay):  # type: ignore[misc]
     def __mul__(self, other: hv.core.Dimensioned, reverse: bool = False) -> hv.Overlay:
         """Lay another element over this plot."""
         product = super().__mul__(other, reverse)
-        return Overlay(product.values(), id=self.id) if isinstance(product, hv.Overlay) else product
+        if not isinstance(product, hv.Overlay):
+            return product
+        # Our layers do without the ranges of their data, but the other may not.
+        return Overlay(product.values(), id=self.id).options(normalize=True, backend="bokeh")
 
     def __add__(self, other: hv.core.Dimensioned) -> hv.Layout:
         """Put another plot beside this one."""

@@ -9,9 +9,9 @@ from mpl_toolkits.axes_grid1.inset_locator import AnchoredSizeLocator
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay
+from clustlife_nb.viz.matplotlib_dates import local_matplotlib_axis
 from clustlife_nb.viz.shapes.palette import FAINT_INK, GRID_COLOUR, INK
 from clustlife_nb.viz.shapes.scales import Clock
-from clustlife_nb.viz.time_axes import local_matplotlib_axis
 
 NOTE = "note"  # The id of the text under the title.
 _SMALLEST_CELL = 120  # Pixels.

@@ -1,18 +1,12 @@
-"""The report of a run: one page that needs no network."""
+"""What the report of a run says and shows. `report_page` draws it."""
 
 import os
 from html import escape
 from importlib.metadata import version
-from importlib.resources import files
-from string import Template
+from typing import NamedTuple
 
-import holoviews as hv
 import pandas as pd
 import xarray as xr
-from bokeh.document import Document
-from bokeh.embed import components
-from bokeh.resources import Resources
-from holoviews.core.data import disable_pipeline
 
 from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVING
 from clustlife_nb.dataset.checks import tracked
@@ -21,35 +15,35 @@ from clustlife_nb.io.write import whole_file
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
 from clustlife_nb.tables.events import relate
-from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.alluvial import alluvial
-from clustlife_nb.viz.plots.events import events_map, events_over_time
-from clustlife_nb.viz.plots.life import life
-from clustlife_nb.viz.plots.maps import cluster_map
-from clustlife_nb.viz.plots.membership import membership
-from clustlife_nb.viz.shapes.alluvial import cluster_sizes
-from clustlife_nb.viz.shapes.herds import sharing_herds
+from clustlife_nb.viz.shapes.alluvial import alluvial_shapes, cluster_sizes
+from clustlife_nb.viz.shapes.events import event_bars, event_maps
+from clustlife_nb.viz.shapes.herds import find_herds
+from clustlife_nb.viz.shapes.life import life_shapes
+from clustlife_nb.viz.shapes.map import map_at
+from clustlife_nb.viz.shapes.membership import membership_shapes
+from clustlife_nb.viz.shapes.palette import MARKS
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
 
 
-def write_report(
-    ds: xr.Dataset, path: str | os.PathLike[str], *, events: pd.DataFrame | None = None
-) -> None:
-    """Write the settings, the data's quality, the counts and the main plots as one HTML file.
+class Contents(NamedTuple):
+    """A report before it is drawn."""
 
-    The page needs no network. It is headed by the attribute `title`.
+    texts: dict[str, str]  # HTML for the places in report.html
+    pictures: dict[str, tuple[str, object]]  # by the name of the plot: its heading and its shapes
+
+
+def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
+    """Write the settings, the data's quality, the counts and the main plots as one page.
 
     Parameters
     ----------
-    path : str or path
-        The file to write.
-    events : pandas.DataFrame, optional
-        The result of `relate`, if you already have it.
+    path
+        The HTML file. It needs no network, and is headed by the Dataset's attribute `title`.
 
     See Also
     --------
-    summary : The settings and counts as text.
+    summary : The settings and counts alone.
 
     Examples
     --------
@@ -58,65 +52,54 @@ def write_report(
     >>> "3 clusters and 6 events" in Path("report.html").read_text("utf-8")
     True
     """
+    from clustlife_nb.viz.report_page import page_of
+
+    with whole_file(path) as draft:
+        draft.write_bytes(page_of(contents_of(ds, relate(ds))))
+
+
+def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
+    """Compute all that the report needs of a Dataset and its events."""
     ds = tracked(ds)
-    events = relate(ds) if events is None else events
     sizes = cluster_sizes(ds)
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
-    page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
-        title=escape(str(ds.attrs.get("title", "Clusters and their lives"))),
-        overview=(
+    texts = {
+        "title": escape(str(ds.attrs.get("title", "Clusters and their lives"))),
+        "overview": (
             f"{counted(ds.sizes['trajectory'], 'trajectory')} at "
             f"{counted(ds.sizes['time'], 'tick')}, from {first} to {last}: "
             f"{counted(sizes['cluster'].nunique(), 'cluster')} and {counted(len(events), 'event')}."
         ),
-        settings="".join(_row(name, text) for name, text in settings(ds).items()),
-        effects="".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
-        quality="".join(_row(*line) for line in quality(ds).lines),
-        counts=_count_rows(counts(events)),
-        plots=_sections(ds, events, sizes),
-        version=version("clustlife_nb"),
-        # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
-        scripts="\n".join(Resources(mode="inline", components=["bokeh"]).js_raw),
-    )
-    with whole_file(path) as draft:
-        draft.write_text(page, "utf-8")
+        "settings": "".join(_row(name, text) for name, text in settings(ds).items()),
+        "effects": "".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
+        "quality": "".join(_row(*line) for line in quality(ds).lines),
+        "counts": _count_rows(counts(events)),
+        "version": version("clustlife_nb"),
+    }
+    return Contents(texts, _pictures(ds, events, sizes))
 
 
-def _plots(
+def _pictures(
     ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame
-) -> list[tuple[str, hv.Overlay | hv.Layout]]:
-    plots = [
-        ("The clusters", alluvial(ds, events=events)),
-        ("When things happened", events_over_time(ds, events=events)),
-    ]
+) -> dict[str, tuple[str, object]]:
+    herds = find_herds(ds)
+    pictures: dict[str, tuple[str, object]] = {
+        "alluvial": ("The clusters", alluvial_shapes(ds, events=events, herds=herds)),
+        "events_over_time": ("When things happened", event_bars(ds, events=events)),
+    }
     if axes_of(ds):
         members = sizes.groupby("tick")["n_members"].sum()
         busiest = members.index[int(members.argmax())] if len(members) else ds.sizes["time"] // 2
-        plots.append(("Where things happened", events_map(ds, events=events)))
         heading = "The tick with most members" if len(members) else "The middle tick"
-        plots.append((heading, cluster_map(ds, ds["time"].values[busiest])))
+        pictures["events_map"] = "Where things happened", event_maps(ds, events=events)
+        pictures["map"] = heading, map_at(ds, busiest, herds=herds)
     if len(sizes):
         # Of those that reach the same size, the one with most members times ticks.
         by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
         largest = by_size.nlargest(1, ["max", "sum"]).index[0]
-        plots.append(("The largest cluster", life(ds, largest, events=events)))
-        plots.append(("The members", membership(ds)))
-    return plots
-
-
-def _sections(ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame) -> str:
-    # These plots are drawn once and thrown away, so HoloViews need not record how they were made.
-    with theme.on_screen_only(), sharing_herds(ds), disable_pipeline():
-        renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
-        plots = _plots(ds, events, sizes)
-        figures = {heading: renderer.get_plot(plot).state for heading, plot in plots}
-    document = Document()
-    with document.models.freeze():  # Or each figure would have all the earlier ones walked again.
-        for figure in figures.values():
-            document.add_root(figure)
-    script, places = components(figures)
-    sections = (f"<section><h2>{heading}</h2>{places[heading]}</section>" for heading in figures)
-    return "".join([*sections, script])
+        pictures["life"] = "The largest cluster", life_shapes(ds, largest, events)
+        pictures["membership"] = "The members", membership_shapes(ds, herds=herds)
+    return pictures
 
 
 def _row(name: str, text: str) -> str:
@@ -129,7 +112,7 @@ def _count_rows(table: pd.DataFrame) -> str:
     def cells(relation: str) -> str:
         meaning = DEFINITIONS[relation].meaning
         numbers = "".join(f'<td class="number">{n:,}</td>' for n in table.loc[relation])
-        swatch = f'<i style="background: {theme.MARKS[relation].colour}"></i>'
+        swatch = f'<i style="background: {MARKS[relation].colour}"></i>'
         return f'<th>{swatch}{relation}</th><td class="faint">{meaning}</td>{numbers}'
 
     pairs = zip(ARRIVING, LEAVING, strict=True)

@@ -61,6 +61,8 @@ def styled(
     >>> curve.opts.get(backend="matplotlib").kwargs["linewidth"]
     2
     """
+    if isinstance(element, hv.Element):  # Seeking a layer's extent is a quarter of its cost.
+        bokeh = {"apply_ranges": False, **(bokeh or {})}
     backends = {"bokeh": bokeh}
     if not _ON_SCREEN_ONLY.get():
         import_module("clustlife_nb.viz.matplotlib_backend")
@@ -105,7 +107,7 @@ def framed(
     """Finish a plot with its frame's size in pixels, its title, and our fonts and axes.
 
     The note stands in small type under the title. It is the place to say what was left out.
-    With a clock, which `Clock.axis` passes, dates read in local time.
+    Give `xlim` and `ylim` too. With a clock, which `Clock.axis` passes, dates read in local time.
     """
     if not _ON_SCREEN_ONLY.get():
         load_extensions()
@@ -114,6 +116,7 @@ def framed(
         "frame_height": height,
         "fontsize": {"title": "10.5pt", "labels": "10pt", "ticks": "9pt", "legend": "8pt"},
         "active_tools": [],
+        "normalize": False,  # The limits are given, so no range need be sought.
         "shared_axes": False,  # A neighbour's ranges would cut a plot off, or distort a map.
         **(bokeh or {}),
     }
@@ -143,7 +146,7 @@ def note_lines(note: str, width: int) -> list[str]:
 def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
     """Framed plots as a Layout that is one picture: zoomed together, and not lettered."""
     layout = Layout([styled(plot, {"shared_axes": True}) for plot in plots]).cols(columns)
-    return styled(layout, {"toolbar": "above"}, {"sublabel_format": ""})
+    return styled(layout, {"toolbar": "above", "normalize": False}, {"sublabel_format": ""})
 
 
 def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object) -> None:

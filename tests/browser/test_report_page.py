@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 import clustlife_nb as cl
-from clustlife_nb.viz.report import write_report
 from tests.browser.explorer import wait_for_title
 from tests.browser.jupyterlab import jupyterlab, wait_for_kernel
 
@@ -19,7 +18,7 @@ COLOURED = """canvases => canvases.map(canvas => {
 
 def test_the_report_draws_every_plot(page, tmp_path):
     ds = cl.datasets.load("city")
-    write_report(ds.clusters.detect(ds.attrs["suggested_eps"]), tmp_path / "report.html")
+    ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     page.wait_for_function("Bokeh.documents.length == 1 && Bokeh.documents.every(d => d.is_idle)")
     expect(page.locator("h1")).to_have_text(ds.attrs["title"])

@@ -136,12 +136,12 @@ def test_past_the_grid_limit_memberships_take_the_grids_place(run, tmp_path):
 
 @pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt, 130), (OSError("Disk full"), 1)])
 def test_a_failed_run_leaves_earlier_results_whole(run, tmp_path, monkeypatch, fault, status):
-    def fail(ds, path, events):
+    def fail(ds, path):
         raise fault
 
     run("run fixes.csv --eps 2.5")
     earlier = contents(tmp_path / "out")
-    monkeypatch.setattr("clustlife_nb.viz.report.write_report", fail)
+    monkeypatch.setattr("clustlife_cli.results.save", fail)
     assert run("run fixes.csv --eps 2.5 --min-cluster 14")[0] == status
     assert contents(tmp_path / "out") == earlier
 

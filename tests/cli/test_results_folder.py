@@ -6,16 +6,12 @@ from clustlife_cli.results import write_results
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
-    def report(ds, path, events):
-        path.write_text("<html></html>")
-
+def write(tmp_path):
     def write(ragged=False):
         ds = cl.resample(cl.read(cl.datasets.load("merge")), ragged=ragged).clusters.detect(2.5)
-        write_results(ds, ds.clusters.relate(), tmp_path)
+        write_results(ds, ds.clusters.relate(), tmp_path, lambda _: lambda: b"<html></html>")
         return {path.name for path in tmp_path.iterdir()} - {"lifetimes.csv", "report.html"}
 
-    monkeypatch.setattr("clustlife_nb.viz.report.write_report", report)
     return write
 
 

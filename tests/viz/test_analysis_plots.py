@@ -123,7 +123,8 @@ def test_of_many_episodes_the_main_ones_are_drawn_and_named_on_the_map():
     episodes = pd.concat([c.congestion(**JAM)[:1]] * 70, ignore_index=True)
     episodes = episodes.assign(mean_members=range(70))
     plot = c.plot.congestion(episodes)
-    assert sorted(shape["episode"] for shape in plot.Polygons.I.data) == list(range(58, 70))
+    told = hv.render(plot, "bokeh").renderers[1].data_source.data["episode"]
+    assert sorted(told) == list(range(58, 70))
     assert "The 12 with most" in plot.opts["title"].replace("\n", " ")
     assert list(c.plot.congestion_map(episodes).Labels.I["text"]) == ["69, 68, 67, 66 (+66)"]
 

@@ -7,14 +7,13 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.viz.report import write_report
 from tests.making import on_a_line
 
 
 @pytest.fixture
 def report(tmp_path):
     def write(ds):
-        write_report(ds, tmp_path / "report.html")
+        ds.clusters.report(tmp_path / "report.html")
         return (tmp_path / "report.html").read_text("utf-8")
 
     return write

@@ -31,8 +31,11 @@ def title(plot):
 
 
 def pieces(plot):
-    paths = [path for layer in plot.Contours for path in layer.data]
-    return pd.DataFrame(paths)
+    """A row for each piece of a line, as Bokeh has it."""
+    tables = (
+        pd.DataFrame(dict(layer.data_source.data)) for layer in hv.render(plot, "bokeh").renderers
+    )
+    return pd.concat(table for table in tables if "trajectory" in table)
 
 
 @settings(max_examples=40)
@@ -127,8 +130,9 @@ def test_colours_follow_an_attribute_even_as_it_changes(backend):
     ]:
         plot = storyline(ds, colour=colour)
         assert [key.label for key in plot.Curve] == legend
-        assert pieces(plot).groupby("trajectory")["colour"].nunique().tolist() == n_colours
-        assert pieces(plot)["colour"].nunique() == len(legend)
+        colours = pieces(plot).set_index("trajectory")["color"]
+        assert colours.groupby(level=0).nunique().tolist() == n_colours
+        assert colours.nunique() == len(legend)
         hv.render(plot, backend)
 
 

@@ -12,8 +12,8 @@ from holoviews.plotting.plot import GenericElementPlot
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
-from clustlife_nb.viz.shapes.alluvial import HEIGHT, alluvial_shapes
-from clustlife_nb.viz.shapes.scales import Clock, round_below
+from clustlife_nb.viz.shapes.alluvial import HEIGHT, Alluvial, alluvial_shapes
+from clustlife_nb.viz.shapes.scales import round_below
 
 _DIMS = ["time", "lane"]
 _TITLE = "Clusters and the flows between them"
@@ -57,10 +57,14 @@ def alluvial(
     Clusters and the flows between them
     A herd keeps its colour through each new id (white stroke). Coloured text: a herd's...
     """
-    shapes = alluvial_shapes(ds, clusters, events=events)
+    return draw_alluvial(alluvial_shapes(ds, clusters, events=events))
+
+
+def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
+    """Draw the shapes of `alluvial_shapes`."""
     if shapes is None:
         return theme.nothing("There are no clusters.", _TITLE)
-    clock, seams, pauses = Clock(ds), shapes.seams, shapes.pauses
+    clock, seams, pauses = shapes.clock, shapes.seams, shapes.pauses
     bands = shapes.bands.rename(columns={"max_members": "largest"})
     bands["from"], bands["to"] = clock.texts(bands["start"]), clock.texts(bands["end"])
     told = ["cluster", "from", "to", "largest", *(["members"] if any(bands["members"]) else [])]

@@ -4,11 +4,10 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.cluster.hierarchy import leaves_list, linkage
 
 from clustlife_nb.analysis.association import association
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import heat_map, table_with
+from clustlife_nb.viz.plots.charts import cell_limits, heat_map, table_with
 
 _MOST = 32
 
@@ -37,10 +36,12 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     >>> ds = cl.datasets.load("figure7a").clusters.detect(2.5)
     >>> plot = ds.clusters.plot.association()
     >>> print(plot.opts["title"])
-    Who is with whom
+    How much time each pair spent together
     The 32 of 40 whose pairs were together longest.
     """
-    title = "Who is with whom"
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    title = "How much time each pair spent together"
     needed = "a", "b", "together", "share"
     loners = ds.indexes["trajectory"] if pairs is None else ds.indexes["trajectory"][:0]
     pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
@@ -67,6 +68,7 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
         note=some if len(names) < len(everyone) else "",
         width=side,
         height=side,
+        **cell_limits(cells),
         xlabel="",
         ylabel="",
         xticks=list(enumerate(ticks)),

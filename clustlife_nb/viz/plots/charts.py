@@ -1,5 +1,7 @@
 """Pieces that the plots of the analyses share."""
 
+from typing import Any
+
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -28,6 +30,19 @@ def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
     fitting = (unit for unit, least in _UNITS.items() if values.max() >= pd.Timedelta(least))
     unit = next(fitting, "seconds")
     return values.to_numpy() / pd.Timedelta(f"1 {unit}").to_timedelta64(), unit
+
+
+def padded(values: ArrayLike, share: float) -> tuple[float, float]:
+    """Give the limits of an axis that shows the values, with a share of their span to spare."""
+    known = np.ma.masked_invalid(np.asarray(values, float))
+    low, high = (known.min(), known.max()) if known.count() else (0, 0)
+    spare = share * (high - low or abs(high) or 1)
+    return low - spare, high + spare
+
+
+def cell_limits(values: Array) -> dict[str, Any]:
+    """Give the limits that a `heat_map` of the values fills."""
+    return {"xlim": (-0.5, values.shape[1] - 0.5), "ylim": (-0.5, values.shape[0] - 0.5)}
 
 
 def line(

@@ -10,10 +10,10 @@ from clustlife_nb.dataset.checks import checked
 from clustlife_nb.dataset.time_axis import step_of
 from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.backdrop import Backdrop
 from clustlife_nb.viz.plots.charts import dots, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
 from clustlife_nb.viz.plots.parts import patches, time_axis
+from clustlife_nb.viz.shapes.backdrop import Backdrop
 from clustlife_nb.viz.shapes.scales import WIDTH, Clock
 from clustlife_nb.words import counted
 

@@ -15,13 +15,14 @@ from clustlife_nb.dataset.time_axis import tick_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.alluvial import alluvial
-from clustlife_nb.viz.plots.backdrop import backdrop_layers
+from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import map_layers
+from clustlife_nb.viz.shapes.backdrop import ground_of
 from clustlife_nb.viz.shapes.herds import find_herds
-from clustlife_nb.viz.shapes.map import cluster_labels, map_frame, trails_of
+from clustlife_nb.viz.shapes.life import event_text
+from clustlife_nb.viz.shapes.map import cluster_labels, map_frame, names_among, trails_of
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.viz.shapes.view import view_of
 from clustlife_nb.words import counted
@@ -69,15 +70,15 @@ def event(
     if not tick or not np.isin(concerned, frames.cluster).all():
         raise ValueError("This event is not of this Dataset. Take a row of ds.clusters.relate().")
     towards = "from" if row.relation in ARRIVING else "into"
-    told = f"Cluster {row.cluster}: {parts.event_text(row, towards)}"
+    told = f"Cluster {row.cluster}: {event_text(row, towards)}"
     if not axes_of(ds):
         return theme.styled(alluvial(pair, concerned), title=told)
 
     members = places_of(ds, row.members)
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
     view = view_of(ds, frames.points[wanted], tiles=tiles, side=_SIDE)
-    ringed = ds.indexes["trajectory"].take(members).astype(str)
-    herds, backdrop, maps = find_herds(ds), backdrop_layers(ds, view), []
+    ringed = names_among(ds, row.members)
+    herds, backdrop, maps = find_herds(ds), ground_layers(ground_of(ds, view)), []
     for at, when in enumerate(("Before", "After")):
         frame = map_frame(pair, at, view, trail=0, herds=herds)
         named = frame.clusters[frame.clusters["cluster"].isin(concerned)]

@@ -9,10 +9,11 @@ from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
-from clustlife_nb.viz.plots.charts import dots, heat_map, segments, table_with
+from clustlife_nb.viz.plots.backdrop import ground_layers
+from clustlife_nb.viz.plots.charts import cell_limits, dots, heat_map, segments, table_with
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import hover, labels
+from clustlife_nb.viz.shapes.backdrop import Backdrop, ground_of
 from clustlife_nb.viz.shapes.discs import disc_labels, piled_discs
 from clustlife_nb.viz.shapes.scales import with_units, zone_text
 from clustlife_nb.viz.shapes.view import bulk, sampled_positions, view_of
@@ -104,6 +105,7 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
         note=note,
         width=560,
         height=max(18 * len(shown), 120),
+        **cell_limits(members),
         xlabel=with_units("hour", zone_text(ds)),
         ylabel="hotspot",
         xticks=[(hour - first - 0.5, f"{hour:02}:00") for hour in hours[:: len(hours) // 9 + 1]],
@@ -134,7 +136,7 @@ def discs_on_map(
     main = discs["text"] != ""
     texts = disc_labels(discs[main], view)
     columns, tips = [noun, *told, "others", "diameter"], hover(noun, *told, "others")
-    layers = backdrop_layers(ds, view, backdrop)
+    layers = ground_layers(ground_of(ds, view, backdrop))
     for some, colour, alpha in (discs[~main], theme.FAINT_INK, 0.3), (discs[main], _DISC, 0.8):
         points = hv.Points(some, view.dims, columns)
         layers += [dots(points, colour, hv.dim("diameter"), alpha, **tips)] if len(some) else []

@@ -5,30 +5,34 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
-from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import around
 from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
-from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
+from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import outline_layers
-from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
-from clustlife_nb.viz.shapes.labels import NO_ROOM, place, uncrowded
+from clustlife_nb.viz.shapes.alluvial import SINGLES
+from clustlife_nb.viz.shapes.backdrop import Backdrop, ground_of
+from clustlife_nb.viz.shapes.labels import NO_ROOM, uncrowded
+from clustlife_nb.viz.shapes.life import (
+    HEIGHT,
+    MARK,
+    Life,
+    birth_and_death,
+    life_shapes,
+    members_of,
+    merged,
+    story_of,
+)
 from clustlife_nb.viz.shapes.map import broken_line, outlined
 from clustlife_nb.viz.shapes.palette import SLATE
 from clustlife_nb.viz.shapes.scales import Clock, round_below, time_text, zone_text
 from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_of
 
 _DIMS = ["time", "members"]
-_HEIGHT = 260
-_MARK = 9  # Pixels.
-_MOST_SINGLES = 150
 _MOST_TRACK_POINTS = 30_000
 
 
@@ -60,44 +64,23 @@ def life(ds: xr.Dataset, id: int, *, events: pd.DataFrame | None = None) -> hv.O
     The life of cluster 0
     There from the first tick. Ended by SPLIT into 1, 2, 3.
     """
-    ds = around(ds, id)
-    ticks, sizes = np.unique(_members(ds, id)["tick"], return_counts=True)
-    story, clock = _story(ds, id, events), Clock(ds)
-    # A size holds until the next tick, which is when a change is noticed.
-    edges = np.append(clock.ticks, clock.ticks[-1] + 1)[ticks[0] : ticks[-1] + 2]
-    changes = np.flatnonzero(np.diff(sizes, prepend=0, append=0))
-    x, y = clock.times(edges[changes]).repeat(2)[1:-1], sizes[changes[:-1]].repeat(2)
-    area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, SLATE), alpha=0.3)
-    curve = line(x, y, _DIMS, SLATE)
+    return draw_life(life_shapes(ds, id, events))
 
-    margin = 0.03 * (edges[-1] - edges[0])
-    marks, note = _merged(story), _ends(story)
-    single = marks["relation"].isin(SINGLES)
-    if single.sum() > _MOST_SINGLES:
-        marks = marks[~single]
-        note += " T_ENTER and T_LEAVE are too many to mark."
-    tick = ds.indexes["time"].get_indexer(pd.Index(marks["time"]))
-    padded = np.pad(sizes, 1)
-    level = np.maximum(padded[tick - ticks[0]], padded[tick - ticks[0] + 1])
-    member_height = 0.72 * _HEIGHT / sizes.max()
-    across = (clock.ticks[tick] - edges[0]) / (edges[-1] - edges[0] + 2 * margin) * theme.WIDTH
-    lowest = np.column_stack([across, level * member_height + _MARK])
-    stacked = lowest[:, None] + [[0, k * (_MARK + 1)] for k in range(4)]
-    stacked[stacked[..., 1] > _HEIGHT - _MARK / 2] = np.nan
-    height = place(stacked, np.tile([_MARK - 2, _MARK], (len(marks), 1)))[:, 1]
-    marks = marks.assign(x=marks["time"], y=height / member_height)
-    note += NO_ROOM if marks["y"].isna().any() else ""
-    every = int(round_below(max(sizes.max() / 2.5, 1)))
+
+def draw_life(shapes: Life) -> hv.Overlay:
+    """Draw the shapes of `life_shapes`."""
+    x, y, clock = shapes.times, shapes.sizes, shapes.clock
+    area = theme.styled(parts.areas([(x, 0.0 * y, y)], _DIMS, SLATE), alpha=0.3)
+    marks = parts.event_marks(shapes.marks, clock, _DIMS, MARK + 1)
+    every = int(round_below(max(y.max() / 2.5, 1)))
     return theme.framed(
-        hv.Overlay(
-            [area, curve, *parts.event_marks(marks.dropna(subset="y"), clock, _DIMS, _MARK + 1)]
-        ),
-        f"The life of cluster {id}",
-        note=note,
-        height=_HEIGHT,
-        **clock.axis(edges[0] - margin, edges[-1] + margin),
-        ylim=(0, _HEIGHT / member_height),
-        yticks=[(n, f"{n:,}") for n in range(0, int(_HEIGHT / member_height) + 1, every)],
+        hv.Overlay([area, line(x, y, _DIMS, SLATE), *marks]),
+        f"The life of cluster {shapes.id}",
+        note=shapes.note,
+        height=HEIGHT,
+        **clock.axis(*shapes.steps),
+        ylim=(0, shapes.top),
+        yticks=[(n, f"{n:,}") for n in range(0, int(shapes.top) + 1, every)],
         ylabel="members",
         show_grid=True,
         show_frame=False,
@@ -147,8 +130,8 @@ def path(
     From 0 to 1. There from the first tick. Still there at the last tick. Black: its...
     """
     own = around(ds, id)
-    members, title = _members(own, id), f"The path of cluster {id}"
-    story = _story(own, id, events)
+    members, title = members_of(own, id), f"The path of cluster {id}"
+    story = story_of(own, id, events)
     known = np.isfinite(members["points"]).all(axis=1)
     if not axes_of(ds) or not known.any():
         return theme.nothing(NO_POSITIONS, title)
@@ -162,16 +145,16 @@ def path(
     at_ends = np.isin(tick, tick[[0, -1]])
     ends = outlined(ds, xy[at_ends], tick[at_ends], view).assign(colour=theme.NOISE_COLOUR)
 
-    marks = _merged(story)
+    marks = merged(story)
     marks[["x", "y"]] = view.project(marks[list(axes_of(ds))].to_numpy())
     marks = marks[~marks["relation"].isin(SINGLES)]
     kept = uncrowded(marks[["x", "y"]].to_numpy() / view.pixel, np.full((len(marks), 2), 9))
     first, last = (time_text(ds, time) for time in own["time"].values[tick[[0, -1]]])
-    note = f"From {first.removesuffix(zone_text(ds)).strip()} to {last}. {_ends(story)}"
+    note = f"From {first.removesuffix(zone_text(ds)).strip()} to {last}. {birth_and_death(story)}"
     note += " Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
     layers = [
-        *backdrop_layers(ds, view, backdrop),
+        *ground_layers(ground_of(ds, view, backdrop)),
         theme.styled(line(track_x, track_y, view.dims, SLATE, 1), alpha=0.45),
         *outline_layers(ends, view),
         line(centre_x, centre_y, view.dims, SLATE, 3.5),
@@ -180,40 +163,6 @@ def path(
         parts.labels(_end_labels(ends, view), view.dims),
     ]
     return on_map(layers, view, title, note + (NO_ROOM if len(kept) < len(marks) else ""))
-
-
-def _members(ds: xr.Dataset, id: int) -> Columns:
-    def own_rows(frames: Frames) -> Columns:
-        own = frames.where(frames.cluster == id)
-        return {"tick": own.ticks, "trajectory": own.trajectory, "points": own.points}
-
-    return collect(own_rows, ds, "Listing members")
-
-
-def _story(ds: xr.Dataset, id: int, events: pd.DataFrame | None) -> pd.DataFrame:
-    events = relate(ds) if events is None else events
-    return events[(events["cluster"] == id) & ~events["relation"].isin(REPEATS)]
-
-
-def _merged(story: pd.DataFrame) -> pd.DataFrame:
-    """One row for like events at a tick, the weightier relations first."""
-    keys = ["time", "relation", "censored"]
-    merged = story.assign(n_members=story.groupby(keys)["n_members"].transform("sum"))
-    merged = merged.drop_duplicates(keys)
-    relation = merged["relation"]
-    return merged.iloc[np.lexsort([relation.isin(SINGLES), ~relation.isin(BIRTHS + DEATHS)])]
-
-
-def _ends(story: pd.DataFrame) -> str:
-    """How the cluster began and ended, in words."""
-    told = []
-    for relations, how, towards, edge in (
-        (BIRTHS, "Born by", "from", "There from the first tick."),
-        (DEATHS, "Ended by", "into", "Still there at the last tick."),
-    ):
-        rows = story[story["relation"].isin(relations)].itertuples()
-        told += [f"{how} {parts.event_text(row, towards)}." for row in rows] or [edge]
-    return " ".join(told)
 
 
 def _tracks(tick: Array, trajectory: Array, xy: Array) -> tuple[Array, int]:

@@ -1,7 +1,6 @@
 """The map of the clusters, at one time or animated."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
 
 import holoviews as hv
 import numpy as np
@@ -10,20 +9,19 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.checks import checked
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import tick_of
-from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
-from clustlife_nb.viz.plots.backdrop import Backdrop, backdrop_layers
+from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import BY_SHADE, hover, labels, shades
+from clustlife_nb.viz.shapes.backdrop import Backdrop, ground_of
 from clustlife_nb.viz.shapes.herds import find_herds
-from clustlife_nb.viz.shapes.map import TRAIL, MapFrame, map_frame
-from clustlife_nb.viz.shapes.scales import time_text
-from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, bulk, view_of, whole_view
+from clustlife_nb.viz.shapes.map import TRAIL, Map, MapFrame, map_at, map_frame, names_among
+from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.shapes.view import NO_POSITIONS, View, view_for
 
 
 def cluster_map(
@@ -78,33 +76,20 @@ def cluster_map(
     ds = checked(ds)
     if not axes_of(ds):
         return theme.nothing(NO_POSITIONS)
-    tick = None if time is None else tick_of(ds, time)
-    near = None
-    if tick is not None:
-        frames = frames_of(between(ds, max(tick - whole_number("trail", trail, 0), 0), tick + 1))
-        wanted = frames.points[np.isin(frames.trajectory, places_of(ds, highlight))]
-        near = np.vstack([bulk(ds, frames.points), wanted])
-    draw = map_through_time(ds, view_for(ds, near, bounds, tiles), trail, highlight, backdrop)
-    if tick is not None or ds.sizes["time"] == 1:
-        return draw(tick or 0)
+    if time is not None or ds.sizes["time"] == 1:
+        tick = 0 if time is None else tick_of(ds, time)
+        return draw_map(map_at(ds, tick, trail, highlight, bounds, backdrop, tiles))
+    draw = map_through_time(ds, view_for(ds, None, bounds, tiles), trail, highlight, backdrop)
     load_extensions()
-    slider = hv.Dimension(
-        "time", values=list(ds["time"].values), value_format=partial(time_text, ds)
-    )
+    slider = hv.Dimension("time", values=list(ds["time"].values), value_format=Clock(ds).text)
     return hv.DynamicMap(lambda time: draw(tick_of(ds, time)), kdims=[slider])
 
 
-def view_for(
-    ds: xr.Dataset, points: Array | None, bounds: Sequence[float] | None, tiles: bool = False
-) -> View:
-    """Give the view of the user's bounds, or else of the points, or else of all ticks."""
-    if bounds is not None:
-        corners = np.array(bounds, float)
-        if corners.shape != (4,) or not np.isfinite(corners).all():
-            raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")
-        # With points in between, an area can be wider than half the globe.
-        points = np.linspace(corners[:2], corners[2:], 9)
-    return whole_view(ds, tiles=tiles) if points is None else view_of(ds, points, tiles=tiles)
+def draw_map(shapes: Map) -> hv.Overlay:
+    """Draw the shapes of `map_at`."""
+    ground, frame, ringed = shapes
+    layers = [*ground_layers(ground), *map_layers(frame, ground.view, ringed)]
+    return on_map(layers, ground.view, frame.title, frame.note)
 
 
 def map_through_time(
@@ -112,8 +97,8 @@ def map_through_time(
 ) -> Callable[[int], hv.Overlay]:
     """Give a function that draws the map at any tick. What all ticks share is found once."""
     trail = whole_number("trail", trail, 0)
-    ringed = ds.indexes["trajectory"].take(places_of(ds, highlight)).astype(str)
-    under, herds = backdrop_layers(ds, view, backdrop), find_herds(ds)
+    ringed = names_among(ds, highlight)
+    under, herds = ground_layers(ground_of(ds, view, backdrop)), find_herds(ds)
 
     def draw(tick: int) -> hv.Overlay:
         frame = map_frame(ds, tick, view, trail, herds)

@@ -4,29 +4,16 @@ from collections.abc import Hashable, Iterable
 
 import holoviews as hv
 import numpy as np
-import pandas as pd
 import xarray as xr
-from scipy.cluster.hierarchy import leaves_list, linkage
 
-from clustlife_nb.core.frames import ABSENT, Frames
-from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import map_blocks
 from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import names_of
-from clustlife_nb.dataset.storage import Block
-from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
-from clustlife_nb.viz.shapes.herds import Herds, find_herds
-from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes
-from clustlife_nb.viz.shapes.palette import ink_on
-from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.viz.shapes.membership import Membership, membership_shapes
 
 _TITLE = "Who was in which cluster"
 _DIMS = ["time", "row"]
-_TALLEST, _LONGEST_NAME = 560, 24  # Pixels, and letters.
 # No position, no cluster, and the clusters.
 _COLOURS = ["#FFFFFF", "#E3E3E3", *theme.CLUSTER_COLOURS]
 
@@ -57,118 +44,41 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50) -> h
     Who was in which cluster
     Grey: in no cluster. White: no position. The 12 of 40 trajectories longest in clusters.
     """
-    ds = tracked(ds)
-    clock, n_all = Clock(ds), ds.sizes["trajectory"]
-    listed = pd.api.types.is_list_like(trajectories) or isinstance(trajectories, str)
-    places = pd.unique(places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
-    if not len(places):
-        return theme.nothing("There are no trajectories to show.", _TITLE)
-    # Columns of equal width, each showing the nearest tick, keep the time axis true.
-    start, stop = -0.5, clock.ticks[-1] + 0.5
-    n_columns = int(min(round(stop - start), 2 * theme.WIDTH))
-    n_columns *= -(-theme.WIDTH // n_columns)
-    steps = start + (np.arange(n_columns) + 0.5) * (stop - start) / n_columns
-    ticks = pd.Index(clock.ticks).get_indexer(steps, method="nearest")
-    ids = _ids(ds, places, np.unique(ticks))
-    order = np.arange(len(places)) if listed else _companions_together(ids)
-    places, ids = places[order][::-1], ids[order][::-1][:, np.unique(ticks, return_inverse=True)[1]]
+    return draw_membership(membership_shapes(tracked(ds), trajectories))
 
-    notes = ["Grey: in no cluster. White: no position."]
-    if len(places) < n_all and not listed:
-        notes.append(f"The {len(places):,} of {n_all:,} trajectories longest in clusters.")
-    if len(np.unique(ticks)) < len(clock.ticks):
-        notes.append(f"A sample of {len(np.unique(ticks)):,} of {len(clock.ticks):,} ticks.")
-    row_height = min(_TALLEST / len(places), 16)
-    named = row_height >= LINE_HEIGHT - 1
-    names = [_shortened(str(name)) for name in names_of(ds)[places]]
-    herds = find_herds(ds)
-    layers = [_image(ids, herds, clock.times([start, stop]))]
-    if named:
+
+def draw_membership(shapes: Membership | None) -> hv.Overlay:
+    """Draw the shapes of `membership_shapes`."""
+    if shapes is None:
+        return theme.nothing("There are no trajectories to show.", _TITLE)
+    ids, clock, ylim = shapes.ids, shapes.clock, (-0.5, len(shapes.ids) - 0.5)
+    edges = clock.times(shapes.edges)
+    image = hv.Image(
+        np.dstack([shapes.shades + 2, ids])[::-1].astype(np.int32),
+        _DIMS,
+        ["shade", "cluster"],
+        bounds=(edges[0], ylim[0], edges[-1], ylim[1]),
+    )
+    colours = {"cmap": _COLOURS, "clim": (-0.5, len(_COLOURS) - 0.5)}
+    layers = [theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)]
+    if shapes.names:
         # A herd keeps its colour, so a stroke shows where its id changes.
-        shades = herds.shades(ids)
-        row, column = np.nonzero((np.diff(ids) != 0) & (np.diff(shades) == 0))
-        at = clock.times((steps[column] + steps[column + 1]) / 2)
-        layers.append(segments((at, at), (row - 0.5, row + 0.5), _DIMS, "white", 1))
-        between_rows = np.arange(len(places)) + 0.5
-        ends = [clock.times(np.full(len(places), end)) for end in (start, stop)]
-        layers.append(segments((ends[0], ends[1]), (between_rows,) * 2, _DIMS, "white", 0.5))
-        layers.append(parts.labels(_labels(ids, herds, steps, clock), _DIMS))
+        row, column = np.nonzero((np.diff(ids) != 0) & (np.diff(shapes.shades) == 0))
+        at, between_rows = edges[column + 1], np.arange(len(ids)) + 0.5
+        across = edges[0].repeat(len(ids)), edges[-1].repeat(len(ids))
+        layers += [
+            segments((at, at), (row - 0.5, row + 0.5), _DIMS, "white", 1),
+            segments(across, (between_rows, between_rows), _DIMS, "white", 0.5),
+            parts.labels(shapes.labels, _DIMS),
+        ]
     return theme.framed(
         hv.Overlay(layers),
         _TITLE,
-        note=" ".join(notes),
-        height=max(round(row_height * len(places)), 60),
-        **clock.axis(start, stop),
-        ylim=(-0.5, len(places) - 0.5),
-        yticks=list(enumerate(names)) if named else [(0, "")],
+        note=shapes.note,
+        height=shapes.height,
+        **clock.axis(*shapes.edges[[0, -1]]),
+        ylim=ylim,
+        yticks=list(enumerate(shapes.names or [""])),
         ylabel="trajectory",
         show_frame=True,
     )
-
-
-def _busiest(ds: xr.Dataset, number: object) -> Array:
-    n_all = ds.sizes["trajectory"]
-
-    def count(frames: Frames, block: Block) -> Array:
-        own = block.own(frames)
-        return np.bincount(own.trajectory[own.cluster >= 0], minlength=n_all)
-
-    number = whole_number("trajectories", number, 1)
-    in_clusters = sum(map_blocks(count, ds, "Counting members"), np.zeros(n_all))
-    return np.sort(np.argsort(-in_clusters, kind="stable")[:number])
-
-
-def _ids(ds: xr.Dataset, places: Array, ticks: Array) -> Array:
-    """Give the clusters of some trajectories at some ticks, without building the whole grid."""
-
-    def pick(frames: Frames, block: Block) -> tuple[Array, Array, Array]:
-        frames = frames.where(np.isin(frames.trajectory, places))
-        column = pd.Index(ticks).get_indexer(pd.Index(frames.ticks + block.first))
-        row = pd.Index(places).get_indexer(pd.Index(frames.trajectory))
-        return row[column >= 0], column[column >= 0], frames.cluster[column >= 0]
-
-    ids = np.full((len(places), len(ticks)), ABSENT, np.int32)
-    for row, column, cluster in map_blocks(pick, ds, "Listing members"):
-        ids[row, column] = cluster
-    return ids
-
-
-def _companions_together(ids: Array) -> Array:
-    if len(ids) < 3:
-        return np.arange(len(ids))
-    together = np.array([((ids == row) & (row >= 0)).sum(axis=1) for row in ids])
-    either = together.diagonal()[:, None] + together.diagonal() - together
-    apart = 1 - together / np.maximum(either, 1)
-    tree = linkage(apart[np.triu_indices(len(ids), 1)], "average", optimal_ordering=True)
-    return np.asarray(leaves_list(tree))
-
-
-def _image(ids: Array, herds: Herds, ends: Array) -> hv.Image:
-    image = hv.Image(
-        np.dstack([herds.shades(ids) + 2, ids])[::-1].astype(np.int32),
-        _DIMS,
-        ["shade", "cluster"],
-        bounds=(ends[0], -0.5, ends[1], len(ids) - 0.5),
-    )
-    colours = {"cmap": _COLOURS, "clim": (-0.5, len(_COLOURS) - 0.5)}
-    return theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)
-
-
-def _labels(ids: Array, herds: Herds, steps: Array, clock: Clock) -> pd.DataFrame:
-    """Each cluster's id once, on the longest stay of any of its members, if it fits there."""
-    row, column = np.nonzero(np.diff(ids, prepend=ABSENT - 1))
-    length = np.diff(row * ids.shape[1] + column, append=ids.size)
-    stays = pd.DataFrame({"id": ids[row, column], "y": row, "at": column + length // 2})
-    stays = stays.assign(text=stays["id"].astype(str), room=length * theme.WIDTH / ids.shape[1])
-    stays = stays[(stays["id"] >= 0) & (stays["room"] >= text_boxes(stays["text"])[:, 0])]
-    longest = stays[stays["room"] == stays.groupby("id")["room"].transform("max")]
-    place = longest.groupby("id").cumcount()
-    stays = longest[place == longest.groupby("id")["id"].transform("size") // 2]
-    ink = [ink_on(colour) for colour in herds.colours(stays["id"])]
-    return stays.assign(x=clock.times(steps[stays["at"]]), ink=ink)
-
-
-def _shortened(name: str) -> str:
-    name = " ".join(name.split())
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"

@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from holoviews.plotting.plot import GenericElementPlot
-from matplotlib.text import Text
 
 from clustlife_nb.analysis.association import association
 from clustlife_nb.analysis.network import checked_weight
@@ -112,6 +111,8 @@ def network_plot(
 
 def _no_formulas(plot: GenericElementPlot, _element: object) -> None:
     """Keep the users' names and attributes as they are written."""
+    from matplotlib.text import Text
+
     for text in plot.handles["axis"].findobj(Text):
         text.set_parse_math(False)
 

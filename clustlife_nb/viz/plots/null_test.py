@@ -6,7 +6,14 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, segments, table_with
+from clustlife_nb.viz.plots.charts import (
+    SERIES_COLOURS,
+    as_numbers,
+    dots,
+    padded,
+    segments,
+    table_with,
+)
 from clustlife_nb.viz.plots.parts import hover
 from clustlife_nb.viz.shapes.scales import with_units
 
@@ -94,6 +101,6 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
         ylabel="",
         yticks=list(enumerate(names)),
         ylim=(-0.7, len(rows) - 0.3),
-        padding=0.06,
+        xlim=padded(rows[_VALUES], 0.06),
         legend_position="right",
     )

@@ -12,7 +12,7 @@ from clustlife_nb.analysis.sweep import SETTINGS
 from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
 from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, table_with
+from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, padded, table_with
 from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 from clustlife_nb.words import counted
@@ -153,7 +153,7 @@ def _panel(
         xlabel=xlabel,
         ylabel="",
         ylim=(1.08 * np.nanmin(y, initial=0), 1.08 * np.nanmax(y, initial=0) or 1),
-        padding=0.05,
+        xlim=padded(x, 0.05),
         show_grid=True,
         show_legend=legend,
         legend_position="right",

@@ -1,31 +1,23 @@
 """Pieces that several plots are made of."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 from holoviews.plotting.plot import GenericElementPlot
-from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.alluvial import SINGLES
+from clustlife_nb.viz.shapes.life import CENSORED
 from clustlife_nb.viz.shapes.scales import Clock
-from clustlife_nb.viz.time_axes import in_days
 
 _PALETTE = [theme.NOISE_COLOUR, *theme.CLUSTER_COLOURS]
 BY_SHADE = {"color": "shade", "cmap": _PALETTE, "clim": (-0.5, len(_PALETTE) - 0.5)}
-_CENSORED = {True: " (censored)", False: ""}
-
-
-def event_text(event: Any, towards: str) -> str:
-    """Tell a row of the events in a few words, such as "SPLIT into 1, 2 (censored)"."""
-    others = [*map(str, event.others[:6]), "…"][: len(event.others)]
-    text = f"{event.relation} {towards} {', '.join(others)}" if others else event.relation
-    return f"{text}{_CENSORED[event.censored]}"
 
 
 def labels(table: pd.DataFrame, dims: Sequence[str], align: str = "center") -> hv.Element:
@@ -63,27 +55,27 @@ def areas(
 
 
 def patches(
-    table: pd.DataFrame, clock: Clock, y: str, told: Sequence[str] = (), alpha: float = 1
+    table: pd.DataFrame, clock: Clock, y: str, told: Sequence[str], alpha: float = 1
 ) -> list[hv.Polygons]:
     """Draw a polygon for each row of `xs` (times), `ys` and `colour`, with `told` as its tooltip.
 
     HoloViews cannot give a polygon dates for corners, so they are drawn as numbers. The plot
     needs another layer first, such as `time_axis`.
     """
-    rows = table[["xs", "ys", "colour", *told]].itertuples(index=False, name=None)
-    names = ["corner", y, "colour", *told]
+    rows = table[["xs", "ys", "colour"]].itertuples(index=False, name=None)
+    names = ["corner", y, "colour"]
     shapes = [dict(zip(names, (clock.numbers(xs), *rest), strict=True)) for xs, *rest in rows]
     if not shapes:
         return []
     # HoloViews takes a column of one value for a category, and gives it a colour of its own.
     colour = "colour" if table["colour"].nunique() > 1 else table["colour"].iloc[0]
     layer = theme.styled(
-        hv.Polygons(shapes, unranged(names[:2]), unranged(names[2:])),
+        hv.Polygons(shapes, names[:2], names[2:]),
         {
             "color": colour,
             "line_color": colour,
             "line_width": 0.6,
-            **(hover(*told) if told else {}),
+            **shape_hover(table[list(told)]),
         },
         {
             "color" if colour == "colour" else "facecolor": colour,
@@ -97,9 +89,17 @@ def patches(
     return [layer]
 
 
-def unranged(names: Sequence[str]) -> list[hv.Dimension]:
-    """Give dimensions whose range HoloViews need not seek, shape by shape. Limits are ours."""
-    return [hv.Dimension(name, range=(0, 1)) for name in names]
+def shape_hover(told: pd.DataFrame) -> dict[str, object]:
+    """Give Bokeh's options for paths or polygons, with a row of `told` as the tooltip of each.
+
+    As columns of the element these would cost more than all else, since HoloViews goes through
+    each column shape by shape. For the same reason it is told not to seek their ranges.
+    """
+    return {"hooks": [partial(_add_columns, told)], "normalize": False, **hover(*told)}
+
+
+def _add_columns(table: pd.DataFrame, plot: GenericElementPlot, _element: object) -> None:
+    plot.handles["source"].data.update(table.to_dict("list"))
 
 
 def as_times(clock: Clock) -> dict[str, object]:
@@ -108,6 +108,10 @@ def as_times(clock: Clock) -> dict[str, object]:
 
 
 def _as_dates(plot: GenericElementPlot, _element: object) -> None:
+    from matplotlib.transforms import Affine2D
+
+    from clustlife_nb.viz.matplotlib_dates import in_days
+
     start, stop = in_days([0, 1e12])
     to_days = Affine2D().scale((stop - start) / 1e12, 1).translate(start, 0)
     plot.handles["artist"].set_transform(to_days + plot.handles["axis"].transData)
@@ -151,7 +155,7 @@ def event_marks(
         {
             dims[0]: events["x"],
             dims[1]: events["y"],
-            "event": events["relation"].astype(str) + events["censored"].map(_CENSORED).astype(str),
+            "event": events["relation"].astype(str) + events["censored"].map(CENSORED).astype(str),
             "when": clock.texts(events["time"]),
             "cluster": events["cluster"],
             "n_members": events["n_members"],

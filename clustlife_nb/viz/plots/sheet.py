@@ -5,7 +5,7 @@ from typing import Any
 
 import holoviews as hv
 import pandas as pd
-from holoviews.plotting.mpl import LabelsPlot
+from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import hover
@@ -75,7 +75,7 @@ def _texts(texts: list[Text]) -> hv.Element:
     )
 
 
-def _set_styles(texts: list[Text], plot: LabelsPlot, _element: hv.Labels) -> None:
+def _set_styles(texts: list[Text], plot: GenericElementPlot, _element: hv.Labels) -> None:
     """HoloViews has no option for italics in matplotlib, nor for taking `$` as it is."""
     for text, artist in zip(texts, plot.handles["artist"], strict=True):
         weight = "bold" if text.style == "bold" else "normal"

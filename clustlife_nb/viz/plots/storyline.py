@@ -115,14 +115,12 @@ def storyline(
 def _lines(pieces: pd.DataFrame, dotted: bool, clock: Clock) -> hv.Contours:
     told = ["trajectory", "cluster", "from", "to"]
     dims = ["xs", "ys"]  # Numbers, since matplotlib gets no dates from HoloViews' paths.
-    columns = [*told, "colour", "thickness"]
-    lines = hv.Contours(
-        pieces[dims + columns].to_dict("records"), parts.unranged(dims), parts.unranged(columns)
-    )
+    looks = ["colour", "thickness"]
+    lines = hv.Contours(pieces[dims + looks].to_dict("records"), dims, looks)
     return theme.styled(
         lines,
         {"line_width": "thickness", "line_dash": "dotted" if dotted else "solid"}
-        | {"hover_line_color": theme.INK, **parts.hover(*told)},
+        | {"hover_line_color": theme.INK, **parts.shape_hover(pieces[told])},
         {"linewidth": 0.65 * hv.dim("thickness"), "linestyle": ":" if dotted else "-"}
         | parts.as_times(clock),
         color="colour",

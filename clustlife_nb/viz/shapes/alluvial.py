@@ -44,6 +44,7 @@ class Alluvial(NamedTuple):
     steps: tuple[float, float]  # the ends of the time axis, for `Clock.axis` or `Clock.times`
     ylim: tuple[float, float]
     note: str
+    clock: Clock
 
 
 class _Band(NamedTuple):
@@ -118,7 +119,7 @@ def alluvial_shapes(
     texts = band_labels(table, sizes_by_step, names, scale, steps, pixels[kept])
     labels = texts.assign(x=clock.times(texts["x"]))
     seams, pauses = _joints(table, bands, clock)
-    return Alluvial(table, ribbons, marks, labels, seams, pauses, steps, ylim, note.strip())
+    return Alluvial(table, ribbons, marks, labels, seams, pauses, steps, ylim, note.strip(), clock)
 
 
 def cluster_sizes(ds: xr.Dataset) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """What lies under a map: the data's own tracks, and the user's shapes."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import xarray as xr
@@ -14,6 +14,8 @@ from clustlife_nb.viz.shapes.view import View
 if TYPE_CHECKING:
     from geopandas import GeoDataFrame
 
+Backdrop: TypeAlias = "bool | GeoDataFrame"
+_FEWEST_TICKS = 10  # Fewer make no tracks, only ghosts of the other ticks.
 _CELLS_PER_PIXEL = 1.5
 _FEW_POSITIONS = 60_000  # More draw the roads by themselves, and joining them would cut corners.
 _LONGEST_STEP = 60  # Cells. Nobody knows which way a longer step went.
@@ -27,6 +29,29 @@ class Features(NamedTuple):
     points: Array
 
 
+class Ground(NamedTuple):
+    """A view, and what lies under the clusters in it."""
+
+    view: View
+    features: Features | None = None
+    tracks: Array | None = None  # as `track_density` gives them
+
+
+def ground_of(ds: xr.Dataset, view: View, backdrop: Backdrop = True) -> Ground:
+    """Give the user's shapes, if there are any, and the tracks unless tiles show the ground."""
+    if backdrop is False:
+        return Ground(view)
+    if backdrop is not True and not hasattr(backdrop, "to_crs"):
+        raise ValueError(
+            f"backdrop must be True, False or a GeoDataFrame, but is {type(backdrop).__name__}. "
+            "Read a file of shapes with geopandas.read_file."
+        )
+    features = None if backdrop is True else features_of(backdrop, view)
+    if view.projection == "tiles" or ds.sizes["time"] < _FEWEST_TICKS:
+        return Ground(view, features)
+    return Ground(view, features, track_density(ds, view))
+
+
 def track_density(ds: xr.Dataset, view: View) -> Array:
     """Give an image of where anybody went: 0 for nobody, up to 1 for most, the first row lowest."""
     shape = (_CELLS_PER_PIXEL * np.array([view.width, view.height])).astype(int)
@@ -34,12 +59,13 @@ def track_density(ds: xr.Dataset, view: View) -> Array:
     joined = ds.sizes["trajectory"] * ds.sizes["time"] <= _FEW_POSITIONS
 
     def visits(frames: Frames, block: Block) -> tuple[Array, Array]:
-        xy = (view.project((frames if joined else block.own(frames)).points) - view.low) / cell
+        xy = view.project((frames if joined else block.own(frames)).points)
+        x, y = ((xy[:, axis] - view.low[axis]) / cell[axis] for axis in (0, 1))
         if joined:
-            xy = _along_steps(frames, xy)
-        inside = (xy[:, 0] >= 0) & (xy[:, 0] < shape[0]) & (xy[:, 1] >= 0) & (xy[:, 1] < shape[1])
-        column, row = xy[inside].astype(np.int32).T
-        return np.unique(row * shape[0] + column, return_counts=True)
+            x, y = _along_steps(frames, np.column_stack([x, y])).T
+        inside = (x >= 0) & (x < shape[0]) & (y >= 0) & (y < shape[1])
+        cells = y[inside].astype(np.int32) * np.int32(shape[0]) + x[inside].astype(np.int32)
+        return np.unique(cells, return_counts=True)
 
     counts = np.zeros(shape.prod())
     for cells, numbers in map_blocks(visits, ds, "Drawing the tracks"):

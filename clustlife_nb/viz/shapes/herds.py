@@ -4,9 +4,6 @@ A merge or a split ends a cluster, though to the eye the herd goes on. Pictures 
 colour. Nothing but the pictures depends on this.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +13,14 @@ from numpy.typing import ArrayLike
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import owners, ranges, select_runs
+from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import map_blocks
 from clustlife_nb.dataset.storage import Block
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, cluster_colours
 
 _MEMORY = 8  # A member is recognised from so many of its earlier clusters.
 _MAIN_HERDS, _TIME_BINS = 200, 100
-_KNOWN: ContextVar["Herds | None"] = ContextVar("herds", default=None)
 
 
 @dataclass(frozen=True)
@@ -59,41 +57,30 @@ def find_herds(ds: xr.Dataset) -> Herds:
     >>> find_herds(ds).founder.tolist()
     [0, 0, 2, 3]
     """
-    if (known := _KNOWN.get()) is not None:
-        return known
-    blocks = list(map_blocks(_lives_and_ends, ds, "Following herds")) if "cluster" in ds else []
-    if not any(len(lives) for lives, _ in blocks):
+    blocks = list(map_blocks(_sizes_and_ends, ds, "Following herds")) if "cluster" in ds else []
+    if not any(sizes.size for sizes, _ in blocks):
         return Herds(*np.empty((3, 0), np.int64))
-    parts, ends = (pd.concat(tables) for tables in zip(*blocks, strict=True))
-    lives = parts.groupby(level=0).agg({"min": "min", "max": "max", "size": "sum"})
-    ids, (first, last, area) = lives.index.to_numpy(), lives.to_numpy().T
-    tick, trajectory, cluster = ends.to_numpy().T
+    (ticks, clusters, sizes), (tick, trajectory, id) = map(np.hstack, zip(*blocks, strict=True))
+    place, ids = pd.factorize(clusters, sort=True)
+    first, last = np.empty((2, len(ids)), np.int64)
+    first[place[::-1]], last[place] = ticks[::-1], ticks  # The last to be written stays.
     founder = np.arange(len(ids))
-    heirs = _heirs(tick, trajectory, np.searchsorted(ids, cluster), first, last)
-    for heir in sorted(heirs, key=first.__getitem__):
+    heirs = _heirs(tick, trajectory, pd.Index(ids).get_indexer(id), first, last)
+    for heir in sorted(heirs, key=first.tolist().__getitem__):
         founder[heir] = founder[heirs[heir]]
-    return Herds(ids, ids[founder], _shades(ids, founder, first, last, area))
+    return Herds(ids, ids[founder], _shades(ids, founder, first, last, np.bincount(place, sizes)))
 
 
-@contextmanager
-def sharing_herds(ds: xr.Dataset) -> Iterator[None]:
-    """Find the herds once, for a block in which only this Dataset is drawn."""
-    token = _KNOWN.set(find_herds(ds))
-    try:
-        yield
-    finally:
-        _KNOWN.reset(token)
-
-
-def _lives_and_ends(frames: Frames, block: Block) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Measure each cluster within a block, and list its members at its two ends there."""
+def _sizes_and_ends(frames: Frames, block: Block) -> tuple[Array, Array]:
+    """List a block's snapshots, and the members of those that are their cluster's first or last."""
     own = block.own(frames)
-    member = np.flatnonzero(own.cluster >= 0)
-    tick, cluster = own.ticks[member] + block.start, own.cluster[member]
-    lives = pd.Series(tick).groupby(cluster).agg(["min", "max", "size"])
-    ends = lives.to_numpy()[np.searchsorted(lives.index, cluster), :2]
-    rows = np.column_stack([tick, own.trajectory[member], cluster])
-    return lives, pd.DataFrame(rows[(ends == tick[:, None]).any(axis=1)])
+    found = find_snapshots(own)
+    tick = found.tick.astype(np.int64) + block.start
+    ends = np.flatnonzero((found.before < 0) | (found.after < 0))
+    members, offsets = select_runs(found.offsets, ends)
+    end, trajectory = ends[owners(offsets)], own.trajectory[found.rows[members]]
+    sizes = np.array([tick, found.cluster, found.n_members])
+    return sizes, np.array([tick[end], trajectory, found.cluster[end]])
 
 
 def _heirs(
@@ -105,21 +92,22 @@ def _heirs(
     # Each founding member's earlier clusters are the ones that it saw die just before.
     when = trajectory * (last.max() + 1) + tick
     deaths = np.flatnonzero(dies)[np.argsort(when[dies])]
-    back = np.searchsorted(when[deaths], when[born])[:, None] - np.arange(1, _MEMORY + 1)
-    earlier = deaths[back.clip(0)]
-    row, step = np.nonzero((back >= 0) & (trajectory[earlier] == trajectory[born, None]))
-    member = trajectory[born][row]
-    order = np.argsort(member, kind="stable")
-    pairs = (cluster[earlier[row, step]] * len(first) + cluster[born][row])[order]
-    pairs, at, shared = np.unique(pairs, return_index=True, return_counts=True)
+    births = np.flatnonzero(born)[np.argsort(when[born])]
+    stop = np.searchsorted(when[deaths], when[births])
+    start = np.searchsorted(trajectory[deaths], trajectory[births])
+    birth, death = ranges(np.maximum(start, stop - _MEMORY), stop)
+    votes = cluster[deaths][death] * len(first) + cluster[births][birth]
+    pairs, shared = np.unique(votes, return_counts=True)
     old, new = np.divmod(pairs, len(first))
     pause, sizes = first[new] - last[old], np.array([n_dying[old], n_born[new]])
-    alike = 2 * shared > np.where(pause == 1, sizes.min(axis=0), sizes.max(axis=0))
+    alike = np.flatnonzero(2 * shared > np.where(pause == 1, sizes.min(axis=0), sizes.max(axis=0)))
     # In a tie the same member decides at a merge and at the split, so the two do not swap.
-    best_first = np.lexsort([member[order][at], -shared, pause])
+    decider = np.full(len(alike) + 1, np.iinfo(np.int64).max)  # The last is for all other pairs.
+    np.minimum.at(decider, pd.Index(pairs[alike]).get_indexer(votes), trajectory[births][birth])
+    best_first = alike[np.lexsort([decider[:-1], -shared[alike], pause[alike]])]
     heirs: dict[int, int] = {}
     carried_on = set()
-    for one, other in np.column_stack([old, new])[best_first[alike[best_first]]].tolist():
+    for one, other in zip(old[best_first].tolist(), new[best_first].tolist(), strict=True):
         if one not in carried_on and other not in heirs:
             heirs[other] = one
             carried_on.add(one)
@@ -134,10 +122,12 @@ def _shades(ids: Array, founder: Array, first: Array, last: Array, area: Array) 
     bins = np.arange(_TIME_BINS)[:, None]
     used = np.zeros((n_colours, _TIME_BINS))
     weight = np.bincount(founder, area)
-    for herd in np.argsort(-weight, kind="stable")[: min(_MAIN_HERDS, np.count_nonzero(weight))]:
-        own = founder == herd
+    main = np.argsort(-weight, kind="stable")[: min(_MAIN_HERDS, np.count_nonzero(weight))]
+    in_main = np.flatnonzero(np.isin(founder, main))
+    for herd in main:
+        own = in_main[founder[in_main] == herd]
         away = np.maximum(start[own] - bins, bins - stop[own]).min(axis=1).clip(0)
-        choices = np.roll(np.arange(n_colours), -shade[herd])  # Its id's colour first.
+        choices = (np.arange(n_colours) + shade[herd]) % n_colours  # Its id's colour first.
         shade[herd] = choices[used[choices][:, away == 0].max(axis=1).argmin()]
         used[shade[herd]] += weight[herd] / (1 + away) ** 2
     return np.asarray(shade[founder])

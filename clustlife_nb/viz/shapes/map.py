@@ -1,5 +1,6 @@
 """What a map shows at one tick, as plain tables in the coordinates of a view."""
 
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,18 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.dataset.arguments import whole_number
 from clustlife_nb.dataset.blocks import between, frames_of
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.time_axis import has_datetimes, local_time
-from clustlife_nb.viz.shapes.herds import Herds
+from clustlife_nb.tables.stays import places_of
+from clustlife_nb.viz.shapes.backdrop import Backdrop, Ground, ground_of
+from clustlife_nb.viz.shapes.herds import Herds, find_herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes, uncrowded
 from clustlife_nb.viz.shapes.outlines import outlines
 from clustlife_nb.viz.shapes.palette import cluster_colours
 from clustlife_nb.viz.shapes.scales import time_text
-from clustlife_nb.viz.shapes.view import View
+from clustlife_nb.viz.shapes.view import View, bulk, view_for
 from clustlife_nb.words import counted
 
 TRAIL = 3
@@ -35,6 +39,38 @@ class MapFrame(NamedTuple):
     labels: pd.DataFrame  # x, y, text
     title: str
     note: str
+
+
+class Map(NamedTuple):
+    """All that the map of one tick shows."""
+
+    ground: Ground
+    frame: MapFrame
+    ringed: pd.Index  # the names of those who get a ring
+
+
+def map_at(
+    ds: xr.Dataset,
+    tick: int,
+    trail: int = TRAIL,
+    highlight: Iterable[Hashable] = (),
+    bounds: Sequence[float] | None = None,
+    backdrop: Backdrop = True,
+    tiles: bool = False,
+    herds: Herds | None = None,
+) -> Map:
+    """Give the shapes of `plot.map` at one tick, in a view that suits that tick."""
+    trail = whole_number("trail", trail, 0)
+    frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
+    wanted = frames.points[np.isin(frames.trajectory, places_of(ds, highlight))]
+    view = view_for(ds, np.vstack([bulk(ds, frames.points), wanted]), bounds, tiles)
+    frame = map_frame(ds, tick, view, trail, herds or find_herds(ds))
+    return Map(ground_of(ds, view, backdrop), frame, names_among(ds, highlight))
+
+
+def names_among(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.Index:
+    """Give some ids as the text that a frame's points have."""
+    return ds.indexes["trajectory"].take(places_of(ds, trajectories)).astype(str)
 
 
 def map_frame(

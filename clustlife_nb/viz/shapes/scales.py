@@ -11,20 +11,24 @@ from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.time_axis import has_datetimes, local_time, step_of
-from clustlife_nb.io.zones import zone_label
+from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.io.zones import to_local, zone_label
 
 WIDTH, HEIGHT = 620, 320  # Of a chart's frame. With a legend, it fits a window of 1024 pixels.
 
 
 class Clock:
-    """Times as steps since the first tick, so that one piece of code serves dates and numbers."""
+    """Times as steps since the first tick, so that one piece of code serves dates and numbers.
+
+    It does not hold the Dataset, so shapes that hold it are small enough to send to a process.
+    """
 
     def __init__(self, ds: xr.Dataset) -> None:
-        self._ds, self.has_dates = ds, has_datetimes(ds)
-        self._first = ds["time"].values[0]
-        self._step = step_of(ds).to_timedelta64() if has_datetimes(ds) else step_of(ds)
-        self.ticks = self.steps(ds["time"].values)
+        self._times, self.has_dates = ds["time"].values, has_datetimes(ds)
+        self._first = self._times[0]
+        self._step = step_of(ds).to_timedelta64() if self.has_dates else step_of(ds)
+        self._zone, self._zone_text = ds.attrs.get("timezone", "UTC"), zone_text(ds)
+        self.label, self.ticks = time_label(ds), self.steps(self._times)
 
     def steps(self, times: ArrayLike) -> Array:
         """Turn times into steps."""
@@ -45,36 +49,40 @@ class Clock:
     def texts(self, times: ArrayLike) -> Array:
         """Write times for tooltips, in local time."""
         times = np.asarray(times)
-        return np.asarray((local_time(self._ds, times) if self.has_dates else times).astype(str))
+        return np.asarray((to_local(times, self._zone) if self.has_dates else times).astype(str))
+
+    def text(self, time: np.datetime64 | pd.Timestamp | float) -> str:
+        """Write a time for a title: in local time and with its zone, where that is known."""
+        if not self.has_dates:
+            return f"{time:.12g}"
+        local = to_local(pd.Index([time]), self._zone)[0]
+        in_minutes = not self._step % np.timedelta64(1, "m") and not local.second
+        return f"{str(local)[: 16 if in_minutes else None]} {self._zone_text}".strip()
 
     def offsets(self) -> tuple[Array, Array]:
         """Give when each offset of the local clock from UTC starts, and the offsets, as numbers."""
-        first, last = self._ds.indexes["time"][[0, -1]]
+        first, last = pd.DatetimeIndex(self._times[[0, -1]])
         # Clocks change on a quarter hour. Over years, a few hours are less than a pixel.
         every = "15min" if last - first < pd.Timedelta(days=400) else "6h"
         utc = pd.date_range(first.floor(every), last.ceil(every), freq=every)
-        offsets = self.numbers(local_time(self._ds, utc)) - self.numbers(utc)
+        offsets = self.numbers(to_local(utc, self._zone)) - self.numbers(utc)
         changes = np.diff(offsets, prepend=np.inf) != 0
         return self.numbers(utc)[changes], offsets[changes]
 
     def axis(self, start: float, stop: float) -> dict[str, Any]:
         """Give `theme.framed` the options for a time axis between two numbers of steps."""
-        options = {"xlabel": time_label(self._ds), "xlim": tuple(self.times([start, stop]))}
+        options = {"xlabel": self.label, "xlim": tuple(self.times([start, stop]))}
         if self.has_dates:
             return {**options, "clock": self}
         if stop - start < 12:
-            times = self._ds["time"].values[(start <= self.ticks) & (self.ticks <= stop)]
-            options["xticks"] = [(time, time_text(self._ds, time)) for time in times.tolist()]
+            times = self._times[(start <= self.ticks) & (self.ticks <= stop)]
+            options["xticks"] = [(time, self.text(time)) for time in times.tolist()]
         return options
 
 
 def time_text(ds: xr.Dataset, time: np.datetime64 | pd.Timestamp | float) -> str:
-    """Write a time for a title: in local time and with its zone, where that is known."""
-    if not has_datetimes(ds):
-        return f"{time:.12g}"
-    local = local_time(ds, pd.Index([time]))[0]
-    in_minutes = not step_of(ds) % pd.Timedelta(minutes=1) and not local.second
-    return f"{str(local)[: 16 if in_minutes else None]} {zone_text(ds)}".strip()
+    """Write one time as `Clock.text` does."""
+    return Clock(ds).text(time)
 
 
 def zone_text(ds: xr.Dataset) -> str:

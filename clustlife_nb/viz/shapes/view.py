@@ -1,5 +1,6 @@
 """The part of the ground that a map shows, and how positions get onto it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
@@ -98,6 +99,19 @@ def view_of(ds: xr.Dataset, points: Array, *, tiles: bool = False, side: int = S
     middle[1] -= 6 * pixel / view.ground[1]  # The scale bar goes underneath.
     width, height = frame.astype(int).tolist()
     return replace(view, low=middle - half, high=middle + half, width=width, height=height)
+
+
+def view_for(
+    ds: xr.Dataset, points: Array | None, bounds: Sequence[float] | None, tiles: bool = False
+) -> View:
+    """Give the view of the user's bounds, or else of the points, or else of all ticks."""
+    if bounds is not None:
+        corners = np.array(bounds, float)
+        if corners.shape != (4,) or not np.isfinite(corners).all():
+            raise ValueError(f"bounds must be (left, bottom, right, top), but is {bounds!r}.")
+        # With points in between, an area can be wider than half the globe.
+        points = np.linspace(corners[:2], corners[2:], 9)
+    return whole_view(ds, tiles=tiles) if points is None else view_of(ds, points, tiles=tiles)
 
 
 def whole_view(ds: xr.Dataset, *, tiles: bool = False, side: int = SIDE) -> View:

@@ -1,0 +1,69 @@
+"""Draw the report in a second process, since that takes as long as all the rest of a run.
+
+The process imports the plotting libraries while the command reads and clusters, and draws while
+the command writes its tables.
+"""
+
+import gc
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clustlife_nb.viz.report import Contents
+
+# Takes the report's contents, and gives the function that waits for its page.
+Drawer = Callable[["Contents"], Callable[[], bytes]]
+
+
+@contextmanager
+def drawer() -> Iterator[Drawer]:
+    """Start the process, unless this one has done the imports already."""
+    if "holoviews" in sys.modules:
+        from clustlife_nb.viz.report_page import page_of
+
+        yield lambda contents: partial(page_of, contents)
+        return
+    process = subprocess.Popen(
+        # With -P, it imports nothing from the user's folder.
+        [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.draw_and_exit()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "BOKEH_VALIDATE_DOC": "no"},
+        start_new_session=True,  # Ctrl-C is for the command, which then ends the process.
+    )
+
+    def page() -> bytes:
+        drawn = process.communicate()[0]
+        if process.returncode:
+            raise OSError(f"Drawing the report ended with the status {process.returncode}.")
+        return drawn
+
+    def send(contents: "Contents") -> Callable[[], bytes]:
+        assert process.stdin
+        with suppress(BrokenPipeError):  # `page` will tell.
+            pickle.dump(contents, process.stdin)
+            process.stdin.flush()
+        return page
+
+    try:
+        yield send
+    finally:
+        process.kill()
+        process.communicate()  # Closes the pipes.
+
+
+def draw_and_exit() -> None:
+    """Be the second process: read pickled contents, and write their page."""
+    gc.disable()  # All that it makes lasts until it ends.
+    from clustlife_nb.viz.report_page import page_of
+
+    with suppress(EOFError, BrokenPipeError):  # The command was killed.
+        sys.stdout.buffer.write(page_of(pickle.load(sys.stdin.buffer)))
+        sys.stdout.flush()
+    os._exit(0)  # Taking the libraries apart would keep the command waiting.

@@ -1,0 +1,48 @@
+"""The second process, which draws the command's report."""
+
+import sys
+
+import psutil
+import pytest
+
+import clustlife_nb as cl
+from clustlife_cli.drawing import drawer
+from clustlife_nb.viz.report import contents_of
+
+
+@pytest.fixture
+def contents(monkeypatch):
+    """A small report's contents, in a process that seems not to have the plotting libraries."""
+    monkeypatch.delitem(sys.modules, "holoviews", raising=False)
+    ds = cl.datasets.load("merge").clusters.detect(2.5).assign_attrs(title="Zoë's herd")
+    return contents_of(ds, ds.clusters.relate())
+
+
+def drawing_processes():
+    running = (child for child in psutil.Process().children() if child.status() != "zombie")
+    return [child for child in running if "draw_and_exit" in " ".join(child.cmdline())]
+
+
+def test_it_draws_the_page_and_imports_nothing_from_the_users_folder(
+    contents, tmp_path, monkeypatch, capfd
+):
+    (tmp_path / "bokeh.py").write_text("raise SystemExit('the wrong module')")
+    monkeypatch.chdir(tmp_path)
+    with drawer() as draw:
+        page = draw(contents)().decode()
+    assert "<h1>Zoë&#x27;s herd</h1>" in page
+    assert "The life of cluster" in page
+    assert capfd.readouterr().err == ""
+
+
+def test_it_ends_with_the_command(contents):
+    with drawer():
+        (process,) = drawing_processes()
+    assert not process.is_running()
+
+
+def test_its_death_is_an_error_and_no_empty_report(contents):
+    with drawer() as draw:
+        drawing_processes()[0].kill()
+        with pytest.raises(OSError, match="Drawing the report ended"):
+            draw(contents)()
