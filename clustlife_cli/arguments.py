@@ -1,8 +1,10 @@
 """The command's options. Each is the Python parameter of the same name."""
 
 import argparse
+import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +14,14 @@ Options = dict[str, dict[str, Any]]
 
 def _ticks_or_time(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
+
+
+def _length(text: str) -> float:
+    """Refuse here what Python would refuse only after the files were read."""
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number above 0, such as 50, but is {text!r}")
 
 
 READ: Options = {
@@ -63,7 +73,7 @@ RESAMPLE: Options = {
     "origin": {"metavar": "TIME", "help": "a time that is a tick"},
 }
 DETECT: Options = {
-    "eps": {"type": float, "help": "the most that neighbours are apart; metres for lon/lat"},
+    "eps": {"type": _length, "help": "the most that neighbours are apart; metres for lon/lat"},
     "by": {"metavar": "COLUMN", "nargs": "+", "help": "neighbours have the same value of these"},
     "where": {
         "metavar": "COLUMN",
@@ -79,14 +89,14 @@ DETECT: Options = {
     "min_samples": {"type": int, "help": "a core point's neighbours (default: --min-cluster)"},
     "count_strays": {"action": "store_true", "help": "strays count against identity"},
     "max_dist_centroid": {"type": float, "help": "the most that a cluster's centre moves a tick"},
-    "tile": {"type": float, "help": "cluster in tiles of this side, with the same result"},
+    "tile": {"type": _length, "help": "cluster in tiles of this side, with the same result"},
 }
 SMOOTH: Options = {
     "smooth": {"type": int, "metavar": "TICKS", "help": "remove changes undone within this window"},
 }
 MOTION: Options = {
-    "error_radius": {"type": float, "help": "say what is stopped: within this of where it was"},
-    "cluster_radius": {"type": float, "help": "the same for clusters (default: --error-radius)"},
+    "error_radius": {"type": _length, "help": "say what is stopped: within this of where it was"},
+    "cluster_radius": {"type": _length, "help": "the same for clusters (default: --error-radius)"},
     "min_stop": {"help": "shorter stops, such as 3min, count as moving"},
 }
 WORKERS: Options = {

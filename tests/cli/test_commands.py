@@ -151,7 +151,7 @@ def test_a_failed_run_leaves_earlier_results_whole(run, tmp_path, monkeypatch, f
     [
         ("run absent.csv --eps 1", "absent.csv"),
         ("run fixes.csv", "--eps"),
-        ("run fixes.csv --eps -1", "eps must be a number above 0"),
+        ("run fixes.csv --eps 1 --min-shared 80", "at most 1"),
         ("run fixes.csv --eps 1 --step 1min", "plain numbers"),
         ("run fixes.csv --eps 1 --out fixes.csv", "is a file"),
         ("run fixes.csv --eps 1 --min-stop 2", "error_radius"),
@@ -165,6 +165,13 @@ def test_an_error_is_one_line_and_writes_nothing(run, tmp_path, line, message):
     assert len(errors.splitlines()) == 1
     assert message in errors
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("eps", ["-1", "0", "nan", "50m"])
+def test_a_bad_length_is_refused_before_any_file_is_read(run, capsys, eps):
+    with pytest.raises(SystemExit, match="2"):
+        run(f"run absent.csv --eps {eps}")
+    assert "--eps: must be a number above 0" in capsys.readouterr().err
 
 
 def test_events_of_the_buses_agree_with_their_positions(run, real_data):
