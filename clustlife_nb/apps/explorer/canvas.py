@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from base64 import b64encode
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ from bokeh.events import Tap
 from bokeh.models import (
     ColumnDataSource,
     CustomJS,
+    CustomJSTransform,
     GlyphRenderer,
     HoverTool,
     Range1d,
@@ -18,6 +20,7 @@ from bokeh.models import (
     WheelZoomTool,
 )
 from bokeh.plotting import figure
+from bokeh.transform import transform
 
 from clustlife_nb.apps.explorer.look import FILL, share
 from clustlife_nb.core.kernel import Array
@@ -37,6 +40,13 @@ _WHEN_AT_REST = """
 clearTimeout(plot._resting)
 const {x0, y0, x1, y1} = cb_obj
 plot._resting = setTimeout(() => plot.tags = [[x0, y0], [x1, y1]], 200)
+"""
+_UNPACK = """
+return xs.map(text => {
+  const letters = atob(text), bytes = new Uint8Array(letters.length)
+  for (let k = 0; k < bytes.length; k++) bytes[k] = letters.charCodeAt(k)
+  return new Float64Array(bytes.buffer)
+})
 """
 _MEASURE = """
 clearTimeout(source._measuring)
@@ -69,6 +79,8 @@ class Canvas:
         self.layout = pn.Column(self.pane, self.ruler, styles=share(1), **FILL)
         self.size = size  # Of the frame, in pixels, until the browser says what it is.
         self.sources: dict[str, ColumnDataSource] = {}
+        unpack = CustomJSTransform(v_func=_UNPACK)
+        self.paths = transform("xs", unpack), transform("ys", unpack)  # For lines and polygons.
         self._unsent: dict[str, pd.DataFrame | None] = {}
 
     def listen(
@@ -145,5 +157,8 @@ def span(axis: Range1d, start: float, end: float) -> None:
 
 
 def _plain(column: pd.Series) -> Array | list[object]:
+    if column.name in ("xs", "ys"):
+        # As text, since Bokeh would send each row's array as a message of its own.
+        return [b64encode(np.asarray(row, "<f8").tobytes()).decode() for row in column]
     values = np.asarray(column)
     return values.tolist() if values.dtype.kind == "O" else values

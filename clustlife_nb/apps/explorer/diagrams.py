@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import Legend, LegendItem
+from bokeh.models import FixedTicker, Legend, LegendItem
 
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.apps.explorer.code import call
@@ -43,17 +43,17 @@ class Bands:
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
         plot.patches(
-            "xs", "ys", color="colour", alpha=0.45, source=layer("ribbons", "xs ys colour")
+            *canvas.paths, color="colour", alpha=0.45, source=layer("ribbons", "xs ys colour")
         )
         pauses = layer("pauses", "x0 x1 y")
         plot.segment("x0", "y", "x1", "y", color=theme.NOISE_COLOUR, source=pauses)
         bands = layer("bands", "xs ys colour cluster max_members")
         canvas.tooltip(
-            plot.patches("xs", "ys", color="colour", source=bands), "cluster", "max_members"
+            plot.patches(*canvas.paths, color="colour", source=bands), "cluster", "max_members"
         )
         plot.segment("x", "y0", "x", "y1", color="white", source=layer("seams", "x y0 y1"))
         edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
-        plot.patches("xs", "ys", **edge, source=layer("chosen", "xs ys"))
+        plot.patches(*canvas.paths, **edge, source=layer("chosen", "xs ys"))
         canvas.labels()
         style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
         columns = "x y marker wide fill edge relation"
@@ -66,6 +66,8 @@ class Bands:
         legend.update(label_text_font_size="10px", border_line_color=None, padding=0, spacing=0)
         legend.update(location="top", margin=2, label_standoff=0, label_height=14, glyph_height=14)
         plot.add_layout(legend, "right")
+        # It is made once, since for any new model Bokeh goes through the whole page.
+        plot.yaxis.ticker = self._bar = FixedTicker()
         self.shapes: Alluvial | None = None
 
     def draw(
@@ -112,7 +114,8 @@ class Bands:
         bar = int(round_below(max(np.ptp(shapes.ylim) / 4, 1)))
         ends = (np.mean(shapes.ylim) + np.array([-bar, bar]) / 2).tolist()
         labels = {ends[0]: "0", ends[1]: str(bar)}
-        canvas.figure.yaxis[0].update(bounds=tuple(ends), ticker=ends, major_label_overrides=labels)
+        canvas.figure.yaxis[0].update(bounds=tuple(ends), major_label_overrides=labels)
+        self._bar.ticks = ends
         hollow = " Hollow marks are censored." if self._marks["censored"].any() else ""
         seams = " A white stroke is a herd's new id." if len(shapes.seams) else ""
         canvas.tell(title, (shapes.note + hollow + seams).strip(), 2)
@@ -150,14 +153,14 @@ class Lines:
 
     def __init__(self, canvas: Canvas) -> None:
         self._canvas, plot, layer = canvas, canvas.figure, canvas.layer
-        plot.patches("xs", "ys", color=HALO_COLOUR, source=layer("halos", "xs ys"))
-        plot.multi_line("xs", "ys", color="#FFE89A", line_width=9, source=layer("glow", "xs ys"))
+        plot.patches(*canvas.paths, color=HALO_COLOUR, source=layer("halos", "xs ys"))
+        plot.multi_line(*canvas.paths, color="#FFE89A", line_width=9, source=layer("glow", "xs ys"))
         told = "trajectory", "cluster", "from", "to"
         look = {"color": "colour", "line_width": "thickness", "hover_line_color": theme.INK}
         for name, dash in ("lines", "solid"), ("dotted", "dotted"):
             source = layer(name, f"xs ys colour thickness {' '.join(told)}")
             canvas.tooltip(
-                plot.multi_line("xs", "ys", **look, line_dash=dash, source=source), *told
+                plot.multi_line(*canvas.paths, **look, line_dash=dash, source=source), *told
             )
         look = {"text_font_size": "10px", "text_align": "align", "text_baseline": "middle"}
         names = layer("names", "x y text ink align")

@@ -41,9 +41,9 @@ class MapView(Canvas):
         tracks = self.layer("tracks", "image x y dw dh")
         self._tracks = plot.image("image", "x", "y", "dw", "dh", color_mapper=sand, source=tracks)
         trails = self.layer("trails", "xs ys colour")
-        plot.multi_line("xs", "ys", color="colour", alpha=0.45, source=trails)
+        plot.multi_line(*self.paths, color="colour", alpha=0.45, source=trails)
         clusters = self.layer("clusters", "xs ys x y colour diameter")
-        plot.patches("xs", "ys", color="colour", fill_alpha=0.18, line_width=1.3, source=clusters)
+        plot.patches(*self.paths, color="colour", fill_alpha=0.18, line_width=1.3, source=clusters)
         discs = {"size": "diameter", "fill_color": "colour", "line_color": None}
         plot.scatter(**discs, x="x", y="y", alpha=0.55, source=clusters)
         free = self.layer("free", "x y diameter trajectory")
