@@ -10,139 +10,118 @@ import pyarrow as pa
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.options import AXES, Options
-from clustlife_nb.io.parse import positions
-from clustlife_nb.io.parse.cells import (
-    as_categorical,
-    known_ids,
-    parse_ids,
-    parse_kept,
-    parse_numbers,
-    rows_with,
-)
-from clustlife_nb.io.parse.durations import is_time_of_day, refuse_clock_digits
-from clustlife_nb.io.parse.times import Times, parse_times
-from clustlife_nb.io.report import CONFLICT, Report, by_count
+from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
+from clustlife_nb.io.parse import cells, positions
+from clustlife_nb.io.parse.times import take_times
+from clustlife_nb.io.report import CONFLICT, Outcome, Report, by_count
 from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
 
 TOTALS = ("total", "totals", "sum")
 _FALSE = ("false", "f", "0", "0.0", "no")
+_UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
 _MANY_ROWS = 5_000_000
 
 
-class _Tally:
-    """Which rows are still in, and how many each reason took out."""
-
-    def __init__(self, n_rows: int) -> None:
-        self.is_in = np.ones(n_rows, bool)
-        self.dropped = Counter[str]()
-
-    def drop(self, reason: str, rows: Array) -> None:
-        if rows.any():
-            self.count(reason, np.count_nonzero(rows & self.is_in))
-            self.is_in &= ~rows
-
-    def count(self, reason: str, n_rows: int | np.integer) -> None:
-        self.dropped[reason] += int(n_rows)
-
-
-def clean(raw: Raw, options: Options) -> pd.DataFrame:
+def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
     """Make sorted fixes, one for each trajectory and time. There may be none."""
-    codes, ids = parse_ids(raw.roles.pop("trajectory"))
-    times = _take_times(raw, options)
-    _free_memory(len(codes))
+    codes, ids = cells.parse_ids(raw.roles.pop("trajectory"))
+    times = take_times(raw.roles, raw.names, options)
+    _free_memory(n_rows := len(codes))
     axes = _take_axes(raw, options)
-    _free_memory(len(codes))
+    _free_memory(n_rows)
+    keeps = [role for role in raw.roles if role.startswith("keep")]
+    kept = {raw.names.pop(role): cells.parse_kept(raw.roles.pop(role)) for role in keeps}
 
-    n_rows, tally = len(codes), _Tally(len(codes))
-    tally.count("wrong number of cells", raw.misshapen)
+    dropped, is_in = Counter({"wrong number of cells": raw.misshapen}), np.ones(n_rows, bool)
+
+    def drop(reason: str, rows: Array) -> None:
+        if rows.any():
+            dropped[reason] += int(np.count_nonzero(rows & is_in))
+            is_in[rows] = False
+
+    known = cells.known_ids(ids)
     if "visible" in raw.roles:
-        flags, words = parse_ids(raw.roles["visible"])
-        tally.drop("not visible", rows_with(flags, map(str.lower, words), _FALSE))
-    tally.drop("no time", pd.isna(times.values))
-    n_ids, n_usable = _drop_faulty(tally, codes, ids, positions.unusable(axes, raw.names))
+        flags, words = cells.parse_ids(raw.roles["visible"])
+        drop("not visible", cells.rows_with(flags, map(str.lower, words), _FALSE))
+    if "sensor" in raw.roles:
+        drop("another sensor", np.isnan(next(iter(axes.values()))))
+    drop("no time", pd.isna(times.values))
+    drop("no id", ~cells.rows_with(codes, ids, known))
+    n_named = cells.rows_with(codes, ids, {id for id in known if id.lower() not in _UNKNOWN}).sum()
+    if n_rows and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
+        drop("row of totals", (is_total := codes == codes[-1]) & (is_total.sum() == 1))
+    for reason, rows in positions.unusable(axes, raw.names):
+        drop(reason, rows)
+    n_usable = int(np.count_nonzero(np.bincount(codes[is_in])))
     if options.start is not None:
-        tally.drop("before start", np.less(*times.beside(options.start, "start")))
+        drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
-        tally.drop("after end", np.greater(*times.beside(options.end, "end")))
+        drop("after end", np.greater(*times.beside(options.end, "end")))
     if options.bbox is not None:
-        tally.drop("outside bbox", positions.outside(axes, options.bbox))
+        drop("outside bbox", positions.outside(axes, options.bbox))
 
     attrs: dict[str, object] = {"timezone": times.zone} if times.zone else {}
     if "x" in axes:
         attrs["guessed_xy"] = not options.gives_position and options.format is None
-        attrs |= {
-            key: value for key, value in raw.attrs.items() if key != "timezone" and value != ""
-        }
-    kept = {name: parse_kept(column) for name, column in raw.kept.items()}
+        attrs |= {key: value for key, value in raw.attrs.items() if key != "timezone"}
     columns = {"time": times.values, **positions.wrapped(axes)}
-    del times, axes
+    frames = _frames_and_times(raw, times.values, options)
+    rows = np.flatnonzero(is_in)
+    trajectory = cells.as_categorical(codes[rows], ids)
+    del times, axes, codes
+    rows, trajectory = _sorted(rows, trajectory, columns["time"][rows])
 
-    rows = np.flatnonzero(tally.is_in)
-    trajectory = as_categorical(codes[rows], ids)
-    del codes
-    if (order := _order(trajectory.codes, columns["time"][rows])) is not None:
-        rows, trajectory = rows[order], trajectory[order]
-        del order
+    n_unseen = 0
     if "x" in columns:
-        is_lost = positions.lost_at_origin(trajectory.codes, rows, columns["x"], columns["y"])
-        if n_lost := is_lost.sum():
-            tally.count("placeholder position", n_lost)
+        is_lost, unseen = positions.at_origin(trajectory.codes, rows, columns["x"], columns["y"])
+        n_unseen, is_lost = int(unseen.sum()), is_lost | (unseen & options.drops_unseen)
+        if n_lost := int(is_lost.sum()):
+            dropped["placeholder position"] += n_lost
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
-    is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values(), tally)
-    n_probed, leaping, n_across = find_leaping(trajectory.codes, rows, columns, raw)
+    is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values())
+    dropped[CONFLICT] = len(conflicts)
+    dropped["repeated fix"] = len(rows) - int(np.count_nonzero(is_first)) - len(conflicts)
+    is_a_guess = raw.names["trajectory"] == FROM_FILE_NAME
+    *probed, leaping = find_leaping(trajectory.codes, rows, columns, raw.sizes, is_a_guess)
     doubled = find_doubled(trajectory.codes[conflicts], columns["time"][rows[conflicts]])
     rows, trajectory = rows[is_first], trajectory[is_first]
     if options.max_speed is not None:
-        axes = {axis: columns[axis][rows] for axis in AXES if axis in columns}
-        is_spike = positions.spikes(
-            trajectory.codes, columns["time"][rows], axes, options.max_speed
-        )
-        tally.count("faster than max_speed", is_spike.sum())
+        is_spike = positions.spikes(trajectory.codes, rows, columns, options.max_speed)
+        dropped["faster than max_speed"] = int(is_spike.sum())
         rows, trajectory = rows[~is_spike], trajectory[~is_spike]
 
     for name in columns:
         columns[name] = columns[name][rows]
         _free_memory(n_rows)
-    columns["time"] = _whole_if_possible(columns["time"])
+    time = columns["time"]
+    if time.dtype.kind == "f" and not (time % 1).any() and (np.abs(time) < 2**53).all():
+        columns["time"] = time.astype("int64")
     extra = {name: column.array.take(rows) for name, column in kept.items()}
     fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
-    signs = Signs(
-        n_ids=n_ids,
-        n_lost=n_ids - n_usable,
-        n_probed=n_probed,
-        leaping=trajectory.categories[leaping].tolist(),
-        doubled=trajectory.categories[doubled].tolist(),
-        n_across_files=n_across,
-        periods=find_periods(trajectory, columns["time"]),
-        unused=list(raw.unused),
-    )
     report = Report(
         rows=n_rows + raw.misshapen,
-        dropped=by_count([tally.dropped]),
+        dropped=by_count([dropped]),
         columns=raw.names,
         intervals=sampling_intervals(fixes),
-        signs=signs,
     )
     fixes.attrs.update(attrs, kept=list(kept), quality=report)
-    return fixes
-
-
-def _drop_faulty(
-    tally: _Tally, codes: Array, ids: list[str], unplaced: Iterable[tuple[str, Array]]
-) -> tuple[int, int]:
-    """Drop the rows that lack an id or a position. Count the ids before and after."""
-    known = known_ids(ids)
-    tally.drop("no id", ~rows_with(codes, ids, known))
-    if len(codes) and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
-        is_total = codes == codes[-1]
-        tally.drop("row of totals", is_total & (is_total.sum() == 1))
-    for reason, rows in unplaced:
-        tally.drop(reason, rows)
-    is_used = np.zeros(len(ids), bool)
-    is_used[codes[tally.is_in]] = True
-    return len(known), int(is_used.sum())
+    signs = Signs(
+        n_ids=len(known),
+        n_lost=len(known) - n_usable,
+        n_unnamed=n_rows - int(n_named),
+        n_unseen=n_unseen,
+        n_probed=probed[0],
+        n_across_files=probed[1],
+        leaping=trajectory.categories[leaping].tolist(),
+        doubled=trajectory.categories[doubled].tolist(),
+        ends=[time.min(), time.max()] if len(time) else [],
+        periods=find_periods(trajectory, time),
+        frames=frames,
+        studies=cells.parse_ids(raw.roles["study"])[1] if "study" in raw.roles else [],
+        zones=cells.parse_ids(raw.roles["zone"])[1] if "zone" in raw.roles else [],
+    )
+    return fixes, Outcome(report, signs, raw.unused)
 
 
 def sampling_intervals(fixes: pd.DataFrame) -> dict[str, float]:
@@ -168,59 +147,43 @@ def _free_memory(n_rows: int) -> None:
         pa.default_memory_pool().release_unused()
 
 
-def _take_times(raw: Raw, options: Options) -> Times:
-    parts = [raw.roles.pop(role) for role in sorted(raw.roles) if role.startswith("time")]
-    date = raw.roles.pop("date", None)
-    if date is not None and pa.types.is_duration(parts[0].type):  # the time since midnight
-        parts[0] = parts[0].cast(pa.duration("ns")).cast(pa.int64()).cast(pa.time64("ns"))
-    name, date_name = raw.names["time"], raw.names.get("date", "")
-    if date is not None and is_time_of_day(parts[0]):
-        parts.insert(0, date)
-        name = f"{date_name} + {name}"
-    else:
-        raw.names.pop("date", None)
-    times = parse_times(parts, name, options, raw.names.get("clock"))
-    was_typed = any(pa.types.is_temporal(part.type) for part in parts) or is_time_of_day(parts[0])
-    if options.time_format is None and times.values.dtype.kind != "M" and not was_typed:
-        days = [] if date is None else sorted(known_ids(parse_ids(date)[1]))
-        refuse_clock_digits(times.values, name, (date_name, days[0]) if days else None)
-        if options.time is None and days[1:]:
-            raise ValueError(
-                f"The column {name!r} holds plain numbers, beside a column of dates. If they run "
-                "on from day to day, pass time_format='number'; else add them to the dates first."
-            )
-    return times
-
-
 def _take_axes(raw: Raw, options: Options) -> positions.Axes:
     axes: positions.Axes = {}
-    for axis in (axis for axis in AXES if axis in raw.roles):
-        column, name = raw.roles.pop(axis), raw.names[axis]
-        is_degrees = axis in ("lon", "lat") and options.crs is None
-        if axis == "z" and options.z is None:  # Nobody asked for it, so it may cost no row.
-            with suppress(ValueError):
-                z = parse_numbers(column, name, options.decimal)
-                if np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])].all():
-                    axes["z"] = z
-                    continue
-            del raw.names["z"]
-        else:
-            axes[axis] = parse_numbers(column, name, options.decimal, is_degrees)
-        if is_degrees and f"{axis} side" not in raw.names:
-            axes[axis] = positions.as_header_says(axes[axis], name)
+    for axis in (axis for axis in AXES[:4] if axis in raw.roles):
+        is_degrees, name = axis in ("lon", "lat") and options.crs is None, raw.names[axis]
+        axes[axis] = cells.parse_numbers(raw.roles.pop(axis), name, options.decimal, is_degrees)
+        if axis in ("lon", "lat"):
+            sides = raw.roles.pop(f"{axis} side", None)
+            axes[axis] = positions.as_stated(axes[axis], axis, sides, raw.names)
+    if options.z is not None:
+        axes["z"] = cells.parse_numbers(raw.roles.pop("z"), raw.names["z"], options.decimal)
+    elif name := raw.names.pop("z", ""):  # Nobody asked for it, so it may cost no row.
+        with suppress(ValueError):
+            z = cells.parse_numbers(raw.roles.pop("z"), name, options.decimal)
+            if np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])].all():
+                axes["z"], raw.names["z"] = z, name
     return axes if options.crs is None else positions.to_degrees(axes, options.crs)
 
 
-def _order(codes: Array, time: Array) -> Array | None:
-    """The order that sorts by trajectory and time, or None if the rows are in it."""
-    same = codes[1:] == codes[:-1]
-    if ((codes[1:] > codes[:-1]) | (same & (time[1:] >= time[:-1]))).all():
-        return None
-    return np.lexsort((time.view("int64") if time.dtype.kind == "M" else time, codes))
+def _frames_and_times(raw: Raw, times: Array, options: Options) -> list[pd.DataFrame]:
+    with suppress(ValueError):  # Frames that cannot be read are no rival.
+        if "frame" in raw.roles and times.dtype.kind != "M":
+            frames = cells.parse_numbers(raw.roles["frame"], "frame", options.decimal)
+            return [pd.DataFrame({"frame": frames, "time": times}).dropna().drop_duplicates()]
+    return []
+
+
+def _sorted(rows: Array, trajectory: pd.Categorical, time: Array) -> tuple[Array, pd.Categorical]:
+    """Put rows in the order of trajectory and time, which most files have already."""
+    codes = trajectory.codes
+    if ((codes[1:] > codes[:-1]) | ((codes[1:] == codes[:-1]) & (time[1:] >= time[:-1]))).all():
+        return rows, trajectory
+    order = np.lexsort((time.view("int64") if time.dtype.kind == "M" else time, codes))
+    return rows[order], trajectory[order]
 
 
 def _merge_repeats(
-    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series], tally: _Tally
+    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series]
 ) -> tuple[Array, Array]:
     """Mark one row for each trajectory and time, reordering `rows` so that it comes first.
 
@@ -245,13 +208,4 @@ def _merge_repeats(
     groups = np.tile(group[in_dispute], 2)[at]
     members = rows[disputed]
     rows[disputed] = members[np.lexsort([*(key[members] for key in reversed(keys)), groups])]
-    conflicts = repeats[differs(axes)]
-    tally.count("repeated fix", len(repeats) - len(conflicts))
-    tally.count(CONFLICT, len(conflicts))
-    return is_first, conflicts
-
-
-def _whole_if_possible(time: Array) -> Array:
-    if time.dtype.kind == "f" and not (time % 1).any() and (np.abs(time) < 2**53).all():
-        return time.astype("int64")
-    return time
+    return is_first, repeats[differs(axes)]

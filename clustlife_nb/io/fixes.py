@@ -1,34 +1,20 @@
-"""The table of fixes that the rest of the package works on, from a DataFrame."""
-
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+"""The table of fixes that the rest of the package works on, from any source or DataFrame."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from clustlife_nb.io.choices import with_better_columns
+from clustlife_nb.io.choices import best_reading
 from clustlife_nb.io.clean import clean
 from clustlife_nb.io.options import AXES, Options
-from clustlife_nb.io.parse.cells import is_text
-from clustlife_nb.io.parse.dates import date_order, dates_in_digits
-from clustlife_nb.io.report import by_count, joined_report, review
+from clustlife_nb.io.report import by_count
 from clustlife_nb.io.sources.files import open_source
-from clustlife_nb.io.sources.gather import Raw, gather
-from clustlife_nb.io.sources.tables import frame_table
-from clustlife_nb.io.zones import joined_zone
+from clustlife_nb.io.sources.gather import gather
 
 
 def read_fixes(source: object, options: Options) -> pd.DataFrame:
     """Gather a source's columns, clean them, and check the result."""
     tables = open_source(source, options)
-    raw = gather(tables, options)
-    if (better := with_better_columns(raw, options)) is not options:
-        raw = gather(tables, better)
-    del tables  # Some hold their file's whole content.
-    fixes = clean(raw, better)
-    review(fixes.attrs["quality"], options)
-    return fixes
+    return best_reading(lambda chosen: clean(gather(tables, chosen), chosen), options)
 
 
 def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
@@ -42,17 +28,14 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
     1          b     0  1.0  0.0
     """
     if not isinstance(table, pd.DataFrame):
-        raise ValueError(
-            f"Expected a DataFrame of fixes, not a {type(table).__name__}. Use cl.read."
-        )
+        raise ValueError(f"Expected a DataFrame of fixes, not {type(table).__name__}. Use cl.read.")
     axes = [axis for axis in AXES if axis in table]
     was_read = "quality" in table.attrs and {"trajectory", "time"} <= set(table)
     if not was_read or axes not in (["lon", "lat"], ["x", "y"], ["x", "y", "z"]):
         return read_fixes(table, Options())
 
     kept = [name for name in table.attrs.get("kept", []) if name in table]
-    attrs = table.attrs.copy()
-    attrs["kept"] = kept
+    attrs = {**table.attrs, "kept": kept}
     if _is_clean(table, axes):
         fixes = table[["trajectory", "time", *axes, *kept]].reset_index(drop=True)
         codes = fixes["trajectory"].array.codes
@@ -61,8 +44,7 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
     else:
         time_format = "number" if table["time"].dtype.kind in "iuf" else None
         options = Options("trajectory", "time", keep=kept, time_format=time_format, check=False)
-        options = options.or_else({axis: axis for axis in axes})
-        fixes = read_fixes(table, options)
+        fixes = read_fixes(table, options.or_else({axis: axis for axis in axes}))
         earlier, now = attrs["quality"], fixes.attrs["quality"]
         dropped = by_count([earlier["dropped"], now["dropped"]])
         attrs["quality"] = earlier | {"dropped": dropped, "intervals": now["intervals"]}
@@ -70,37 +52,6 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
             attrs["timezone"] = fixes.attrs["timezone"]
     fixes.attrs = attrs
     return fixes
-
-
-def gather_frame(frame: pd.DataFrame, options: Options) -> Raw:
-    """Gather the columns of one part of a table."""
-    return gather([frame_table(frame)], options)
-
-
-def dates_in(raw: Raw) -> list[str]:
-    """The dates in a part of a table whose order of day and month is open."""
-    columns = [raw.roles[role] for role in ("date", "time") if role in raw.roles]
-    plain = [c.cast(c.type.value_type) if pa.types.is_dictionary(c.type) else c for c in columns]
-    return [date for column in plain if is_text(column) for date in dates_in_digits(column)]
-
-
-def with_date_order(options: Options, dates: Iterable[str]) -> Options:
-    """Settle day against month by the `dates_in` all parts of a table, as `read` would."""
-    distinct = pd.Series(sorted(set(dates)), dtype="str")
-    if options.time_format or distinct.empty:
-        return options
-    return replace(options, date_order=date_order(distinct, str(options.time or "time")))
-
-
-def joined_attrs(firsts: Sequence[pd.DataFrame]) -> dict[Hashable, object]:
-    """The attrs of a table that was cleaned in parts, from each part's earliest fix or none."""
-    firsts = sorted(firsts, key=len, reverse=True)  # An empty part may not know the columns.
-    attrs: dict[Hashable, object] = dict(firsts[0].attrs)
-    if zoned := [first for first in firsts if len(first) and "timezone" in first.attrs]:
-        zones = [first.attrs["timezone"] for first in zoned]
-        attrs["timezone"] = joined_zone(zones, [first["time"].iloc[0] for first in zoned])
-    attrs["quality"] = joined_report([first.attrs["quality"] for first in firsts])
-    return attrs
 
 
 def _is_clean(table: pd.DataFrame, axes: list[str]) -> bool:

@@ -42,7 +42,7 @@ class Options:
     encoding: str | None = None
     check: bool = True
     # These two are found out while reading, and are no keywords.
-    clock: str | None = None  # the zone that the source itself gives its times
+    drops_unseen: bool = False  # whether (0, 0) on the plane has proved to mean "not seen"
     date_order: str | None = None  # of day, month and year, if settled for a larger table
 
     def __post_init__(self) -> None:

@@ -94,7 +94,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             table.to_parquet(draft, index=False)
         else:
             names = _guarded(table.columns.to_series().astype("str")).tolist()
-            columns = [pa.array(_for_csv(column)) for _, column in table.items()]
+            columns = [_for_csv(column) for _, column in table.items()]
             pyarrow.csv.write_csv(pa.table(columns, names=names), draft)
 
 
@@ -111,20 +111,24 @@ def unguarded(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(text, f"^'({_REINTERPRETED})$", r"\1")
 
 
-def _for_csv(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype(object).infer_objects()
+def _for_csv(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "M":
-        return column.dt.as_unit("s") if column.dt.as_unit("s").eq(column).all() else column
-    if column.dtype.kind == "m":
-        return column.astype("category").cat.rename_categories(str)
-    if column.dtype.kind != "O":
-        return column
-    if len(column) and isinstance(column.iloc[0], tuple):
-        encoder = json.JSONEncoder(ensure_ascii=False, default=lambda number: number.item())
-        codes, distinct = pd.factorize(column)
-        return pd.Series([encoder.encode(ids) for ids in distinct]).take(codes)
-    return _guarded(column.astype("str"))
+        seconds = column.dt.as_unit("s")
+        return pa.array(seconds if seconds.eq(column).all() else column)
+    if column.dtype.kind not in "Om":
+        return pa.array(column)
+    codes, distinct = pd.factorize(column)  # Each value is spelt once.
+    values = pd.Series(distinct.astype(object)).infer_objects()
+    if len(values) and isinstance(values[0], tuple):
+        # One call encodes them all, with a mark after each that no id can be.
+        marked = [item for ids in values for item in (ids, "\0")]
+        text = json.dumps([*marked, 0], ensure_ascii=False, default=lambda number: number.item())
+        cells = pa.array(text[1:].split(', "\\u0000", ')[:-1])
+    elif values.dtype.kind == "O":
+        cells = pa.array(_guarded(values.astype("str")))
+    else:
+        cells = pa.array(values.map(str)) if values.dtype.kind == "m" else _for_csv(values)
+    return cells.take(pa.array(codes, mask=codes < 0))
 
 
 def _guarded(text: pd.Series) -> pd.Series:

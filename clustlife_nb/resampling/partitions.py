@@ -8,29 +8,34 @@ all.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-from itertools import chain
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+from operator import add
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.dataset.dask.partitioned import Partitioned
 from clustlife_nb.extras import require
-from clustlife_nb.io.choices import with_better_columns
+from clustlife_nb.io.choices import best_reading
 from clustlife_nb.io.clean import TOTALS, clean, interval_summary
-from clustlife_nb.io.fixes import dates_in, gather_frame, joined_attrs, with_date_order
 from clustlife_nb.io.options import FROM_FILE_NAME, Options, several
-from clustlife_nb.io.parse.cells import as_categorical, known_ids, parse_ids, parse_kept
+from clustlife_nb.io.parse.cells import as_categorical, is_text, known_ids, parse_ids, parse_kept
+from clustlife_nb.io.parse.dates import DATE_IN_DIGITS, date_order
 from clustlife_nb.io.read import read
-from clustlife_nb.io.report import Report, review
+from clustlife_nb.io.report import Outcome, by_count
+from clustlife_nb.io.signs import Signs
 from clustlife_nb.io.sources.files import PARQUET, list_files, open_source
-from clustlife_nb.io.sources.gather import Raw, with_columns
+from clustlife_nb.io.sources.gather import Raw, gather, with_columns
+from clustlife_nb.io.sources.tables import frame_table
+from clustlife_nb.io.zones import joined_zone
 from clustlife_nb.resampling.fleet import Fleet, Tracks, axes_in, tracks_of
 from clustlife_nb.resampling.kept import Levels, encode
 
@@ -38,30 +43,28 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
 
 _BUCKET_ROWS = 500_000
+_WITH_MARKS = r"^[^A-Za-z:]*\d(,\d[^A-Za-z:]*$|\.\d{3}\.\d{3})"
 
 
 class _Survey(NamedTuple):
     """What a partition has to say in the decisions that need all the rows."""
 
+    names: dict[str, str]
     counts: pd.Series  # of rows, by id
     last_id: str | None  # None if it has no row
-    dates: list[str]
+    dates: list[str]  # those whose order of day and month is open
     kept: dict[str, pa.Array]  # each column's distinct values; none of floats
 
 
-class _Rows(NamedTuple):
-    """The raw rows that one partition has for one bucket."""
+class _Cleaned(NamedTuple):
+    """Clean buckets, in which numbers stand for the ids."""
 
-    roles: pa.Table
-    kept: pa.Table
-    names: dict[str, str]
-
-
-class _Summary(NamedTuple):
-    """What the whole needs to know of a clean bucket."""
-
-    first_fix: pd.DataFrame  # with the bucket's attrs; no row if it is empty
-    numbers: Array  # of its trajectories
+    buckets: Partitioned[tuple[pd.DataFrame, Outcome]]
+    firsts: list[pd.DataFrame]  # each one's earliest fix, if any, with its attrs and categories
+    ids: list[str]
+    numbers: Array
+    levels: dict[str, Levels]
+    outcome: Outcome
 
 
 def read_lazily(source: Sequence[str | Path] | str | Path, **reading: Any) -> Fleet | pd.DataFrame:
@@ -71,40 +74,85 @@ def read_lazily(source: Sequence[str | Path] | str | Path, **reading: Any) -> Fl
     is_parquet = options.format is None and all(path.suffix.lower() in PARQUET for path in paths)
     if is_parquet and FROM_FILE_NAME not in several(options.trajectory):
         (table,) = open_source(paths[0], options)
-        if not table.implied and "trajectory" in with_columns(table, options)[1].roles:
+        if not table.implied and "trajectory" in with_columns(table, options)[1]:
             return fleet_of_partitions(_read_parquet(paths), options)
     return read(paths, **reading)
 
 
 def fleet_of_partitions(table: dd.DataFrame, options: Options) -> Fleet:
     """The fleet of a Dask DataFrame with raw columns, in any order of rows. It is read twice."""
-    first = Partitioned(table.partitions[:1], partial(gather_frame, options=options))
-    (better,) = first.map(partial(with_better_columns, options=options)).compute("Reading ids")
-    partitions = Partitioned(table, partial(gather_frame, options=better))
-    surveys = partitions.map(_survey).compute("Reading ids")
-    options = with_date_order(options, chain.from_iterable(survey.dates for survey in surveys))
+    buckets, firsts, ids, numbers, levels, outcome = best_reading(partial(_clean, table), options)
+    filled = [place for place, first in enumerate(firsts) if len(first)]
+    buckets = Partitioned(buckets.table.partitions[filled], buckets.load)
+    firsts = [firsts[place] for place in filled]
+
+    # Only the ids that still have a fix are on the axis, and have a say in its type.
+    present = np.concatenate([first["trajectory"].cat.categories for first in firsts])
+    used = np.flatnonzero(np.isin(numbers, present))
+    named, places = as_categorical(used, ids), np.zeros(len(ids), np.int64)
+    places[numbers[used]] = named.codes
+    times = [first["time"].to_numpy() for first in firsts]
+    attrs: dict[Hashable, Any] = {**firsts[0].attrs, "quality": outcome.report}
+    if "timezone" in attrs:
+        zones = [first.attrs["timezone"] for first in firsts]
+        attrs["timezone"] = joined_zone(zones, [pd.Timestamp(time[0]) for time in times])
+    parts, axes = buckets.map(partial(_as_tracks, places)), axes_in(firsts[0])
+    fleet = Fleet(parts, named.categories, axes, np.result_type(*times), levels, attrs)
+    outcome.report["intervals"] = interval_summary(fleet.intervals, fleet.datetimes)
+    return fleet
+
+
+def _clean(table: dd.DataFrame, options: Options) -> tuple[_Cleaned, Outcome]:
+    partitions = Partitioned(table, lambda frame: gather([frame_table(frame)], options))
+    surveys = partitions.map(partial(_survey, options)).compute("Reading ids")
+    surveys = [survey for survey in surveys if survey.last_id is not None] or surveys
+    _refuse_differences([survey.names for survey in surveys])
+    dates = pd.Series(sorted({date for survey in surveys for date in survey.dates}), dtype="str")
+    cleaning = options if options.time_format else replace(options, date_order=date_order(dates))
     counts = _rows_by_id(surveys)
     ids = counts.index.tolist()
     # Two spellings of one number, such as 7 and 7.0, may be one trajectory.
-    numbers = as_categorical(np.arange(len(ids)), ids).codes.astype(np.int64)
+    named = as_categorical(np.arange(len(ids)), ids)
+    numbers = named.codes.astype(np.int64)
     rows_before = offsets_of(np.bincount(numbers, counts, 1).astype(np.int64))[:-1]
-    buckets = np.unique(rows_before // _BUCKET_ROWS, return_inverse=True)[1]
+    bucket_of = np.unique(rows_before // _BUCKET_ROWS, return_inverse=True)[1]
 
     codes, levels = _kept_codes(surveys)
-    split = partial(_split_by_bucket, pd.Series(numbers, counts.index), buckets, codes)
-    raw = partitions.shuffle(split, int(buckets[-1]) + 1, "Sorting by trajectory")
-    cleaned = raw.map(partial(_clean_bucket, options)).persist("Cleaning")
-    summaries = cleaned.map(_summarise).compute("Counting fixes")
+    split = partial(_split_by_bucket, pd.Series(numbers, counts.index), bucket_of, codes)
+    raw = partitions.shuffle(split, int(bucket_of[-1]) + 1, "Sorting by trajectory")
+    buckets = raw.map(partial(_clean_bucket, cleaning)).persist("Cleaning")
+    found = buckets.map(lambda part: (part[0].nsmallest(1, "time"), part[1]))
+    firsts, outcomes = zip(*found.compute("Counting fixes"), strict=True)
+    outcome = _joined_outcome(outcomes, named.categories)
+    return _Cleaned(buckets, list(firsts), ids, numbers, levels, outcome), outcome
 
-    attrs = joined_attrs([summary.first_fix for summary in summaries])
-    report = cast("Report", attrs["quality"])
-    review(report, options, lambda number: ids[np.argmax(numbers == number)])
-    filled = [place for place, summary in enumerate(summaries) if len(summary.first_fix)]
-    cleaned = Partitioned(cleaned.table.partitions[filled], cleaned.load)
-    fleet = _as_fleet(cleaned, [summaries[place] for place in filled], ids, numbers, levels)
-    report["intervals"] = interval_summary(fleet.intervals, fleet.datetimes)
-    fleet.attrs.update(attrs)
-    return fleet
+
+def _joined_outcome(outcomes: Sequence[Outcome], ids: pd.Index) -> Outcome:
+    reports = [outcome.report for outcome in outcomes]
+    # A bucket without fixes shows little of how its columns are to be read.
+    telling = [outcome for outcome in outcomes if outcome.n_fixes] or outcomes[:1]
+    _refuse_differences([outcome.report["columns"] for outcome in telling])
+    report = telling[0].report.copy()
+    report["rows"] = sum(part["rows"] for part in reports)
+    report["dropped"] = by_count(part["dropped"] for part in reports)
+    signs = Signs(*(reduce(add, parts) for parts in zip(*(o.signs for o in outcomes), strict=True)))
+    signs = signs._replace(
+        leaping=list(ids[signs.leaping]),
+        doubled=list(ids[signs.doubled]),
+        periods=[(*period[:3], ids[period[3]]) for period in signs.periods],
+    )
+    return Outcome(report, signs, telling[0].unused)
+
+
+def _refuse_differences(readings: list[dict[str, str]]) -> None:
+    """Refuse parts whose cells have led to different readings, where `read` would make one."""
+    if other := next((names for names in readings if names != readings[0]), None):
+        roles = ", ".join(sorted({role for role, _ in other.items() ^ readings[0].items()}))
+        raise ValueError(
+            f"The parts of the table would be read in different ways ({roles}). Say what holds for "
+            "all: the unit of time with time_format=, or the axes with x= and y=. Give hemispheres "
+            "as signs."
+        )
 
 
 def _read_parquet(paths: list[Path]) -> dd.DataFrame:
@@ -121,28 +169,37 @@ def _read_parquet(paths: list[Path]) -> dd.DataFrame:
     )
 
 
-def _survey(raw: Raw) -> _Survey:
+def _survey(options: Options, raw: Raw) -> _Survey:
     codes, ids = parse_ids(raw.roles["trajectory"])
     n_rows = np.bincount(codes + 1, minlength=len(ids) + 1)[1:]
     counts = pd.Series(n_rows, pd.Index(ids, dtype="str"))
+    dates, kept = [], {}
+    for role, column in raw.roles.items():
+        if role.startswith("keep"):
+            kept[role] = (column[:0] if pa.types.is_floating(column.type) else column).unique()
+        elif role in ("date", "time", "x", "y", "z") and is_text(column):
+            cells = column.unique()
+            found = pc.extract_regex(cells, rf'^[\s"]*(?P<date>{DATE_IN_DIGITS})(?:\D|$)')
+            dates += found.flatten()[0].drop_null().unique().to_pylist()
+            unclear = cells.filter(pc.match_substring_regex(cells, _WITH_MARKS))
+            if len(unclear) and options.decimal is None:
+                raise ValueError(
+                    f"Dask cannot tell the decimal mark of {raw.names[role]!r}, which holds the "
+                    f"likes of '{unclear[0]}', from a part of it. Pass decimal=',' or decimal='.'."
+                )
     last_id = [*ids, ""][codes[-1]] if len(codes) else None
-    kept = {
-        name: (column[:0] if pa.types.is_floating(column.type) else column).unique()
-        for name, column in raw.kept.items()
-    }
-    return _Survey(counts[counts > 0], last_id, dates_in(raw), kept)
+    return _Survey(raw.names, counts[counts > 0], last_id, dates, kept)
 
 
 def _kept_codes(surveys: list[_Survey]) -> tuple[dict[str, pd.Series], dict[str, Levels]]:
     """For the kept columns, the number that stands for each raw value, and their levels."""
-    surveys = [survey for survey in surveys if survey.last_id is not None] or surveys
     codes, levels = {}, {}
-    for name in surveys[0].kept:
-        values = _joined([pa.table({name: survey.kept[name]}) for survey in surveys])[name]
+    for role in surveys[0].kept:
+        values = _joined([{role: survey.kept[role]} for survey in surveys])[role]
         values = pa.chunked_array([values.unique()])
-        numbers, levels[name] = encode(parse_kept(values))
+        numbers, levels[surveys[0].names[role]] = encode(parse_kept(values))
         if not pa.types.is_floating(values.type):
-            codes[name] = pd.Series(numbers, values.to_pandas())
+            codes[role] = pd.Series(numbers, values.to_pandas())
     return codes, levels
 
 
@@ -150,73 +207,43 @@ def _rows_by_id(surveys: list[_Survey]) -> pd.Series:
     """How many rows each id has. A last row of totals is no trajectory's."""
     counts: pd.Series = pd.concat([survey.counts for survey in surveys]).groupby(level=0).sum()
     counts = counts[counts.index.isin(known_ids(counts.index.tolist()))]
-    last = next((survey.last_id for survey in surveys[::-1] if survey.last_id is not None), "")
+    last = surveys[-1].last_id or ""
     return counts.drop(last) if last.lower() in TOTALS and counts[last] == 1 else counts
 
 
 def _split_by_bucket(
     numbers: pd.Series, buckets: Array, kept_codes: dict[str, pd.Series], raw: Raw
-) -> dict[int, _Rows]:
+) -> dict[int, Raw]:
     """A partition's rows for each bucket. Those without an id go to the last, to be counted."""
     codes, ids = parse_ids(raw.roles["trajectory"])
     number = np.append(numbers.reindex(ids, fill_value=-1).to_numpy(), -1)[codes]
     raw.roles["trajectory"] = pa.chunked_array([pa.array(number, mask=number < 0)])
-    for name, code_of in kept_codes.items():
-        raw.kept[name] = pa.chunked_array([raw.kept[name].to_pandas().map(code_of).to_numpy(float)])
+    for role, code_of in kept_codes.items():
+        raw.roles[role] = pa.chunked_array(
+            [raw.roles[role].to_pandas().map(code_of).to_numpy(float)]
+        )
     bucket = buckets[number]
     order, offsets = np.argsort(bucket, kind="stable"), offsets_of(np.bincount(bucket, None, 1))
     pieces = {}
     for target in np.union1d(np.flatnonzero(np.diff(offsets)), [0]).tolist():
         rows = order[offsets[target] : offsets[target + 1]]
-        roles, kept = ({k: v.take(rows) for k, v in part.items()} for part in (raw.roles, raw.kept))
-        pieces[target] = _Rows(pa.table(roles), pa.table(kept), raw.names)
+        roles = {role: column.take(rows) for role, column in raw.roles.items()}
+        pieces[target] = Raw(roles, raw.names, raw.unused)
     return pieces
 
 
-def _clean_bucket(options: Options, pieces: list[_Rows]) -> pd.DataFrame:
+def _clean_bucket(options: Options, pieces: list[Raw]) -> tuple[pd.DataFrame, Outcome]:
     # An empty partition may have other types.
-    roles, kept, names = zip(*([piece for piece in pieces if piece.roles] or pieces), strict=True)
-    return clean(Raw(roles=_joined(roles), names=dict(names[0]), kept=_joined(kept)), options)
+    pieces = [piece for piece in pieces if len(piece.roles["time"])] or pieces
+    roles = _joined([piece.roles for piece in pieces])
+    return clean(Raw(roles, dict(pieces[0].names), pieces[0].unused), options)
 
 
-def _joined(tables: Sequence[pa.Table]) -> dict[str, pa.ChunkedArray]:
-    table = pa.concat_tables(tables, promote_options="permissive")
+def _joined(parts: Sequence[dict[str, pa.ChunkedArray]]) -> dict[str, pa.ChunkedArray]:
+    table = pa.concat_tables(map(pa.table, parts), promote_options="permissive")
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
-def _summarise(fixes: pd.DataFrame) -> _Summary:
-    return _Summary(fixes.nsmallest(1, "time"), fixes["trajectory"].cat.categories.to_numpy())
-
-
-def _as_fleet(
-    cleaned: Partitioned[pd.DataFrame],
-    summaries: list[_Summary],
-    ids: list[str],
-    numbers: Array,
-    kept: dict[str, Levels],
-) -> Fleet:
-    firsts = [summary.first_fix for summary in summaries]
-    if len({(axes_in(fix), fix["time"].dtype.kind == "M") for fix in firsts}) > 1:
-        raise ValueError(
-            "Some trajectories seem to have dates and others plain numbers, or only some a z. "
-            "Say what holds for all with time_format=, or with x=, y= and perhaps z=."
-        )
-
-    # Only the ids that still have a fix are on the axis, and have a say in its type.
-    used = np.flatnonzero(np.isin(numbers, np.concatenate([s.numbers for s in summaries])))
-    named = as_categorical(used, ids)
-    places = np.zeros(len(ids), np.int64)
-    places[numbers[used]] = named.codes
-    return Fleet(
-        cleaned.map(partial(_as_tracks, places)),
-        named.categories,
-        axes_in(firsts[0]),
-        np.result_type(*(fix["time"].to_numpy() for fix in firsts)),
-        kept,
-        {},
-    )
-
-
-def _as_tracks(places: Array, fixes: pd.DataFrame) -> Tracks:
-    tracks, _ = tracks_of(fixes)
-    return tracks._replace(trajectory=places[fixes["trajectory"].cat.categories])
+def _as_tracks(places: Array, bucket: tuple[pd.DataFrame, Outcome]) -> Tracks:
+    tracks, _ = tracks_of(bucket[0])
+    return tracks._replace(trajectory=places[bucket[0]["trajectory"].cat.categories])

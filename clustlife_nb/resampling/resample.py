@@ -169,10 +169,7 @@ def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any
         return fleet_of_partitions(fixes, Options(**reading))
     if not isinstance(fixes, pd.DataFrame):
         raise ValueError(f"resample takes what cl.read returns, not a {type(fixes).__name__}.")
-    fixes = read(fixes, **reading) if reading else as_fixes(fixes)
-    if fixes.empty:
-        raise ValueError("There are no fixes to resample. Select more of the data.")
-    return fleet_of(fixes)
+    return fleet_of(read(fixes, **reading) if reading else as_fixes(fixes))
 
 
 def _positions(tracks: Parts[TimedTracks], method: str, n_ticks: int, geographic: bool) -> Frames:

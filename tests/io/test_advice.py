@@ -1,6 +1,7 @@
 """Each error's advice is followed to the letter, and gives the right result."""
 
 import ast
+import json
 import re
 from pathlib import Path
 
@@ -89,6 +90,7 @@ def test_times(columns, keywords, expected):
         (b"id,t,x,y,t\na,0,1,2,5", ["a", 0, 1, 2]),
         (b"t,a_nose_x,a_nose_y,a_tail_x,a_tail_y,b_nose_x,b_nose_y\n0,1,2,3,4,5,6", ["a", 0, 1, 2]),
         (b"id,t,at\na,0,SRID=3857;POINT(0 111325.14)", ["a", 0, 0, pytest.approx(1)]),
+        (b"id,t,lon,LON,lat\na,0,1,5,2", ["a", 0, 1, 2]),
         (b"id,t,lat,lon\na,0,116.4,39.9", ["a", 0, 116.4, 39.9]),
     ],
 )
@@ -132,7 +134,7 @@ def test_animals_under_an_unknown_name_are_not_taken_for_one(tmp_path, n, lag):
 
 def test_a_clock_that_starts_anew():
     table = pd.read_csv(FILES / "halves_offset.csv").drop(columns="frame_id")
-    assert "each 'period_id': read the rows of each on their own" in error_of(table)
+    assert "each 'period_id': read the rows of each apart" in error_of(table)
     assert [shape(cl.read(half)) for _, half in table.groupby("period_id")] == [(3, 12)] * 2
 
 
@@ -159,7 +161,37 @@ def test_semicircles():
 
 
 def test_lists_of_points():
-    assert "'POLYLINE' holds lists of points" in error_of(FILES / "porto.csv")  # The docs go on.
+    assert re.search("'POLYLINE' holds lists of points.*explode", error_of(FILES / "porto.csv"))
+    trips = pd.read_csv(FILES / "porto.csv")
+    rows = trips.assign(point=trips.pop("POLYLINE").map(json.loads)).explode("point")
+    rows["TIMESTAMP"] += 15 * rows.groupby(level=0).cumcount()
+    assert shape(cl.read(rows, lon="point 1", lat="point 2")) == (3, 6)
+
+
+def test_poses_in_a_trackers_own_format(tmp_path):
+    (tmp_path / "a.h5").write_bytes(b"\x89HDF")
+    assert "load it with the package movement" in error_of(tmp_path)  # See test_exports.py.
+
+
+def test_sheets(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        for name, part in herd().groupby("id"):
+            part.drop(columns="id").to_excel(book, sheet_name=f"cow {name}", index=False)
+    assert shape(follow(tmp_path / "a.xlsx")) == (3, 36)
+
+
+@pytest.mark.parametrize("in_turn", [True, False])
+def test_movers_that_stay_close_and_never_report_together(tmp_path, in_turn):
+    random = np.random.default_rng(0)
+    k, t = np.divmod(np.arange(120), 40)
+    seconds = 60 * t + (20 * k if in_turn else random.uniform(0, 60, 120))
+    metres = np.c_[8 * k, t / 5] + random.normal(0, 1 if in_turn else 0.2, (120, 2))
+    table = pd.DataFrame(10 + metres / 1e5, columns=["lon", "lat"])
+    table = table.assign(Tier=k, time=START + pd.to_timedelta(seconds, "s"))
+    table.to_csv(tmp_path / "a.csv")
+    for source in tmp_path, table.assign(id=1):
+        assert re.search("leaping.*trajectory=.*'Tier'", error_of(source))
+        assert shape(cl.read(source, trajectory="Tier")) == (3, 120)
 
 
 def test_detect_names_the_files_own_columns():
@@ -187,5 +219,8 @@ def test_movers_that_are_merely_odd_raise_no_alarm():
     days = pd.date_range(START, periods=40, freq="12h")
     commuter = pd.DataFrame({"id": 1, "t": days, "lon": [8, 8.1] * 20, "lat": 47})
     seasons = herd(t=START + pd.to_timedelta(np.arange(36) // 12 * 1000 + np.arange(36), "D"))
-    for table in jitter, shuttle, commuter, seasons:
+    parked = jitter.assign(
+        t=START + pd.to_timedelta(t, "s"), lon=8 + (jitter["x"] * 2).round() / 1e5, lat=47
+    )
+    for table in jitter, parked, shuttle, commuter, seasons:
         assert len(cl.read(table)) == len(table)

@@ -24,22 +24,25 @@ from clustlife_nb.io.parse.columns import find_columns
         "*frame_idx *track *centroid.x *centroid.y",
         "*Animal *DateTime *Easting *Northing",
         "*id *t x y *lng *lat",
+        "*track_id *frame *x *y lon_velocity lat_velocity",
     ],
 )
 def test_the_fields_own_names(header):
     names = header.split()
     found = find_columns([name.lstrip("*") for name in names], Options())
-    assert sorted(found.roles.values()) == [at for at, name in enumerate(names) if name[0] == "*"]
+    assert sorted(at for role, at in found.items() if role != "frame") == [
+        at for at, name in enumerate(names) if name[0] == "*"
+    ]
 
 
 @pytest.mark.parametrize(
     ("header", "options", "message"),
     [
-        ("id time lon LON lat", {}, "'lon', 'LON' fit lon equally.*lon="),
-        ("taxi_id driver_id time x y", {}, "'taxi_id', 'driver_id' fit trajectory"),
-        ("id time start_lon start_lat end_lon end_lat", {}, "'start_lon', 'end_lon'"),
-        ("id animal time x y", {}, "'id', 'animal' fit trajectory"),
-        ("id when x y", {}, "no column for time among 'id', 'when'.*time="),
+        ("id time lon LON lat", {}, "lon='lon' or lon='LON'"),
+        ("taxi_id driver_id time x y", {}, "='taxi_id' or trajectory='driver_id'"),
+        ("id time start_lon start_lat end_lon end_lat", {}, "lon='end_lon'.*lat='end_lat'"),
+        ("id animal time x y", {}, "='id' or trajectory='animal'"),
+        ("id when x y", {}, "no column for time= among 'id', 'when'"),
         ("id time x y", {"time": "clock"}, "time='clock' names none"),
         ("id time x y", {"x": 9}, "x=9 names none"),
         ("id time x y", {"x": "y", "y": "y"}, "given twice"),

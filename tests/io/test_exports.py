@@ -100,7 +100,7 @@ def test_a_track_that_passes_through_the_origin_keeps_it():
 )
 def test_a_column_that_is_no_identity_does_not_win(first, cells):
     table = pd.DataFrame({first: cells, "collar": list("abc") * 4, "t": np.arange(12) // 3})
-    assert set(cl.read(table.assign(x=1, y=2))["trajectory"]) == set("abc")
+    assert set(cl.read(table.assign(x=[1, 2, 3] * 4, y=2))["trajectory"]) == set("abc")
 
 
 def test_a_loggers_row_numbers_give_way_to_its_file_name(read_text):
@@ -108,24 +108,16 @@ def test_a_loggers_row_numbers_give_way_to_its_file_name(read_text):
     assert set(read_text(table.to_csv(index=False) + ",,,\n")["trajectory"]) == {"fixes"}
 
 
-@pytest.mark.parametrize(
-    ("tags", "keywords", "ids"),
-    [
-        ("TTTC", {}, {"fixes"}),
-        ("TTTT", {}, {"fixes"}),
-        ("TTTC", {"trajectory": "TAG"}, {"T", "C"}),
-        ("AACC", {}, {"A", "C"}),
-    ],
-)
-def test_a_loggers_point_types_are_no_ids(read_text, tags, keywords, ids):
-    table = pd.DataFrame({"TAG": list(tags) * 3, "t": range(12), "x": range(12), "y": 1})
-    assert set(read_text(table.to_csv(index=False), **keywords)["trajectory"]) == ids
+def test_a_loggers_point_types_are_no_ids(read_text):
+    table = pd.DataFrame({"INDEX": range(12), "TAG": list("TTTC") * 3, "t": range(12), "x": 1})
+    text = table.assign(y=1).to_csv(index=False)
+    assert set(read_text(text)["trajectory"]) == {"fixes"}
+    assert set(read_text(text, trajectory="TAG")["trajectory"]) == {"T", "C"}
 
 
-def test_two_movers_tagged_like_point_types_are_not_merged(read_text):
-    table = pd.DataFrame({"tag": list("TC") * 12, "t": np.arange(24) // 2, "x": [1, 900] * 12})
-    with pytest.raises(ValueError, match=r"trajectory=.*'tag'"):
-        read_text(table.assign(y=5).to_csv(index=False))
+def test_animals_without_a_name_yet_are_not_joined_one_after_another():
+    table = pd.DataFrame({"animal_id": "unknown", "collar": list("aaabbb"), "t": range(6)})
+    assert set(cl.read(table.assign(x=1, y=2))["trajectory"]) == set("ab")
 
 
 def test_in_gtfs_the_label_goes_before_the_entitys_id(read_text):
@@ -181,15 +173,24 @@ def test_deeplabcut_as_a_dataframe_and_as_a_file(read_text):
     assert read_text(single, keypoint="q").to_numpy().tolist() == [["fixes", 0, 3, 4]]
 
 
-@pytest.mark.parametrize("s", ["", "s"])
-def test_the_poses_of_movement(s):
+@pytest.mark.parametrize("s", ["", "s"])  # Versions differ in the names of the dimensions.
+@pytest.mark.parametrize("kind", ["poses", "bboxes"])
+def test_the_datasets_of_movement(tmp_path, s, kind):
     coords = {"time": [0, 0.5], "space": ["x", "y"], f"keypoint{s}": ["snout", "tail"]}
-    coords[f"individual{s}"] = ["a", "b"]
-    position = xr.DataArray(np.arange(16.0).reshape(2, 2, 2, 2), coords)
-    ds = xr.Dataset({"position": position, "confidence": position[:, 0].drop_vars("space")})
-    with pytest.raises(ValueError, match=r"'snout', 'tail'.*keypoint='snout'"):
-        cl.read(ds)
-    assert cl.read(ds, keypoint="tail").iloc[1].tolist() == ["a", 0.5, 10, 14]
+    coords[f"individual{s}"] = ["id_0", "id_1"]
+    position = xr.DataArray(np.arange(16, dtype="float32").reshape(2, 2, 2, 2), coords)
+    position[0, ..., 1] = np.nan
+    ds = xr.Dataset({"position": position, "confidence": position.isel(space=0, drop=True)})
+    ds.attrs = {"ds_type": kind, "fps": 2.0, "time_unit": "seconds"}
+    if kind == "bboxes":
+        ds = ds.assign(shape=position + 100).isel({f"keypoint{s}": 1}, drop=True)
+    else:
+        with pytest.raises(ValueError, match=r"'snout', 'tail'.*keypoint='snout'"):
+            cl.read(ds)
+    ds.to_netcdf(tmp_path / "a.nc")
+    for source in ds, tmp_path / "a.nc":
+        rows = cl.read(source, keypoint="tail" if kind == "poses" else None).to_numpy().tolist()
+        assert rows == [["id_0", 0, 2, 6], ["id_0", 0.5, 10, 14], ["id_1", 0.5, 11, 15]]
 
 
 TABLE = pd.DataFrame(
@@ -267,22 +268,13 @@ def test_a_point_keeps_its_z(crs, name):
     assert cl.read(gpd.GeoDataFrame({"id": [1], "t": 0}, geometry=points))[name].tolist() == [30]
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "message"),
-    [
-        ("a.fit", b"\x0e\x10.FIT", r"kind \.fit.*GPX"),
-        ("a.h5", b"\x89HDF", "movement"),
-        ("a.xml", "<kml><Document/></kml>", "<kml>"),
-        ("a.gpx", "<gpx><wpt lat='1' lon='2'/></gpx>", "tracks with times"),
-        ("a.xml", "<fcd-export><timestep", "whole"),
-        ("a.csv", "t,lat,lat_minutes,lon,lon_minutes\n0,46,12,11,18", "Minutes of arc"),
-        ("a.csv", "t,x1,y1,x2,y2,x3\n0,1,2,3,4,5", "other axis of 'x3'"),
-        ("a.json", "[1, 2]", "no records"),
-        ("a.bin", bytes(range(32)) * 9, "not text"),
-        ("a.csv", "id,t,shape\n1,0,LINESTRING (0 0 1 1)", "'shape' holds lists of points"),
-        ("a.csv", "id,t,easting,northing,utm_zone\n1,0,5,5,32N\n1,1,5,5,33N", "zones '32', '33'"),
-    ],
-)
-def test_what_is_not_read_is_refused_by_name(read_text, name, content, message):
-    with pytest.raises(ValueError, match=message):
-        read_text(content, name)
+def test_a_cf_file_of_one_trajectory():
+    ds = xr.Dataset(
+        {"name": ("trajectory", ["glider"], {"cf_role": "trajectory_id"})},
+        {
+            "time": pd.date_range("2022", periods=2),
+            "lon": ("time", [8, 9]),
+            "lat": ("time", [5, 5]),
+        },
+    )
+    assert cl.read(ds)[["trajectory", "lon"]].to_numpy().tolist() == [["glider", 8], ["glider", 9]]

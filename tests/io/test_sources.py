@@ -65,10 +65,6 @@ def test_a_sheet_for_each_animal(table, tmp_path):
     with pd.ExcelWriter(path) as book:
         for name, part in table.groupby("id"):
             part.drop(columns="id").to_excel(book, sheet_name=name, index=False)
-    with pytest.raises(ValueError, match=r"'007', 'NA' fit equally.*sheet="):
-        cl.read(path)
-    with pytest.raises(ValueError, match="must be among '007', 'NA'"):
-        cl.read(path, sheet="other")
     assert_holds(cl.read(path, sheet=["007", "NA"]), table)
 
 
@@ -90,20 +86,6 @@ def test_files_of_one_name_in_different_folders_stay_apart(tmp_path):
     assert cl.read(tmp_path / "**/*.csv")["trajectory"].tolist() == ["ada/gps", "bo/gps"]
 
 
-def test_files_that_disagree_are_named(tmp_path):
-    save(tmp_path, {"a.csv": "t,x,y\n0,1,2", "b.csv": "t,lon,lat\n0,1,2"})
-    with pytest.raises(ValueError, match=r"b\.csv: Has .* where a\.csv has"):
-        cl.read(tmp_path)
-
-
-def test_nothing_to_read(tmp_path):
-    for source in tmp_path, tmp_path / "none.csv", tmp_path / "*.csv", []:
-        with pytest.raises(FileNotFoundError):
-            cl.read(source)
-    with pytest.raises(ValueError, match="Cannot read a dict"):
-        cl.read({})
-
-
 @pytest.mark.parametrize(
     ("format", "line", "expected"),
     [
@@ -116,13 +98,6 @@ def test_nothing_to_read(tmp_path):
 def test_layouts_without_a_header(read_text, format, line, expected):
     fixes = read_text(line + "\n", "new_a.txt", format=format)
     assert fixes.astype(str).iloc[0].tolist() == [str(value) for value in expected]
-
-
-def test_the_wrong_layout(read_text):
-    with pytest.raises(ValueError, match="but the file has 3"):
-        read_text("1,2,3\n", format="tdrive")
-    with pytest.raises(ValueError, match="Use one of tdrive"):
-        read_text("1,2,3\n", format="gpx")
 
 
 @pytest.mark.parametrize("crs", [4326, 3857, 25833])
@@ -168,13 +143,6 @@ def test_our_own_dataset_keeps_its_zone(table, ragged):
     again = cl.resample(cl.read(ds), "781min", ragged=ragged)
     xr.testing.assert_equal(again, ds)
     assert again.attrs["timezone"] == "Asia/Tokyo"
-
-
-def test_crs_errors(table):
-    with pytest.raises(ValueError, match="Leave crs= out"):
-        cl.read(table, crs="EPSG:25833")
-    with pytest.raises(ValueError, match="Cannot place crs='moon'"):
-        cl.read(table, crs="moon")
 
 
 def test_a_missing_extra_gives_the_install_command(table, read_text, monkeypatch):

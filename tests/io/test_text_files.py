@@ -11,7 +11,6 @@ import pyarrow as pa
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.io.sources import gather
 
 HEADER = "id,time,lon,lat,note\n"
 ROWS = (
@@ -103,10 +102,6 @@ def test_a_code_page_is_asked_for_and_not_guessed(read_text):
     assert read_text(PLAIN.encode("cp1252"), encoding="cp1252").to_numpy().tolist() == EXPECTED
 
 
-def test_an_unusual_delimiter_can_be_given(read_text):
-    assert read_text(PLAIN.replace(",", "~"), delimiter="~").to_numpy().tolist() == EXPECTED
-
-
 def test_a_row_whose_cells_have_shifted_is_counted_and_many_are_refused(read_text):
     shifted = "Cy,2021-03-20 13:00:00,13,5,52,5,x\n"
     fixes = read_text(PLAIN + shifted)
@@ -126,11 +121,6 @@ def test_cells_are_never_read_under_the_wrong_name(read_text, text):
         read_text(text)
 
 
-def test_a_quote_that_never_closes_loses_no_rows_in_silence(read_text):
-    with pytest.raises(ValueError, match="quote"):
-        read_text(PLAIN.replace("one", '"one') + ROWS * 3)
-
-
 @pytest.mark.parametrize(
     ("content", "name", "message"),
     [
@@ -138,17 +128,7 @@ def test_a_quote_that_never_closes_loses_no_rows_in_silence(read_text):
         (" \n\n", "a.csv", "no rows"),
         (HEADER, "a.csv", "no rows"),
         (ROWS, "a.csv", "position.*format="),
-        ("just\nsome\nwords\n", "a.csv", "delimiter="),
-        ("x" * 300_000, "a.csv", "lines are longer"),
         (bytes(range(256)) * 9, "a.csv", "a.csv"),
-        (gzip.compress(PLAIN.encode())[:-20], "a.csv.gz", "whole"),
-        (PLAIN, "a.csv.gz", "named for its kind"),
-        (PLAIN.replace("one", '"one') + ROWS * 30_000, "a.csv", "quote that is never closed"),
-        (PLAIN, "a.parquet", "a.parquet"),
-        (PLAIN, "a.xlsx", "Not a workbook"),
-        (PLAIN, "a.gpkg", "a.gpkg"),
-        (PLAIN, "a.nc", "a.nc"),
-        (zipped(PLAIN, ["a.csv", "b.csv"]), "a.zip", "holds 2 files"),
     ],
     ids=lambda value: str(value)[:12],
 )
@@ -156,12 +136,6 @@ def test_a_bad_file_gets_one_line(read_text, content, name, message):
     with pytest.raises(ValueError, match=message) as caught:
         read_text(content, name)
     assert "\n" not in str(caught.value)
-
-
-def test_a_file_too_large_for_memory_is_refused_before_it_is_parsed(read_text, monkeypatch):
-    monkeypatch.setattr(gather, "BYTES_A_ROW", 10**13)
-    with pytest.raises(ValueError, match=r"GB to read.*Dask"):
-        read_text(PLAIN)
 
 
 def test_a_long_file_is_read_past_its_head(tmp_path):

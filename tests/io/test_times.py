@@ -87,7 +87,7 @@ def test_a_time_in_many_columns():
 
 def test_hours_as_numbers_are_not_taken_without_their_dates():
     table = pd.DataFrame({"id": 1, "date": ["2021-03-20", "2021-03-21"], "time": 1305, "x": 0})
-    with pytest.raises(ValueError, match="beside a column of dates"):
+    with pytest.raises(ValueError, match=r"time=.'date', 'time'"):
         cl.read(table.assign(y=0))
 
 

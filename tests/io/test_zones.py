@@ -1,12 +1,8 @@
-import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import clustlife_nb as cl
-from clustlife_nb.io.clean import clean
-from clustlife_nb.io.fixes import dates_in, gather_frame, joined_attrs, with_date_order
-from clustlife_nb.io.options import Options
 from clustlife_nb.io.zones import to_local
 
 NOON = pd.Timestamp("2021-07-01 12:00")
@@ -73,18 +69,3 @@ def test_spellings_of_an_offset(tz):
 def test_what_is_no_offset_is_refused(tz):
     with pytest.raises(ValueError, match="Unknown time zone"):
         cl.read(pd.DataFrame({"id": [1], "time": NOON, "x": 0, "y": 0}), tz=tz)
-
-
-def test_a_table_in_parts_has_the_dates_and_zone_of_the_whole():
-    times = ["01/03/2021 08:00+01:00", "02/04/2021 08:00+02:00", "20/04/2021 08:00+02:00"]
-    table = pd.DataFrame({"id": list("abc"), "time": times, "x": 1, "y": [1, 1, np.nan]})
-    parts = [table[at : at + 1] for at in range(3)]
-    dates = [date for part in parts for date in dates_in(gather_frame(part, Options()))]
-    options = with_date_order(Options(), dates)
-    cleaned = [clean(gather_frame(part, options), options) for part in parts]
-    assert [fixes["time"][0].month for fixes in cleaned[:2]] == [3, 4]
-    attrs, whole = joined_attrs(cleaned), cl.read(table).attrs
-    assert attrs["timezone"] == whole["timezone"]
-    assert attrs["quality"]["dropped"] == whole["quality"]["dropped"]
-    with pytest.raises(ValueError, match="order of day and month"):
-        with_date_order(Options(), dates[:2])

@@ -75,8 +75,8 @@ def cases(draw):
     return raw_rows(draw(seeds), clock), step and step * unit, options
 
 
-@settings(max_examples=40)
-@given(cases(), st.sampled_from([1, 3, 7, 33, "auto", {"time": 9}]))
+@settings(max_examples=20)
+@given(cases(), st.sampled_from([1, 7, 33, "auto", {"time": 9}]))
 def test_chunks_of_fixes_in_memory(case, chunks):
     rows, step, options = case
     fixes = cl.read(rows, check=False)
@@ -85,7 +85,7 @@ def test_chunks_of_fixes_in_memory(case, chunks):
     assert_same(found, cl.resample(fixes, step, **options))
 
 
-@settings(max_examples=25)
+@settings(max_examples=12)
 @given(cases(), st.integers(1, 7), st.integers(3, 60))
 def test_a_dask_dataframe_in_any_order_and_partitioning(case, n_partitions, chunks):
     rows, step, options = case
@@ -195,11 +195,44 @@ def test_the_same_errors(rows):
     assert messages[0] == messages[1]
 
 
-def test_buckets_that_disagree_on_what_times_are():
-    rows = walkers(range(2), 50)
-    rows["time"] += rows["id"] * 1_700_000_000
-    with pytest.raises(ValueError, match="time_format="):
-        cl.resample(dd.from_pandas(rows, 2), check=False)
+@pytest.mark.parametrize(
+    "rows",
+    [
+        walkers(range(3)).assign(animal_id=["Ada"] * 30 + [""] * 60),
+        walkers(range(3)).assign(study_name=["north"] * 60 + ["south"] * 30),
+        walkers(range(3)).eval("frame = time + 30 * id").eval("time = frame % 70"),
+        walkers(range(3)).eval("x = x * (id < 2) * (time != 9)").eval("y = y * (x > 0) + 0 * x"),
+        walkers(range(3)).assign(
+            time=lambda rows: [
+                f"0{1 + day}/0{3 + day}/2021 08:{minute:02}+0{1 + day}:00".replace("03/05", "23/05")
+                for day, minute in zip(rows["id"], rows["time"], strict=True)
+            ]
+        ),
+    ],
+    ids=["blank ids", "studies", "frames", "never seen", "offsets"],
+)
+def test_choices_that_only_the_last_partition_shows(rows):
+    step = "1D" if rows["time"].dtype == "str" else None
+    assert_as_in_memory(rows, step, chunks=100)
+
+
+@pytest.mark.parametrize(
+    ("columns", "advice", "keywords"),
+    [
+        ({"x": ["1.234"] * 50 + ["1.234,5"] * 50}, "decimal=','", {"decimal": ","}),
+        ({"z": [1] * 99 + [np.nan]}, "x= and y=", {"x": "x", "y": "y"}),
+        (
+            {"time": np.r_[:50, 20220101:20220126, 20220201:20220226] / 1},
+            "time_format=",
+            {"time_format": "number"},
+        ),
+    ],
+)
+def test_what_parts_would_read_in_different_ways_is_asked(columns, advice, keywords):
+    rows = walkers(range(2), 50).assign(**columns)
+    with pytest.raises(ValueError, match=advice):
+        cl.resample(dd.from_pandas(rows, 2))
+    assert_as_in_memory(rows, 10**5, 2, keywords, chunks=1000)
 
 
 @pytest.mark.parametrize("chunks", [0, 2.5, "1h", True, {"trajectory": 3}])

@@ -12,11 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.parse.columns import HEMISPHERES
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0*)?|[0-9]\.[0-9]+[eE]\+?[0-9]{1,2}")
-_WITH_POINT = r"[+-]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
-_WITH_COMMA = r"[+-]?((\d{1,3}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?"
+_WITH_POINT = r"[+-]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
+_WITH_COMMA = r"[+-]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?"
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -108,16 +107,6 @@ def joined_ids(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([pc.binary_join_element_wise(*texts, "/")])
 
 
-def with_hemisphere(degrees: pa.ChunkedArray, sides: pa.ChunkedArray, axis: str) -> pa.ChunkedArray:
-    """Write each row's hemisphere after its degrees, if `sides` is a column of hemispheres."""
-    codes, words = parse_ids(sides)
-    letters = [word[0].upper() if re.fullmatch(HEMISPHERES[axis], word) else "" for word in words]
-    if rows_with(codes, letters, set("NSEW")).sum() <= (codes >= 0).sum() * 0.9:
-        return degrees
-    endings = pa.array([*letters, ""]).take(np.where(codes < 0, len(letters), codes))
-    return pc.binary_join_element_wise(degrees.cast(pa.string()), endings, "")
-
-
 def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
     """Ids with sorted categories, all in use: integers if every id is plainly one, else text."""
     used = np.zeros(len(ids), bool)
@@ -151,8 +140,6 @@ def parse_numbers(
     is_plain = decimal != "," or not is_text(column)
     if is_plain and (numbers := try_cast(column, pa.float64())) is not None:
         return np.asarray(numbers.to_numpy())
-    if pa.types.is_nested(column.type):
-        raise ValueError(f"The column {name!r} holds {column.type}. Give one number a cell.")
     codes, values = distinct(column)
     cells = tidy(values)
     text = cells.str.replace(r"[ '’°]", "", regex=True)
@@ -175,17 +162,17 @@ def _with_either_mark(text: pd.Series, name: str, decimal: str | None) -> Array:
     point, comma = (pa.array(cells).cast(pa.float64()).to_pandas() for cells in (point, comma))
     if decimal:
         return np.asarray(point if decimal == "." else comma)
-    needs_point = (point.notna() & comma.isna()) | text.str.match(r"[+-]?0\.")
-    needs_comma = (comma.notna() & point.isna()) | text.str.match(r"[+-]?0,")
-    unclear = point.notna() & comma.notna() & (point != comma) & ~needs_point & ~needs_comma
-    if not needs_comma.any():
-        unclear &= text.str.contains(",")
-    if unclear.any() and needs_point.any() == needs_comma.any():
+    needs_point, needs_comma = (
+        (point.isna() < comma.isna()).any(),
+        (comma.isna() < point.isna()).any(),
+    )
+    unclear = text[((point - comma).abs() > 0) & (text.str.contains(",") | needs_comma)]
+    if len(unclear) and needs_point == needs_comma:
         raise ValueError(
-            f"In the column {name!r}, {text[unclear].iloc[0]!r} may have a decimal mark or a mark "
-            "for thousands. Pass decimal=',' or decimal='.'."
+            f"In the column {name!r}, {unclear.iloc[0]!r} may have a decimal mark or a mark for "
+            "thousands. Pass decimal=',' or decimal='.'."
         )
-    return np.asarray(point.mask(needs_comma | (unclear & needs_comma.any()), comma))
+    return np.asarray(comma.fillna(point) if needs_comma else point)
 
 
 def parse_kept(column: pa.ChunkedArray) -> pd.Series:
@@ -194,7 +181,5 @@ def parse_kept(column: pa.ChunkedArray) -> pd.Series:
     if not is_text(column):
         return values
     text = values.str.strip().replace("", None)
-    filled = text.dropna()
-    if filled.str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all():
-        return pd.to_numeric(text)
-    return text
+    is_plain = text.dropna().str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all()
+    return pd.to_numeric(text) if is_plain else text

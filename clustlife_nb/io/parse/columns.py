@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Column, Options, several
@@ -12,8 +11,10 @@ _MOVER = (
     "|bike|aircraft|drone|robot|drifter|user|person|participant|pedestrian|ped|agent|player|object"
     "|driver|particle|track|traj|trajectory)"
 )
+_DEVICE = "(tag|device|collar|unit|tracker)"
 _FRAME = "frames?( (id|idx|index|no|nr|num|number))?|tick|time step|step"
 _PLACE = "(pos|position|centroid|center|centre|coord|utm|location|local|world)"
+NO_PLACE = "vel|velocity|speed|acc|accel|acceleration|gyro|mag|error|err|sd|std|accuracy"
 HEMISPHERES = {"lon": "(?i)E|W|east|west", "lat": "(?i)N|S|north|south"}
 
 # Patterns for whole names, best first. Names are in lower case with one space between words, and
@@ -24,68 +25,59 @@ _PATTERNS = {
         "individual local identifier",
         f"(vehicle )?{_MOVER} (id|no|nr|number)|mmsi|icao24",
         "individuals?|identity|(vehicle )+label",  # In GTFS, a bare `id` is the message's.
-        f"{_MOVER}s?|id|uid|tid|tag local identifier|(tag|device|collar|unit|tracker) id",
-        "tag|device|collar",
+        f"{_MOVER}s?|id|uid|tid|tag local identifier|{_DEVICE} id",
+        f"tag|device|collar|ind|deploy id|id {_DEVICE}|{_DEVICE} serial( number)?",
         "label|(vessel |ship )?name|imo|call sign|trip id",
     ],
     "time": [
         "(time stamp|time)( utc)?",
-        "(base )?date time( utc)?",
+        "(base |utc )?date time( utc)?",
         ".*(time stamp|date time).*",
         "t|ts|position t|epoch|utc|utc time|unix|seconds",
-        "(tracked|recorded|observed|measured|logged) at",
+        "(tracked|recorded|observed|measured|logged) at|acquisition time",
         _FRAME,
         r".*\btime\b.*|unix time|elapsed.*",
         r".*\bdate\b.*",
     ],
-    "lon": [f"({_PLACE} |gps )?(lon|long|lng|longitude)( e7)?", r".*\b(lon|lng|longitude)\b.*"],
-    "lat": [f"({_PLACE} |gps )?(lat|latitude)( e7)?", r".*\b(lat|latitude)\b.*"],
+    **{
+        axis: [f"({_PLACE} |gps )?({word}{more})( e7)?", rf"(?!.*\b({NO_PLACE})\b).*\b({word})\b.*"]
+        for axis, word, more in [("lon", "lon|lng|longitude", "|long"), ("lat", "lat|latitude", "")]
+    },
     **{
         axis: [axis, f"(utm )?{compass}", f"{_PLACE} {axis}|{axis} ({_PLACE}|m|cm|mm|px)"]
         for axis, compass in [("x", "easting"), ("y", "northing"), ("z", "z")]
     },
     "date": ["date", r".*\bdate\b(?! time).*|day"],
-    "visible": ["visible"],
     "side": [r".*\b(n s|e w|north south|east west|hemi?|hemisphere)\b.*|.*(lat|lon).* (dir|ref).*"],
     "minutes": ["(lat|latitude|lon|long|longitude) (minutes?|mins?)"],
+    "visible": ["visible"],
+    "sensor": ["sensor type( id)?|datatype"],
     "frame": [_FRAME],
-    "study": ["study (name|id)"],
+    "study": ["study name", "study id"],
     "zone": ["utm zone"],
 }
 _AXIS_IN_NAME = re.compile(
     r"(?<![^\W\d_])(?i:longitude|latitude|long?|lng|lat|x|y|z)(?![^\W\d_])"
     r"|(?<=[a-z])(?:[XYZ]|Lon|Lat)$"
 )
-_COMPASS = "(?i)head|wind|course|bearing|sex"
 _UNIT = re.compile(r"(?<=\w)\s*([(\[].*[)\]]|/(m|cm|mm|km|px|s|ms|deg))\s*$")
 # The variables, coordinates and dimensions that a Dataset may get.
 _OUR_NAMES = {
-    *("trajectory", "time", "lon", "lat", "x", "y", "z", "cluster", "moving", "tick"),
-    *("position", "n_positions", "trajectory_index", "trajectory_number"),
-    *("tracking_run", "id_checksum", "error_radius", "contact_group"),
+    *("trajectory", "time", *AXES, "cluster", "moving", "tick", "position", "n_positions"),
+    *("trajectory_index", "trajectory_number", "tracking_run", "id_checksum", "error_radius"),
+    "contact_group",
 }
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Positions of the columns to read.
-
-    `roles` has "time" and the axes. It may have "trajectory", further parts of both ("time 1"...),
-    "date", "visible", the hemispheres ("lon side") and a second column of the time's name ("twin").
-    The cells of the `spare` columns may show that a role was given wrongly.
-    """
-
-    roles: dict[str, int]
-    kept: dict[str, int]
-    spare: dict[str, int]
 
 
 def find_columns(
     names: Sequence[str], options: Options, sample: Sequence[str] = (), needs_ids: bool = False
-) -> Columns:
-    """Find the columns by name, apart from those that `options` gives.
+) -> dict[str, int]:
+    """Give the position of each role's column: by its name, unless `options` has it.
 
-    >>> find_columns(["MMSI", "BaseDateTime", "LAT", "LON"], Options()).roles
+    There are "time" and the axes. There may be "trajectory", further parts of both ("time 1"...),
+    hemispheres ("lon side"), kept columns ("keep 0"...), and the other roles in `_PATTERNS`.
+
+    >>> find_columns(["MMSI", "BaseDateTime", "LAT", "LON"], Options())
     {'time': 1, 'lon': 3, 'lat': 2, 'trajectory': 0}
     """
     roles = {}
@@ -99,44 +91,50 @@ def find_columns(
     for axis in set(axes) & HEMISPHERES.keys():
         degrees = roles.get(axis), *matching(names, axis)
         for at, cell in enumerate(sample):
-            # As in NMEA, a hemisphere may follow its degrees under any name.
-            is_side = at - 1 in degrees and not re.search(_COMPASS, names[at])
+            # As in NMEA, a hemisphere may follow its degrees under any name but a direction's.
+            is_side = at - 1 in degrees and not re.search("(?i)head|wind|cours|bear|sex", names[at])
             if re.fullmatch(HEMISPHERES[axis], cell) and (is_side or matching([names[at]], "side")):
                 roles[f"{axis} side"] = at
-    wanted = ["time", *axes, *(["trajectory"] if options.trajectory is None else [])]
     missing, problems = [], []
-    for role in (role for role in wanted if role not in roles):
-        found = matching(names, role, roles.values())
-        if role == "time" and not found:  # then by its cells
-            found = [at for at, cell in enumerate(sample) if re.match(r"\d{4}-\d\d-\d\d", cell)]
-        if role == "time" and len(found) == 2 and names[found[0]] == names[found[1]]:
-            roles["twin"] = found.pop()
+    for role in ("time", *axes, *(["trajectory"] if options.trajectory is None else [])):
+        found = [roles[role]] if role in roles else _candidates(names, role, roles, sample)
         if len(found) > 1:
-            choices = listing([names[at] for at in found])
-            problems.append(f"The columns {choices} fit {role} equally. Choose one with {role}=.")
+            labels = (at if names.count(names[at]) > 1 else names[at] for at in found)
+            choices = " or ".join(f"{role}={label!r}" for label in labels)
+            problems.append(f"Several columns fit {role} equally. Pass {choices}.")
         elif found:
             roles[role] = found[0]
         elif role != "trajectory" or needs_ids:
-            missing.append(role)
-    if missing or problems:
-        raise ValueError(" ".join([*problems, *_ask_for(missing, names)]))
-
-    roles |= _optional(names, roles, options)
-
-    kept = {names[at]: at for at in (_locate(names, c, "keep") for c in several(options.keep))}
-    if clash := kept.keys() & _OUR_NAMES:
+            missing.append(f"{role}=")
+    if missing:
+        keywords = ", ".join(missing).replace("lon=, lat=", "lon= and lat= (if planar, x= and y=)")
+        problems.append(
+            f"Found no column for {keywords} among {listing(names)}. Pass each with a name or a "
+            f"position from 0{', or format= for a known layout' if 'column 0' in names else ''}."
+        )
+    if problems:
+        raise ValueError(" ".join(problems))
+    kept = [_locate(names, column, "keep") for column in several(options.keep)]
+    if clash := {names[at] for at in kept} & _OUR_NAMES:
         raise ValueError(
             f"Cannot keep {listing(sorted(clash))}: the Dataset needs that name. Leave it out of "
             "keep=, or rename the column in the source."
         )
-    return Columns(roles, kept, {names[at]: at for at in _spare(names, roles, options)})
+    return roles | _optional(names, roles, options) | {f"keep {n}": at for n, at in enumerate(kept)}
 
 
 def matching(names: Sequence[str], role: str, taken: Collection[int] = ()) -> list[int]:
     """Find the columns whose names fit a role best."""
-    ranks = {at: _rank(name, role) for at, name in enumerate(names) if at not in taken}
-    best = min((rank for rank in ranks.values() if rank is not None), default=-1)
-    return [at for at, rank in ranks.items() if rank == best]
+    ranks = {at: rank(name, role) for at, name in enumerate(names) if at not in taken}
+    best = max(ranks.values(), default=0)
+    return [at for at in ranks if ranks[at] == best > 0]
+
+
+@lru_cache(maxsize=2**16)  # A folder may hold thousands of files with one header.
+def rank(name: str, role: str) -> int:
+    """Tell how well a name fits a role: 0 if not at all."""
+    fits = [re.fullmatch(pattern.replace(" ", " ?"), _words(name)) for pattern in _PATTERNS[role]]
+    return next((len(fits) - at for at, fit in enumerate(fits) if fit), 0)
 
 
 def has_position(names: Sequence[str]) -> bool:
@@ -155,8 +153,7 @@ def split_axis(name: str) -> tuple[str, str] | None:
     if not (found := list(_AXIS_IN_NAME.finditer(name))):
         return None
     before, axis, after = name[: found[-1].start()], found[-1][0].lower(), name[found[-1].end() :]
-    label = before.rstrip(" _.-/:") + after
-    return label.strip(" _.-:"), "lon" if axis == "lng" else axis[:3]
+    return (before.rstrip(" _.-/:") + after).strip(" _.-:"), "lon" if axis == "lng" else axis[:3]
 
 
 def count_known(cells: Sequence[str], options: Options) -> int:
@@ -175,53 +172,43 @@ def listing(names: Sequence[object]) -> str:
 
 
 def _axes(names: Sequence[str], options: Options) -> tuple[str, str]:
-    if options.lon is not None or options.lat is not None:
-        return "lon", "lat"
     if options.gives_position or options.z is not None:
-        return "x", "y"
+        return ("x", "y") if options.lon is None and options.lat is None else ("lon", "lat")
     has_degrees = matching(names, "lon") and matching(names, "lat")
     has_plane = matching(names, "x") or matching(names, "y")
     return ("x", "y") if has_plane and (options.crs or not has_degrees) else ("lon", "lat")
 
 
-def _ask_for(missing: list[str], names: Sequence[str]) -> list[str]:
-    keywords = ", ".join(f"{role}=" for role in missing)
-    keywords = keywords.replace("lon=, lat=", "lon= and lat= if degrees, or x= and y= if planar")
-    layout = ", or format= for a known layout" if "column 0" in names else ""
-    asking = (
-        f"Found no column for {', '.join(missing).replace('lon, lat', 'the position')} among "
-        f"{listing(names)}. Pass {keywords}, with a name or a position from 0{layout}."
-    )
-    return [asking] if missing else []
+def _candidates(
+    names: Sequence[str], role: str, roles: dict[str, int], sample: Sequence[str]
+) -> list[int]:
+    point_types = [1] if list(names[:2]) == ["INDEX", "TAG"] else []  # of Columbus loggers
+    found = matching(names, role, [*roles.values(), *point_types])
+    if role != "time":
+        return found
+    found = found or [at for at, cell in enumerate(sample) if re.match(r"\d{4}-\d\d-\d\d", cell)]
+    if len({(names[at], *sample[at : at + 1]) for at in found}) == 1:  # saved twice, as by trackpy
+        return found[:1]
+    # Collars give one moment on two clocks.
+    in_utc = [at for at in found if re.search("UTC|GMT", names[at])]
+    return in_utc if len({_words(names[at]) for at in found}) == len(in_utc) == 1 else found
 
 
 def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> dict[str, int]:
-    found = {role: matching(names, role, roles.values()) for role in ("visible", "z", "date")}
-    if len(found["date"]) > 1:  # as in UTC DATE, UTC TIME, LOCAL DATE, LOCAL TIME
+    is_wanted = {
+        "visible": True,
+        "sensor": True,
+        "date": "time 1" not in roles,
+        "z": "x" in roles and "z" not in roles and not (options.gives_position or options.crs),
+        "zone": "x" in roles,
+        "frame": options.time is None and options.time_format is None,
+        "study": options.trajectory is None and "trajectory" in roles,
+    }
+    found = {role: matching(names, role, roles.values()) for role in is_wanted if is_wanted[role]}
+    if len(found.get("date", ())) > 1:  # as in UTC DATE, UTC TIME, LOCAL DATE, LOCAL TIME
         partner = _words(names[roles["time"]]).replace("time", "date")
         found["date"] = [at for at in found["date"] if _words(names[at]) == partner]
-    if "time 1" in roles:
-        del found["date"]
-    if "x" not in roles or "z" in roles or options.gives_position or options.crs is not None:
-        del found["z"]
     return {role: places[0] for role, places in found.items() if len(places) == 1}
-
-
-def _spare(names: Sequence[str], roles: dict[str, int], options: Options) -> list[int]:
-    spare = matching(names, "zone") if "x" in roles else []
-    if options.time is None and options.time_format is None:
-        spare += matching(names, "frame", roles.values())[:1]
-    if options.trajectory is None and "trajectory" in roles:
-        spare += matching(names, "study")[:1]
-        for _ in range(2):  # the next best columns of ids
-            spare += matching(names, "trajectory", [*roles.values(), *spare])
-    return spare
-
-
-@lru_cache(maxsize=2**16)  # A folder may hold thousands of files with one header.
-def _rank(name: str, role: str) -> int | None:
-    fits = (re.fullmatch(pattern.replace(" ", " ?"), _words(name)) for pattern in _PATTERNS[role])
-    return next((rank for rank, fit in enumerate(fits) if fit), None)
 
 
 def _words(name: str) -> str:
@@ -229,9 +216,8 @@ def _words(name: str) -> str:
 
 
 def _locate(names: Sequence[str], column: Column, keyword: str) -> int:
-    found = [at for at, name in enumerate(names) if name == column] or [
-        at for at, name in enumerate(names) if _words(name) == _words(str(column))
-    ]
+    found = [at for at, name in enumerate(names) if name == column]
+    found = found or [at for at, name in enumerate(names) if _words(name) == _words(str(column))]
     if not isinstance(column, str) or (not found and column.isdecimal()):
         found = [int(column)] if 0 <= int(column) < len(names) else []
     if len(found) != 1:

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.extras import require
+from clustlife_nb.io.parse.cells import parse_ids, rows_with
+from clustlife_nb.io.parse.columns import HEMISPHERES
 
 Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
 LONGEST_SPIKE = 5  # fixes in a row
@@ -35,26 +38,39 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
     return dict(zip(("lon", "lat"), transformer.transform(first, second), strict=True))
 
 
-def as_header_says(degrees: Array, name: str) -> Array:
-    """Apply the hemisphere or unit in a name such as `Longitude (°W)` or `lat_rad`."""
-    words = set(re.findall("[a-z]+[0-9]*", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
-    if words & {"rad", "radians"}:
-        degrees = np.degrees(degrees)
-    if "e7" in words:
-        degrees = degrees / 1e7
+def as_stated(
+    degrees: Array, axis: str, sides: pa.ChunkedArray | None, names: dict[str, str]
+) -> Array:
+    """Apply a column of hemispheres, and what a name such as `Longitude (°W)` or `lat_rad` says.
+
+    `names` is left with the column that gave the hemisphere, if one did.
+    """
+    words = set(re.findall("[a-z]+[0-9]*", re.sub("(?<=[a-z])(?=[A-Z])", " ", names[axis]).lower()))
+    if words & {"rad", "radians", "e7"}:
+        degrees = degrees / 1e7 if "e7" in words else np.degrees(degrees)
+    if sides is not None:
+        codes, cells = parse_ids(sides)
+        letters = [
+            cell[0].upper() if re.fullmatch(HEMISPHERES[axis], cell) else "" for cell in cells
+        ]
+        if rows_with(codes, letters, set("NSEW")).sum() > (codes >= 0).sum() * 0.9:
+            return np.where(rows_with(codes, letters, set("SW")), -np.abs(degrees), degrees)
+        del names[f"{axis} side"]
     is_one_side = words & {"w", "west", "s", "south"} and not words & {"e", "east", "n", "north"}
-    # Degrees west that are all negative already have their sign.
-    return -degrees if is_one_side and (degrees > 0).any() else degrees
+    if is_one_side and (degrees > 0).any():  # Those that are all negative have their sign.
+        degrees, names[f"{axis} side"] = -degrees, names[axis]
+    return degrees
 
 
-def lost_at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> Array:
-    """Mark the sorted planar fixes at (0, 0) or the like that a tracker wrote for "not seen".
+def at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> tuple[Array, Array]:
+    """Mark the sorted planar fixes at (0, 0) or the like, which a tracker may write for "not seen".
 
-    They are those that a trajectory jumps to, from off both axes. One that walks there keeps them.
+    First come those that a trajectory jumps to, from off both axes; one that walks there keeps
+    them. Second come those of trajectories that are never anywhere else.
     """
     is_at = ((x == y) & np.isin(x, (0, -1, -999, -9999, 9999)))[rows]
     if not is_at.any():
-        return np.zeros(len(rows), bool)
+        return is_at, is_at
     x, y = x[rows], y[rows]
     steps = pd.DataFrame({"id": trajectory[1:], "length": np.hypot(np.diff(x), np.diff(y))})
     continues = trajectory[1:] == trajectory[:-1]
@@ -62,8 +78,7 @@ def lost_at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> Array:
     usual = usual[usual > 0].reindex(steps["id"]).to_numpy()
     is_jump = (steps["length"] > 10 * usual) & (np.diff(x) != 0) & (np.diff(y) != 0)
     jumps = is_jump[continues & (is_at[1:] != is_at[:-1])].groupby(steps["id"]).mean() > 0.5
-    # A trajectory that is never anywhere else was never seen, if that is what the place means.
-    return np.asarray(is_at & jumps.reindex(trajectory, fill_value=jumps.any()).to_numpy(bool))
+    return is_at & np.isin(trajectory, jumps.index[jumps]), ~np.isin(trajectory, trajectory[~is_at])
 
 
 def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
@@ -90,13 +105,11 @@ def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
         if abs(lon[row]) <= 90 and abs(lat[row]) <= 360:
             one, other = names.get("lat", names.get("y")), names.get("lon", names.get("x"))
             raise ValueError(f"{found}: they seem swapped. Pass lon={one!r}, lat={other!r}.")
-        could_be_metres = max(abs(lon[row]), abs(lat[row])) < 2e7
-        planar = (
-            " If they are planar, pass x= and y=, and crs= if known." if could_be_metres else ""
-        )
+        is_huge = max(abs(lon[row]), abs(lat[row])) > 2e7  # too large for metres
         raise ValueError(
             f"{found}. They are not degrees, and may need scaling first, as by 180 / 2**31 for "
-            f"semicircles, by 1e-7, or from ddmm.mm.{planar}"
+            f"semicircles, by 1e-7, or from ddmm.mm."
+            f"{'' if is_huge else ' If they are planar, pass x= and y=, and crs= if known.'}"
         )
     yield "impossible position", impossible
 
@@ -120,13 +133,14 @@ def outside(axes: Axes, bbox: Sequence[float]) -> Array:
     return np.asarray(beside | (up < south) | (up > north))
 
 
-def spikes(trajectory: Array, time: Array, axes: Axes, max_speed: float) -> Array:
-    """The sorted fixes in short runs that are reached and left faster than `max_speed`.
+def spikes(trajectory: Array, order: Array, columns: dict[str, Array], max_speed: float) -> Array:
+    """The fixes, in this order, in short runs that are reached and left faster than `max_speed`.
 
     Shorter runs go first, so that good fixes between two spikes join up again and stay. At the
     end of a trajectory a run has one neighbour, and goes if it is the shorter of the two.
     """
-    points = np.column_stack(list(axes.values()))
+    time, *axes = (values[order] for values in columns.values())
+    points = np.column_stack(axes)
     per_unit = np.timedelta64(1, "s") if time.dtype.kind == "M" else 1
     rows = np.arange(len(time))
     is_spike = np.zeros(len(time), bool)
@@ -134,7 +148,7 @@ def spikes(trajectory: Array, time: Array, axes: Axes, max_speed: float) -> Arra
         here = points[rows]
         reach = max_speed * (np.diff(time[rows]) / per_unit)
         continues = np.diff(trajectory[rows]) == 0
-        jumps = continues & (distance(here[:-1], here[1:], "lon" in axes) > reach)
+        jumps = continues & (distance(here[:-1], here[1:], "lon" in columns) > reach)
         if not jumps.any():
             break
         cuts = np.flatnonzero(jumps | ~continues)

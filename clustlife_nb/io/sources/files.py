@@ -23,7 +23,7 @@ from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.netcdf import dataset_table
 from clustlife_nb.io.sources.points import geometry_table
 from clustlife_nb.io.sources.tables import Table, excel_tables, frame_table, parquet_table
-from clustlife_nb.io.sources.text import DECOMPRESSORS, Header, text_tables
+from clustlife_nb.io.sources.text import DECOMPRESSORS, text_tables
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".plt", ".gpx", ".jsonl", ".ndjson", ".zip")
 PARQUET = (".parquet", ".pq")
@@ -32,6 +32,7 @@ _GIS = (".gpkg", ".geojson", ".shp", ".fgb")
 _NETCDF = (".nc", ".nc3", ".nc4", ".cdf")
 # Beside tables, the second kinds are mostly settings, maps and results.
 _IN_FOLDERS = (*_TEXT, *PARQUET, *_EXCEL), (".json", ".xml", *_GIS, *_NETCDF)
+_BROKEN = OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error, ParseError
 _NOT_READ = {
     "Convert it to GPX or CSV, as GPSBabel can": ".fit .tcx .kml .kmz .nmea .igc",
     "If it holds poses, load it with the package movement and read that": ".h5 .hdf5 .slp .nwb",
@@ -44,62 +45,50 @@ def open_source(source: object, options: Options) -> list[Table]:
     if not isinstance(source, str | os.PathLike | list | tuple):
         return [_object_table(source, options)]
     paths, tables = list_files(source, options.format), []
-    seen: dict[str, Header] = {}
     for path, file_id in zip(paths, _file_ids(paths), strict=True):
         with naming(path):
-            for table in _open_file(path, options, seen):
+            for table in _open_file(path, options):
                 name = f"{file_id}/{table.name}" if table.name and paths[1:] else table.name
                 tables.append(replace(table, path=path, name=name or file_id))
     if not tables:
-        names = listing([path.name for path in paths])
-        raise ValueError(f"There are no rows in {names}. Check the export.")
+        raise ValueError(f"There are no rows in {listing([p.name for p in paths])}. Export again.")
     return tables
 
 
 def list_files(source: object, format: str | None) -> list[Path]:
     """List the files that a path, a folder, a pattern or a list of these stands for."""
     paths: list[Path] = []
-    for item in source if isinstance(source, list | tuple) else [source]:
+    for item in (source if isinstance(source, list | tuple) else [source]) or ["an empty list"]:
         if not isinstance(item, str | os.PathLike):
             raise ValueError("A list must hold paths. Join DataFrames with pandas.concat first.")
         path = Path(item).expanduser()
-        if path.is_dir():
-            found = _in_folder(path, format)
-        elif path.exists():
-            found = [path]
-        else:
-            matches = glob.glob(str(path), recursive=True)  # noqa: PTH207 (may be absolute)
-            found = [file for file in map(Path, matches) if file.is_file()]
-        if not found:
+        matches = [path] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
+        found = _in_folder(path, format) if path.is_dir() else [*map(Path, matches)]
+        if not (found := sorted(file for file in found if file.is_file())):
             raise FileNotFoundError(
-                f"Found no file to read at {item}. Give a file, a folder that holds the files "
-                "themselves, or a pattern such as 'tracks/**/*.csv'."
+                f"Found no file to read at {item}. Give an ordinary file, a folder that holds the "
+                "files themselves, or a pattern such as 'tracks/**/*.csv'."
             )
-        paths += sorted(found)
-    if not paths:
-        raise FileNotFoundError("The list of files is empty. Give at least one path.")
+        paths += found
     return list(dict.fromkeys(paths))
 
 
 @contextmanager
 def naming(path: Path | None) -> Iterator[None]:
     """Turn what goes wrong with a file into one line that starts with its name."""
-    broken = OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error
     try:
         yield
-    except (ValueError, LookupError) as error:
+    except (ValueError, LookupError, *_BROKEN) as error:
         if path is None:
             raise
-        cause = str(error).splitlines()[0]
+        cause = str(error).partition("\n")[0]
         if isinstance(error, UnicodeError) or re.search("invalid UTF8|parse error.*\ufffd", cause):
             cause = "The text is not UTF-8. Pass its encoding, such as encoding='cp1252'."
         elif "straddl" in cause:  # Arrow's word for a row that outgrows its block
             cause = "A row is longer than 1 MB. Look for a quote that is never closed."
+        elif type(error) not in (ValueError, LookupError):  # A library's, which gives no advice.
+            cause = f"Cannot be read ({cause}). Check that it is whole, and named for its kind."
         raise ValueError(f"{path}: {cause}") from error
-    except (*broken, ParseError) as error:
-        raise ValueError(
-            f"{path}: Cannot be read ({error}). Check that it is whole, and named for its kind."
-        ) from error
 
 
 def _object_table(source: object, options: Options) -> Table:
@@ -120,40 +109,32 @@ def _object_table(source: object, options: Options) -> Table:
     return frame_table(source)
 
 
-def _open_file(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
+def _open_file(path: Path, options: Options) -> list[Table]:
     """Open the tables in a file: none if it is empty, and several for sheets or tracks."""
-    import pyarrow.parquet
-
     suffix = _kind(path)
-    if not path.is_file():
-        raise ValueError("Not an ordinary file. Save the data to a file and read that.")
-    if path.stat().st_size == 0:
-        return []
+    with path.open("rb") as file:
+        if not (head := file.read(200)):
+            return []
     for remedy, suffixes in _NOT_READ.items():
         if suffix in suffixes.split():
             raise ValueError(f"Files of the kind {suffix} are not read. {remedy}.")
     if suffix in PARQUET:
-        if b"geo" in (pyarrow.parquet.read_metadata(path).metadata or {}):
-            return [_object_table(require("geopandas", "geo").read_parquet(path), options)]
-        return [parquet_table(path)]
+        if (table := parquet_table(path)) is None:
+            table = _object_table(require("geopandas", "geo").read_parquet(path), options)
+        return [table]
     if suffix in _EXCEL:
         return excel_tables(path, options)
     if suffix in _NETCDF:
-        engine = "scipy" if _head(path).startswith(b"CDF") else "h5netcdf"
+        engine = "scipy" if head.startswith(b"CDF") else "h5netcdf"
         return [dataset_table(xr.load_dataset(path, engine=engine), options)]
-    if suffix in _GIS or (path.suffix == ".json" and b"FeatureCollection" in _head(path)):
+    if suffix in _GIS or (path.suffix == ".json" and b"FeatureCollection" in head):
         try:
             return [_object_table(require("geopandas", "geo").read_file(path), options)]
         except RuntimeError as error:  # the base of pyogrio's errors
             raise OSError(error) from error
     if suffix == ".plt" and options.format is None:
         options = replace(options, format="geolife")
-    return text_tables(path, options, seen)
-
-
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(200)
+    return text_tables(path, options)
 
 
 def _in_folder(folder: Path, format: str | None) -> list[Path]:

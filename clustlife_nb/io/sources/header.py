@@ -3,7 +3,7 @@
 import re
 
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.columns import count_known, listing, matching
+from clustlife_nb.io.parse.columns import count_known, has_position, listing, matching
 from clustlife_nb.io.sources.layouts import layout_of
 
 HEAD_LINES = 200  # the header must lie within these
@@ -15,11 +15,12 @@ def find_header(rows: Rows, width: int, options: Options) -> tuple[int, list[str
     if options.format:
         layout = layout_of(options.format)
         return layout.skip, layout.header(width)
-    # Rows of data are mostly numbers, and need not be searched for names.
+    # Most files start with their header. Rows of data are mostly numbers, and hold no names.
+    is_first = len(rows[0]) >= width and has_position(rows[0]) and matching(rows[0], "time")
     known = {
         at: count_known(row, options)
-        for at, row in enumerate(rows)
-        if sum(bool(re.search(r"[^\W\d_]", cell)) and not cell[0].isdigit() for cell in row) > 1
+        for at, row in enumerate(rows[:1] if is_first and rows[0][0] != "#" else rows)
+        if sum(bool(re.match(r"(?!\d).*[^\W\d_]", cell)) for cell in row) > 1
     }
     at = max(known, key=known.__getitem__, default=-1)
     if known.get(at, 0) < 2:

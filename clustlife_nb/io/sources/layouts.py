@@ -1,10 +1,9 @@
 """The layouts of well-known data sets whose files have no header."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The files to take from a folder, and their columns: one line for each width in use."""
 
     files: str

@@ -20,18 +20,16 @@ def dataset_table(ds: xr.Dataset, options: Options) -> Table:
     names = [str(name) for name in dict.fromkeys([*ds.variables, *ds.dims])]
     cf = [ds[name].attrs.get("cf_role", ds[name].attrs.get("standard_name")) for name in names]
     implied = {role: names[cf.index(key)] for key, role in _CF_ROLES.items() if cf.count(key) == 1}
-    columns = find_columns(names, options.or_else(implied))
-    axes = [names[at] for role, at in columns.roles.items() if role in ("lon", "lat", "x", "y")]
-    grid = ds[axes[0]]
-    wanted = [names[at] for at in (*columns.roles.values(), *columns.kept.values())]
+    roles = find_columns(names, options.or_else(implied))
+    axes = [names[at] for role, at in roles.items() if role in ("lon", "lat", "x", "y")]
+    grid, wanted = ds[axes[0]], [names[at] for at in roles.values()]
+    ds = ds.squeeze([dim for dim, size in ds.sizes.items() if size == 1 and dim not in grid.dims])
     if apart := [name for name in wanted if not set(ds[name].dims) <= set(grid.dims)]:
         raise ValueError(
             f"{listing(apart)} cannot be matched to {grid.name!r}, which lies along "
             f"{listing(grid.dims)}. Give positions on (trajectory, time)."
         )
-    flat = {
-        name: ds[name].broadcast_like(grid).transpose(*grid.dims).values.ravel() for name in wanted
-    }
+    flat = {name: ds[name].variable.set_dims(dict(grid.sizes)).values.ravel() for name in wanted}
     table = frame_table(pd.DataFrame(flat).dropna(subset=axes, how="all"))
     attrs = {"timezone": ds.attrs["timezone"]} if "timezone" in ds.attrs else {}
     # CF's times are UTC. Ours are so only if they came with a zone.

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import replace
-from typing import IO
+from functools import partial
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -13,11 +13,11 @@ from clustlife_nb.io.sources.tables import Table, frame_table
 def json_tables(content: str) -> list[Table]:
     """Read records or columns. Nested names are joined with dots, as in `position.latitude`."""
     # Numbers stay text, as in any text file, so that a long id keeps its digits.
+    parse = partial(json.loads, parse_int=str, parse_float=str)
     try:
-        data = json.loads(content, parse_int=str, parse_float=str)
+        data = parse(content)
     except json.JSONDecodeError:
-        lines = ",".join(filter(str.strip, content.split("\n")))
-        data = json.loads(f"[{lines}]", parse_int=str, parse_float=str)
+        data = [parse(line) for line in content.split("\n") if line.strip()]
     if isinstance(data, dict):
         lists = [value for value in data.values() if _are_records(value)]
         if not lists and all(isinstance(value, list | dict) for value in data.values()):
@@ -32,31 +32,26 @@ def _are_records(value: object) -> bool:
     return isinstance(value, list) and {type(item) for item in value} == {dict}
 
 
-def xml_tables(stream: IO[bytes]) -> list[Table]:
+def xml_tables(content: bytes) -> list[Table]:
     """Read each track of a GPX file, or the vehicles and persons of SUMO's floating-car data."""
-    tracks: list[tuple[str, pd.DataFrame]] = []
-    rows: list[dict[str, str | None]] = []
-    for _, element in ElementTree.iterparse(stream):
-        tag = _tag(element)
-        if tag == "timestep":
-            rows += [{"time": element.get("time"), **mover.attrib} for mover in element]
-        elif tag == "trkpt":
-            rows.append({_tag(child): child.text for child in element.iter()} | element.attrib)
-            rows[-1].pop("name", None)  # of the point, which is no id
-        elif tag == "trk" and rows:
-            tracks.append((element.findtext("{*}name") or str(len(tracks) + 1), pd.DataFrame(rows)))
-            rows = []
-        else:
-            continue
-        element.clear()
-    if tag == "fcd-export":
-        table = replace(frame_table(pd.DataFrame(rows)), attrs={"length_units": "m"})
-        return [table] if rows else []
-    if tag != "gpx":
-        raise ValueError(f"XML of the kind <{tag}> is not read. Convert it to GPX or CSV.")
-    if not tracks or any("time" not in track for _, track in tracks):
+    root = ElementTree.fromstring(content)
+    if _tag(root) == "fcd-export":
+        rows = pd.DataFrame(step.attrib | mover.attrib for step in root for mover in step)
+        return [replace(frame_table(rows), attrs={"length_units": "m"})] if len(rows) else []
+    if _tag(root) != "gpx":
+        raise ValueError(f"XML of the kind <{_tag(root)}> is not read. Convert it to GPX or CSV.")
+    if not (tracks := [t for t in root.findall("{*}trk") if t.findtext("*/*/{*}time")]):
         raise ValueError("GPX is read only as tracks with times. Export the recorded track.")
-    return [replace(frame_table(track), name=name if tracks[1:] else "") for name, track in tracks]
+    names = [track.findtext("{*}name", "") for track in tracks]
+    if "" in names or len(set(names)) < len(names):  # Devices may call them all "ACTIVE LOG".
+        names = [f"{name} {number}".strip() for number, name in enumerate(names, 1)]
+    tables = (frame_table(pd.DataFrame(map(_row, t.findall("*/{*}trkpt")))) for t in tracks)
+    return [replace(t, name=n if tracks[1:] else "") for n, t in zip(names, tables, strict=True)]
+
+
+def _row(point: ElementTree.Element) -> dict[str, str | None]:
+    values = {_tag(child): child.text for child in point.iter() if _tag(child) != "name"}  # no id
+    return values | point.attrib
 
 
 def _tag(element: ElementTree.Element) -> str:

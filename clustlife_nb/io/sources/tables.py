@@ -69,49 +69,43 @@ def joined(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for each in columns for chunk in each.cast(kind).chunks], kind)
 
 
-def parquet_table(path: Path) -> Table:
-    """Open a Parquet file, of which only the wanted columns are read."""
+def parquet_table(path: Path) -> Table | None:
+    """Open a Parquet file, of which only the wanted columns are read; but not GeoParquet."""
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path) as file:
-        names, n_rows = file.schema_arrow.names, file.metadata.num_rows
-        head = next(file.iter_batches(HEAD_LINES), None)
+        schema, n_rows = file.schema_arrow, file.metadata.num_rows
+        head = next(file.iter_batches(HEAD_LINES), schema.empty_table())
 
     def load(positions: list[int]) -> Loaded:
         with pyarrow.parquet.ParquetFile(path) as file:
-            table = file.read([names[at] for at in positions])
-        return {at: table[names[at]] for at in positions}, 0
+            table = file.read([schema.names[at] for at in positions])
+        return {at: table[schema.names[at]] for at in positions}, 0
 
-    sample = [
-        str([*head[name].drop_null()[:1].to_pylist(), ""][0]) if head else "" for name in names
-    ]
-    return Table(names, sample, n_rows, load)
+    sample = ["".join(map(str, column.drop_null()[:1].to_pylist())) for column in head.columns]
+    return None if b"geo" in (schema.metadata or {}) else Table(schema.names, sample, n_rows, load)
 
 
 def excel_tables(path: Path, options: Options) -> list[Table]:
     """Open the sheets that `sheet=` names, or else the one sheet that holds fixes."""
     calamine = require("python_calamine", "excel")
     try:
-        book = pd.ExcelFile(path, engine="calamine")
+        sheets = pd.read_excel(
+            path, None, header=None, dtype="str", na_filter=False, engine="calamine"
+        )
     except calamine.CalamineError as error:
         raise ValueError(f"Not a workbook ({error}). Save it again as .xlsx or .csv.") from error
-    with book:
-        wanted = [str(sheet) for sheet in several(options.sheet)]
-        if not set(wanted) <= set(book.sheet_names):
-            raise ValueError(f"sheet= must be among {listing(book.sheet_names)}.")
-        sheets = pd.read_excel(book, wanted or None, header=None, dtype="str", na_filter=False)
+    wanted = [str(sheet) for sheet in several(options.sheet)]
+    if not set(wanted) <= set(sheets):
+        raise ValueError(f"sheet= must be among {listing(list(sheets))}.")
     tables = {}
-    for sheet, cells in sheets.items():
-        if len(cells):
-            rows = cells.head(HEAD_LINES).to_numpy().tolist()
+    for sheet in wanted or sheets:
+        if rows := (cells := sheets[sheet]).head(HEAD_LINES).to_numpy().tolist():
             first, names = find_header(rows, cells.shape[1], options)
             table = frame_table(cells[first:].set_axis(names, axis="columns"))
             sample = first_cells(rows[first:], len(names))
-            tables[sheet] = replace(table, sample=sample, name=str(sheet) if wanted[1:] else "")
-    if not wanted:
-        tables = {s: t for s, t in tables.items() if count_known(t.names, options) > 2} or tables
-        if len(tables) > 1:
-            raise ValueError(
-                f"The sheets {listing(list(tables))} fit equally. Pass sheet= with one or several."
-            )
-    return list(tables.values())
+            tables[sheet] = replace(table, sample=sample, name=sheet if wanted[1:] else "")
+    likely = [sheet for sheet, table in tables.items() if count_known(table.names, options) > 2]
+    if not wanted and len(likely := likely or list(tables)) > 1:
+        raise ValueError(f"Several sheets fit equally. Pass sheet={likely}, or some of these.")
+    return [table for sheet, table in tables.items() if sheet in (wanted or likely)]

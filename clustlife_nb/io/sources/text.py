@@ -10,13 +10,13 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.csv
 
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.columns import count_known
+from clustlife_nb.io.parse.columns import count_known, has_position
 from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, refuse_headings
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.records import json_tables, xml_tables
@@ -24,14 +24,6 @@ from clustlife_nb.io.sources.tables import Loaded, Table
 
 HEAD_BYTES = 2**18  # the header and a first row must lie within these
 _TYPICAL_COMPRESSION = 5
-
-
-class Header(NamedTuple):
-    """How a file's lines are split, how many come before the data, and the columns' names."""
-
-    delimiter: str
-    n_lines: int
-    names: list[str]
 
 
 def _unzip(path: Path) -> IO[bytes]:
@@ -55,52 +47,51 @@ def _open(path: Path) -> IO[bytes] | pa.NativeFile:
     return DECOMPRESSORS.get(path.suffix.lower(), pa.input_stream)(path)
 
 
-def text_tables(path: Path, options: Options, seen: dict[str, Header]) -> list[Table]:
-    """Open a file of text as tables of strings, or as none if it is blank.
-
-    `seen` has the headers of earlier files by their line, which spares sniffing thousands alike.
-    """
+def _read(path: Path, n_bytes: int | None = None) -> bytes:
     with _open(path) as stream:
-        head = stream.read(HEAD_BYTES)
+        return bytes(stream.read(n_bytes))
+
+
+def text_tables(path: Path, options: Options) -> list[Table]:
+    """Open a file of text as tables of strings, or as none if it is blank."""
+    head = _read(path, HEAD_BYTES)
     # UTF-8, unless a byte-order mark or the zero bytes of UTF-16 say otherwise. Guessing among
     # code pages would garble ids in silence.
     encoding = options.encoding or json.detect_encoding(head)
     text = head.decode(encoding, "replace")
     if re.match(r"\s*<[?!\w]", text) and "," not in text.partition(">")[2][:1]:
-        with _open(path) as stream:
-            return xml_tables(stream)
+        return xml_tables(_read(path))
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or ".json" in path.suffixes:
-        with _open(path) as stream:
-            return json_tables(stream.read().decode(encoding))
+        return json_tables(_read(path).decode(encoding))
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head[:1000])) > 10 and head[0] < 0xFE:
         raise ValueError("This is not text, nor a kind of file that is read. Export it as CSV.")
     lines = io.StringIO(text.replace("\0", ""), None).readlines()
-    if len(head) == HEAD_BYTES:
-        del lines[-1]
-        if len(lines) < 2:
-            raise ValueError(f"Its lines are longer than {HEAD_BYTES // 2:,} bytes. Is it a table?")
+    if len(head) == HEAD_BYTES and len(lines := lines[:-1]) < 2:
+        raise ValueError(
+            f"Its lines are longer than {HEAD_BYTES // 2:,} bytes. Save fewer columns."
+        )
     if not any(line.strip() for line in lines):
         return []
     size = path.stat().st_size * (_TYPICAL_COMPRESSION if path.suffix in DECOMPRESSORS else 1)
     n_rows = len(lines) * max(size, len(head)) // len(head)
 
-    header = seen.get(lines[0]) or _header_of(lines, options)
-    if header.n_lines == 1:
-        seen[lines[0]] = header
-    is_bare = len(head) < HEAD_BYTES and not any(map(str.strip, lines[header.n_lines :]))
-    if is_bare and (options.format or count_known(header.names, options) > 1):
+    delimiter, n_lines, names = _header_of(lines, options)
+    is_bare = len(head) < HEAD_BYTES and not any(map(str.strip, lines[n_lines:]))
+    if is_bare and (options.format or count_known(names, options) > 1):
         return []
-    rows = [_cells(line, header.delimiter) for line in lines[header.n_lines :][:20]]
-    sample, load = first_cells(rows, len(header.names)), partial(_load_text, path, encoding, header)
-    attrs = {"length_units": layout_of(options.format).length_units} if options.format else {}
-    return [Table(header.names, sample, n_rows, load, is_text=True, attrs=attrs)]
+    sample = first_cells([_cells(line, delimiter) for line in lines[n_lines:][:20]], len(names))
+    load = partial(_load_text, path, encoding, delimiter, n_lines, len(names))
+    units = options.format and layout_of(options.format).length_units
+    attrs = {"length_units": units} if units else {}
+    return [Table(names, sample, n_rows, load, is_text=True, attrs=attrs)]
 
 
-def _header_of(lines: list[str], options: Options) -> Header:
+def _header_of(lines: list[str], options: Options) -> tuple[str, int, list[str]]:
+    """Find how lines are split, how many come before the data, and the columns' names."""
     filled = [line for line in lines[:HEAD_LINES] if line.strip() and line[0] != "#"]
     sample = filled[-20:] or lines[:20]  # The last lines are the least likely to be a title.
     delimiter = options.delimiter or (
-        layout_of(options.format).delimiter if options.format else _sniff("".join(sample))
+        layout_of(options.format).delimiter if options.format else _delimiter(lines[0], sample)
     )
     body = [row for line in reversed(sample) if len(row := _cells(line, delimiter)) > 1] or [[""]]
     width = Counter(map(len, body)).most_common(1)[0][0]
@@ -118,7 +109,7 @@ def _header_of(lines: list[str], options: Options) -> Header:
             names.insert(at, "date")
     if not any(cell for row in body for cell in row[len(names) :]):  # rows end in delimiters
         names += [""] * (width - len(names))
-    return Header(delimiter, n_lines, names)
+    return delimiter, n_lines, names
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -126,12 +117,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def _sniff(sample: str) -> str:
+def _delimiter(first_line: str, sample: list[str]) -> str:
+    for mark in ",;\t":  # A plain header settles it, and CleverCSV is slow to import.
+        is_even = first_line.count(mark) == sample[-1].count(mark) > 1
+        if is_even and has_position(first_line.split(mark)):
+            return mark
     import clevercsv
 
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=list(",;\t| "))
+    dialect = clevercsv.Sniffer().sniff("".join(sample), delimiters=list(",;\t| "))
     if dialect is None or not dialect.delimiter:
-        raise ValueError(f"Cannot tell the columns apart in {sample[:60]!r}. Pass delimiter=.")
+        raise ValueError(f"Cannot tell the columns apart in {sample[0][:60]!r}. Pass delimiter=.")
     return str(dialect.delimiter)
 
 
@@ -149,12 +144,13 @@ def _as_utf8(path: Path, encoding: str, delimiter: str) -> pa.NativeFile:
     return pa.BufferReader(copy.getvalue())
 
 
-def _load_text(path: Path, encoding: str, header: Header, positions: list[int]) -> Loaded:
-    delimiter, width = header.delimiter, len(header.names)
+def _load_text(
+    path: Path, encoding: str, delimiter: str, n_lines: int, width: int, positions: list[int]
+) -> Loaded:
     names = [str(at) for at in range(width)]
     # The last column shows whether a stray quote has swallowed the rest of the file.
     kinds = {names[-1]: pa.binary()} | {str(at): pa.string() for at in positions}
-    reading = pyarrow.csv.ReadOptions(skip_rows=header.n_lines, column_names=names)
+    reading = pyarrow.csv.ReadOptions(skip_rows=n_lines, column_names=names)
     parsing = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
     convert = pyarrow.csv.ConvertOptions(column_types=kinds, include_columns=list(kinds))
     ragged: list[str] = []

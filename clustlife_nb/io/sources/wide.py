@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.io.options import FROM_COLUMN_NAMES, Options, several
-from clustlife_nb.io.parse.columns import has_position, listing, matching, split_axis
+from clustlife_nb.io.parse.columns import NO_PLACE, has_position, listing, matching, split_axis
 from clustlife_nb.io.sources.tables import Loaded, Table, joined
 
 Points = dict[str, dict[str, int]]  # for each label, the position of each axis's column
@@ -20,9 +20,7 @@ _KEYPOINT = re.compile(
     r"|abdomen|tail|paw|hip|shoulder|beak|start|end|min|max|from|to|origin|dest|destination|pickup"
     r"|dropoff|raw|smoothed|filtered|predicted|top|bottom)(base|tip)?(?![a-z]).*"
 )
-_NO_PLACE = re.compile(
-    r"(?i)(?<![a-z])(vel|velocity|speed|acc|accel|acceleration|gyro|mag|error|sd|std)(?![a-z])"
-)
+_NO_PLACE = re.compile(rf"(?i)(?<![a-z])({NO_PLACE})(?![a-z])")
 
 
 def as_long(table: Table, options: Options) -> Table:
