@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.analysis.gaps import is_revived, n_missing, placed, spells_of
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
@@ -32,8 +33,8 @@ class Exposure(NamedTuple):
     # shares with the lives that may end with it, as the stays in one cluster do.
     lives: pd.DataFrame
     # A row for each step within the data: its `life` and `age`, ranks of the cluster's size
-    # `before` and `after`, whether the step `counts`, and whether the life then `died`, was `lost`
-    # from view, or was `followed` further. None if the steps are unknown.
+    # `before` and `after`, whether the step `counts`, whether the life then `died`, and the share
+    # of the step that was `hidden`. None if the steps are unknown.
     steps: pd.DataFrame | None
 
 
@@ -54,6 +55,8 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
         )
     steps = _steps_of(ds, clusters, first, last)
     least = max(rules_of(ds).min_cluster, lives.attrs.get("min_members", 1))
+    spells = spells_of(ds)
+    steps["size"] = size = steps["placed"] + n_missing(spells, steps["cluster"], steps["tick"] - 1)
     counts = _in_view(ds, steps, least)
     offsets = offsets_of(last - first + 1)
     ends = offsets[1:] - 1
@@ -68,21 +71,20 @@ def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
     doubted = ended & (end["ends"].to_numpy() > 0)
     scattered = (end["kept"] < end["placed"]) & (2 * end["largest_flow"] <= end["kept"])
     died = counts[ends] & (~censored | doubted & scattered.to_numpy())
+    died &= ~is_revived(spells, end["cluster"], end["tick"], least)
     life = steps["life"].to_numpy()
     is_last = steps["tick"] > last[life]
-    lost = is_last & (censored & ~died & (end["kept"] < end["placed"]).to_numpy())[life]
     # The lost members are presumed to be with the most that may still be together.
     party = np.maximum(steps["largest_flow"], steps["kept"].clip(0, rules_of(ds).min_cluster - 1))
-    seen_after = steps["placed"].shift(-1, fill_value=0).mask(is_last, party)
+    after = size.shift(-1, fill_value=0).mask(is_last, party + size - steps["kept"])
     columns = {
         "life": life,
         "age": steps["tick"] - first[life],
-        "before": (steps["placed"] - least).clip(0, N_SIZES - 1),
-        "after": (seen_after + steps["placed"] - steps["kept"] - least).clip(0, N_SIZES - 1),
+        "before": (size - least).clip(0, N_SIZES - 1),
+        "after": (after - least).clip(0, N_SIZES - 1),
         "counts": counts,
         "died": is_last & died[life],
-        "lost": lost,
-        "followed": ~is_last,
+        "hidden": 1 - counts * steps["kept"] / size.clip(1),
     }
     age, unit = last - first + 1, clusters.groupby(level=0).first().to_numpy(np.int64)
     return Exposure(
@@ -121,7 +123,7 @@ def _steps_of(ds: xr.Dataset, clusters: pd.Series, first: Array, last: Array) ->
 
 def _steps(frames: Frames) -> Columns:
     """For each cluster's step to `tick`: its members with a position before, and after too."""
-    frames = frames.where(np.isnan(frames.points).sum(axis=1) == 0)
+    frames = placed(frames)
     snapshots = find_snapshots(frames)
     flows = count_flows(frames, snapshots, FORWARD)
     kept, largest = np.zeros((2, len(snapshots.tick)), np.int64)
@@ -140,12 +142,12 @@ def _steps(frames: Frames) -> Columns:
 
 def _in_view(ds: xr.Dataset, steps: pd.DataFrame, least: int) -> Array:
     """Whether both survival and death over each step could have been seen."""
-    rules, placed, kept = rules_of(ds), steps["placed"].to_numpy(), steps["kept"].to_numpy()
+    rules, size, kept = rules_of(ds), steps["size"].to_numpy(), steps["kept"].to_numpy()
     # So many tell the cluster's fate without the lost: they are enough to split in two.
     plenty = kept >= 2 * rules.min_cluster
     if rules.count_strays:
-        plenty &= kept / np.maximum(placed, 1) >= rules.min_shared
-    return np.asarray((kept >= least) & ((kept == placed) | plenty))
+        plenty &= kept / np.maximum(size, 1) >= rules.min_shared
+    return np.asarray((kept >= least) & ((kept == size) | plenty))
 
 
 def _own_position_lost(ds: xr.Dataset, stays: pd.DataFrame, steps: pd.DataFrame) -> Array:

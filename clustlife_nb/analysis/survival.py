@@ -40,7 +40,7 @@ def survival(
     pandas.DataFrame
         A row for each `duration` at which a life ends: `at_risk`, `deaths`, `censored`,
         `survival`, and the pointwise log-log band from `lower` to `upper`, which is NaN where
-        `survival` is 0 or 1.
+        `survival` is 0 or 1. The band is wider where lost positions hid steps.
 
     See Also
     --------

@@ -37,7 +37,7 @@ def lose(x, group, kind):
 
 
 def detected(x, **settings):
-    ds = make_dataset(range(len(x)), range(N_TICKS), {"x": x, "y": x * 0})
+    ds = make_dataset(range(len(x)), range(x.shape[1]), {"x": x, "y": x * 0})
     return ds.clusters.detect(1, **settings)
 
 
@@ -45,7 +45,8 @@ def assert_within_band(curve, truth):
     rows = curve.loc[AGES]
     assert (rows["lower"] <= truth).all()
     assert (truth <= rows["upper"]).all()
-    assert (rows["upper"] - rows["lower"]).iloc[0] < 0.15
+    # The band is wide where much is hidden, so the estimate is held to a limit of its own.
+    assert rows["survival"].to_numpy()[:2] == pytest.approx(truth[:2], abs=0.04)
 
 
 def geometric(*means):
@@ -97,11 +98,29 @@ def test_small_groups_that_die_sooner_are_also_hidden_sooner():
     assert_within_band(ds.clusters.survival(confidence=0.999), truth)
 
 
+@pytest.mark.parametrize("loss", ["single fixes", "bursts", "poor devices"])
 @pytest.mark.parametrize(("size", "min_cluster"), [(3, 2), (5, 3)])
-def test_groups_that_lose_their_members_one_by_one(size, min_cluster):
-    ds = detected(lose(*groups(size, 12, one_by_one=True), "single fixes"), min_cluster=min_cluster)
+def test_groups_that_lose_their_members_one_by_one(size, min_cluster, loss):
+    x = lose(*groups(size, 12, 8000, one_by_one=True), loss)
+    curve = detected(x, min_cluster=min_cluster).clusters.survival()
     truth = stats.binom.sf(min_cluster - 1, size, geometric(12))
-    assert_within_band(ds.clusters.survival(confidence=0.999), truth)
+    assert_within_band(curve, truth)
+    assert curve.loc[AGES, "survival"].to_numpy() == pytest.approx(truth, abs=0.02)
+
+
+@pytest.mark.parametrize("loss", ["single fixes", "bursts"])
+def test_the_band_allows_for_the_splits_and_merges_that_lost_fixes_hide(loss):
+    random, x = np.random.default_rng(0), np.empty((600, 600))
+    place = random.integers(150, size=600)
+    for tick in range(600):
+        goal = np.where(random.random(150) < 0.03, random.integers(150, size=150), np.arange(150))
+        place = np.where(random.random(600) < 0.6, goal[place], place)
+        place = np.where(random.random(600) < 0.02, random.integers(150, size=600), place)
+        x[:, tick] = 100 * place
+    truth = detected(x).clusters.survival().loc[AGES, "survival"]
+    curve = detected(lose(x, np.arange(600), loss)).clusters.survival().loc[AGES]
+    assert truth.between(curve["lower"], curve["upper"]).all()
+    assert (curve["upper"] - curve["lower"]).max() < 0.25
 
 
 def test_clusterings_without_positions():
