@@ -53,7 +53,7 @@ def is_revived(spells: pd.DataFrame, cluster: pd.Series, tick: pd.Series, least:
 
 def placed(frames: Frames) -> Frames:
     """Leave out the members that smoothing bridged."""
-    is_bridged = np.isnan(frames.points[:, :1]).any(axis=1)
+    is_bridged = np.isnan(frames.points[:, :1]).sum(axis=1) > 0
     return frames.where(~is_bridged) if is_bridged.any() else frames
 
 

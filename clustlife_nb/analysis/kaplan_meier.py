@@ -11,6 +11,7 @@ from clustlife_nb.core.runs import offsets_of
 # A step that stands in for hidden ones carries at most this share of the curve, or twice its own.
 # Without a limit, the last few of a size would add more noise than they take away bias.
 _HEAVIEST = 1 / 200
+_LIGHTEST = 0.05  # Of a step. Among few lives, a size may be in view that no seen step led to.
 _LEEWAY = 1.5  # The factor by which the hazard of hidden steps may differ from that of the others.
 N_SIZES = 8  # From the least that a life needs. Larger ones are hidden alike.
 
@@ -32,9 +33,10 @@ def kaplan_meier(
         offsets = offsets_of(np.bincount(steps["age"] - 1, minlength=ages[-1]))
         life = lives.index.get_indexer(pd.Index(steps["life"]))
         unit = np.unique(lives["unit"], return_inverse=True)[1]
-        sizes = (np.array(steps[end]) * (~steps["counts"]).any() for end in ("before", "after"))
         counts, died = np.array(steps["counts"]), np.array(steps["died"])
-        sums = _weighted_sums(offsets, unit, life, *sizes, counts, died)[:, ages - 1]
+        # With nothing hidden, sizes are not told apart, and the estimate is the plain one.
+        before, after = (np.array(steps[end]) * (~counts).any() for end in ("before", "after"))
+        sums = _weighted_sums(offsets, unit, life, before, after, counts, died)[:, ages - 1]
         at_risk, total, squares, dead, joint = sums[0].astype(np.int64), *sums[1:]
         hidden = steps.groupby("age")["hidden"].mean().reindex(ages, fill_value=0).to_numpy()
 
@@ -86,7 +88,7 @@ def _weighted_sums(
             in_view[before[row]] += counts[row]
         n_in_view = in_view.sum()
         stands_for = alive / alive.sum() * n_in_view / np.maximum(in_view, 1)
-        stands_for = np.minimum(stands_for, max(_HEAVIEST * n_in_view, 2))
+        stands_for = stands_for.clip(_LIGHTEST, max(_HEAVIEST * n_in_view, 2))
         if n_in_view:
             alive[:] = 1e-12  # If all in view die, those hidden may still be seen again.
         for row in range(offsets[age], offsets[age + 1]):
