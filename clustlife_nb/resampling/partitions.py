@@ -136,10 +136,11 @@ def _joined_outcome(outcomes: Sequence[Outcome], ids: pd.Index) -> Outcome:
     report["rows"] = sum(part["rows"] for part in reports)
     report["dropped"] = by_count(part["dropped"] for part in reports)
     signs = Signs(*(reduce(add, parts) for parts in zip(*(o.signs for o in outcomes), strict=True)))
+    names: dict[object, object] = dict(enumerate(ids))
     signs = signs._replace(
-        leaping=list(ids[signs.leaping]),
-        doubled=list(ids[signs.doubled]),
-        periods=[(*period[:3], ids[period[3]]) for period in signs.periods],
+        leaping=[names[number] for number in signs.leaping],
+        doubled=[names[number] for number in signs.doubled],
+        periods=[(*period[:3], names[period[3]]) for period in signs.periods],
     )
     return Outcome(report, signs, telling[0].unused)
 

@@ -47,7 +47,8 @@ def parse_dates(
     days = _each_distinct(parts["date"] + parts["year"], lambda d: _days(d, time_format, order))
     clocks = _each_distinct(parts["clock"], parse_durations).fillna(pd.Timedelta(0))
     half, noon = parts["half"].str[:1].str.lower(), pd.Timedelta(hours=12)
-    clocks = clocks.mask(half != "", clocks % noon).mask(half == "p", clocks % noon + noon)
+    on_the_dial = clocks.mask(clocks >= noon, clocks - noon)
+    clocks = clocks.mask(half != "", on_the_dial).mask(half == "p", on_the_dial + noon)
     return days + clocks, _each_distinct(parts["offset"], _offsets)
 
 

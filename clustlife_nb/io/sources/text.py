@@ -49,7 +49,7 @@ def _open(path: Path) -> IO[bytes] | pa.NativeFile:
 
 def _read(path: Path, n_bytes: int | None = None) -> bytes:
     with _open(path) as stream:
-        return bytes(stream.read(n_bytes))
+        return bytes(stream.read() if n_bytes is None else stream.read(n_bytes))
 
 
 def text_tables(path: Path, options: Options) -> list[Table]:
