@@ -30,7 +30,9 @@ nb_execution_mode = "force"
 nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
-nb_ipywidgets_js = {}  # It would come from the web.
+# The widgets' script would come from the web, so the lessons show their still pictures.
+nb_ipywidgets_js = {}
+nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
 suppress_warnings = ["mystnb.unknown_mime_type"]  # HoloViews sends its own kinds beside the HTML.
 
 html_theme = "pydata_sphinx_theme"

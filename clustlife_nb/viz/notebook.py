@@ -4,17 +4,26 @@ The scripts are several MB, so only one cell's output holds them. They are sent 
 that output may be gone.
 """
 
+import json
+import re
 import time
+from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 import holoviews as hv
 import panel as pn
-from bokeh.models import UIElement
+from bokeh.core.json_encoder import serialize_json
+from holoviews.core.dimension import LabelledData
 from IPython import get_ipython
 from IPython.utils.capture import capture_output
-from panel.io.notebook import load_notebook, patch_inline_stylesheets
+from panel.io.notebook import load_notebook
+from panel.io.resources import CDN_DIST, DIST_DIR
+
+if TYPE_CHECKING:
+    from ipywidgets import Widget
 
 
 @dataclass
@@ -62,14 +71,39 @@ def _set_up(*panel_extensions: str) -> None:
 def _scripts() -> _Scripts:
     scripts, renderer = _Scripts(), hv.renderer("bokeh")
     get_ipython().events.register("pre_run_cell", scripts.forget_if_wiped)
-    pn.viewable.Viewable._preprocessing_hooks.append(_inline_styles)
+    # Panel inlines its styles in what it shows itself, but not for HoloViews or for VS Code.
+    hv.Store.set_display_hook("html+js", LabelledData, _show_plot)
+    if pn.config.comms == "vscode":
+        from ipywidgets import Widget
+
+        Widget.on_widget_constructed(_restyle_widget)
     # Beside a map, a slider would not fit a narrow window.
     renderer.widget_location = renderer.widget_location or "bottom"
     return scripts
 
 
-def _inline_styles(viewable: object, root: UIElement, changed: object, _old_models: object) -> None:
-    """Inline the styles that plots and VS Code's widgets would otherwise ask the web for."""
-    if changed is viewable:
-        for model in root.select({"type": UIElement}):
-            patch_inline_stylesheets(model)
+def _show_plot(plot: LabelledData) -> object:
+    from holoviews.ipython.display_hooks import pprint_display
+
+    shown = pprint_display(plot)
+    if shown and "text/html" in shown[0]:
+        shown[0]["text/html"] = _with_own_styles(shown[0]["text/html"])
+    return shown
+
+
+def _restyle_widget(widget: "Widget") -> None:
+    def restyle(_change: object = None) -> None:
+        widget.render_bundle = json.loads(_with_own_styles(serialize_json(widget.render_bundle)))
+
+    if widget.has_trait("render_bundle"):  # It is jupyter_bokeh's.
+        restyle()
+        widget.observe(restyle, "render_bundle")  # Panel makes another when it is shown again.
+
+
+def _with_own_styles(text: str) -> str:
+    """Put Panel's styles themselves in the place of their addresses on the web."""
+
+    def embedded(address: re.Match[str]) -> str:
+        return f"data:text/css;base64,{b64encode((DIST_DIR / address[1]).read_bytes()).decode()}"
+
+    return re.sub(rf"{re.escape(CDN_DIST)}([\w/.@-]+\.css)[?=\w.]*", embedded, text)

@@ -1,10 +1,10 @@
 import re
 from itertools import islice
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_hex
 
 import clustlife_nb as cl
 from clustlife_nb.apps import classroom
@@ -17,9 +17,9 @@ from clustlife_nb.apps.classroom.content import (
     worked,
 )
 from clustlife_nb.apps.classroom.outcomes import outcome_map, outcomes
+from clustlife_nb.apps.classroom.svg import elements, image
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.reporting.explain import as_html
-from clustlife_nb.viz.figures import as_figure
 
 # A button only logs what its callback raises, so each test looks at what was drawn.
 
@@ -97,8 +97,8 @@ def test_the_map_of_figure_8_shows_group_turn_into_detach():
 
 def test_each_area_of_the_map_is_drawn_in_its_own_colour():
     sheet = outcome_map(FIGURE_8, 20, Rules())
-    drawn = as_figure(sheet).axes[0].collections[0].get_facecolor()
-    assert list(map(to_hex, drawn)) == [to_hex(area.fill) for area in sheet.areas]
+    drawn = ElementTree.fromstring(image(*elements(sheet))).findall("{*}polygon")
+    assert [each.get("fill") for each in drawn] == [area.fill for area in sheet.areas]
 
 
 @pytest.mark.parametrize("example", [FIGURE_7, FIGURE_8])

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import clustlife_nb as cl
-from tests.browser.explorer import wait_for_title
+from tests.browser.explorer import drive_figure_7, wait_for_title
 from tests.browser.jupyterlab import jupyterlab, wait_for_kernel
 
 # For each canvas in a section, the share of its pixels that have a colour rather than a grey.
@@ -60,11 +60,14 @@ def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_pa
         page.goto("about:blank")  # Or it would complain that the server has gone.
 
 
-def test_a_map_follows_its_slider_under_vs_code(page, tmp_path, monkeypatch):
+def test_a_map_and_the_explorer_answer_under_vs_code(page, tmp_path, monkeypatch):
     monkeypatch.setenv("VSCODE_PID", "1")
     cell = "import clustlife_nb as cl\ncl.datasets.load('merge').clusters.plot.map()"
     with jupyterlab(tmp_path) as run:
-        run(page, [cell])
-        page.locator(".noUi-handle").press("ArrowRight")
+        page.set_viewport_size({"width": 1300, "height": 2400})
+        run(page, [cell, "cl.datasets.load('figure7a').clusters.explore()"])
+        page.locator(".tabulator-row").first.wait_for()
+        page.locator(".noUi-handle").first.press("ArrowRight")
         wait_for_title(page, "Time 1")
+        drive_figure_7(page)
         page.goto("about:blank")

@@ -81,12 +81,10 @@ def picture(working: Working, *, answer: bool = True) -> Sheet:
     return plates.slide(Transition(as_placed(working)), WIDTH, HEIGHT, FONT, answer=answer)
 
 
-def deciding(example: Example, working: Working) -> list[Finding]:
-    """Give the conditions of the relation that answers an example's question, if any does."""
-    for name in example.outcomes:
-        if held := [event for event in working.events if event.relation.name == name]:
-            return [working.finding(held[-1])]
-    return []
+def deciding(example: Example, working: Working) -> list[int]:
+    """Find the place among the events of the one that answers an example's question, if any."""
+    last = {event.relation.name: place for place, event in enumerate(working.events)}
+    return [last[name] for name in example.outcomes if name in last][:1]
 
 
 class Stop(NamedTuple):

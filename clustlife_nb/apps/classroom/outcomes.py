@@ -88,7 +88,7 @@ def outcome_map(example: Example, n_members: int, rules: Rules) -> Sheet:
 def cursor(example: Example, n_members: int, x: int, y: int) -> Area:
     """Give a frame round one cell of the map."""
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) + np.array([x, y])
-    return Area(corners * _cell(example, n_members) + [_LEFT, _BOTTOM], "white", INK, 2.5)
+    return Area(corners * _cell(example, n_members) + [_LEFT, _BOTTOM], "none", INK, 2.5)
 
 
 def _cell(example: Example, n_members: int) -> Array:

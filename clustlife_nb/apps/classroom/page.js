@@ -20,40 +20,9 @@ function element(tag, properties = {}, ...children) {
   return made
 }
 
-function shape(tag, attributes, ...children) {
-  const made = document.createElementNS("http://www.w3.org/2000/svg", tag)
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value)
-  made.append(...children)
-  return made
-}
-
-function drawArea([points, fill, stroke, width]) {
-  return shape("polygon", { points, fill, stroke, "stroke-width": width })
-}
-
-function drawDots([places, sizes, fill, stroke, relation]) {
-  const xy = places.split(" ")
-  const [size, width] = sizes.split(" ")
-  const dots = shape("g", { fill, stroke, "stroke-width": width })
-  for (let k = 0; k < xy.length; k += 2) {
-    const transform = `translate(${xy[k]} ${xy[k + 1]})` + (relation && ` scale(${size / 100})`)
-    const look = relation ? { points: lessons.marks[relation] } : { r: size / 2 }
-    dots.append(shape(relation ? "polygon" : "circle", { transform, ...look }))
-  }
-  return dots
-}
-
-function drawText([numbers, text, align, style, fill]) {
-  const [x, y, size] = numbers.split(" ")
-  const anchor = { left: "start", center: "middle", right: "end" }[align]
-  const look = { [style === "bold" ? "font-weight" : "font-style"]: style, "font-size": size }
-  return shape("text", { x, y, dy: "0.35em", fill, "text-anchor": anchor, ...look }, text)
-}
-
-function draw(svg, [areas, dots, texts]) {
-  svg.setAttribute("viewBox", `0 0 ${lessons.size.join(" ")}`)
-  svg.setAttribute("aria-label", texts.map((text) => text[1]).join(" "))
-  svg.replaceChildren(...areas.map(drawArea), ...dots.map(drawDots), ...texts.map(drawText))
+function draw(svg, elements) {
+  svg.innerHTML = elements.join("\n")
+  svg.setAttribute("aria-label", svg.textContent.trim().replace(/\s+/g, " "))
 }
 
 function write(place, findings) {
@@ -106,10 +75,10 @@ function sliders(section, lesson) {
   function show() {
     const state = controls.reduce((place, each) => place * each.values.length + each.read(), 0)
     const [[picture, deciding, relations], identity] = lookUp(lesson.states[state])
-    const [areas, ...rest] = lookUp(lesson.maps[state % lesson.maps.length])
+    const map = lookUp(lesson.maps[state % lesson.maps.length])
     const cursor = lookUp(lesson.cursors[Math.floor(state / lesson.maps.length)])
     draw(find(".scene", section), picture)
-    draw(find(".map", section), [[...areas, cursor], ...rest])
+    draw(find(".map", section), [...map, cursor])
     write(find(".deciding", section), [...identity.slice(0, 1), ...deciding])
     write(find(".identity", section), identity)
     write(find(".relations", section), relations)

@@ -4,28 +4,24 @@ import gzip
 import json
 import os
 from base64 import b64encode
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Hashable, Iterator
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 from itertools import islice, product
 from string import Template
 
 import numpy as np
-from matplotlib.markers import MarkerStyle
-from matplotlib.transforms import Affine2D
 from tqdm import tqdm
 
-from clustlife_nb.apps.classroom import content
+from clustlife_nb.apps.classroom import content, svg
 from clustlife_nb.apps.classroom.content import ANSWERS, FIGURE_7, FIGURE_8, Example
 from clustlife_nb.apps.classroom.outcomes import cursor, outcome_map
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.relations.identity import Evidence, Rules
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.progress import PROGRESS
+from clustlife_nb.reporting.findings import Finding, LargeFlow
 from clustlife_nb.reporting.working import Working
-from clustlife_nb.viz.shapes.palette import MARKS
-from clustlife_nb.viz.shapes.sheet import Area, Sheet
 
 # The page holds a state for each setting of its sliders, so they have fewer than a notebook's.
 THRESHOLDS: dict[str, list[float]] = {
@@ -34,6 +30,9 @@ THRESHOLDS: dict[str, list[float]] = {
     "count_strays": [False, True],
 }
 _QUIZ_ROUNDS = 5
+
+
+_Counts = tuple[int, ...]
 
 
 def write_lessons(path: str | os.PathLike[str], *, seed: int = 0) -> None:
@@ -66,8 +65,6 @@ def write_lessons(path: str | os.PathLike[str], *, seed: int = 0) -> None:
             "figure8": _sliders(FIGURE_8, pool),
             "tour": {name: _stop(name, pool) for name in DEFINITIONS},
             "quiz": _quiz(seed, pool),
-            "size": [content.WIDTH, content.HEIGHT],
-            "marks": {name: _marker(name) for name in DEFINITIONS},
             "pool": pool.values,
         }
         packed = gzip.compress(json.dumps(lessons, separators=(",", ":")).encode(), 6, mtime=0)
@@ -75,7 +72,9 @@ def write_lessons(path: str | os.PathLike[str], *, seed: int = 0) -> None:
             files(__package__).joinpath(name).read_text("utf-8")
             for name in ("page.html", "page.js")
         )
-        page = Template(html).substitute(lessons=b64encode(packed).decode(), script=script)
+        page = Template(html).substitute(
+            lessons=b64encode(packed).decode(), script=script, frame=svg.FRAME
+        )
         draft.write_text(page, "utf-8")
 
 
@@ -107,45 +106,65 @@ def _sliders(example: Example, pool: _Pool) -> dict[str, object]:
         "controls": dict(zip(example.labels, sizes, strict=True)) | THRESHOLDS,
         "cases": {name: [*pair, *usual] for name, pair in example.cases.items()},
         "states": [state for pair in pairs for state in _states(example, pair, settings, pool)],
-        "maps": [pool(_svg(outcome_map(example, n, rules))) for rules in settings],
-        "cursors": [pool(_path(cursor(example, n, *pair))) for pair in product(*sizes)],
+        "maps": [pool(svg.elements(outcome_map(example, n, rules))) for rules in settings],
+        "cursors": [pool(svg.polygon(cursor(example, n, *pair))) for pair in product(*sizes)],
     }
 
 
 def _states(
     example: Example, sizes: tuple[int, ...], settings: list[Rules], pool: _Pool
-) -> list[int]:
+) -> Iterator[int]:
     """Give a scene's state under each of the settings. Most settings differ in no verdict."""
     flows = example.flows(example.n_members, *sizes)
-    tested: dict[Rules, Working] = {}
-    outcomes: dict[Hashable, tuple[Working, Hashable]] = {}
     pictures: dict[Hashable, Hashable] = {}
-    states = []
+    outcomes: dict[Hashable, tuple[Hashable, list[_Counts]]] = {}
+    worked = cache(partial(content.worked, flows))
+
+    @cache
+    def numbers(least: int, strays: bool) -> list[tuple[_Counts, _Counts]]:
+        """Give those in each identity test. They depend on neither min_shared nor the ids."""
+        working = worked(Rules(least, THRESHOLDS["min_shared"][0]))
+        if strays:
+            working = Working(working.frames, working.names, Rules(least, count_strays=True))
+        large = working.large_flows
+        return [(tuple(map(int, seen[:4])), tuple(ends)) for seen, _, ends in large]
+
     for rules in settings:
-        # The numbers in the identity test do not depend on min_shared.
-        if (others := replace(rules, min_shared=1)) not in tested:
-            tested[others] = content.worked(flows, others)
-        large = tested[others].large_flows
-        same = tuple(bool(flow.evidence.same(rules)) for flow in large)
-        if (key := (rules.min_cluster, same)) not in outcomes:
-            working = content.worked(flows, rules)
-            if (look := (working.ids.tobytes(), len(large))) not in pictures:
-                pictures[look] = _svg(content.picture(working))
+        least, tests = rules.min_cluster, numbers(rules.min_cluster, rules.count_strays)
+        key = least, *(_is_same(seen, least, rules.min_shared) for seen, _ in tests)
+        if key not in outcomes:
+            working = worked(rules)
+            if (look := (working.ids.tobytes(), len(tests))) not in pictures:
+                pictures[look] = svg.elements(content.picture(working))
             relations = tuple(map(working.finding, working.events))
-            deciding = tuple(content.deciding(example, working))
-            outcomes[key] = working, (pictures[look], deciding, relations)
-        working, outcome = outcomes[key]
-        identity = tuple(
-            flow._replace(ids=tracked.ids).finding(rules)
-            for flow, tracked in zip(large, working.large_flows, strict=True)
+            deciding = tuple(relations[k] for k in content.deciding(example, working))
+            ids = [tuple(flow.ids) for flow in working.large_flows]
+            outcomes[key] = (pictures[look], deciding, relations), ids
+        outcome, ids = outcomes[key]
+        identity = (
+            _identity(*test, ends, least, rules.min_shared)
+            for test, ends in zip(tests, ids, strict=True)
         )
-        states.append(pool((outcome, identity)))
-    return states
+        yield pool((outcome, tuple(identity)))
+
+
+@lru_cache(2**16)
+def _is_same(seen: _Counts, least: int, share: float) -> bool:
+    return all(_evidence(seen).test(Rules(least, share)))
+
+
+@lru_cache(2**16)
+def _identity(seen: _Counts, sizes: _Counts, ids: _Counts, least: int, share: float) -> Finding:
+    return LargeFlow(_evidence(seen), list(ids), list(sizes)).finding(Rules(least, share))
+
+
+def _evidence(seen: _Counts) -> Evidence:
+    return Evidence(*map(np.asarray, (*seen, np.nan)))
 
 
 def _stop(name: str, pool: _Pool) -> int:
     working, heading, text, findings = content.stop(name)
-    return pool((_svg(content.picture(working)), heading, text, tuple(findings)))
+    return pool((svg.elements(content.picture(working)), heading, text, tuple(findings)))
 
 
 def _quiz(seed: int, pool: _Pool) -> dict[str, object]:
@@ -154,38 +173,10 @@ def _quiz(seed: int, pool: _Pool) -> dict[str, object]:
         content.questions(np.random.default_rng(seed)), _QUIZ_ROUNDS * len(ANSWERS)
     ):
         pictures = [
-            _svg(content.picture(question.working, answer=shown)) for shown in (False, True)
+            svg.elements(content.picture(question.working, answer=shown)) for shown in (False, True)
         ]
         markings = tuple(
             (text, tuple(findings)) for text, findings in map(question.marking, ANSWERS)
         )
         asked.append(pool((*pictures, question.prompt, question.relation, markings)))
     return {"answers": ANSWERS, "questions": asked}
-
-
-def _svg(sheet: Sheet) -> Hashable:
-    """Give a sheet's areas, dots and texts, with their numbers as SVG takes them."""
-    dots = [
-        (_numbers(places), _numbers(np.array([size, width])), fill, edge, relation)
-        for places, size, fill, edge, width, _, relation in sheet.dots
-    ]
-    texts = [
-        (_numbers(np.array([x, y, size])), text, align, style, colour)
-        for x, y, text, size, align, style, colour in sheet.texts
-    ]
-    return tuple(map(_path, sheet.areas)), tuple(dots), tuple(texts)
-
-
-def _path(area: Area) -> Hashable:
-    return _numbers(area.corners), area.fill, area.edge, f"{area.line_width:.1f}"
-
-
-def _marker(relation: str) -> str:
-    """Give the corners of a relation's mark, 100 pixels wide."""
-    marker = MarkerStyle(MARKS[relation].matplotlib)
-    large = marker.get_transform() + Affine2D().scale(100, -100)
-    return _numbers(np.asarray(marker.get_path().to_polygons(large)[0]))
-
-
-def _numbers(array: Array) -> str:
-    return " ".join(map(str, array.round(1).ravel().tolist()))

@@ -5,11 +5,10 @@ from collections.abc import Iterable
 
 import ipywidgets as widgets
 
-from clustlife_nb.apps.classroom.content import HEIGHT, WIDTH
+from clustlife_nb.apps.classroom.content import WIDTH
+from clustlife_nb.apps.classroom.svg import elements, image
 from clustlife_nb.reporting.explain import as_html
 from clustlife_nb.reporting.findings import Finding
-from clustlife_nb.viz.figures import as_figure
-from clustlife_nb.viz.saving import as_svg
 from clustlife_nb.viz.shapes.sheet import Sheet
 
 
@@ -40,18 +39,13 @@ def _still(widget: widgets.Widget) -> str:
 
 def frame() -> widgets.Image:
     """Make a place for a picture, which shrinks with the window."""
-    layout = {
-        "width": "100%",
-        "max_width": f"{WIDTH}px",
-        "max_height": f"{HEIGHT}px",
-        "margin": "0",
-    }
+    layout = {"width": "100%", "max_width": f"{WIDTH}px", "margin": "0"}
     return widgets.Image(format="svg+xml", layout=layout)
 
 
 def drawn(sheet: Sheet) -> bytes:
     """Draw a sheet for a `frame`."""
-    return as_svg(as_figure(sheet))
+    return image(*elements(sheet))
 
 
 def halves(*children: widgets.Widget) -> widgets.GridBox:

@@ -1,6 +1,6 @@
 """The paper's two examples, with sliders."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 import ipywidgets as widgets
 
@@ -14,9 +14,8 @@ from clustlife_nb.apps.classroom.content import (
 )
 from clustlife_nb.apps.classroom.outcomes import cursor, outcome_map
 from clustlife_nb.apps.classroom.parts import Lesson, columns, drawn, frame, halves, row
+from clustlife_nb.apps.classroom.svg import elements, image, polygon
 from clustlife_nb.core.relations.identity import Rules
-from clustlife_nb.viz.figures import as_figure
-from clustlife_nb.viz.saving import as_svg
 
 
 def figure7() -> "Sliders":
@@ -68,7 +67,6 @@ class Sliders(Lesson):
 
     def __init__(self, example: Example) -> None:
         self._example, self._held = example, False
-        self._map = lru_cache(1)(lambda n, rules: as_figure(outcome_map(example, n, rules)))
         look = {"style": {"description_width": "135px"}, "layout": {"width": "auto"}}
         whole = partial(widgets.IntSlider, **look)
         self.n_members = whole(min=10, max=40, description="cluster at t − 1")
@@ -113,15 +111,12 @@ class Sliders(Lesson):
         min_shared = round(self.min_shared.value, 2)
         rules = Rules(self.min_cluster.value, min_shared, self.count_strays.value)
         working = worked(example.flows(n_members, *sizes), rules)
-        identity, answer = working.identity(), deciding(example, working)
-        others = [each for each in map(working.finding, working.events) if each not in answer]
+        identity, others = working.identity(), list(map(working.finding, working.events))
+        answer = list(map(others.pop, deciding(example, working)))
         self.conditions.value = (
             f"{columns(identity[:1], answer)}<details><summary>The rest of the working</summary>"
             f"{columns(identity[1:], others)}</details>"
         )
         self.scene.value = drawn(picture(working))
-        # The map takes longest to draw, and the two sizes only move the frame on it.
-        figure, cell = self._map(n_members, rules), cursor(example, n_members, *sizes)
-        [outline] = figure.axes[0].fill(*(cell.corners * [1, -1]).T, fill=False, ec=cell.edge, lw=2)
-        self.outcomes.value = as_svg(figure)
-        outline.remove()
+        marked = polygon(cursor(example, n_members, *sizes))
+        self.outcomes.value = image(*elements(outcome_map(example, n_members, rules)), marked)
