@@ -7,6 +7,7 @@ the command writes its tables.
 import gc
 import os
 import pickle
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -16,6 +17,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from clustlife_nb.viz.report import Contents
+
+# Each worker would count its plots' parts from the same number.
+_BOKEH_SETTINGS = {"BOKEH_VALIDATE_DOC": "no", "BOKEH_SIMPLE_IDS": "no"}
 
 # Takes the report's contents, and gives the function that waits for its page.
 Drawer = Callable[["Contents"], Callable[[], bytes]]
@@ -34,7 +38,7 @@ def drawer() -> Iterator[Drawer]:
         [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.draw_and_exit()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "BOKEH_VALIDATE_DOC": "no"},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | _BOKEH_SETTINGS,
         start_new_session=True,  # Ctrl-C is for the command, which then ends the process.
     )
 
@@ -54,6 +58,8 @@ def drawer() -> Iterator[Drawer]:
     try:
         yield send
     finally:
+        if sys.platform == "linux" and process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL)  # With its workers.
         process.kill()
         process.communicate()  # Closes the pipes.
 
@@ -61,9 +67,18 @@ def drawer() -> Iterator[Drawer]:
 def draw_and_exit() -> None:
     """Be the second process: read pickled contents, and write their page."""
     gc.disable()  # All that it makes lasts until it ends.
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+
     from clustlife_nb.viz.report_page import page_of
 
     with suppress(EOFError, BrokenPipeError):  # The command was killed.
-        sys.stdout.buffer.write(page_of(pickle.load(sys.stdin.buffer)))
+        contents = pickle.load(sys.stdin.buffer)
+        if sys.platform == "linux":  # Elsewhere, each worker would have to do the imports again.
+            with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
+                page = page_of(contents, pool.map)
+        else:
+            page = page_of(contents)
+        sys.stdout.buffer.write(page)
         sys.stdout.flush()
     os._exit(0)  # Taking the libraries apart would keep the command waiting.

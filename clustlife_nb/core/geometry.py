@@ -104,7 +104,7 @@ def to_local_plane(lonlat: Array, centre: Array) -> Array:
 @kernel
 def run_means(xyz: Array, offsets: Array) -> Array:
     """The mean of each run of rows, leaving NaN rows out. NaN where none is left."""
-    means = np.full((len(offsets) - 1, 3), np.nan)
+    means = np.empty((len(offsets) - 1, 3))
     for run in range(len(offsets) - 1):
         x = y = z = 0.0
         known = 0
@@ -112,6 +112,6 @@ def run_means(xyz: Array, offsets: Array) -> Array:
             if not math.isnan(xyz[row, 0]):
                 x, y, z = x + xyz[row, 0], y + xyz[row, 1], z + xyz[row, 2]
                 known += 1
-        if known:
-            means[run, 0], means[run, 1], means[run, 2] = x / known, y / known, z / known
+        n = known if known else math.nan
+        means[run, 0], means[run, 1], means[run, 2] = x / n, y / n, z / n
     return means

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
@@ -56,7 +57,7 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
     2    START        1         ()         14
     3   DETACH        1       (0,)         14
     """
-    return _event_table(tracked(ds))
+    return events_of(tracked(ds), None)
 
 
 def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
@@ -83,10 +84,11 @@ def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.lifecycle(0)["relation"].tolist()
     ['SPLIT', 'END']
     """
-    return _event_table(around(ds, id), id)
+    return events_of(around(ds, id), [id])
 
 
-def _event_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
+def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
+    """List the events of some clusters of a tracked Dataset, or of all."""
     names, by = names_of(ds), by_names(ds)
     work = partial(
         _events, rules=rules_of(ds), names=names, singles=_singles(names), by=by, only=only
@@ -113,12 +115,17 @@ def _event_table(ds: xr.Dataset, only: int | None = None) -> pd.DataFrame:
 
 
 def _events(
-    frames: Frames, rules: Rules, names: Array, singles: Array, by: list[str], only: int | None
+    frames: Frames,
+    rules: Rules,
+    names: Array,
+    singles: Array,
+    by: list[str],
+    only: ArrayLike | None,
 ) -> Columns:
     snapshots = find_snapshots(frames)
     events = find_events(frames, snapshots, rules)
     if only is not None:
-        events = _some(events, np.flatnonzero(snapshots.cluster[events.snapshot] == only))
+        events = _some(events, np.flatnonzero(np.isin(snapshots.cluster[events.snapshot], only)))
     cluster = snapshots.cluster[events.snapshot].astype(np.int64)
     # Within a block, 64 bits are ample for the three.
     key = (events.tick.astype(np.int64) << 31 | cluster) * len(RELATIONS) + events.relation

@@ -15,7 +15,7 @@ from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.checks import life_span, tracked
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.tables.columns import RELATION, records
-from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.events import events_of, relate
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.lifetimes import lifetimes
 
@@ -46,7 +46,12 @@ def links(ds: xr.Dataset) -> pd.DataFrame:
     0     1       0       1          4  C_LEAVE  C_LEAVE   DETACH
     1     1       0       2          4  C_LEAVE  C_LEAVE   DETACH
     """
-    moves, events = _large_flows(ds), relate(ds)
+    return _links(ds, relate(ds))
+
+
+def _links(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
+    """List the links that have one of these events at each end."""
+    moves = _large_flows(ds)
     table = moves[moves["source"] != moves["target"]]
     sides = ("leaving", LEAVING, "source", "target"), ("arriving", ARRIVING, "target", "source")
     for side, relations, own, other in sides:
@@ -149,8 +154,8 @@ def descendants(ds: xr.Dataset, id: int) -> list[int]:
 def family(ds: xr.Dataset, id: int) -> tuple[list[int], list[int], pd.DataFrame]:
     """Find a cluster's ancestors, its descendants, and their links from first to last."""
     (older, first), (younger, last) = _reached(ds, id, BACK), _reached(ds, id, FORWARD)
-    table, members = links(between(tracked(ds), first, last + 1)), [*older, id, *younger]
-    return older, younger, table[table["source"].isin(members) & table["target"].isin(members)]
+    window = between(tracked(ds), first, last + 1)
+    return older, younger, _links(window, events_of(window, [*older, id, *younger]))
 
 
 def _large_flows(ds: xr.Dataset) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import (
@@ -64,11 +65,11 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
     return as_table(ds, with_attributes(columns, found))
 
 
-def snapshot_columns(ds: xr.Dataset, only: int | None = None) -> Columns:
+def snapshot_columns(ds: xr.Dataset, only: ArrayLike | None = None) -> Columns:
     """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
 
     def of_block(frames: Frames) -> Columns:
-        return _snapshots(frames if only is None else frames.where(frames.cluster == only))
+        return _snapshots(frames if only is None else frames.where(np.isin(frames.cluster, only)))
 
     return collect(of_block, ds, Job("Measuring clusters", variables=by_names(ds)))
 

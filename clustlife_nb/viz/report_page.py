@@ -1,12 +1,11 @@
 """Draw the report's pictures, and fill in its page."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 import holoviews as hv
-from bokeh.document import Document
 from bokeh.embed import components
 from bokeh.resources import Resources
 from holoviews.core.data import disable_pipeline
@@ -29,22 +28,24 @@ _DRAW: dict[str, Callable[[Any], hv.Overlay | hv.Layout]] = {
 }
 
 
-def page_of(contents: Contents) -> bytes:
-    """Give the report as HTML."""
-    renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
-    document, figures = Document(), {}
-    # These plots are drawn once and thrown away, so HoloViews need not record how they were made.
-    # Unless it is frozen, the document walks all the earlier figures again for each new one.
-    with theme.on_screen_only(), disable_pipeline(), document.models.freeze():
-        for name, (heading, shapes) in contents.pictures.items():
-            figures[heading] = renderer.get_plot(_DRAW[name](shapes)).state
-            document.add_root(figures[heading])
-    script, places = components(figures)
-    sections = (f"<section><h2>{heading}</h2>{places[heading]}</section>" for heading in figures)
+def page_of(contents: Contents, map_: Callable[..., Iterable[str]] = map) -> bytes:
+    """Give the report as HTML. With a pool's `map`, its pictures are drawn side by side."""
+    # The many maps of events take about as long as all the rest, so they start first.
+    pictures = sorted(contents.pictures.items(), key=lambda picture: picture[0] != "events_map")
+    sections = dict(zip(dict(pictures), map_(_section, pictures), strict=True))
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         contents.texts,
-        plots="".join([*sections, script]),
+        plots="".join(sections[name] for name in contents.pictures),
         # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
         scripts="\n".join(Resources(mode="inline", components=["bokeh"]).js_raw),
     )
     return page.encode()
+
+
+def _section(picture: tuple[str, tuple[str, object]]) -> str:
+    name, (heading, shapes) = picture
+    renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
+    # The plot is drawn once and thrown away, so HoloViews need not record how it was made.
+    with theme.on_screen_only(), disable_pipeline():
+        script, place = components(renderer.get_plot(_DRAW[name](shapes)).state)
+    return f"<section><h2>{heading}</h2>{place}</section>{script}"

@@ -37,10 +37,10 @@ def find_cells(xyz: Array, ticks: Array, reach: float) -> Cells:
     offsets, cubes, boxes, tick_cells = _cut_into_cells(xyz, keys, ticks)
     n_pairs = 2 * len(cubes)
     # Most rows of cubes are empty. A hash table of those that may not be spares the search.
-    mask = 2 ** (32 * int(np.diff(tick_cells).max()) + 32).bit_length() - 1
+    n_slots = 2 ** (32 * int(np.diff(tick_cells).max()) + 32).bit_length()
     while True:  # A second time if the guess was too small.
-        pairs = np.empty((n_pairs, 2), np.int32)
-        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_steps, reach * reach, mask, pairs)
+        pairs, beside = np.empty((n_pairs, 2), np.int32), np.zeros(n_slots, np.uint8)
+        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_steps, reach * reach, beside, pairs)
         if n_pairs <= len(pairs):
             return Cells(order, xyz, offsets, boxes, pairs[:n_pairs])
 
@@ -102,7 +102,7 @@ def _sort_each_tick(keys: Array, ticks: Array) -> tuple[Array, Array]:
     order = np.empty(len(keys), np.int32)
     spare = np.empty(len(keys), np.int32)
     starts = np.empty(2**11 + 1, np.int32)
-    sorted_keys = np.empty_like(keys)
+    sorted_keys = np.empty(len(keys), np.int64)
     for tick in range(len(ticks) - 1):
         first, last = ticks[tick], ticks[tick + 1]
         least, most = 2**62, 0
@@ -160,11 +160,11 @@ def _list_pairs(
     ticks: Array,
     row_steps: Array,
     reach2: float,
-    mask: int,
+    beside: Array,
     pairs: Array,
 ) -> int:
     """Fill `pairs` as far as it goes, and return how many there are."""
-    beside = np.zeros(mask + 1, np.uint8)
+    mask = len(beside) - 1
     hopeful = np.empty(len(cubes) + 1, np.int32)
     found = 0
     for tick in range(len(ticks) - 1):

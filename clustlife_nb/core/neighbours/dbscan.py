@@ -32,7 +32,8 @@ def dbscan(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Ar
             raise
         return _in_two_halves(xyz, ticks, reach, min_samples)
     core, first_core = _find_core_points(points, cells, pairs, reach2, min_samples)
-    roots = _join_cells(points, cells, boxes, pairs, core, first_core, reach2)
+    roots = np.arange(len(first_core))
+    _join_cells(roots, points, cells, boxes, pairs, core, first_core, reach2)
     home = _home_cells(points, cells, pairs, core, first_core, reach2)
     return _in_row_order(order, core, home, roots, first_core)
 
@@ -153,6 +154,7 @@ def dbscan_of_pairs(xyz: Array, a: Array, b: Array, min_samples: int) -> Array:
 
 @kernel
 def _join_cells(
+    parent: Array,
     xyz: Array,
     cells: Array,
     boxes: Array,
@@ -160,9 +162,8 @@ def _join_cells(
     core: Array,
     first_core: Array,
     reach2: float,
-) -> Array:
-    """For each cell, the lowest cell that core points chain it to."""
-    parent = np.arange(len(first_core))
+) -> None:
+    """Make each cell's parent, at first itself, the lowest cell that core points chain it to."""
     for pair in range(len(pairs)):
         a, b = pairs[pair, 0], pairs[pair, 1]
         if first_core[a] < 0 or first_core[b] < 0:
@@ -173,7 +174,8 @@ def _join_cells(
         while not joined and p < cells[a + 1]:
             gap2 = 0.0
             for k in range(3):
-                gap2 += np.square(max(boxes[b, k] - xyz[p, k], xyz[p, k] - boxes[b, k + 3], 0.0))
+                gap = max(boxes[b, k] - xyz[p, k], xyz[p, k] - boxes[b, k + 3], 0.0)
+                gap2 += gap * gap
             if core[p] and gap2 <= reach2:
                 for q in range(first_core[b], cells[b + 1]):
                     if core[q] and _distance2(xyz, p, q) <= reach2:
@@ -183,7 +185,6 @@ def _join_cells(
             p += 1
     for cell in range(len(parent)):
         parent[cell] = parent[parent[cell]]
-    return parent
 
 
 @kernel

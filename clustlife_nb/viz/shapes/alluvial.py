@@ -13,7 +13,7 @@ from clustlife_nb.core.relations.definitions import ARRIVING, BIRTHS, DEATHS
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.dataset.blocks import Columns, collect
 from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.tables.events import relate
+from clustlife_nb.tables.events import events_of
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.viz.shapes.band_labels import band_labels, regulars
 from clustlife_nb.viz.shapes.choice import choose
@@ -102,7 +102,7 @@ def alluvial_shapes(
     table = table.assign(start=ds["time"].values[first], end=ds["time"].values[last])
     length = (clock.ticks[last] - clock.ticks[first] + 2 * _HALF_TICK) * step_width
     roomy = ids[length >= 1.6 * _MARK]
-    events = relate(ds) if events is None else events
+    events = events_of(ds, ids) if events is None else events
     main = events["cluster"].isin(ids) & events["relation"].isin(_MAIN_RELATIONS)
     marks = _marks(
         ds, events[events["cluster"].isin(roomy) | main], ids, bands, y, clock, step_width

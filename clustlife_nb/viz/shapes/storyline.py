@@ -12,7 +12,7 @@ from clustlife_nb.dataset.arguments import duration_text
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.viz.shapes.labels import LETTER_WIDTH, LINE_HEIGHT
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, FAINT_INK, INK, NOISE_COLOUR
-from clustlife_nb.viz.shapes.scales import time_text
+from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.storyline_cast import Kinds, by_tick
 from clustlife_nb.viz.shapes.storyline_layout import order_lines, place_lines
 from clustlife_nb.words import counted
@@ -91,7 +91,8 @@ def storyline_shapes(
     if is_faint.any():
         colours = np.resize(_STRONG, len(places))[(~is_faint).cumsum() - 1][line]
     colours = colours if kinds is None else np.array(kinds.colours)[lines["kind"]]
-    texts = {tick: time_text(ds, times[tick]) for tick in {*lines["first"], *lines["last"]}}
+    clock = Clock(ds)
+    texts = {tick: clock.text(times[tick]) for tick in {*lines["first"], *lines["last"]}}
     thickness = min(2.2, 0.5 / up) * np.select([cluster >= 0, cluster == NOISE], [1, 0.6], 0.5)
     lines = lines.assign(
         trajectory=names[line],

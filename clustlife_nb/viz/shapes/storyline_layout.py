@@ -134,8 +134,8 @@ def _best_route(groups: Array, others: Array, own: Array) -> Array:
     # From slot i to slot j, it crosses those that are before it at just one of the two moments.
     before_both = np.zeros((n_moments - 1, n_lines, n_lines), np.int16)
     before_both[np.arange(n_moments - 1)[:, None], others[:-1] + 1, others[1:] + 1] = 1
-    slots = np.arange(n_lines)
-    crossed = slots[:, None] + slots - 2 * before_both.cumsum(axis=1).cumsum(axis=2)
+    slots = np.arange(n_lines, dtype=np.int16)
+    crossed = slots[:, None] + slots - 2 * before_both.cumsum(1, np.int16).cumsum(2, np.int16)
 
     barred = np.where(is_open, 0, np.inf)
     cost, came_from = barred[0], []
