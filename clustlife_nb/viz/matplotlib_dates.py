@@ -45,7 +45,7 @@ class _LocalTicks(Locator):
 
 
 class _LocalLabels(Formatter):
-    """Short labels with the full date under the first, as Bokeh's are."""
+    """Short labels, with what they leave out under the first, as Bokeh's are."""
 
     def __init__(self, ticks: _LocalTicks) -> None:
         formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S.%f"]
@@ -61,4 +61,6 @@ class _LocalLabels(Formatter):
         if not len(wall):
             return []
         first, *others = self.utc.format_ticks(wall)  # type: ignore[no-untyped-call]
-        return [f"{first}\n{self(values[0])[:10]}", *others]
+        date = self(values[0])[:10]
+        context = date if ":" in first else "" if date[:4] in first else date[:4]
+        return [f"{first}\n{context}".strip(), *others]

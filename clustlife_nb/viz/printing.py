@@ -25,6 +25,7 @@ from clustlife_nb.viz.shapes.labels import uncrowded
 
 _SMALLEST_TEXT, _TITLE_TEXT = 7, 8  # Points.
 _SMALLEST_SCALE = 0.42  # Of a panel that shares its row, against its size on screen.
+_NARROWEST_PANEL = 1.6  # In less, axes and notes leave no room for the picture.
 _TALLEST_MAP, _GAP, _EDGE = 6.0, 0.14, 0.03
 _WIDE_ENOUGH_FOR_LEGEND = 5.0
 
@@ -54,7 +55,7 @@ def page_of(plot: hv.core.Dimensioned, width: float) -> Figure:
     on_screen = np.mean([panel.size[0] for panel in panels]) + 0.9
     # Many rows would not fit a page, whatever the Layout has on screen.
     most = plot.shape[1] if 1 < len(panels) < 10 else 4
-    n_columns = int(np.clip(width / _SMALLEST_SCALE / on_screen, 1, most))
+    n_columns = int(np.clip(width / max(_SMALLEST_SCALE * on_screen, _NARROWEST_PANEL), 1, most))
     n_columns = math.ceil(len(panels) / math.ceil(len(panels) / n_columns))  # Even rows.
     cell = (width - 2 * _EDGE - _GAP * (n_columns - 1)) / n_columns
     for panel in panels:

@@ -12,15 +12,15 @@ from bokeh.models import (
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz.shapes.scales import Clock
 
-CLOCK_FORMATS = {
+_FORMATS = {
     **dict.fromkeys(("seconds", "minsec"), "%H:%M:%S"),
     **dict.fromkeys(("minutes", "hourmin", "hours"), "%H:%M"),
     "days": "%d %b",
     "months": "%b %Y",
-    "context": "%Y-%m-%d",
-    "context_which": "start",
-    "boundary_scaling": False,
 }
+# Under the first label goes what the labels leave out.
+_CONTEXTS = dict.fromkeys(["microseconds", "milliseconds", *_FORMATS], "%Y-%m-%d")
+_CONTEXTS |= {"days": "%Y", "months": " ", "years": " "}
 _OFFSET = "const offset = t => offsets[Math.max(starts.findLastIndex(start => start <= t), 0)]\n"
 # A wall time that the clocks skipped does not come back as itself, and gets no tick.
 _TICKS = """const {start, end} = cb_data
@@ -34,7 +34,9 @@ _LABELS = "return utc.doFormat(ticks.map(t => t + offset(t)), {loc: 0})[index]"
 
 def local_bokeh_axis(axis: Axis, clock: Clock | None) -> None:
     """Put the ticks of a Bokeh axis of dates at round local times, and label them so."""
-    ticker, formatter = DatetimeTicker(), DatetimeTickFormatter(**CLOCK_FORMATS)
+    context = DatetimeTickFormatter(**_CONTEXTS, boundary_scaling=False)
+    formatter = DatetimeTickFormatter(**_FORMATS, context=context, context_which="start")
+    ticker = DatetimeTicker()
     starts, offsets = clock_changes(clock)
     if offsets.any():
         zone = {"starts": starts.tolist(), "offsets": offsets.tolist()}

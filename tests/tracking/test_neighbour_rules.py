@@ -183,6 +183,20 @@ def test_the_ledger_the_mirror_and_the_window(ds, rules):
 
 
 @settings(max_examples=25)
+@given(scenes(), rules)
+def test_reversing_time_mirrors_the_contacts(ds, rules):
+    ds, last = jittered(ds), ds.sizes["time"] - 1
+    mirrored = ds.assign_coords(time=last - ds["time"]).clusters.contacts(EPS, **rules)
+    assert Counter(
+        (c.a, c.b, last - c.end, last - c.start, c.right_censored, c.left_censored)
+        for c in mirrored.itertuples()
+    ) == Counter(
+        (c.a, c.b, c.start, c.end, c.left_censored, c.right_censored)
+        for c in ds.clusters.contacts(EPS, **rules).itertuples()
+    )
+
+
+@settings(max_examples=25)
 @given(st.integers(0, 2**32), st.integers(2, 5), rules)
 def test_a_group_that_only_loses_fixes_has_only_censored_events(seed, size, rules):
     x = np.where(np.random.default_rng(seed).random((size, 40)) < 0.1, np.nan, 9.0 * np.arange(40))

@@ -126,7 +126,7 @@ def test_of_many_episodes_the_main_ones_are_drawn_and_named_on_the_map():
     told = hv.render(plot, "bokeh").renderers[1].data_source.data["episode"]
     assert sorted(told) == list(range(58, 70))
     assert "The 12 with most" in plot.opts["title"].replace("\n", " ")
-    assert list(c.plot.congestion_map(episodes).Labels.I["text"]) == ["69, 68, 67, 66 (+66)"]
+    assert list(c.plot.congestion_map(episodes).Labels.I["text"]) == ["69, 68, 67 (+67)"]
 
 
 def test_a_saved_plot_has_no_blank_margins(tmp_path):

@@ -2,8 +2,10 @@
 
 import subprocess
 
+import geopandas
 import holoviews as hv
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -12,7 +14,10 @@ from PIL import Image, ImageSequence
 import clustlife_nb as cl
 from clustlife_nb.viz.printing import page_of
 from clustlife_nb.viz.saving import save
+from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS
 from tests.viz.every_plot import NAMES, afternoon, plot
+
+HOLOVIEWS_BLUE = "30A2DA"  # What a shape gets if our own colour does not reach it.
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +28,11 @@ def city():
 @pytest.fixture
 def split():
     return cl.datasets.load("figure7b").clusters.detect(2.5)
+
+
+def has_colour(figure, colour, within=0):
+    pixels = np.asarray(figure.canvas.buffer_rgba(), int)[..., :3]
+    return (abs(pixels - list(bytes.fromhex(colour))) <= within).all(axis=2).any()
 
 
 def drawn_texts(figure, monkeypatch):
@@ -47,6 +57,15 @@ def test_every_plot_fits_one_column_with_text_of_7_points(city, name, monkeypatc
     assert figure.get_figwidth() == 3.4
     assert min(size for _, size, _ in texts) >= 7
     assert [text for text, _, box in texts if page.count_contains(box.corners()) < 4] == []
+    assert not has_colour(figure, HOLOVIEWS_BLUE)
+
+
+def test_a_backdrops_areas_are_printed_pale(split):
+    square = geopandas.GeoSeries.from_wkt(["POLYGON ((-5 -5, 5 -5, 5 5, -5 5, -5 -5))"])
+    figure = page_of(split.clusters.plot.map(1, backdrop=square.to_frame()), 3.4)
+    figure.canvas.draw()
+    assert has_colour(figure, "EAF0F4")
+    assert has_colour(figure, "93A7B5", within=25)
 
 
 def test_four_plots_become_two_rows_of_lettered_panels_and_a_map_keeps_its_shape(split):
@@ -118,3 +137,11 @@ def test_an_mp4_keeps_the_last_tick(city, tmp_path):
 def test_a_film_of_an_unknown_format_is_refused(split):
     with pytest.raises(ValueError, match="end the name in"):
         split.clusters.animate("a.avi")
+
+
+def test_shapes_that_are_all_of_one_colour_are_printed_in_it(tmp_path):
+    ds = cl.from_labels(pd.DataFrame([[0, 0, 0]] * 3))
+    cl.figures.save(ds.clusters.plot.follow([0, 1]), tmp_path / "one.png")
+    with Image.open(tmp_path / "one.png") as picture:
+        middle = picture.convert("RGB").getpixel((picture.width // 2, picture.height // 2))
+    assert f"#{bytes(middle).hex().upper()}" in CLUSTER_COLOURS

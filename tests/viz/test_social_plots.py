@@ -42,8 +42,8 @@ def test_those_who_never_met_are_in_the_network(tracks):
 
 def test_a_large_network_says_what_it_leaves_out():
     plot = cl.datasets.load("city").clusters.detect(50).clusters.plot.network()
-    assert len(nodes(plot)) == 150
-    assert "150 of 228" in plot.opts.get(backend="bokeh").kwargs["title"]
+    assert len(nodes(plot)) == 100
+    assert "100 of 228" in plot.opts.get(backend="bokeh").kwargs["title"]
 
 
 def test_items_are_marked_by_their_adjusted_p(clusters):

@@ -73,5 +73,5 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
         ylabel="",
         xticks=list(enumerate(ticks)),
         yticks=list(enumerate(ticks[::-1])),
-        xrotation=90,
+        xrotation=90 if 7 * ticks.str.len().max() > side / len(names) else 0,
     )

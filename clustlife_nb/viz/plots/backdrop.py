@@ -34,7 +34,7 @@ def _features(features: Features, view: View) -> list[hv.Element]:
             for outer, *holes in features.areas
         ]
         for_bokeh = {"fill_color": _FILL, "line_color": _EDGE, "line_width": 0.7}
-        for_matplotlib = {"facecolor": _FILL, "edgecolor": _EDGE, "linewidth": 0.5}
+        for_matplotlib = {"color": _FILL, "facecolor": _FILL, "edgecolor": _EDGE, "linewidth": 0.5}
         layers.append(theme.styled(hv.Polygons(areas, view.dims), for_bokeh, for_matplotlib))
     if features.lines:
         x, y = np.vstack([np.vstack([each, [np.nan] * 2]) for each in features.lines]).T

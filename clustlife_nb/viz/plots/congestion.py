@@ -61,10 +61,11 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     clock, main = Clock(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
     main = main.sort_values("start", kind="stable")[::-1]
     snapshot = snapshots(ds)
-    curves = []
-    for start, end, ids in zip(main["start"], main["end"], main["clusters"], strict=True):
+    snapshot, curves = snapshot[snapshot["n_members"] >= main.attrs.get("min_members", 1)], []
+    for start, end, ids, most in main[["start", "end", "clusters", "max_members"]].to_numpy():
         own = snapshot[snapshot["cluster"].isin(ids) & snapshot["time"].between(start, end)]
-        curves.append(own.groupby("time")["n_members"].sum())
+        # A cluster may be in an episode for only some of its ticks, which the table does not tell.
+        curves.append(own.groupby("time")["n_members"].sum().clip(upper=most))
     # All rows share one scale, and each is as tall as its peak needs.
     peaks = np.array([curve.max() for curve in curves])
     member_height = min(_TALLEST_ROW / peaks.max(), 300 / peaks.sum())
@@ -98,6 +99,8 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     if len(main) < len(episodes):
         note += f" The {len(main)} with most members times ticks."
     names = [f"{id} (up to {peak:,})" for id, peak in zip(main.index, peaks, strict=True)]
+    first, last = clock.steps(main["start"]).min(), clock.steps(main["end"]).max() + 1
+    margin = 0.02 * (last - first)
     return theme.framed(
         hv.Overlay(layers),
         f"Congestion: {counted(len(episodes), 'episode')}",
@@ -109,7 +112,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
         yticks=list(zip(floors.tolist(), names, strict=False)),
         show_grid=True,
         legend_position="right",
-        **clock.axis(0, 1.01 * (clock.ticks[-1] + 1)),
+        **clock.axis(first - margin, last + margin),
     )
 
 

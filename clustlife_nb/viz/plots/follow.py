@@ -73,14 +73,15 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
     layers = [time_axis(clock, _DIMS), *patches(stays, clock, _DIMS[1], _TOLD)]
     at = clock.times(edges[first[1:]])
     layers.append(segments((at, at), (np.zeros(len(at)), together[first[1:]]), _DIMS, "white", 1))
-    sizes = {
-        "present": (n_followed - table["absent"], theme.NOISE_COLOUR),
-        "cluster size": (table["n_members"], theme.INK),
-    }
+    peak, sizes = table["n_members"].max(), {}
+    sizes["present"] = n_followed - table["absent"], theme.NOISE_COLOUR
+    is_dwarfed = peak > 4 * n_followed  # On one scale with the cluster, they would be a sliver.
+    if not is_dwarfed:
+        sizes["cluster size"] = table["n_members"], theme.INK
     for name, (size, colour) in sizes.items():
         layers.append(line(x, size.repeat(2), _DIMS, colour, 1.2).relabel(name))
 
-    top = 1.08 * np.clip(table["n_members"].max(), n_followed, 4 * n_followed)
+    top = 1.08 * (n_followed if is_dwarfed else max(peak, n_followed))
     texts = pd.DataFrame(
         {
             "x": clock.times((edges[first] + edges[last + 1]) / 2),
@@ -91,8 +92,7 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
     )
     room = (last - first + 1) / len(table) * theme.WIDTH
     fits = (ids >= 0) & (room > text_boxes(texts["text"])[:, 0] + 2)
-    peak = table["n_members"].max()
-    cut = f" The whole cluster peaks at {peak:,}." if peak > top else ""
+    cut = f" The whole cluster peaks at {peak:,}." if is_dwarfed else ""
     return theme.framed(
         hv.Overlay([*layers, labels(texts[fits], _DIMS)]),
         f"Following {counted(n_followed, 'trajectory')}",

@@ -7,7 +7,7 @@ import xarray as xr
 
 from clustlife_nb.dataset.checks import positioned
 from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.dataset.time_axis import has_datetimes, step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.charts import cell_limits, dots, heat_map, segments, table_with
@@ -92,7 +92,10 @@ def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
     shown = table_with(hotspots, "hotspots", "hourly_members")[:_MOST_ROWS][::-1]
     if shown.empty:
         return theme.nothing(_NONE, title)
-    members = np.array(shown["hourly_members"].tolist())
+    # A tick holds until the next, so with a step of some hours it fills them all.
+    later_hours = int(np.ceil(step_of(ds) / pd.Timedelta(hours=1))) - 1
+    hourly = pd.DataFrame(shown["hourly_members"].tolist())
+    members = (hourly.ffill(axis=1, limit=later_hours) if later_hours else hourly).to_numpy()
     first, last = np.flatnonzero(np.isfinite(members[0]))[[0, -1]].tolist()
     hours, members = range(first, last + 2), members[:, first : last + 1]
     across, up = ("hour", [f"{hour:02}:00" for hour in hours]), ("hotspot", shown.index)
@@ -141,7 +144,8 @@ def discs_on_map(
         points = hv.Points(some, view.dims, columns)
         layers += [dots(points, colour, hv.dim("diameter"), alpha, **tips)] if len(some) else []
     ends = (texts["x0"], texts["x1"]), (texts["y0"], texts["y1"])
-    layers += [segments(*ends, view.dims, theme.INK, 0.7), labels(texts, view.dims)]
+    layers += [segments(*ends, view.dims, theme.INK, 0.7)]
+    layers += [labels(same, view.dims, str(align)) for align, same in texts.groupby("align")]
 
     note = f"A disc's area is its {told[0]}, up to {weight.max():,}."
     if discs["others"].any():

@@ -153,9 +153,10 @@ def path(
     note = f"From {first.removesuffix(zone_text(ds)).strip()} to {last}. {birth_and_death(story)}"
     note += " Black: its centre. Thin lines: its members"
     note += "." if every == 1 else f", at one tick in {every}."
+    ink = float(np.clip(15 / np.sqrt(len(track_x)), 0.15, 0.45))  # Many tracks would hide the rest.
     layers = [
         *ground_layers(ground_of(ds, view, backdrop)),
-        theme.styled(line(track_x, track_y, view.dims, SLATE, 1), alpha=0.45),
+        theme.styled(line(track_x, track_y, view.dims, SLATE, 1), alpha=ink),
         *outline_layers(ends, view),
         line(centre_x, centre_y, view.dims, SLATE, 3.5),
         line(centre_x, centre_y, view.dims, theme.INK, 1),

@@ -16,9 +16,9 @@ from clustlife_nb.viz.plots.charts import SERIES_COLOURS, dots, segments, table_
 from clustlife_nb.viz.plots.parts import hover, labels, tooltips
 
 _DIMS = ["network_x", "network_y"]
-_MOST_NODES, _MOST_EDGES, _MOST_NAMES, _SIDE = 150, 600, 40, 440
+_MOST_NODES, _MOST_EDGES, _MOST_NAMES, _SIDE = 100, 400, 40, 440
 # For each quarter of the strongest weight: a line's colour and width.
-_STROKES = ("#D5D9DE", 0.8), ("#A3ABB5", 2), ("#707A87", 3.5), ("#3D4652", 5)
+_STROKES = ("#C9CED5", 0.8), ("#A3ABB5", 2), ("#707A87", 3.5), ("#3D4652", 5)
 
 
 def network_plot(
@@ -26,8 +26,8 @@ def network_plot(
 ) -> hv.Overlay:
     """Draw the social network: a dot for each trajectory, and a line for each pair that met.
 
-    Of more than 150 trajectories, it shows those in the pairs that were together longest, and of
-    more than 600 pairs the strongest.
+    Of more than 100 trajectories, it shows those in the pairs that were together longest, and of
+    more than 400 pairs the strongest, with each trajectory's own strongest.
 
     Parameters
     ----------
@@ -62,11 +62,16 @@ def network_plot(
     pairs = pairs[pairs["together"] > 0].sort_values("together", ascending=False, kind="stable")
     met = pd.Index(pd.unique(pairs[["a", "b"]].to_numpy().ravel()))
     names = pd.Index([*met, *ds.indexes["trajectory"].difference(met)][:_MOST_NODES]).sort_values()
-    shown = pairs[pairs["a"].isin(names) & pairs["b"].isin(names)].nlargest(_MOST_EDGES, weight)
-    a, b = (names.get_indexer(pd.Index(shown[end])) for end in ("a", "b"))
-    top = float(shown[weight].max()) if len(shown) else 1.0
-    strength = shown[weight].to_numpy() / top
+    among = pairs[pairs["a"].isin(names) & pairs["b"].isin(names)]
+    among = among.sort_values(weight, ascending=False, kind="stable")
+    a, b = (names.get_indexer(pd.Index(among[end])) for end in ("a", "b"))
+    top = float(among[weight].max()) if len(among) else 1.0
+    strength = among[weight].to_numpy() / top
     x, y = _layout(len(names), a, b, strength).T
+    # Each keeps its own strongest tie, or it would pass for a loner.
+    firsts = np.unique(np.column_stack([a, b]), return_index=True)[1] // 2
+    kept = np.union1d(firsts, np.arange(min(len(a), _MOST_EDGES)))
+    shown, a, b, strength = among.iloc[kept], a[kept], b[kept], strength[kept]
 
     layers, thinning = [], min(1, np.sqrt(60 / max(len(shown), 1)))
     for quarter, (colour, width) in enumerate(_STROKES):
@@ -76,7 +81,7 @@ def network_plot(
             label = (
                 f"{weight} up to {top * (quarter + 1) / 4:,.{0 if weight == 'together' else 3}f}"
             )
-            layers.append(segments(*ends, _DIMS, colour, width * thinning).relabel(label))
+            layers.append(segments(*ends, _DIMS, colour, max(width * thinning, 0.7)).relabel(label))
     if len(shown):
         told = {"a": shown["a"].astype(str), "b": shown["b"].astype(str), weight: shown[weight]}
         layers.append(tooltips((x[a] + x[b]) / 2, (y[a] + y[b]) / 2, _DIMS, dict(told), 8))
@@ -93,7 +98,7 @@ def network_plot(
     if len(names) < ds.sizes["trajectory"]:
         note.append(f"The {len(names)} of {ds.sizes['trajectory']:,} that were together longest.")
     if len(shown) < len(pairs):
-        note.append(f"The strongest {len(shown):,} of {len(pairs):,} pairs.")
+        note.append(f"{len(shown):,} of {len(pairs):,} pairs: the strongest, and each one's own.")
     return theme.framed(
         hv.Overlay(layers),
         "Who associates with whom",

@@ -10,12 +10,20 @@ import xarray as xr
 
 from clustlife_nb.analysis.sweep import SETTINGS
 from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
+from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, padded, table_with
 from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 from clustlife_nb.words import counted
+
+_TITLES = {
+    "clustered": "Share of positions in clusters",
+    "in_largest": "Share in the largest cluster",
+    "median_duration": "Median life",
+    **{relation: f"{relation} events" for relation in RELATIONS},
+}
 
 
 def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
@@ -109,7 +117,7 @@ def sweep_panels(
     >>> ds = cl.datasets.load("figure7a")
     >>> plot = ds.clusters.plot.sweep(ds.clusters.sweep([2, 3, 4]), ["clustered", "SPLIT"])
     >>> print(plot[1].opts["title"])
-    SPLIT
+    SPLIT events
     """
     table = table_with(table, "sweep", *SETTINGS)
     columns = [columns] if isinstance(columns, str) else list(columns)
@@ -147,7 +155,7 @@ def _panel(
         layers.append(dots(hv.Points((x[own].to_numpy(), y[own]), dims), colour, **hover(*dims)))
     return theme.framed(
         hv.Overlay(layers),
-        with_units(str(finding.name), unit),
+        with_units(_TITLES.get(str(finding.name), str(finding.name)), unit),
         width=290,
         height=190,
         xlabel=xlabel,

@@ -78,7 +78,8 @@ def patches(
             **shape_hover(table[list(told)]),
         },
         {
-            "color" if colour == "colour" else "facecolor": colour,
+            "color": colour,
+            **({} if colour == "colour" else {"facecolor": colour}),
             "edgecolor": "face",
             "linewidth": 0.4,
             **as_times(clock),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.dataset.arguments import as_list, whole_number
 from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.tables.stays import places_of
@@ -74,6 +74,7 @@ def storyline(
     """
     ds = tracked(ds)
     every = None if every is None else whole_number("every, in ticks,", every, 1)
+    highlight = as_list(highlight)  # It is read twice.
     cast = choose_cast(ds, trajectories, cluster, highlight)
     ds = between(ds, *cast.ticks)
     kinds = None if colour is None else kinds_of(ds, cast.places, colour)

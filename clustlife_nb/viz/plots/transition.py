@@ -10,6 +10,7 @@ from clustlife_nb.core.relations.definitions import Per
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.sheet import layers, limits
+from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.plates import thresholds
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.viz.shapes.sheet import Sheet
@@ -65,7 +66,7 @@ def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.O
     if not working.clusters:
         return theme.nothing("There is no cluster at either tick.", when, width=_WIDTH)
     stage = laid_out(working, cluster)
-    scene, sheet = Transition(stage), Sheet(_WIDTH, _FONT)
+    scene, sheet = Transition(stage, find_herds(ds)), Sheet(_WIDTH, _FONT)
     scale = float(np.clip(_HEIGHT / scene.height, *_SCALES))
     scale = min(scale, max((_WIDTH - 2 * _LABEL_ROOM) / scene.width, _SCALES[0]))
     sheet.width = round(max(_WIDTH, scale * scene.width + 2 * _LABEL_ROOM))

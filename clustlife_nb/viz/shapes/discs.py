@@ -8,7 +8,7 @@ from clustlife_nb.viz.shapes.view import View
 
 _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_MOST_NAMES = 4
+_MOST_NAMES = 3
 _LEADS = np.array([0, 12, 26, 44])  # Pixels between a disc and its label.
 
 
@@ -47,6 +47,10 @@ def disc_labels(discs: pd.DataFrame, view: View) -> pd.DataFrame:
     length = np.hypot(*(end - middles).T)
     share = np.where(length > diameter / 2 + 5, diameter / 2 / length, 1)
     start = middles + (end - middles) * share[:, None]
+    # A label is held by its end that faces the disc, so that in print it grows away from it.
+    side = np.sign(at - middles)[:, 0] * (abs(at - middles)[:, 0] > boxes[:, 0] / 2)
+    at[:, 0] -= side * (boxes[:, 0] / 2 - 2)
+    align = np.select([side > 0, side < 0], ["left", "right"], "center")
     points = np.hstack([each * view.pixel + view.low for each in (at, start, end)])
     table = pd.DataFrame(points, columns=["x", "y", "x0", "y0", "x1", "y1"])
-    return table.assign(text=texts).dropna()
+    return table.assign(text=texts, align=align).dropna()

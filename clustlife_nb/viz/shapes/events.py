@@ -91,6 +91,8 @@ def event_bars(
     note += "The number on the right is the row's tallest bar."
     if any(rows["censored"].any() for rows in groups.values()):
         note += " Hollow: censored."
+    if "smooth_window" in ds.attrs:
+        note += " Smoothing leaves brief changes at the first and last ticks."
     return EventBars(names, bars, pd.DataFrame(texts), (start, stop), note, clock)
 
 
@@ -111,7 +113,10 @@ def event_maps(
     maps = EventMaps(ground_of(ds, view, backdrop), {}, {})
     for relation, rows in groups.items():
         maps.marks[relation], maps.notes[relation] = _marks(rows, axes, view, alone)
-    return maps
+    # Notes of one length keep the maps of a row level.
+    n_lines = max(note.count("\n") for note in maps.notes.values())
+    notes = {name: " \n" * (n_lines - note.count("\n")) + note for name, note in maps.notes.items()}
+    return maps._replace(notes=notes)
 
 
 def _by_relation(

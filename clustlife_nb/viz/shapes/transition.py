@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.reporting.working import Event
+from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import place
 from clustlife_nb.viz.shapes.outlines import outlines
 from clustlife_nb.viz.shapes.palette import (
@@ -68,11 +70,14 @@ def add_outline(sheet: Sheet, corners: Array, colour: str, scale: float, tip: Ti
     sheet.areas.append(Area(corners, tint(colour, 0.16), colour, 0.14 * scale, tip))
 
 
-def _colours(ids: Array) -> dict[int, str]:
-    """Give each cluster its usual colour, or the next if that would make two look like one."""
+def _colours(ids: Array, herds: Herds | None) -> dict[int, str]:
+    """Give each cluster its herd's or its id's colour, or the next if two would look like one."""
     colours = {NOISE: HOLLOW, ABSENT: GRID_COLOUR, ELSEWHERE: NOISE_COLOUR}
-    for id in np.unique(ids[ids >= 0]).tolist():
-        choices = cluster_colours(id + np.arange(len(CLUSTER_COLOURS))).tolist()
+    shown = np.unique(ids[ids >= 0])
+    shades = (herds.shades(shown) if herds else shown) % len(CLUSTER_COLOURS)
+    order = pd.Index(shades).duplicated().argsort(kind="stable")  # Those that give way come last.
+    for id, shade in zip(shown[order].tolist(), shades[order], strict=True):
+        choices = cluster_colours(shade + np.arange(len(CLUSTER_COLOURS))).tolist()
         colours[id] = next((each for each in choices if each not in colours.values()), choices[0])
     return colours
 
@@ -91,8 +96,8 @@ def arrow(start: Array, end: Array, n_dots: int, scale: float) -> Array:
 class Transition:
     """A stage, with t moved to the right of t-1 and the middle of the two at (0, 0)."""
 
-    def __init__(self, stage: Stage) -> None:
-        self.stage, self.events, self._colours = stage, stage.events, _colours(stage.ids)
+    def __init__(self, stage: Stage, herds: Herds | None = None) -> None:
+        self.stage, self.events, self._colours = stage, stage.events, _colours(stage.ids, herds)
         points = stage.points * [1, -1]
         points -= (points.min(axis=1, keepdims=True) + points.max(axis=1, keepdims=True)) / 2
         reach = points[..., 0].max(axis=1) + MARGIN  # From each tick's middle to its edge.
