@@ -255,6 +255,7 @@ WIDE = pd.DataFrame(
             NUMBERED.assign(time=["0:00:00", "0:01:30", "0:00:00"]),
             {},
         ),
+        ("'x_Cy' is missing. Add it", WIDE.assign(x_Cy=1), {}, WIDE.assign(x_speed=1), {}),
         ("'x_b2' is missing. Add it, or drop these", WIDE.assign(x_b2=1), {}, WIDE, {}),
         (
             "pass trajectory='columns'",
@@ -270,6 +271,10 @@ def test_numbered_times(case):
     with pytest.raises(ValueError, match=re.escape(advice)):
         cl.read(refused, **keywords)
     assert_right(cl.read(advised, **advised_keywords), NUMBERED)
+
+
+def test_a_wide_tables_cell_in_fullwidth_digits_is_no_blank():
+    assert_right(cl.read(WIDE.assign(x_a=["\uff18.\uff15", "8.75"])), NUMBERED)
 
 
 def test_files_that_are_elsewhere_unlike_or_too_many(tmp_path, monkeypatch):

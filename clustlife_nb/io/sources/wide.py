@@ -47,7 +47,7 @@ def as_long(table: Table, options: Options) -> Table:
     elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
         return replace(table, implied=_one_point(table, points, options))
     used = {at for point in points.values() for at in point.values()}
-    kinds = [re.sub(r"\d+", "", name) for name in names]
+    kinds = [_without_label(name) for name in names]
     paired = {kinds[at] for at in used}
     if lone := [name for at, name in enumerate(names) if at not in used and kinds[at] in paired]:
         raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
@@ -65,6 +65,12 @@ def chosen_keypoint(keypoints: list[str], options: Options) -> str:
         f"Each individual has the keypoints {listing(choices)}. "
         f"Choose the one that stands for it, as in keypoint={choices[0]!r}."
     )
+
+
+def _without_label(name: str) -> str:
+    """Give what the columns of one axis share, such as `x_` for `x_Ada` and `x_Bo`."""
+    label, _ = (None if _NO_PLACE.search(name) else split_axis(name)) or ("", "")
+    return re.sub(r"\d+", "", name.replace(label, ""))
 
 
 def _with_pairs_named(names: list[str]) -> list[str]:
@@ -134,7 +140,7 @@ def _melted(table: Table, points: Points) -> Table:
         loaded, misshapen = table.load(sorted({*wanted.values(), *of_points}))
         places = [joined([loaded[point[axis]] for point in points.values()]) for axis in axes]
         # A blank cell says that an individual is absent, and is no row to count as lost.
-        filled = pc.match_substring_regex(places[0].cast(pa.string()), r"\d").fill_null(False)
+        filled = pc.match_substring_regex(places[0].cast(pa.string()), r"\pN").fill_null(False)
         who, row = np.divmod(np.flatnonzero(filled), len(loaded[of_points[0]]))
         ids = pa.DictionaryArray.from_arrays(who.astype(np.int32), list(points))
         made = [pa.chunked_array([ids]), pa.chunked_array([row])]
