@@ -50,8 +50,11 @@ def outlines(ds: xr.Dataset) -> GeoDataFrame:
     table = snapshots(ds)
     across, up = axes_of(ds)[:2]
     members = memberships(ds).dropna(subset=across)
-    listed, wanted = (pd.MultiIndex.from_frame(t[["time", "cluster"]]) for t in (table, members))
-    owner = listed.get_indexer(wanted)
+    listed, wanted = (
+        ds.indexes["time"].searchsorted(rows["time"]) << 32 | rows["cluster"].to_numpy()
+        for rows in (table, members)
+    )
+    owner = listed.searchsorted(wanted)
     order = np.argsort(owner, kind="stable")
     owner, points = owner[order], members[[across, up]].to_numpy()[order]
     if is_geographic(ds):
