@@ -1,6 +1,7 @@
 """How our loops are run: as plain Python while there is little to do, and else compiled."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 SMALL = 40_000  # values in the largest array
 PATIENCE = 1.0  # seconds that all kernels together may spend as Python
+OWN_PATIENCE = 0.05  # and that one may, once numba is loaded and can fetch its code in less
 
 _thread = threading.local()
 
@@ -42,7 +44,7 @@ class Kernel:
 
     def __init__(self, function: Callable[..., object]) -> None:
         update_wrapper(self, function)
-        self.function = function
+        self.function, self.own_seconds = function, 0.0
 
     def __call__(self, *arguments: object) -> object:
         if getattr(_thread, "in_python", False):  # Called by a kernel that runs as Python.
@@ -55,11 +57,14 @@ class Kernel:
                 return self.function(*arguments)
         finally:
             _thread.in_python = False
-            Kernel.seconds += time.thread_time() - start
+            spent = time.thread_time() - start
+            Kernel.seconds, self.own_seconds = Kernel.seconds + spent, self.own_seconds + spent
 
     def is_worth_compiling(self, arguments: tuple[object, ...]) -> bool:
         """Tell whether it is compiled already, Python has had its time, or the input is large."""
-        return "compiled" in vars(self) or Kernel.seconds > PATIENCE or _size(arguments) > SMALL
+        is_slow = "numba" in sys.modules and self.own_seconds > OWN_PATIENCE
+        has_had_time = is_slow or Kernel.seconds > PATIENCE
+        return "compiled" in vars(self) or has_had_time or _size(arguments) > SMALL
 
     def __reduce__(self) -> str:
         """Pickle by name, as a function is."""

@@ -1,6 +1,8 @@
 """Kernels give the same as plain Python and compiled."""
 
 import pickle
+import sys
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -45,6 +47,17 @@ def test_large_input_or_long_use_is_compiled(monkeypatch):
     assert means.is_worth_compiling((1, (np.zeros(11), 2)))
     monkeypatch.setattr(kernel.Kernel, "seconds", 2 * kernel.PATIENCE)
     assert means.is_worth_compiling(())
+
+
+def test_a_slow_kernel_is_compiled_sooner_once_numba_is_loaded(monkeypatch):
+    monkeypatch.setattr(kernel, "SMALL", 10)
+    monkeypatch.setattr(kernel.Kernel, "seconds", 0)
+    means = kernel.Kernel(geometry.run_means.function)
+    means.own_seconds = 2 * kernel.OWN_PATIENCE
+    import_module("numba")
+    assert means.is_worth_compiling(())
+    monkeypatch.delitem(sys.modules, "numba")
+    assert not means.is_worth_compiling(())
 
 
 def test_a_kernel_is_pickled_by_name():
