@@ -148,3 +148,9 @@ def test_the_smallest_stories_can_be_drawn(x, backend):
     plot = storyline(on_a_line(*x).clusters.detect(1))
     assert len(names(plot)) == min(len(x), 40)
     hv.render(plot, backend)
+
+
+def test_named_trajectories_are_shown_only_for_the_time_that_they_are_there():
+    late = [np.nan] * 16 + [0] * 4
+    plot = cl.from_labels(pd.DataFrame([late] * 3 + [[-1] * 20])).clusters.plot.storyline([0, 1])
+    assert plot.opts["xlim"][0] > 14

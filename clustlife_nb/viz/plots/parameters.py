@@ -15,7 +15,7 @@ from clustlife_nb.dataset.schema import length_units
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, padded, table_with
 from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover
-from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
+from clustlife_nb.viz.shapes.scales import length_label, round_ticks, with_units
 from clustlife_nb.words import counted
 
 _TITLES = {
@@ -83,7 +83,7 @@ def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
         ylabel="positions (%)",
         xlim=(edges[0], edges[-1]),
         ylim=(0, top),
-        xticks=_round_ticks(*ends),
+        xticks=[(np.log10(tick), text) for tick, text in round_ticks(*ends)],
     )
 
 
@@ -166,12 +166,3 @@ def _panel(
         show_legend=legend,
         legend_position="right",
     )
-
-
-def _round_ticks(low: float, high: float) -> list[tuple[float, str]]:
-    ticks = sorted({round_below(value) for value in np.geomspace(low, high, 200)})
-    return [
-        (np.log10(tick), f"{tick:,.10g}")
-        for tick in ticks[:: 3 if len(ticks) > 13 else 1]
-        if tick >= low
-    ]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.dataset.arguments import as_list, whole_number
 from clustlife_nb.dataset.blocks import between
 from clustlife_nb.dataset.checks import tracked
@@ -15,7 +16,7 @@ from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
-from clustlife_nb.viz.shapes.storyline_cast import Attribute, choose_cast, kinds_of
+from clustlife_nb.viz.shapes.storyline_cast import Attribute, by_tick, choose_cast, kinds_of
 
 _DIMS = ["time", "storyline"]
 _WIDTH, _WIDTH_WITH_LEGEND = 780, 660
@@ -77,6 +78,9 @@ def storyline(
     highlight = as_list(highlight)  # It is read twice.
     cast = choose_cast(ds, trajectories, cluster, highlight)
     ds = between(ds, *cast.ticks)
+    if trajectories is not None:  # Those named may be there for only a part of the time.
+        seen = np.flatnonzero((by_tick(ds, cast.places, "cluster", ABSENT) != ABSENT).any(axis=1))
+        ds = between(ds, seen[0], seen[-1] + 1) if len(seen) > 1 else ds
     kinds = None if colour is None else kinds_of(ds, cast.places, colour)
     width = _WIDTH if kinds is None else _WIDTH_WITH_LEGEND
     shapes = storyline_shapes(

@@ -12,7 +12,7 @@ from clustlife_nb.analysis.survival import survival
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
 from clustlife_nb.viz.plots.parts import areas, hover
-from clustlife_nb.viz.shapes.scales import with_units
+from clustlife_nb.viz.shapes.scales import round_ticks, with_units
 from clustlife_nb.words import counted
 
 _DIMS = ["duration", "survival"]
@@ -86,6 +86,7 @@ def survival_curves(
         ylabel="share that last longer",
         xlim=(start, 1.03 * longest),
         logx=bool(is_skewed),
+        xticks=round_ticks(start, longest) if is_skewed else None,
         ylim=(-0.02, 1.02),
         show_grid=True,
         legend_position="right",

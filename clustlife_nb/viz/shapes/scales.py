@@ -109,3 +109,10 @@ def round_below(number: float) -> float:
     """Give the largest of ..., 0.5, 1, 2, 5, 10, ... that is at most `number`."""
     power = 10.0 ** math.floor(math.log10(number))
     return max((digit * power for digit in (2, 5) if digit * power <= number), default=power)
+
+
+def round_ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Give round places along a logarithmic axis, with their labels in full."""
+    ticks = sorted({round_below(value) for value in np.geomspace(low, high, 200)})
+    ticks = ticks[:: 3 if len(ticks) > 13 else 1]
+    return [(tick, f"{tick:,.10g}") for tick in ticks if tick >= low]
