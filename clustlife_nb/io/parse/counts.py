@@ -76,7 +76,7 @@ def since_1970(numbers: Array, unit: str) -> Array:
     if numbers.dtype.kind == "f":
         # Beyond microseconds, a float of this size holds only rounding error.
         nanoseconds += np.round(np.modf(numbers)[0] * scale, -3).astype("int64")
-    return np.where(fits, nanoseconds.view("M8[ns]"), np.datetime64("NaT"))
+    return np.where(fits, nanoseconds.view("M8[ns]"), np.datetime64("NaT", "ns"))
 
 
 def parse_seconds(column: pa.ChunkedArray, name: str, is_known: bool) -> Array:

@@ -161,7 +161,7 @@ def _from_text(text: pa.ChunkedArray, names: Names, options: Options, pattern: s
             f"In the column {name!r}, {texts[is_naive].iloc[0]!r} has no offset from UTC but "
             f"{texts[is_zoned].iloc[0]!r} has. Pass tz= for the times without one."
         )
-    return Times(np.append(utc, np.datetime64("NaT"))[codes], zone)
+    return Times(np.append(utc, np.datetime64("NaT", "ns"))[codes], zone)
 
 
 def _from_numbers(column: pa.ChunkedArray, names: Names, options: Options) -> Times:
