@@ -78,8 +78,7 @@ def test_a_laptop_shows_map_events_and_working_together(page, address, width):
 def test_table_page_and_filter_agree_after_a_slider(page, address):
     page.goto(address)
     first = page.locator(".tabulator-row").first
-    expect(first).to_contain_text(":", use_inner_text=True)
-    early = first.inner_text()[:5]
+    expect(first).to_contain_text(early := "15:01")
     page.get_by_role("button", name="Last").click()
     expect(first).not_to_contain_text(early)
     page.locator(".min_shared .noUi-handle").press("ArrowRight")
