@@ -66,12 +66,10 @@ class Controls:
         step = round_below(reach / 20)
         for name, low, high in ("eps", step, 4 * reach), ("error_radius", 0, 2 * reach):
             value = getattr(now, name) or low
+            # The value goes first, or the browser would clamp the old one and send that back.
+            self.widgets[name].value = value
             self.widgets[name].param.update(
-                label=length_label(ds, name),
-                start=min(low, value),
-                end=max(high, value),
-                step=step,
-                value=value,
+                label=length_label(ds, name), start=min(low, value), end=max(high, value), step=step
             )
         self.min_cluster.param.update(end=max(20, now.min_cluster), value=now.min_cluster)
         self.min_shared.param.update(start=min(0.05, now.min_shared), value=now.min_shared)
