@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11
-  - bokeh
+  - bokeh <3.10
   - h5netcdf
   - h5py
   - holoviews

@@ -15,7 +15,6 @@ from bokeh.models import (
     CustomJSTransform,
     GlyphRenderer,
     HoverTool,
-    LabelSet,
     Range1d,
     Title,
     WheelZoomTool,
@@ -124,9 +123,9 @@ class Canvas:
     def labels(self) -> None:
         """Add the layer of clusters' ids."""
         look = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
-        # Not a text glyph: in Bokeh 3.10, one with several colours fails when it loses rows.
-        source = self.layer("ids", "x y text ink")
-        self.figure.add_layout(LabelSet(text_color="ink", source=source, **look))
+        self.figure.text(
+            "x", "y", "text", color="ink", **look, source=self.layer("ids", "x y text ink")
+        )
 
     def tooltip(self, renderer: GlyphRenderer, *columns: str) -> None:
         """Show these columns under the pointer."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import FixedTicker, LabelSet, Legend, LegendItem
+from bokeh.models import FixedTicker, Legend, LegendItem
 
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.apps.explorer.code import call
@@ -164,7 +164,7 @@ class Lines:
             )
         look = {"text_font_size": "10px", "text_align": "align", "text_baseline": "middle"}
         names = layer("names", "x y text ink align")
-        plot.add_layout(LabelSet(text_color="ink", source=names, **look))  # As in Canvas.labels.
+        plot.text("x", "y", "text", color="ink", **look, source=names)
 
     def draw(
         self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice, view: float | None
