@@ -95,13 +95,8 @@ def _restyle_widget(widget: "Widget") -> None:
     def restyle(_change: object = None) -> None:
         widget.render_bundle = json.loads(_with_own_styles(serialize_json(widget.render_bundle)))
 
-    def send(content: dict[str, str], buffers: object = None) -> None:
-        patch = {key: _with_own_styles(text) for key, text in content.items()}
-        type(widget).send(widget, patch, buffers)
-
     if widget.has_trait("render_bundle"):  # It is jupyter_bokeh's.
         restyle()
-        widget.send = send  # Later changes name the styles again.
         widget.observe(restyle, "render_bundle")  # Panel makes another when it is shown again.
 
 
