@@ -1,7 +1,7 @@
 """Draw the report in a second process, since that takes as long as all the rest of a run.
 
 The process imports the plotting libraries while the command reads and clusters, and draws while
-the command writes its tables.
+the command writes its tables. On Linux it forks two workers, which share the pictures.
 """
 
 import gc

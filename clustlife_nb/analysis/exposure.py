@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.gaps import is_revived, n_missing, placed, spells_of
+from clustlife_nb.analysis.gaps import is_bridged, is_revived, n_missing, placed, spells_of
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
@@ -159,5 +159,5 @@ def _own_position_lost(ds: xr.Dataset, stays: pd.DataFrame, steps: pd.DataFrame)
 
 
 def _bridged(frames: Frames) -> Columns:
-    lost = frames.where(np.isnan(frames.points).sum(axis=1) > 0)
+    lost = frames.where(is_bridged(frames))
     return {"tick": lost.ticks, "trajectory": lost.trajectory}

@@ -51,10 +51,15 @@ def is_revived(spells: pd.DataFrame, cluster: pd.Series, tick: pd.Series, least:
     return np.isin(_keys(cluster, tick), _keys(enough["before"], enough["tick"]))
 
 
+def is_bridged(frames: Frames) -> Array:
+    """Tell which rows are members that smoothing bridged, and so have no position."""
+    return np.asarray(np.isnan(frames.points[:, :1]).any(axis=1))
+
+
 def placed(frames: Frames) -> Frames:
     """Leave out the members that smoothing bridged."""
-    is_bridged = np.isnan(frames.points[:, :1]).sum(axis=1) > 0
-    return frames.where(~is_bridged) if is_bridged.any() else frames
+    bridged = is_bridged(frames)
+    return frames.where(~bridged) if bridged.any() else frames
 
 
 def _changes(frames: Frames) -> Columns:

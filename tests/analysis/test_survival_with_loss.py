@@ -47,6 +47,7 @@ def assert_within_band(curve, truth):
     assert (truth <= rows["upper"]).all()
     # The band is wide where much is hidden, so the estimate is held to a limit of its own.
     assert rows["survival"].to_numpy()[:2] == pytest.approx(truth[:2], abs=0.04)
+    assert (rows["upper"] - rows["lower"]).iloc[0] < 0.3
 
 
 def geometric(*means):

@@ -39,8 +39,9 @@ def storyline(
     Parameters
     ----------
     trajectories
-        The ids of up to 40. By default everyone; of more than 40, those highlighted with their
-        companions, or else the members of the largest cluster.
+        The ids of up to 40, shown from their first position to their last. By default everyone; of
+        more than 40, those highlighted with their companions, or else the members of the largest
+        cluster.
     cluster
         Show this cluster's members instead, from before its birth to after its death.
     colour
