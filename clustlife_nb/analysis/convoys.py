@@ -20,6 +20,7 @@ from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic, names_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import ticks_lasting
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 
 MOST_MEMBERS = 100_000_000  # in all the rows together, which take about 2.5 GB to list
@@ -107,8 +108,10 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
         radius = EARTH_RADIUS if is_geographic(ds) else 0.0
         columns["distance"] = path_lengths(found, rows, moves, radius)
     before, after = members["party_before"][by_trajectory], members["party_after"][by_trajectory]
-    columns["left_censored"] = ends_in_doubt(found, rows, before, found.n_ticks - 1)
-    columns["right_censored"] = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
+    left = ends_in_doubt(found, rows, before, found.n_ticks - 1)
+    right = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
+    columns["left_censored"] = left | is_unconfirmed(ds, first)
+    columns["right_censored"] = right | is_unconfirmed(ds, last + 1)
     # Convoys over the same ticks share no member, so their first members settle the order.
     return as_table(ds, columns).take(np.lexsort([leaders, last, first])).reset_index(drop=True)
 

@@ -18,6 +18,7 @@ from clustlife_nb.dataset.arguments import Duration
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, place_columns
 from clustlife_nb.tables.lifetimes import ends_of_lives
 
@@ -141,5 +142,6 @@ def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
         columns[name] = reason.astype(pd.CategoricalDtype(list(kinds)))
         enough = beyond["n_members"] + last[lost] >= least
         doubted = np.where(too_small, enough, beyond["bridged"].eq(True))
-        columns[edge] = life[edge].mask(goes_on, doubted)
+        unconfirmed = is_unconfirmed(ds, last["tick"].to_numpy() + max(way, 0))
+        columns[edge] = life[edge].mask(goes_on, doubted) | unconfirmed
     return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
+import numpy as np
 import xarray as xr
 
 from clustlife_nb.dataset.blocks import between, censoring_job, frames_of
@@ -11,6 +12,7 @@ from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, rules_of
 from clustlife_nb.dataset.time_axis import clock_name, tick_of
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
@@ -138,7 +140,8 @@ def working_at(
         )
     pair = between(ds, tick - 1, tick + 1).compute()
     frames = frames_of(pair, censoring_job(pair, "Explaining").variables)
-    working = Working(frames, names_of(pair), rules_of(pair))
+    unconfirmed = bool(is_unconfirmed(ds, np.array(tick)))
+    working = Working(frames, names_of(pair), rules_of(pair), unconfirmed)
     if cluster is not None and cluster not in working.clusters:
         raise ValueError(f"There is no cluster {cluster} at {times[tick]} or the tick before.")
     return pair, working

@@ -32,7 +32,8 @@ def methods_paragraph(ds: xr.Dataset) -> str:
         *(f"The limit {sentence}" for sentence in gap_summary(ds)),
         *_clustering(ds, settings),
         *_tracking(ds, settings),
-        "Events that a lost signal could explain were marked as censored.",
+        "Events that a lost signal could explain were marked as censored"
+        + (", as were those within that window of the data's edges." if settings.windows else "."),
     ]
     return " ".join(sentences)
 

@@ -74,7 +74,8 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
     times = ds.indexes["time"]
     censored = "none censored"
     if n_censored := events["censored"].sum():
-        censored = f"{n_censored:,} of them censored: lost signals could explain those"
+        causes = "lost signals" + (" or the data's edges" if "smooth_window" in ds.attrs else "")
+        censored = f"{n_censored:,} of them censored: {causes} could explain those"
     lines = [
         f"{ds.sizes['trajectory']:,} trajectories at {len(times):,} ticks, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",

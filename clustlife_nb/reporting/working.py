@@ -48,8 +48,11 @@ class Event(NamedTuple):
 class Working:
     """The flows between the two ticks of some frames, and what the definitions make of them."""
 
-    def __init__(self, frames: Frames, names: Array, rules: Rules) -> None:
+    def __init__(
+        self, frames: Frames, names: Array, rules: Rules, unconfirmed: bool = False
+    ) -> None:
         self.frames, self.names, self.rules = frames, names, rules
+        self._unconfirmed = unconfirmed  # The step is too near the data's edge for smoothing.
         self._snapshots = find_snapshots(frames)
         self.ids = frames.to_grid(frames.cluster, len(names), ABSENT)
 
@@ -110,7 +113,7 @@ class Working:
             for ends in [held] if held and relation.per == Per.CLUSTER else [[o] for o in held]:
                 others = sorted(o for o in ends if relation.others.holds(cases[o]))
                 members = [m for o in ends if relation.members.holds(cases[o]) for m in flows[o]]
-                censored = bool(is_censored(relation, fate, np.array(ends[0])))
+                censored = self._unconfirmed or bool(is_censored(relation, fate, np.array(ends[0])))
                 yield Event(relation, cluster, ends[0], others, sorted(members), censored)
 
     def finding(self, event: Event) -> Finding:
@@ -118,7 +121,9 @@ class Working:
         relation, cluster = event.relation, event.cluster
         title = f"{relation.name} of cluster {cluster}"
         verdict = "censored: lost signals could explain it" if event.censored else ""
-        if event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
+        if self._unconfirmed:
+            verdict = "censored: too near the data's edge for smoothing to tell whether it lasts"
+        elif event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
             there = _WORDS[relation.looks][1]
             verdict += f" (no position at {there} for {len(lost)} of its members)"
         if event.n_rows > 1:

@@ -18,6 +18,7 @@ from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import around, tracked
 from clustlife_nb.dataset.schema import axes_of, names_of
 from clustlife_nb.dataset.settings import by_names, rules_of
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, position_columns
 from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
@@ -31,10 +32,11 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
     pandas.DataFrame
         A row for each event. `time` is the later of the two ticks, `relation` the relation's name
         and `cluster` the id. `others` are the other clusters concerned, and `members` the
-        `n_members` trajectories. `censored` marks events that lost signals could explain. The last
-        columns are the cluster's centre, after `motion` its state `moving`, and its value of
-        `by` if that was given. They are from the earlier tick where something leaves or ends, and
-        otherwise from the later.
+        `n_members` trajectories. `censored` marks events that lost signals could explain, and
+        after `smooth` those within its window of the data's edges. The last columns are the
+        cluster's centre, after `motion` its state `moving`, and its value of `by` if that was
+        given. They are from the earlier tick where something leaves or ends, and otherwise from
+        the later.
 
     See Also
     --------
@@ -102,7 +104,7 @@ def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
         "others": pd.Series(found["others"], dtype=object, copy=False),
         "members": pd.Series(found["members"], dtype=object, copy=False),
         "n_members": found["n_members"],
-        "censored": found["censored"],
+        "censored": found["censored"] | is_unconfirmed(ds, found["tick"]),
         **position_columns(ds, found["centre"]),
     }
     if "moving" in ds and axes_of(ds):

@@ -18,6 +18,7 @@ from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.time_axis import whole_ticks
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
 
 KIND = pd.CategoricalDtype(["fission", "fusion", "shuffle"])
@@ -82,7 +83,7 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
         "before": pd.Series(_parties(names, event, found["before"]), dtype=object),
         "after": pd.Series(_parties(names, event, found["after"]), dtype=object),
         "mover": pd.Series([party or None for party in mover], dtype=object),
-        "censored": found["censored"][first],
+        "censored": found["censored"][first] | is_unconfirmed(ds, found["tick"][first]),
         **place_columns(ds, centre),
     }
     return as_table(ds, columns)

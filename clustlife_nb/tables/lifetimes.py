@@ -17,6 +17,7 @@ from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.attributes import with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, span_columns
 from clustlife_nb.tables.snapshots import snapshot_columns
@@ -87,6 +88,7 @@ def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
     job = censoring_job(ds, "Finding fates")
     ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, job)).set_index("cluster")
     ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
+    ends["censored"] |= is_unconfirmed(ds, ends["tick"].to_numpy())
     births, deaths = (ends[ends["relation"].isin(kinds)] for kinds in (BIRTHS, DEATHS))
     columns = {
         "birth": births["relation"].reindex(ids),

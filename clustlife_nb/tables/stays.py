@@ -19,6 +19,7 @@ from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 from clustlife_nb.tables.lifetimes import lifetimes
 
@@ -59,18 +60,19 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     ds = tracked(ds)
     found = spells(ds, censoring_job(ds, "Finding stays"))
     found = found[found["cluster"] >= 0].reset_index(drop=True)
-    span = span_columns(ds, found["first"].to_numpy(), found["last"].to_numpy())
+    first, last = found["first"].to_numpy(), found["last"].to_numpy()
+    span = span_columns(ds, first, last)
     life = lifetimes(ds).loc[found["cluster"]].reset_index()
-    unseen_birth = life["left_censored"] & (life["start"] == span["start"])
-    unseen_death = life["right_censored"] & (life["end"] == span["end"])
+    unseen_start = is_unconfirmed(ds, first) | is_lost(found["came_from"].to_numpy())
+    unseen_end = is_unconfirmed(ds, last + 1) | is_lost(found["went_to"].to_numpy())
     columns = {
         "trajectory": ds.indexes["trajectory"].take(found["trajectory"].to_numpy()),
         "cluster": found["cluster"],
         **span,
         "came_from": found["came_from"],
         "went_to": found["went_to"],
-        "left_censored": is_lost(found["came_from"].to_numpy()) | unseen_birth,
-        "right_censored": is_lost(found["went_to"].to_numpy()) | unseen_death,
+        "left_censored": unseen_start | life["left_censored"] & (life["start"] == span["start"]),
+        "right_censored": unseen_end | life["right_censored"] & (life["end"] == span["end"]),
     }
     table = as_table(ds, columns)
     return _chained(ds, table) if chained else table

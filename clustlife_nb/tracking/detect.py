@@ -17,6 +17,7 @@ from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Job, Shares
 from clustlife_nb.dataset.time_axis import whole_ticks
+from clustlife_nb.dataset.unconfirmed import renumbered
 from clustlife_nb.tracking.ids import with_ids
 from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
 
@@ -181,7 +182,7 @@ def track(
     """
     ds = clustered(ds)
     refuse_mixed_runs(ds)
-    ds = with_every_tick(ds.drop_vars(["tick", RUN, CHECKSUM], errors="ignore"))
+    ds = renumbered(ds, with_every_tick(ds.drop_vars(["tick", RUN, CHECKSUM], errors="ignore")))
     old = rules_of(ds)
     rules = checked_rules(
         old.min_cluster,

@@ -31,6 +31,7 @@ from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
 from clustlife_nb.dataset.time_axis import has_datetimes, step_of, whole_ticks
+from clustlife_nb.dataset.unconfirmed import with_unconfirmed
 from clustlife_nb.tracking.detect import track
 from clustlife_nb.words import counted
 
@@ -40,6 +41,7 @@ class _Survey(NamedTuple):
     events: Array  # the count of each relation
     n_lost: int  # members without a position
     n_afar: int  # members that are not where their cluster is
+    has_data: Array  # for each tick
 
 
 def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
@@ -60,7 +62,8 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     xarray.Dataset
         With new ids in `cluster`. Positions stay as they are: a bridged lost fix has its cluster's
         id, and NaN. A member that was bridged from more than twice `eps` away counts as a lost fix
-        in every table and plot.
+        in every table and plot. Events within `window` ticks of either end of the data, or of a
+        longer hole in it, are censored: the data does not show whether they were undone.
 
     See Also
     --------
@@ -91,6 +94,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         parties_of = partial(_parties, ds, reach)
         members = smooth_members(before.members, ticks, rules_of(ds), parties_of, pool)
     smoothed = track(_put_members(ds, members).assign_attrs(record))
+    smoothed = with_unconfirmed(smoothed, before.has_data, ticks)
     after = _survey(with_all_positions(smoothed), reach)
     n_kept = len(match(cells_of(after.members), cells_of(before.members))[0])
     report = {
@@ -155,8 +159,9 @@ def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
 
 def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:
     work = partial(_survey_block, rules=rules_of(ds), reach=reach)
-    members, events, lost, afar = zip(*map_blocks(work, ds, "Smoothing"), strict=True)
-    return _Survey(join_members(members), np.sum(events, axis=0), sum(lost), sum(afar))
+    members, events, lost, afar, has_data = zip(*map_blocks(work, ds, "Smoothing"), strict=True)
+    totals = np.sum(events, axis=0), sum(lost), sum(afar)
+    return _Survey(join_members(members), *totals, np.concatenate(has_data))
 
 
 def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | None) -> _Survey:
@@ -167,7 +172,9 @@ def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | Non
         int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_afar(own, reach))
     )
     counts = np.bincount(relations, minlength=len(RELATIONS))
-    return _Survey(block.own(members), counts, n_lost, n_unplaced - n_lost)
+    return _Survey(
+        block.own(members), counts, n_lost, n_unplaced - n_lost, np.diff(own.offsets) > 0
+    )
 
 
 def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:

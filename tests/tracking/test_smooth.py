@@ -106,6 +106,44 @@ def test_the_window_is_exact(window):
             xr.testing.assert_equal(smooth(scene(trios(word)), window), scene(trios(expected)))
 
 
+def seen_at(ds):
+    return set(ds.clusters.relate().query("not censored")["time"])
+
+
+@pytest.mark.parametrize("window", [1, 2, 4])
+@pytest.mark.parametrize("states", ["a.", ".a"])
+@pytest.mark.parametrize("beyond", ["", "?" * 5 + "." * 9], ids=["the edge", "a hole"])
+def test_a_change_is_seen_only_if_the_data_shows_it_last(window, states, beyond):
+    for length in range(1, window + 2):
+        word = states[0] * 9 + states[1] * length + beyond
+        shown = length > window
+        assert seen_at(smooth(scene(trios(word)), window)) == ({9} if shown else set())
+        mirrored = smooth(scene(trios(word[::-1])), window)
+        assert seen_at(mirrored) == ({len(word) - 9} if shown else set())
+
+
+def test_every_table_censors_the_changes_at_the_edges():
+    away = np.where(np.isin(np.arange(24), [0, 23]), 500, 1)
+    raw = on_a_line(*parked(3) * away).clusters.detect(10)
+    for ds, censored in (raw, False), (smooth(raw, 2), True):
+        clusters = ds.clusters
+        jams = clusters.congestion(min_members=3, max_speed=1000)
+        for table in clusters.lifetimes(), clusters.stays(), clusters.convoys(3, 2), jams:
+            assert set(table["left_censored"]) == set(table["right_censored"]) == {censored}
+        for table in clusters.relate(), clusters.fission_fusion():
+            assert set(table["censored"]) == {censored}
+        assert ("too near the data's edge" in str(clusters.explain(23))) == censored
+
+
+def test_a_slice_of_a_smoothed_dataset_gains_no_edges():
+    ds = smooth(scene(trios("a...aaa...aaa.")), 2)
+    assert seen_at(ds) == {4, 7, 10}
+    for part in ds.isel(time=slice(3, None)), ds.isel(time=slice(3, None)).clusters.track():
+        assert seen_at(part) == {4, 7, 10}
+        assert part.clusters.relate()["time"].max() == 13
+    assert seen_at(smooth(smooth(scene(trios("aaaaa..")), 2), 1)) == set()
+
+
 def test_a_window_longer_than_the_data_is_the_whole_data():
     xr.testing.assert_equal(smooth(scene(trios("a....a")), 10**12), scene(trios("aaaaaa")))
 

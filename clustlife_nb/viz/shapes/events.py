@@ -91,8 +91,6 @@ def event_bars(
     note += "The number on the right is the row's tallest bar."
     if any(rows["censored"].any() for rows in groups.values()):
         note += " Hollow: censored."
-    if "smooth_window" in ds.attrs:
-        note += " Smoothing leaves brief changes at the first and last ticks."
     return EventBars(names, bars, pd.DataFrame(texts), (start, stop), note, clock)
 
 

@@ -1,0 +1,47 @@
+"""The steps of a smoothed Dataset that lie too near an end of the data to be judged.
+
+Smoothing keeps a change if the states on both sides of it outlast the window. Where the data ends
+sooner, flicker looks like any other change, so every event there is censored.
+"""
+
+import json
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import ranges
+
+_ATTRIBUTE = "smooth_unconfirmed"  # As JSON, values of the coordinate `tick`, which a slice keeps.
+
+
+def is_unconfirmed(ds: xr.Dataset, ticks: Array) -> Array:
+    """Tell which of the steps to these ticks of a tracked Dataset smoothing could not judge."""
+    return np.isin(ticks, _listed(ds) - ds["tick"].values[0])
+
+
+def with_unconfirmed(ds: xr.Dataset, has_data: Array, window: int) -> xr.Dataset:
+    """Add the steps within `window` of the data's ends, and of holes too long to be bridged."""
+    seen = np.flatnonzero(has_data)
+    is_apart = np.diff(seen, prepend=-np.inf, append=np.inf) > window + 1
+    first, last = seen[is_apart[:-1]], seen[is_apart[1:]]
+    n_steps = np.minimum(last - first, min(window, len(has_data)))
+    start = np.append(first + 1, last + 1 - n_steps)
+    return _listing(ds, np.union1d(_listed(ds), ranges(start, start + np.tile(n_steps, 2))[1]))
+
+
+def renumbered(old: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
+    """Carry the record over to a Dataset whose ticks will be numbered afresh."""
+    if _ATTRIBUTE not in old.attrs or "tick" not in old.coords:
+        return new
+    is_listed = old["tick"].isin(_listed(old))
+    times = old["time"][is_listed.any(set(is_listed.dims) - {"time"})]
+    return _listing(new, np.flatnonzero(new["time"].isin(times)))
+
+
+def _listed(ds: xr.Dataset) -> Array:
+    return np.array(json.loads(ds.attrs.get(_ATTRIBUTE, "[]")), np.int64)
+
+
+def _listing(ds: xr.Dataset, ticks: Array) -> xr.Dataset:
+    return ds.assign_attrs({_ATTRIBUTE: json.dumps(ticks.tolist())})
