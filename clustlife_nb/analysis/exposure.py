@@ -1,4 +1,4 @@
-"""Exposure: the steps of each life that count towards its survival.
+"""Exposure: the lives, and the steps of each, that count towards survival.
 
 Lost positions hide survival and death unequally. A trio is seen to go on only if all three have a
 position, but is seen to scatter with one of them lost. A crowd is always seen to go on, but its
@@ -12,132 +12,153 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.gaps import is_bridged, is_revived, n_missing, placed, spells_of
+from clustlife_nb.analysis import gaps
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
-from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import is_lost
-from clustlife_nb.core.relations.flows import FORWARD, count_flows
 from clustlife_nb.core.runs import offsets_of, ranges
-from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of
-from clustlife_nb.tables.lifetimes import ends_of_lives
+from clustlife_nb.dataset.unconfirmed import is_unconfirmed
+from clustlife_nb.tables.columns import span_columns
+
+_RAREST = 0.25  # A seen birth stands for at most four, or one life could outweigh all the rest.
 
 
 class Exposure(NamedTuple):
     """What a survival curve needs to know. An age is in steps, at the end of a step."""
 
-    # A row a life: its `duration`, its last `age`, whether it `died` then, and a `unit` that it
-    # shares with the lives that may end with it, as the stays in one cluster do.
+    # A row for each life whose start was seen, indexed by its place in the given table: its
+    # `duration`, its last `age`, whether it `died` then, its `weight`, and a `unit` that it shares
+    # with the lives that may end with it, as the stays in one cluster do.
     lives: pd.DataFrame
     # A row for each step within the data: its `life` and `age`, ranks of the cluster's size
-    # `before` and `after`, whether the step `counts`, whether the life then `died`, and the share
-    # of the step that was `hidden`. None if the steps are unknown.
+    # `before` and `after`, whether the step `counts`, whether the life then `died`, and, if the
+    # cluster was to be seen, the share of its members that were `missing`. None if unknown.
     steps: pd.DataFrame | None
 
 
-def exposure(ds: xr.Dataset, lives: pd.DataFrame) -> Exposure:
+def exposure(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
     """Find the exposure of lifetimes, episodes or stays. Any other table is taken at its word."""
-    censored = lives["right_censored"].to_numpy(bool)
-    clusters = _clusters_of(lives)
-    if clusters is None or lives.empty:
-        age = (lives["duration"] / step_of(ds)).to_numpy(float).round(6)
-        stated = {"duration": lives["duration"].array, "age": age, "died": ~censored}
-        return Exposure(pd.DataFrame(stated), None)
+    clusters = _clusters_of(table)
+    if clusters is None or table.empty:
+        return _as_stated(ds, table)
+    lives = _in_ticks(ds, table, clusters)
+    min_cluster = rules_of(ds).min_cluster
+    least = max(min_cluster, table.attrs.get("min_members", 1))
+    window = int(np.max(ds.attrs.get("smooth_window", 0)))
+    spells = gaps.spells_of(ds)
+    serials = gaps.serials(spells, min_cluster, window)
+    lives = _through_gaps(lives, clusters, serials, table)
+    # From here on, the clusters of a series are one.
+    clusters = clusters.map(serials["origin"]).fillna(clusters).astype(np.int64)
+    spells["cluster"] = spells["cluster"].map(serials["origin"]).fillna(NOISE).astype(np.int64)
 
-    first, last = (ds.indexes["time"].get_indexer(pd.Index(lives[end])) for end in ("start", "end"))
+    first, last = lives["first"].to_numpy(), lives["last"].to_numpy()
+    steps = _roll_calls(spells, clusters, first, last)
+    life, tick = steps["life"].to_numpy(), steps["tick"].to_numpy()
+    is_within = (tick + 1 < ds.sizes["time"]) & ~is_unconfirmed(ds, tick + 1)
+    counts = is_within & _in_view(ds, steps, least)
+    counts &= _own_step_seen(ds, spells, table, life, tick)
+    if window:  # Smoothing keeps only the sequels that outlast it, so their first steps are safe.
+        counts &= ~_soon_after_gap(serials, clusters, life, tick, window)
+    ends = offsets_of(last - first + 1)[1:] - 1
+    died = counts[ends] & ~lives["paused"] & (~lives["right_censored"] | _scatter(steps.iloc[ends]))
+
+    # A birth is a death's mirror image.
+    births = _roll_calls(gaps.mirrored(spells), clusters, -first, -first)
+    is_born = (births["kept"] >= least) & ~is_unconfirmed(ds, first) & ~lives["resumed"]
+    is_born &= _own_step_seen(ds, spells, table, np.arange(len(lives)), first - 1)
+    is_born &= ~lives["left_censored"] | _scatter(births)
+    # Smoothing keeps a life only if it is seen to last, so its first steps say nothing of loss.
+    shown = steps[is_within & (tick >= first[life] + window) & (steps["placed"] >= least)]
+    chance = _chance_of_birth_seen(shown, least, gaps.usual_gap(spells))
+
+    rank, is_last = _rank(steps, least), tick == last[life]
+    of_lives = {
+        "duration": span_columns(ds, first, last)["duration"],
+        "age": last - first + 1,
+        "died": died,
+        "weight": 1 / chance[_rank(births, least)],
+        "unit": clusters.groupby(level=0).first(),
+    }
+    of_steps = {
+        "life": steps["life"],
+        "age": tick + 1 - first[life],
+        "before": rank,
+        "after": np.where(is_last, rank, np.roll(rank, -1)),
+        "counts": counts,
+        "died": is_last & died.to_numpy()[life],
+        "missing": 1 - shown["placed"] / shown["size"],
+    }
+    return Exposure(
+        pd.DataFrame(of_lives)[is_born],
+        pd.DataFrame(of_steps)[is_within & is_born.to_numpy()[life]],
+    )
+
+
+def _clusters_of(table: pd.DataFrame) -> pd.Series | None:
+    """Give the ids of each life's clusters, indexed by its row, if the table tells them."""
+    if not {"start", "end"} <= set(table):
+        return None
+    if "clusters" in table:
+        return table["clusters"].reset_index(drop=True).explode().astype(np.int64)
+    if "cluster" in table:
+        return table["cluster"].reset_index(drop=True)
+    return pd.Series(table.index) if table.index.name == "cluster" else None
+
+
+def _as_stated(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
+    table = table.reset_index(drop=True)
+    age = (table["duration"] / step_of(ds)).astype(float).round(6)
+    lives = table[["duration"]].assign(age=age, died=~table["right_censored"].astype(bool))
+    return Exposure(lives[~table["left_censored"].astype(bool)], None)
+
+
+def _in_ticks(ds: xr.Dataset, table: pd.DataFrame, clusters: pd.Series) -> pd.DataFrame:
+    first, last = (ds.indexes["time"].get_indexer(pd.Index(table[end])) for end in ("start", "end"))
     if min(first.min(), last.min()) < 0 or clusters.max() > ds["cluster"].max():
         raise ValueError(
             "These lives are not this Dataset's. Ask the Dataset that gave them, or pass only "
             "lives[['duration', 'left_censored', 'right_censored']]."
         )
-    steps = _steps_of(ds, clusters, first, last)
-    least = max(rules_of(ds).min_cluster, lives.attrs.get("min_members", 1))
-    spells = spells_of(ds)
-    steps["size"] = size = steps["placed"] + n_missing(spells, steps["cluster"], steps["tick"] - 1)
-    counts = _in_view(ds, steps, least)
-    offsets = offsets_of(last - first + 1)
-    ends = offsets[1:] - 1
-    if {"trajectory", "went_to"} <= set(lives):
-        counts &= ~_own_position_lost(ds, lives, steps)
-        counts[ends] &= ~is_lost(lives["went_to"].to_numpy())
-
-    # A death is censored if the lost could have carried the cluster on. But if those in view did
-    # not, leaving that step out would leave out deaths alone.
-    end = steps.iloc[ends]
-    ended = ends_of_lives(ds, pd.Index(end["cluster"]))["right_censored"].to_numpy()
-    doubted = ended & (end["ends"].to_numpy() > 0)
-    scattered = (end["kept"] < end["placed"]) & (2 * end["largest_flow"] <= end["kept"])
-    died = counts[ends] & (~censored | doubted & scattered.to_numpy())
-    died &= ~is_revived(spells, end["cluster"], end["tick"], least)
-    life = steps["life"].to_numpy()
-    is_last = steps["tick"] > last[life]
-    # The lost members are presumed to be with the most that may still be together.
-    party = np.maximum(steps["largest_flow"], steps["kept"].clip(0, rules_of(ds).min_cluster - 1))
-    after = size.shift(-1, fill_value=0).mask(is_last, party + size - steps["kept"])
-    columns = {
-        "life": life,
-        "age": steps["tick"] - first[life],
-        "before": (size - least).clip(0, N_SIZES - 1),
-        "after": (after - least).clip(0, N_SIZES - 1),
-        "counts": counts,
-        "died": is_last & died[life],
-        "hidden": 1 - counts * steps["kept"] / size.clip(1),
-    }
-    age, unit = last - first + 1, clusters.groupby(level=0).first().to_numpy(np.int64)
-    return Exposure(
-        pd.DataFrame({"duration": lives["duration"].array, "age": age, "died": died, "unit": unit}),
-        pd.DataFrame(columns)[steps["tick"] < ds.sizes["time"]],
-    )
+    censoring = table[["left_censored", "right_censored"]].astype(bool).reset_index(drop=True)
+    return censoring.assign(first=first, last=last)
 
 
-def _clusters_of(lives: pd.DataFrame) -> pd.Series | None:
-    """Give the ids of each life's clusters, indexed by its row, if the table tells them."""
-    if not {"start", "end"} <= set(lives):
-        return None
-    if "clusters" in lives:
-        return lives["clusters"].reset_index(drop=True).explode()
-    if "cluster" in lives:
-        return lives["cluster"].reset_index(drop=True)
-    return pd.Series(lives.index) if lives.index.name == "cluster" else None
+def _through_gaps(
+    lives: pd.DataFrame, clusters: pd.Series, serials: pd.DataFrame, table: pd.DataFrame
+) -> pd.DataFrame:
+    """Mark the lives that were only `paused` or `resumed`, and let a cluster's own life run on."""
+    own = serials.reindex(clusters).reset_index().set_axis(clusters.index)
+    if "birth" in table:
+        goes_on = own["final"].fillna(clusters) != clusters
+        final = own.loc[goes_on, "final"].astype(np.int64)
+        censored = lives["right_censored"].groupby(clusters).first()
+        lives.loc[goes_on, "last"] = final.map(serials["last"])
+        lives.loc[goes_on, "right_censored"] = censored.reindex(final, fill_value=False).to_numpy()
+    for mark, end, of_series in ("resumed", "first", "origin"), ("paused", "last", "final"):
+        is_at_end = own[end] == lives[end].reindex(own.index)
+        lives[mark] = (is_at_end & (own[of_series] != clusters)).groupby(level=0).any()
+    return lives
 
 
-def _steps_of(ds: xr.Dataset, clusters: pd.Series, first: Array, last: Array) -> pd.DataFrame:
-    """List each life's steps, with `_steps` of its largest cluster, or with zeros."""
-    found = pd.DataFrame(collect(_steps, ds, censoring_job(ds, "Finding lost positions")))
-    found = found.sort_values("cluster", kind="stable")
-    keys = found["cluster"].to_numpy() << 32 | found["tick"].to_numpy()
-    owner, ids = clusters.index.to_numpy(), clusters.to_numpy(np.int64) << 32
-    spans = (keys.searchsorted(ids | tick[owner], "right") for tick in (first, last + 1))
-    which, rows = ranges(*spans)
-    found, owner = found.iloc[rows], owner[which]
-    found.index = pd.Index(offsets_of(last - first + 1)[owner] + found["tick"] - first[owner] - 1)
+def _roll_calls(
+    spells: pd.DataFrame, clusters: pd.Series, first: Array, last: Array
+) -> pd.DataFrame:
+    """List each `life`'s ticks, with the roll call of its largest cluster, or with zeros."""
+    spans = gaps.spans_of(spells).reindex(clusters, fill_value=0)
+    owner = clusters.index.to_numpy()
+    start = np.maximum(spans["first"].to_numpy(), first[owner])
+    stop = np.minimum(spans["last"].to_numpy(), last[owner]) + 1
+    which, tick = ranges(start, np.maximum(start, stop))
+    found = gaps.roll_call(spells, clusters.to_numpy()[which], tick)
+    found.index = pd.Index((offsets_of(last - first + 1)[:-1] - first)[owner[which]] + tick)
     if found.index.has_duplicates:
         found = found.sort_values("placed", ascending=False, kind="stable")
         found = found[~found.index.duplicated()]
-    life, tick = ranges(first + 1, last + 2)
+    life, tick = ranges(first, last + 1)
     return found.reindex(range(len(life)), fill_value=0).assign(life=life, tick=tick)
-
-
-def _steps(frames: Frames) -> Columns:
-    """For each cluster's step to `tick`: its members with a position before, and after too."""
-    frames = placed(frames)
-    snapshots = find_snapshots(frames)
-    flows = count_flows(frames, snapshots, FORWARD)
-    kept, largest = np.zeros((2, len(snapshots.tick)), np.int64)
-    np.add.at(kept, flows.own, flows.n_members.astype(np.int64) * ~is_lost(flows.other))
-    np.maximum.at(largest, flows.own, flows.n_members.astype(np.int64) * (flows.other >= 0))
-    columns = {
-        "tick": snapshots.tick + 1,
-        "cluster": snapshots.cluster.astype(np.int64),
-        "placed": snapshots.n_members,
-        "kept": kept,
-        "largest_flow": largest,
-        "ends": np.asarray(snapshots.after < 0, np.int8),
-    }
-    return {name: column[columns["tick"] < frames.n_ticks] for name, column in columns.items()}
 
 
 def _in_view(ds: xr.Dataset, steps: pd.DataFrame, least: int) -> Array:
@@ -150,14 +171,43 @@ def _in_view(ds: xr.Dataset, steps: pd.DataFrame, least: int) -> Array:
     return np.asarray((kept >= least) & ((kept == size) | plenty))
 
 
-def _own_position_lost(ds: xr.Dataset, stays: pd.DataFrame, steps: pd.DataFrame) -> Array:
-    """Whether smoothing bridged the staying trajectory at either end of each step."""
-    bridged = collect(_bridged, ds, "Finding lost positions")
-    lost = bridged["trajectory"].astype(np.int64) << 32 | bridged["tick"]
-    who = ds.indexes["trajectory"].get_indexer(pd.Index(stays["trajectory"]))[steps["life"]]
-    return np.isin(who << 32 | steps["tick"].to_numpy(), np.append(lost, lost + 1))
+def _own_step_seen(
+    ds: xr.Dataset, spells: pd.DataFrame, table: pd.DataFrame, life: Array, tick: Array
+) -> Array:
+    """Whether a stay's own trajectory had a position at each tick and the next."""
+    if not {"trajectory", "went_to"} <= set(table):
+        return np.ones(len(life), bool)
+    who = ds.indexes["trajectory"].get_indexer(pd.Index(table["trajectory"]))[life]
+    before, after = (gaps.whereabouts(spells, who, each) for each in (tick, tick + 1))
+    return np.asarray((before != ABSENT) & (after != ABSENT))
 
 
-def _bridged(frames: Frames) -> Columns:
-    lost = frames.where(is_bridged(frames))
-    return {"tick": lost.ticks, "trajectory": lost.trajectory}
+def _soon_after_gap(
+    serials: pd.DataFrame, clusters: pd.Series, life: Array, tick: Array, window: int
+) -> Array:
+    """Whether each step is among the first `window` of a cluster that is another's sequel."""
+    sequels = serials[serials["origin"] != serials.index]
+    which, safe = ranges(sequels["first"].to_numpy(), sequels["first"].to_numpy() + window)
+    origin = clusters.groupby(level=0).first().to_numpy(np.int64)[life]
+    return np.isin(origin << 32 | tick, sequels["origin"].to_numpy(np.int64)[which] << 32 | safe)
+
+
+def _scatter(steps: pd.DataFrame) -> Array:
+    """Whether some members were lost, and most of the others went free.
+
+    An end is censored if the lost could have carried the cluster on. But if those in view did not,
+    leaving that step out would leave out deaths alone.
+    """
+    return np.asarray((steps["kept"] < steps["placed"]) & (2 * steps["free"] >= steps["kept"]))
+
+
+def _chance_of_birth_seen(shown: pd.DataFrame, least: int, usual_gap: float) -> Array:
+    """For each rank of size, how often enough members have a position at both ends of a step."""
+    rank = _rank(shown, least)
+    n_kept, n_all = (np.bincount(rank, each, N_SIZES) for each in (shown["kept"] >= least, None))
+    # A cluster is in view unless it dropped out in this step, or in one that is a gap or less ago.
+    return np.asarray((((n_kept + 1) / (n_all + 1)) ** (1 + usual_gap)).clip(_RAREST))
+
+
+def _rank(steps: pd.DataFrame, least: int) -> Array:
+    return (steps["size"] - least).clip(0, N_SIZES - 1).to_numpy()

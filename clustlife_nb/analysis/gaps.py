@@ -1,80 +1,170 @@
-"""Members that a cluster may have had unseen, judged by the fixes on either side of a gap."""
+"""What a cluster may have done unseen, judged by the fixes on either side of a gap."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.core.neighbours.stand_ins import in_doubt
+from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
+from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, settings_of
 
 _REACH = 10  # A fix says little about ticks that are farther from it.
 
 
 def spells_of(ds: xr.Dataset) -> pd.DataFrame:
-    """List each trajectory's spells in a `cluster`, as NOISE or ABSENT, from `tick` up to `until`.
+    """List each trajectory's spells in a `cluster` or as NOISE, from `first` tick to `last`.
 
-    `before` and `after` are those of the spells beside it, and the one before began at `since`.
+    `before` and `after` are its ids at the ticks beside it. Where one is ABSENT, `lost_before` or
+    `lost_after` says for how many ticks, up to the reach. A member that smoothing bridged is absent
+    too, and so is one whose company a lost fix may have changed.
     """
-    spells = pd.DataFrame(collect(_changes, ds, "Finding lost positions"))
-    own = spells.groupby("trajectory")
-    return spells.assign(
-        until=own["tick"].shift(-1, fill_value=ds.sizes["time"]),
-        before=own["cluster"].shift(1, fill_value=ABSENT),
-        after=own["cluster"].shift(-1, fill_value=ABSENT),
-        since=own["tick"].shift(1, fill_value=0),
-    )
+    job = censoring_job(ds, "Finding lost positions")._replace(before=_REACH + 2, after=_REACH + 2)
+    found = collect(partial(_ends_of_spells, doubts=_doubts(ds)), ds, job)
+    order = np.argsort(found["trajectory"], kind="stable")
+    begins, ends = order[found["begins"][order]], order[found["ends"][order]]
+    trajectory, cluster = found["trajectory"][begins], found["cluster"][begins]
+    first, last = found["tick"][begins], found["tick"][ends]
+    is_first = np.diff(trajectory, prepend=-1) > 0
+    lost = np.where(is_first, _REACH, first - np.roll(last, 1) - 1).clip(max=_REACH)
+    columns = {
+        "trajectory": trajectory,
+        "cluster": cluster,
+        "first": first,
+        "last": last,
+        "before": np.where(lost, ABSENT, np.roll(cluster, 1)),
+        "after": np.roll(np.where(lost, ABSENT, cluster), -1),
+        "lost_before": lost,
+        "lost_after": np.roll(lost, -1),
+    }
+    return pd.DataFrame(columns, dtype=np.int64)
 
 
-def n_missing(spells: pd.DataFrame, cluster: pd.Series, tick: pd.Series) -> Array:
-    """Count those who have no position at each tick, and were last seen in that cluster."""
-    gaps = spells[(spells["cluster"] == ABSENT) & (spells["before"] >= 0)]
-    edges = gaps["tick"], gaps["until"].clip(upper=gaps["tick"] + _REACH)
-    began, ended = (np.sort(_keys(gaps["before"], edge)) for edge in edges)
+def mirrored(spells: pd.DataFrame) -> pd.DataFrame:
+    """Reverse time, so that each tick is its negative."""
+    swapped = {"before": "after", "lost_before": "lost_after"}
+    spells = spells.rename(columns=swapped | {b: a for a, b in swapped.items()})
+    return spells.assign(first=-spells["last"], last=-spells["first"])
+
+
+def spans_of(spells: pd.DataFrame) -> pd.DataFrame:
+    """Give the `first` and `last` tick at which each cluster had a member with a position."""
+    return spells[spells["cluster"] >= 0].groupby("cluster").agg({"first": "min", "last": "max"})
+
+
+def usual_gap(spells: pd.DataFrame) -> float:
+    """Give the mean number of ticks for which a cluster's member is lost, if it is soon found."""
+    gaps = spells.loc[spells["cluster"] >= 0, "lost_after"]
+    gaps = gaps[gaps.between(0, _REACH, inclusive="neither")]
+    return float(gaps.sum() / max(len(gaps), 1))
+
+
+def roll_call(spells: pd.DataFrame, cluster: Array, tick: Array) -> pd.DataFrame:
+    """Count the members of each cluster over the step from each tick.
+
+    `placed` have a position at that tick. `size` adds those without one who were last seen in the
+    cluster. `kept` of the placed have one at the next tick too, and `free` are then in no cluster.
+    """
+    own = spells[spells["cluster"] >= 0]
+    lost, free = (own[own["after"] == after] for after in (ABSENT, NOISE))
     asked = _keys(cluster, tick)
-    return np.asarray(began.searchsorted(asked, "right") - ended.searchsorted(asked, "right"))
+
+    def n_within(rows: pd.DataFrame, first: pd.Series, last: pd.Series) -> Array:
+        began, ended = (np.sort(_keys(rows["cluster"], edge)) for edge in (first, last))
+        return np.asarray(began.searchsorted(asked, "right") - ended.searchsorted(asked))
+
+    placed = n_within(own, own["first"], own["last"])
+    columns = {
+        "placed": placed,
+        "size": placed + n_within(lost, lost["last"] + 1, lost["last"] + lost["lost_after"]),
+        "kept": placed - n_within(lost, lost["last"], lost["last"]),
+        "free": n_within(free, free["last"], free["last"]),
+    }
+    return pd.DataFrame(columns)
 
 
-def is_revived(spells: pd.DataFrame, cluster: pd.Series, tick: pd.Series, least: int) -> Array:
-    """Tell which clusters only seemed to end at these ticks, for want of a member never yet seen.
+def whereabouts(spells: pd.DataFrame, trajectory: Array, tick: Array) -> Array:
+    """Give each trajectory's id at each tick."""
+    first, last = (_keys(spells["trajectory"], spells[end]) for end in ("first", "last"))
+    asked = _keys(trajectory, tick)
+    row = last.searchsorted(asked).clip(max=len(last) - 1)
+    is_within = (first[row] <= asked) & (asked <= last[row])
+    return np.where(is_within, spells["cluster"].to_numpy()[row], ABSENT)
 
-    Those that stayed are a cluster again as soon as it has a position.
+
+def serials(spells: pd.DataFrame, min_cluster: int, window: int) -> pd.DataFrame:
+    """Join the clusters that only seemed to end to those under whose ids they went on.
+
+    Gives the spans, with the ids of the `origin` and the `final` cluster of each one's series.
     """
-    is_between = (spells["cluster"] == NOISE) & (spells["before"] >= 0) & (spells["after"] >= 0)
-    waiting = spells[is_between & (spells["until"] - spells["tick"] <= _REACH)]
-    parties = waiting.value_counts(["before", "tick", "after", "until"]).reset_index()
-    found = spells.loc[spells["before"] == ABSENT, ["cluster", "tick", "since"]]
-    met = parties.merge(found.set_axis(["after", "until", "since"], axis="columns"))
-    n_found = met[met["since"] < met["tick"]].value_counts(["before", "tick", "count"])
-    enough = n_found.reset_index(name="n_found").query(f"count + n_found >= {least}")
-    return np.isin(_keys(cluster, tick), _keys(enough["before"], enough["tick"]))
+    spans = spans_of(spells)
+    pairs = _sequels(spells, spans, min_cluster, window)
+    # What became two, or one from two, did end.
+    pairs = pairs[~pairs["was"].duplicated(keep=False) & ~pairs["cluster"].duplicated(keep=False)]
+    was, became = (spans.index.get_indexer(pd.Index(pairs[name])) for name in ("was", "cluster"))
+    series = spans["first"].groupby(components([(was, became)], len(spans)))
+    return spans.assign(origin=series.transform("idxmin"), final=series.transform("idxmax"))
 
 
-def is_bridged(frames: Frames) -> Array:
-    """Tell which rows are members that smoothing bridged, and so have no position."""
+def _sequels(spells: pd.DataFrame, spans: pd.DataFrame, least: int, window: int) -> pd.DataFrame:
+    """Pair each new `cluster` with one that its founders `was` in, if lost fixes parted the two.
+
+    In between, too few of them had a position to make a cluster, except at as many ticks as
+    smoothing would have bridged. A founder that was lost all along may have been a member too.
+    """
+    founders = spells[spells["first"] == spells["cluster"].map(spans["first"])]
+    founders = founders[["trajectory", "cluster", "first"]].assign(n_shown=0)
+    pairs = []
+    for back in range(1, _REACH + window + 2):
+        tick = founders["first"].to_numpy() - back
+        founders["was"] = was = whereabouts(spells, founders["trajectory"].to_numpy(), tick)
+        lost = pd.Series(was == ABSENT, founders.index).groupby(founders["cluster"])
+        n_lost = lost.transform("sum")
+        founders["n_shown"] += lost.transform("size") - n_lost >= least
+        n_from = founders.groupby(["cluster", "was"])["was"].transform("size")
+        ended = founders["was"].map(spans["last"]) == tick
+        is_same = (n_from + n_lost >= least) & (2 * n_from >= least)
+        goes_on = ended & is_same & (founders["n_shown"] < back)
+        pairs.append(founders.loc[goes_on, ["was", "cluster"]].drop_duplicates())
+        is_settled = founders["cluster"].isin(pairs[-1]["cluster"]) | (founders["n_shown"] > window)
+        if is_settled.all():
+            break
+        founders = founders[~is_settled].copy()
+    return pd.concat(pairs)
+
+
+def _doubts(ds: xr.Dataset) -> Callable[[Frames], Array]:
+    """Choose how to tell the rows whose id cannot be taken as seen."""
+    own = settings_of(ds)
+    # Smoothing has its own way with lost links, and a stand-in has no values for other rules.
+    if own.eps is None or own.windows or not axes_of(ds) or ds.attrs.keys() & set(NEIGHBOUR_RULES):
+        return _is_bridged
+    least, needed = own.min_cluster, own.min_samples or own.min_cluster
+    return partial(in_doubt, eps=own.eps, min_samples=needed, min_cluster=least, longest=_REACH)
+
+
+def _is_bridged(frames: Frames) -> Array:
     return np.asarray(np.isnan(frames.points[:, :1]).any(axis=1))
 
 
-def placed(frames: Frames) -> Frames:
-    """Leave out the members that smoothing bridged."""
-    bridged = is_bridged(frames)
-    return frames.where(~bridged) if bridged.any() else frames
+def _ends_of_spells(frames: Frames, doubts: Callable[[Frames], Array]) -> Columns:
+    """List the rows with which a spell `begins` or `ends`."""
+    is_unseen = doubts(frames)
+    frames = frames.where(~is_unseen) if is_unseen.any() else frames
+    ids = frames.cluster
+    begins, ends = ((row < 0) | (ids != ids[row]) for row in rows_beside(frames))
+    columns = {"tick": frames.ticks, "trajectory": frames.trajectory, "cluster": ids}
+    rows = np.flatnonzero(begins | ends)
+    columns |= {"begins": begins, "ends": ends}
+    return {name: column[rows] for name, column in columns.items()}
 
 
-def _changes(frames: Frames) -> Columns:
-    frames = placed(frames)
-    before, after = rows_beside(frames)
-    new = np.flatnonzero((before < 0) | (frames.cluster != frames.cluster[before]))
-    last, ticks = np.flatnonzero(after < 0), frames.ticks
-    columns = {
-        "tick": np.append(ticks[new], ticks[last] + 1),
-        "trajectory": frames.trajectory[np.append(new, last)],
-        "cluster": np.append(frames.cluster[new], np.full(len(last), ABSENT)),
-    }
-    order = np.argsort(columns["tick"], kind="stable")
-    return {name: column[order] for name, column in columns.items()}
-
-
-def _keys(cluster: pd.Series, tick: pd.Series) -> Array:
-    return np.asarray(cluster.to_numpy(np.int64) << 32 | tick.to_numpy())
+def _keys(id: pd.Series | Array, tick: pd.Series | Array) -> Array:
+    return np.asarray((np.asarray(id, np.int64) << 32) + np.asarray(tick))

@@ -24,6 +24,7 @@ def survival(
 
     A life whose start was not seen has no known age, and is left out. A life is at risk only over
     the steps in which enough of its members had a position for both survival and death to be seen.
+    A cluster that lost fixes only seemed to end is followed on under its next id.
 
     Parameters
     ----------
@@ -40,7 +41,7 @@ def survival(
     pandas.DataFrame
         A row for each `duration` at which a life ends: `at_risk`, `deaths`, `censored`,
         `survival`, and the pointwise log-log band from `lower` to `upper`, which is NaN where
-        `survival` is 0 or 1. The band is wider where lost positions hid steps.
+        `survival` is 0 or 1. The band is wider where clusters had members without a position.
 
     See Also
     --------
@@ -67,11 +68,10 @@ def survival(
             f"confidence must be between 0 and 1, such as 0.95, but is {confidence!r}."
         )
     lives = _lives(ds, lives, "duration", "left_censored", "right_censored")
-    born = lives[~lives["left_censored"]]
-    ends, steps = exposure(tracked(ds), born)
+    ends, steps = exposure(tracked(ds), lives)
     if by is None:
         return kaplan_meier(ends, steps, confidence)
-    groups = _groups(born, by).reset_index(drop=True)
+    groups = _groups(lives.iloc[ends.index], by).set_axis(ends.index)
     steps_of = {} if steps is None else dict(iter(steps.groupby(steps["life"].map(groups))))
     curves = {
         group: kaplan_meier(rows, steps_of.get(group), confidence)

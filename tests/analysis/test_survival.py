@@ -1,8 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import clustlife_nb as cl
+from tests.making import on_a_line
 
 
 def pairs(*spans, n_ticks=10, times=None):
@@ -46,6 +49,47 @@ def test_a_lost_signal_is_no_death():
     assert ds.clusters.fates().loc["death", "DISPERSE"][["n", "censored"]].tolist() == [0, 1]
 
 
+def drawn(picture):
+    """A word for each trajectory: "." is free, "?" has no position, and a letter is a cluster."""
+    labels = [[{".": -1, "?": -2}.get(c, ord(c)) for c in word] for word in picture.split()]
+    return cl.from_labels(pd.DataFrame(labels))
+
+
+@pytest.mark.parametrize(
+    ("picture", "deaths"),
+    [
+        (".aa..aa. .aa..aa. .aa??aa.", {6: 1}),  # One life, through a gap.
+        (".aa..aa. .aa..aa. .aa.?aa.", {2: 1}),  # Seen apart, and then born unseen.
+        (".aa..aa. .aa..aa. .aa..... ?????aa.", {6: 1}),  # The fourth may have been there.
+        (".aa..aa. .aa..aa. .aa..... .....aa.", {2: 2}),  # It was not.
+        (".aa??bb. " * 3 + ".aa??cc. " * 3, {2: 0}),  # It split unseen.
+    ],
+)
+def test_a_life_runs_on_where_only_lost_fixes_part_it(picture, deaths):
+    assert drawn(picture).clusters.survival()["deaths"].to_dict() == deaths
+
+
+def test_a_life_that_runs_on_ends_as_the_table_says():
+    clusters = drawn(".aa..aa. .aa..aa. .aa??aa.").clusters
+    lives = clusters.lifetimes()
+    assert clusters.survival(lives[:1])["deaths"].to_dict() == {6: 1}
+    assert clusters.survival(lives.assign(right_censored=True))["deaths"].to_dict() == {6: 0}
+
+
+def test_smoothing_leaves_no_death_or_survival_at_the_edge():
+    ds = drawn("...aaaaaa. " * 3 + "...bbbbbbb " * 3 + "...cccc... " * 3).clusters.smooth(2)
+    curve = ds.clusters.survival()
+    assert curve["at_risk"].to_dict() == {4: 3, 6: 0, 7: 0}
+    assert curve["deaths"].sum() == 1
+
+
+@pytest.mark.parametrize("picture", ["?? ?? ??", "... ... ...", "aa aa aa", "a a a"])
+def test_without_a_birth_the_curve_is_empty(picture):
+    clusters = drawn(picture).clusters
+    assert clusters.survival().empty
+    assert clusters.survival(clusters.stays(), by="cluster").empty
+
+
 @pytest.mark.parametrize(
     "times", [pd.date_range("2024", periods=10, freq="5min"), np.arange(10) * 0.1]
 )
@@ -83,3 +127,23 @@ def test_shares_of_births_and_deaths():
 def test_bad_arguments(bad, named):
     with pytest.raises(ValueError, match=named):
         pairs((1, 1)).clusters.survival(**bad)
+
+
+@settings(max_examples=12)
+@given(st.integers(0, 10**6), st.integers(0, 2))
+def test_any_curve_falls_from_1_inside_its_band(seed, window):
+    random = np.random.default_rng(seed)
+    n_ticks = random.integers(2, 25)
+    x = (random.random((4, n_ticks)) < 0.25).cumsum(axis=1).repeat(3, axis=0) % 3 * 10.0
+    x += random.normal(0, 0.5, x.shape) + (random.random(x.shape) < 0.1) * 100
+    x[random.random(x.shape) < random.choice([0, 0.1, 0.4])] = np.nan
+    ds = on_a_line(*x).clusters.detect(1, min_cluster=int(random.integers(2, 4)))
+    clusters = (ds.clusters.smooth(window) if window else ds).clusters
+    jams = clusters.congestion(min_members=4, max_speed=5)
+    for lives in clusters.lifetimes(), clusters.stays(chained=bool(seed % 2)), jams:
+        curve = clusters.survival(lives)
+        assert (np.diff([1, *curve["survival"], 0]) <= 0).all()
+        assert (curve["deaths"] <= curve["at_risk"]).all()
+        assert (curve["deaths"] + curve["censored"]).sum() <= len(lives)
+        banded = curve.dropna()
+        assert banded["survival"].between(banded["lower"], banded["upper"]).all()

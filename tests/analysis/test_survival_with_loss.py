@@ -92,11 +92,32 @@ def test_counting_strays(size):
     assert_within_band(ds.clusters.survival(confidence=0.999), geometric(10))
 
 
-def test_small_groups_that_die_sooner_are_also_hidden_sooner():
-    ds = detected(lose(*groups([3, 10], [4, 40]), "single fixes"))
-    born = ds.clusters.lifetimes().query("not left_censored")
-    truth = np.average([geometric(4), geometric(40)], 0, np.bincount(born["max_members"] > 3))
-    assert_within_band(ds.clusters.survival(confidence=0.999), truth)
+@pytest.mark.parametrize("loss", ["single fixes", "bursts", "poor devices", "whole groups"])
+def test_small_groups_that_die_sooner_are_also_hidden_more(loss):
+    curve = detected(lose(*groups([3, 10], [4, 40], 6000), loss)).clusters.survival()
+    assert_within_band(curve, geometric(4, 40))
+    assert curve.loc[AGES, "survival"].to_numpy() == pytest.approx(geometric(4, 40), abs=0.025)
+
+
+def test_trios_are_followed_through_their_gaps():
+    curve = detected(lose(*groups(3, 20, 20_000), "single fixes")).clusters.survival()
+    assert curve.loc[10, "survival"] == pytest.approx(0.95**10, abs=0.01)
+    assert curve.loc[10, "upper"] - curve.loc[10, "lower"] < 0.03
+    assert curve.index[curve["survival"] <= 0.5][0] == 14
+
+
+@pytest.mark.parametrize("noise", [0, 4, 8])
+def test_a_lost_link_does_not_split_a_loose_cluster(noise):
+    whole = cl.datasets.simulate(1000, 300, noise=noise)
+    x = lose(whole["x"].values, np.arange(1000), "single fixes")
+    lossy = whole.where(~np.isnan(x))
+    truth, curve = (ds.clusters.detect(50).clusters.survival() for ds in (whole, lossy))
+    truth, found = (each.reindex(AGES, method="ffill").fillna(1) for each in (truth, curve))
+    assert found["survival"].to_numpy() == pytest.approx(truth["survival"], abs=0.06)
+    assert truth["survival"].between(found["lower"], found["upper"]).iloc[-1]
+    if noise == 8:
+        chunked = lossy.chunk(time=7).clusters.detect(50)
+        pd.testing.assert_frame_equal(chunked.clusters.survival(), curve)
 
 
 @pytest.mark.parametrize("loss", ["single fixes", "bursts", "poor devices"])
