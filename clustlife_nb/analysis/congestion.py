@@ -44,6 +44,7 @@ def congestion(
         - `left_censored`, `right_censored`: that end is at the data's edge, or lost signals
           could explain it.
         - `clusters`: the ids of its clusters.
+        - `sizes`: its members at each tick.
 
     See Also
     --------

@@ -19,7 +19,7 @@ from clustlife_nb.dataset.schema import axes_of, is_geographic
 from clustlife_nb.dataset.settings import rules_of
 from clustlife_nb.dataset.time_axis import step_of, ticks_lasting
 from clustlife_nb.dataset.unconfirmed import is_unconfirmed
-from clustlife_nb.tables.columns import as_table, place_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
 from clustlife_nb.tables.lifetimes import ends_of_lives
 
 ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
@@ -65,6 +65,7 @@ def find_episodes(
         **_throughput(ds, moves.join(chained["episode"], "snapshot", "inner")),
         **_ends(ds, chained, every.join(_departures(moves, limit)), least),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
+        "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
     }
     table = as_table(ds, columns, start.index)
     table.attrs["min_members"] = least  # From which `survival` knows what could have been seen.

@@ -31,7 +31,7 @@ def test_a_queue_that_grows_and_drains():
     ds = parties((3, [0] * 6), (1, [9, 0, 0, 0, 9, 9]), (1, [-9, -9, 0, -9, -9, -9]))
     table = jams(ds)
     assert story(table) == [[1, 3, 5, "grew", "shrank"]]
-    assert table.loc[0, ["peak_time", "mean_members"]].tolist() == [2, 13 / 3]
+    assert table.loc[0, ["peak_time", "mean_members", "sizes"]].tolist() == [2, 13 / 3, (4, 5, 4)]
     assert len(jams(ds, min_duration=3)) == 1
     assert jams(ds, min_duration=3.5).empty
     assert jams(ds, min_members=6).empty

@@ -67,6 +67,15 @@ def test_an_episode_is_as_tall_as_it_has_members_at_each_tick():
     assert shape["episodes"][1:-1:2] / shape["episodes"].max() == pytest.approx([0.6, 0.8, 1])
 
 
+def test_an_episode_is_no_taller_for_a_cluster_that_is_away_from_it():
+    away = [0.5, 0.5, 1.2, 1.2, 9, 1.2, 1.2, 0.5, 0.5]  # It is fast at ticks 4 and 5.
+    clusters = on_a_line(*[[0] * 9] * 4, *[away] * 3).clusters.detect(0.9).clusters
+    jams = clusters.congestion(min_members=3, max_speed=1)
+    (shape,) = clusters.plot.congestion(jams).Polygons.I.data
+    heights = 7 * shape["episodes"][1:-1:2] / shape["episodes"].max()
+    assert heights == pytest.approx([7, 7, 7, 7, 4, 4, 7, 7, 7])
+
+
 def test_the_matrix_matches_its_labels_which_stay_text():
     names = ["$a$", "<b>b</b>", "c", "d"]
     ds = cl.from_labels(pd.DataFrame([[0, 0], [1, 1], [0, 0], [1, -1]], names), min_cluster=2)

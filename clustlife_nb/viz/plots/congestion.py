@@ -8,7 +8,6 @@ import xarray as xr
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.dataset.checks import checked
 from clustlife_nb.dataset.time_axis import step_of
-from clustlife_nb.tables.snapshots import snapshots
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
@@ -24,7 +23,7 @@ _FATE_COLOURS = {
     "censored": theme.NOISE_COLOUR,
 }
 _NONE = "There are no episodes."
-_NEEDED = "start", "end", "duration", "mean_members", "max_members", "fate", "clusters"
+_NEEDED = "start", "end", "duration", "mean_members", "max_members", "fate", "sizes"
 _MOST_ROWS, _TALLEST_ROW = 12, 150  # Episodes, and pixels.
 
 
@@ -54,30 +53,24 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     >>> plot = ds.clusters.plot.congestion(jams)
     >>> print(plot.opts["title"])
     Congestion: 77 episodes
-    A row's height is the members of its clusters, on one scale. Its colour is its fate....
+    A row's height is its members, on one scale. Its colour is its fate....
     """
     if table_with(episodes, "congestion", *_NEEDED).empty:
         return theme.nothing(_NONE, "Congestion")
     clock, main = Clock(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
     main = main.sort_values("start", kind="stable")[::-1]
-    snapshot = snapshots(ds)
-    snapshot, curves = snapshot[snapshot["n_members"] >= main.attrs.get("min_members", 1)], []
-    for start, end, ids, most in main[["start", "end", "clusters", "max_members"]].to_numpy():
-        own = snapshot[snapshot["cluster"].isin(ids) & snapshot["time"].between(start, end)]
-        # A cluster may be in an episode for only some of its ticks, which the table does not tell.
-        curves.append(own.groupby("time")["n_members"].sum().clip(upper=most))
     # All rows share one scale, and each is as tall as its peak needs.
-    peaks = np.array([curve.max() for curve in curves])
+    peaks = main["max_members"].to_numpy()
     member_height = min(_TALLEST_ROW / peaks.max(), 300 / peaks.sum())
     floors = np.append(0, np.maximum(peaks * member_height + 6, 18).cumsum())
     fate = main["fate"].astype(str).mask(main["right_censored"], "censored")
     shapes = main.rename_axis("episode").reset_index()
     shapes = shapes.assign(
-        xs=pd.Series([_corners(clock, curve.index) for curve in curves]),
+        xs=pd.Series([_corners(clock, episode) for _, episode in main.iterrows()]),
         ys=pd.Series(
             [
-                floor + member_height * np.pad(curve.to_numpy().repeat(2), 1)
-                for floor, curve in zip(floors, curves, strict=False)
+                floor + member_height * np.pad(np.repeat(sizes, 2), 1)
+                for floor, sizes in zip(floors, main["sizes"], strict=False)
             ]
         ),
         colour=fate.map(_FATE_COLOURS).fillna(theme.NOISE_COLOUR).to_numpy(),
@@ -95,7 +88,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
         key = hv.Points((clock.times([0]), [np.nan]), dims, label=name)
         layers.append(dots(key, _FATE_COLOURS[name], 10))
 
-    note = "A row's height is the members of its clusters, on one scale. Its colour is its fate."
+    note = "A row's height is its members, on one scale. Its colour is its fate."
     if len(main) < len(episodes):
         note += f" The {len(main)} with most members times ticks."
     names = [f"{id} (up to {peak:,})" for id, peak in zip(main.index, peaks, strict=True)]
@@ -116,10 +109,10 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     )
 
 
-def _corners(clock: Clock, times: pd.Index) -> Array:
+def _corners(clock: Clock, episode: pd.Series) -> Array:
     """Give the times of a staircase, on which a size holds until the next tick."""
-    steps = clock.steps(times)
-    return clock.times(np.append(steps, steps[-1] + 1)).repeat(2)
+    first, last = clock.steps(pd.Index([episode["start"], episode["end"]]))
+    return clock.times(np.linspace(first, last + 1, len(episode["sizes"]) + 1)).repeat(2)
 
 
 def _by_load(ds: xr.Dataset, episodes: pd.DataFrame) -> pd.DataFrame:
