@@ -120,24 +120,24 @@ def _sequels(spells: pd.DataFrame, spans: pd.DataFrame, least: int, window: int)
     smoothing would have bridged. A founder that was lost all along may have been a member too.
     """
     founders = spells[spells["first"] == spells["cluster"].map(spans["first"])]
-    founders = founders[["trajectory", "cluster", "first"]].assign(n_shown=0)
-    pairs = []
+    trajectory, cluster, first = founders[["trajectory", "cluster", "first"]].to_numpy().T
+    n_shown, pairs = np.zeros(len(cluster), np.int64), []
     for back in range(1, _REACH + window + 2):
-        tick = founders["first"].to_numpy() - back
-        founders["was"] = was = whereabouts(spells, founders["trajectory"].to_numpy(), tick)
-        lost = pd.Series(was == ABSENT, founders.index).groupby(founders["cluster"])
-        n_lost = lost.transform("sum")
-        founders["n_shown"] += lost.transform("size") - n_lost >= least
-        n_from = founders.groupby(["cluster", "was"])["was"].transform("size")
-        ended = founders["was"].map(spans["last"]) == tick
-        is_same = (n_from + n_lost >= least) & (2 * n_from >= least)
-        goes_on = ended & is_same & (founders["n_shown"] < back)
-        pairs.append(founders.loc[goes_on, ["was", "cluster"]].drop_duplicates())
-        is_settled = founders["cluster"].isin(pairs[-1]["cluster"]) | (founders["n_shown"] > window)
-        if is_settled.all():
+        was = whereabouts(spells, trajectory, first - back)
+        n_lost = np.bincount(cluster, was == ABSENT)[cluster]
+        n_shown += np.bincount(cluster)[cluster] - n_lost >= least
+        _, party, n_from = np.unique(_keys(cluster, was), return_inverse=True, return_counts=True)
+        is_same = (n_from[party] + n_lost >= least) & (2 * n_from[party] >= least)
+        ended = spans["last"].reindex(was).to_numpy() == first - back
+        goes_on = ended & is_same & (n_shown < back)
+        pairs.append(np.column_stack([was, cluster])[goes_on])
+        is_open = ~np.isin(cluster, cluster[goes_on]) & (n_shown <= window)
+        if not is_open.any():
             break
-        founders = founders[~is_settled].copy()
-    return pd.concat(pairs)
+        trajectory, cluster, first, n_shown = (
+            each[is_open] for each in (trajectory, cluster, first, n_shown)
+        )
+    return pd.DataFrame(np.vstack(pairs), columns=["was", "cluster"]).drop_duplicates()
 
 
 def _doubts(ds: xr.Dataset) -> Callable[[Frames], Array]:

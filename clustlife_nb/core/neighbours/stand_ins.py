@@ -20,23 +20,27 @@ def in_doubt(frames: Frames, eps: float, min_samples: int, min_cluster: int, lon
     They are the free ones that would be in a cluster, and those of clusters that would unite.
     """
     xyz = to_cartesian(frames.points, frames.geographic)
-    n_rows, (ticks, places) = len(xyz), _stand_ins(frames, xyz, longest)
+    ticks, places = _stand_ins(frames, xyz, longest)
+    doubted = np.zeros(len(xyz), bool)
     if not len(ticks):
-        return np.zeros(n_rows, bool)
-    ticks, xyz = np.append(frames.ticks, ticks), np.vstack([xyz, places])
-    order, filled = np.argsort(ticks, kind="stable"), np.empty(len(ticks), np.int64)
+        return doubted
+    # Each tick's stand-ins follow its own rows.
+    order = np.argsort(ticks, kind="stable")
+    at = frames.offsets[ticks[order] + 1]
+    offsets = frames.offsets + offsets_of(np.bincount(ticks, minlength=frames.n_ticks))
     reach = float(to_chord(eps, frames.geographic))
-    filled[order] = dbscan(xyz[order], offsets_of(np.bincount(ticks)), reach, min_samples)[0]
-    filled += 1  # So that noise, too, is a place in the counts.
+    labels = dbscan(np.insert(xyz, at, places[order], axis=0), offsets, reach, min_samples)[0]
+    stand_ins = at + np.arange(len(at))
+    own = np.delete(labels, stand_ins)
 
-    is_affected = np.bincount(filled[n_rows:], minlength=filled.max() + 1) > 0
-    is_affected &= np.bincount(filled) >= min_cluster
-    is_affected[0] = False
-    filled, is_free = filled[:n_rows], frames.cluster == NOISE
-    members = is_affected[filled] & ~is_free
-    pairs = np.unique(filled[members] << 32 | frames.cluster[members])
-    n_clusters = np.bincount(pairs >> 32, minlength=len(is_affected))
-    return np.asarray(is_affected[filled] & (is_free | (n_clusters[filled] > 1)))
+    names, sizes = np.unique(labels[labels >= 0], return_counts=True)
+    affected = np.intersect1d(names[sizes >= min_cluster], labels[stand_ins])
+    rows = np.flatnonzero(np.isin(own, affected, kind="table"))
+    filled, found = own[rows].astype(np.int64), frames.cluster[rows]
+    parts = np.unique((filled << 32 | found)[found != NOISE]) >> 32
+    united = parts[1:][np.diff(parts) == 0]
+    doubted[rows] = (found == NOISE) | np.isin(filled, united)
+    return doubted
 
 
 def _stand_ins(frames: Frames, xyz: Array, longest: int) -> tuple[Array, Array]:
