@@ -8,7 +8,8 @@ from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.tables.stays import spells
+from clustlife_nb.dataset.storage import Job
+from clustlife_nb.tables.spells import list_spells
 
 MOST_PAIRS = 50_000_000
 
@@ -48,7 +49,7 @@ def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
     0  ann  bo         2             3   0.67  0.5  0.57
     """
     ds = tracked(ds)
-    found, names = spells(ds, "Finding companions"), ds.indexes["trajectory"]
+    found, names = list_spells(ds, Job("Finding companions")), ds.indexes["trajectory"]
     if all_pairs and len(names) * (len(names) - 1) // 2 > MOST_PAIRS:
         raise ValueError(
             f"{len(names):,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "

@@ -1,6 +1,5 @@
 """What a cluster may have done unseen, judged by the fixes on either side of a gap."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -10,46 +9,32 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.neighbours.stand_ins import in_doubt
-from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
+from clustlife_nb.dataset.blocks import censoring_job
 from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, settings_of
+from clustlife_nb.tables.spells import Unseen, list_spells
 
 _REACH = 10  # A fix says little about ticks that are farther from it.
 
 
 def spells_of(ds: xr.Dataset) -> pd.DataFrame:
-    """List each trajectory's spells in a `cluster` or as NOISE, from `first` tick to `last`.
+    """List the spells, with the ticks for which each is `lost_before` and `lost_after`.
 
-    `before` and `after` are its ids at the ticks beside it. Where one is ABSENT, `lost_before` or
-    `lost_after` says for how many ticks, up to the reach. A member that smoothing bridged is absent
-    too, and so is one whose company a lost fix may have changed.
+    Those are counted up to the reach. A member that smoothing bridged is lost, and so is one whose
+    company a lost fix may have changed.
     """
     job = censoring_job(ds, "Finding lost positions")._replace(before=_REACH + 2, after=_REACH + 2)
-    found = collect(partial(_ends_of_spells, doubts=_doubts(ds)), ds, job)
-    order = np.argsort(found["trajectory"], kind="stable")
-    begins, ends = order[found["begins"][order]], order[found["ends"][order]]
-    trajectory, cluster = found["trajectory"][begins], found["cluster"][begins]
-    first, last = found["tick"][begins], found["tick"][ends]
-    is_first = np.diff(trajectory, prepend=-1) > 0
-    lost = np.where(is_first, _REACH, first - np.roll(last, 1) - 1).clip(max=_REACH)
-    columns = {
-        "trajectory": trajectory,
-        "cluster": cluster,
-        "first": first,
-        "last": last,
-        "before": np.where(lost, ABSENT, np.roll(cluster, 1)),
-        "after": np.roll(np.where(lost, ABSENT, cluster), -1),
-        "lost_before": lost,
-        "lost_after": np.roll(lost, -1),
-    }
-    return pd.DataFrame(columns, dtype=np.int64)
+    found = list_spells(ds, job, _doubts(ds))
+    is_first = np.diff(found["trajectory"], prepend=-1) > 0
+    since_last = found["first"] - np.roll(found["last"], 1) - 1
+    lost = np.where(is_first, _REACH, since_last.clip(upper=_REACH))
+    return found.assign(lost_before=lost, lost_after=np.roll(lost, -1))
 
 
 def mirrored(spells: pd.DataFrame) -> pd.DataFrame:
     """Reverse time, so that each tick is its negative."""
-    swapped = {"before": "after", "lost_before": "lost_after"}
+    swapped = {"came_from": "went_to", "lost_before": "lost_after"}
     spells = spells.rename(columns=swapped | {b: a for a, b in swapped.items()})
     return spells.assign(first=-spells["last"], last=-spells["first"])
 
@@ -73,7 +58,7 @@ def roll_call(spells: pd.DataFrame, cluster: Array, tick: Array) -> pd.DataFrame
     cluster. `kept` of the placed have one at the next tick too, and `free` are then in no cluster.
     """
     own = spells[spells["cluster"] >= 0]
-    lost, free = (own[own["after"] == after] for after in (ABSENT, NOISE))
+    lost, free = (own[own["went_to"] == id] for id in (ABSENT, NOISE))
     asked = _keys(cluster, tick)
 
     def n_within(rows: pd.DataFrame, first: pd.Series, last: pd.Series) -> Array:
@@ -140,7 +125,7 @@ def _sequels(spells: pd.DataFrame, spans: pd.DataFrame, least: int, window: int)
     return pd.DataFrame(np.vstack(pairs), columns=["was", "cluster"]).drop_duplicates()
 
 
-def _doubts(ds: xr.Dataset) -> Callable[[Frames], Array]:
+def _doubts(ds: xr.Dataset) -> Unseen:
     """Choose how to tell the rows whose id cannot be taken as seen."""
     own = settings_of(ds)
     # Smoothing has its own way with lost links, and a stand-in has no values for other rules.
@@ -152,18 +137,6 @@ def _doubts(ds: xr.Dataset) -> Callable[[Frames], Array]:
 
 def _is_bridged(frames: Frames) -> Array:
     return np.asarray(np.isnan(frames.points[:, :1]).any(axis=1))
-
-
-def _ends_of_spells(frames: Frames, doubts: Callable[[Frames], Array]) -> Columns:
-    """List the rows with which a spell `begins` or `ends`."""
-    is_unseen = doubts(frames)
-    frames = frames.where(~is_unseen) if is_unseen.any() else frames
-    ids = frames.cluster
-    begins, ends = ((row < 0) | (ids != ids[row]) for row in rows_beside(frames))
-    columns = {"tick": frames.ticks, "trajectory": frames.trajectory, "cluster": ids}
-    rows = np.flatnonzero(begins | ends)
-    columns |= {"begins": begins, "ends": ends}
-    return {name: column[rows] for name, column in columns.items()}
 
 
 def _keys(id: pd.Series | Array, tick: pd.Series | Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.censoring import is_lost
 from clustlife_nb.core.relations.flows import is_large
@@ -17,11 +17,11 @@ from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
 from clustlife_nb.dataset.checks import tracked
 from clustlife_nb.dataset.schema import names_of
 from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.storage import Job
 from clustlife_nb.dataset.time_axis import step_of
 from clustlife_nb.dataset.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.tables.spells import list_spells
 
 
 def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
@@ -58,7 +58,7 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     1           1        1      1          0       -2
     """
     ds = tracked(ds)
-    found = spells(ds, censoring_job(ds, "Finding stays"))
+    found = list_spells(ds, censoring_job(ds, "Finding stays"))
     found = found[found["cluster"] >= 0].reset_index(drop=True)
     first, last = found["first"].to_numpy(), found["last"].to_numpy()
     span = span_columns(ds, first, last)
@@ -148,28 +148,6 @@ def follow(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.DataFrame:
     return as_table(ds, columns)
 
 
-def spells(ds: xr.Dataset, job: Job | str) -> pd.DataFrame:
-    """List each run of ticks that a trajectory spends in one cluster or in none, in order.
-
-    `trajectory` is a place on its axis, and `first` and `last` are ticks.
-    """
-    found = collect(_rows, ds, job)
-    order = np.argsort(found["trajectory"], kind="stable")
-    trajectory, tick, cluster = (found[name][order] for name in ("trajectory", "tick", "cluster"))
-    follows = (np.diff(trajectory, prepend=-1) == 0) & (np.diff(tick, prepend=0) == 1)
-    begins = ~follows | (cluster != np.roll(cluster, 1))
-    first, last = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
-    columns = {
-        "trajectory": trajectory[first],
-        "cluster": cluster[first],
-        "first": tick[first],
-        "last": tick[last],
-        "came_from": np.where(follows[first], cluster[first - 1], ABSENT),
-        "went_to": np.where(np.roll(follows, -1)[last], np.roll(cluster, -1)[last], ABSENT),
-    }
-    return pd.DataFrame(columns, dtype=np.int64)
-
-
 def places_of(ds: xr.Dataset, trajectories: object) -> Array:
     """Find where one trajectory or several are on their axis."""
     ids = trajectories.values.ravel() if isinstance(trajectories, xr.DataArray) else trajectories
@@ -183,12 +161,10 @@ def places_of(ds: xr.Dataset, trajectories: object) -> Array:
     return places
 
 
-def _rows(frames: Frames) -> Columns:
-    return {"tick": frames.ticks, "trajectory": frames.trajectory, "cluster": frames.cluster}
-
-
 def _rows_of(frames: Frames, places: Array) -> Columns:
     snapshots = find_snapshots(frames)
     n_members = np.append(snapshots.n_members, 0)[snapshots.of_row]
     wanted = np.isin(frames.trajectory, places)
-    return _rows(frames.where(wanted)) | {"n_members": n_members[wanted]}
+    own = frames.where(wanted)
+    columns = {"tick": own.ticks, "trajectory": own.trajectory, "cluster": own.cluster}
+    return columns | {"n_members": n_members[wanted]}

@@ -1,0 +1,54 @@
+"""Spells: the runs of ticks that a trajectory spends in one cluster, or in none."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.neighbours.pairs import rows_beside
+from clustlife_nb.dataset.blocks import Columns, collect
+from clustlife_nb.dataset.storage import Job
+
+Unseen = Callable[[Frames], Array]  # Tells which rows to take as absent.
+
+
+def list_spells(ds: xr.Dataset, job: Job, unseen: Unseen | None = None) -> pd.DataFrame:
+    """List the spells in order, each with its `cluster` and those it `came_from` and `went_to`.
+
+    `trajectory` is a place on its axis, and `first` and `last` are ticks.
+    """
+    found = collect(partial(_ends, unseen=unseen), ds, job._replace(after=max(job.after, 1)))
+    order = np.argsort(found["trajectory"], kind="stable")
+    first, last = (
+        order[(found[beside] != found["cluster"])[order]] for beside in ("came_from", "went_to")
+    )
+    columns = {
+        "trajectory": found["trajectory"][first],
+        "cluster": found["cluster"][first],
+        "first": found["tick"][first],
+        "last": found["tick"][last],
+        "came_from": found["came_from"][first],
+        "went_to": found["went_to"][last],
+    }
+    return pd.DataFrame(columns, dtype=np.int64)
+
+
+def _ends(frames: Frames, unseen: Unseen | None) -> Columns:
+    """List the rows with which a spell begins or ends."""
+    if unseen is not None and (is_unseen := unseen(frames)).any():
+        frames = frames.where(~is_unseen)
+    ids = frames.cluster
+    came_from, went_to = (np.where(row < 0, ABSENT, ids[row]) for row in rows_beside(frames))
+    rows = np.flatnonzero((came_from != ids) | (went_to != ids))
+    columns = {
+        "tick": frames.ticks,
+        "trajectory": frames.trajectory,
+        "cluster": ids,
+        "came_from": came_from,
+        "went_to": went_to,
+    }
+    return {name: column[rows] for name, column in columns.items()}
