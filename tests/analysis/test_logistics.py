@@ -102,5 +102,8 @@ def test_a_chained_stay_runs_on_through_large_flows(table):
         expected[-1][2:] = expected[-1][2] + 1, tuple(sorted({*expected[-1][3], ids[who, tick]}))
     stays = ds.clusters.stays(chained=True)
     assert stays[["trajectory", "start", "duration", "clusters"]].to_numpy().tolist() == expected
+    # With lost positions, survival decides for itself which starts were seen.
+    whole = cl.from_labels(table.fillna(-1), min_cluster=2).clusters
+    stays = whole.stays(chained=True)
     seen = ~stays["left_censored"]
-    assert ds.clusters.survival(stays)[["deaths", "censored"]].sum(axis=None) == seen.sum()
+    assert whole.survival(stays)[["deaths", "censored"]].sum(axis=None) == seen.sum()

@@ -152,7 +152,7 @@ def test_the_python_reproduces_the_view(capsys):
     views = app.views
     views.table.censored.value = False
     views.table.relations.value = ["SPLIT"]
-    views.table.rows.selection = [1]
+    views.table.rows.selection = [0]
     made = run_python(app)
     assert "SPLIT of cluster" in capsys.readouterr().out
     assert "state" in views.table.rows.value
