@@ -14,6 +14,7 @@ import xarray as xr
 
 from clustlife_nb.analysis import gaps
 from clustlife_nb.analysis.kaplan_meier import N_SIZES
+from clustlife_nb.analysis.lives import NOBODY, clusters_of, in_ticks, joined
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, ranges
@@ -40,38 +41,37 @@ class Exposure(NamedTuple):
 
 def exposure(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
     """Find the exposure of lifetimes, episodes or stays. Any other table is taken at its word."""
-    clusters = _clusters_of(table)
+    clusters = clusters_of(table)
     if clusters is None or table.empty:
         return _as_stated(ds, table)
-    lives = _in_ticks(ds, table, clusters)
     min_cluster = rules_of(ds).min_cluster
     least = max(min_cluster, table.attrs.get("min_members", 1))
     window = int(np.max(ds.attrs.get("smooth_window", 0)))
-    spells = gaps.spells_of(ds)
+    rows, spells = in_ticks(ds, table, clusters), gaps.spells_of(ds)
     serials = gaps.serials(spells, min_cluster, window)
-    lives = _through_gaps(lives, clusters, serials, table)
     # From here on, the clusters of a series are one.
-    clusters = clusters.map(serials["origin"]).fillna(clusters).astype(np.int64)
     spells["cluster"] = spells["cluster"].map(serials["origin"]).fillna(NOISE).astype(np.int64)
+    lives, clusters, sequels = joined(rows, clusters, serials, gaps.REACH + window)
 
-    first, last = lives["first"].to_numpy(), lives["last"].to_numpy()
+    first, last, who = lives[["first", "last", "who"]].to_numpy().T
     steps = _roll_calls(spells, clusters, first, last)
     life, tick = steps["life"].to_numpy(), steps["tick"].to_numpy()
     is_within = (tick + 1 < ds.sizes["time"]) & ~is_unconfirmed(ds, tick + 1)
-    counts = is_within & _in_view(ds, steps, least)
-    counts &= _own_step_seen(ds, spells, table, life, tick)
-    if window:  # Smoothing keeps only the sequels that outlast it, so their first steps are safe.
-        counts &= ~_soon_after_gap(serials, clusters, life, tick, window)
+    counts = is_within & _in_view(ds, steps, least) & _own_step_seen(spells, who[life], tick)
+    # A row is in the table only if it lasts so many steps, so over those it cannot be seen to end.
+    # A new cluster needs a step to have a speed, and so to be in an episode.
+    n_safe = max(window, (rows["last"] - rows["first"]).min(), int("onset" in table))
+    counts &= ~_is_among_first(steps, sequels, n_safe)
     ends = offsets_of(last - first + 1)[1:] - 1
     died = counts[ends] & ~lives["paused"] & (~lives["right_censored"] | _scatter(steps.iloc[ends]))
 
     # A birth is a death's mirror image.
     births = _roll_calls(gaps.mirrored(spells), clusters, -first, -first)
     is_born = (births["kept"] >= least) & ~is_unconfirmed(ds, first) & ~lives["resumed"]
-    is_born &= _own_step_seen(ds, spells, table, np.arange(len(lives)), first - 1)
+    is_born &= _own_step_seen(spells, who, first - 1)
     is_born &= ~lives["left_censored"] | _scatter(births)
-    # Smoothing keeps a life only if it is seen to last, so its first steps say nothing of loss.
-    shown = steps[is_within & (tick >= first[life] + window) & (steps["placed"] >= least)]
+    # Nor do a life's safe steps say how often members are lost.
+    shown = steps[is_within & (tick >= first[life] + n_safe) & (steps["placed"] >= least)]
     chance = _chance_of_birth_seen(shown, least, gaps.usual_gap(spells))
 
     rank, is_last = _rank(steps, least), tick == last[life]
@@ -83,7 +83,7 @@ def exposure(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
         "unit": clusters.groupby(level=0).first(),
     }
     of_steps = {
-        "life": steps["life"],
+        "life": steps["life"].map(lives["row"]),
         "age": tick + 1 - first[life],
         "before": rank,
         "after": np.where(is_last, rank, np.roll(rank, -1)),
@@ -92,20 +92,9 @@ def exposure(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
         "missing": 1 - shown["placed"] / shown["size"],
     }
     return Exposure(
-        pd.DataFrame(of_lives)[is_born],
+        pd.DataFrame(of_lives).set_axis(pd.Index(lives["row"]))[is_born.to_numpy()],
         pd.DataFrame(of_steps)[is_within & is_born.to_numpy()[life]],
     )
-
-
-def _clusters_of(table: pd.DataFrame) -> pd.Series | None:
-    """Give the ids of each life's clusters, indexed by its row, if the table tells them."""
-    if not {"start", "end"} <= set(table):
-        return None
-    if "clusters" in table:
-        return table["clusters"].reset_index(drop=True).explode().astype(np.int64)
-    if "cluster" in table:
-        return table["cluster"].reset_index(drop=True)
-    return pd.Series(table.index) if table.index.name == "cluster" else None
 
 
 def _as_stated(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
@@ -113,34 +102,6 @@ def _as_stated(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
     age = (table["duration"] / step_of(ds)).astype(float).round(6)
     lives = table[["duration"]].assign(age=age, died=~table["right_censored"].astype(bool))
     return Exposure(lives[~table["left_censored"].astype(bool)], None)
-
-
-def _in_ticks(ds: xr.Dataset, table: pd.DataFrame, clusters: pd.Series) -> pd.DataFrame:
-    first, last = (ds.indexes["time"].get_indexer(pd.Index(table[end])) for end in ("start", "end"))
-    if min(first.min(), last.min()) < 0 or clusters.max() > ds["cluster"].max():
-        raise ValueError(
-            "These lives are not this Dataset's. Ask the Dataset that gave them, or pass only "
-            "lives[['duration', 'left_censored', 'right_censored']]."
-        )
-    censoring = table[["left_censored", "right_censored"]].astype(bool).reset_index(drop=True)
-    return censoring.assign(first=first, last=last)
-
-
-def _through_gaps(
-    lives: pd.DataFrame, clusters: pd.Series, serials: pd.DataFrame, table: pd.DataFrame
-) -> pd.DataFrame:
-    """Mark the lives that were only `paused` or `resumed`, and let a cluster's own life run on."""
-    own = serials.reindex(clusters).reset_index().set_axis(clusters.index)
-    if "birth" in table:
-        goes_on = own["final"].fillna(clusters) != clusters
-        final = own.loc[goes_on, "final"].astype(np.int64)
-        censored = lives["right_censored"].groupby(clusters).first()
-        lives.loc[goes_on, "last"] = final.map(serials["last"])
-        lives.loc[goes_on, "right_censored"] = censored.reindex(final, fill_value=False).to_numpy()
-    for mark, end, of_series in ("resumed", "first", "origin"), ("paused", "last", "final"):
-        is_at_end = own[end] == lives[end].reindex(own.index)
-        lives[mark] = (is_at_end & (own[of_series] != clusters)).groupby(level=0).any()
-    return lives
 
 
 def _roll_calls(
@@ -171,25 +132,19 @@ def _in_view(ds: xr.Dataset, steps: pd.DataFrame, least: int) -> Array:
     return np.asarray((kept >= least) & ((kept == size) | plenty))
 
 
-def _own_step_seen(
-    ds: xr.Dataset, spells: pd.DataFrame, table: pd.DataFrame, life: Array, tick: Array
-) -> Array:
+def _own_step_seen(spells: pd.DataFrame, who: Array, tick: Array) -> Array:
     """Whether a stay's own trajectory had a position at each tick and the next."""
-    if not {"trajectory", "went_to"} <= set(table):
-        return np.ones(len(life), bool)
-    who = ds.indexes["trajectory"].get_indexer(pd.Index(table["trajectory"]))[life]
+    if (who == NOBODY).all():
+        return np.ones(len(who), bool)
     before, after = (gaps.whereabouts(spells, who, each) for each in (tick, tick + 1))
     return np.asarray((before != ABSENT) & (after != ABSENT))
 
 
-def _soon_after_gap(
-    serials: pd.DataFrame, clusters: pd.Series, life: Array, tick: Array, window: int
-) -> Array:
-    """Whether each step is among the first `window` of a cluster that is another's sequel."""
-    sequels = serials[serials["origin"] != serials.index]
-    which, safe = ranges(sequels["first"].to_numpy(), sequels["first"].to_numpy() + window)
-    origin = clusters.groupby(level=0).first().to_numpy(np.int64)[life]
-    return np.isin(origin << 32 | tick, sequels["origin"].to_numpy(np.int64)[which] << 32 | safe)
+def _is_among_first(steps: pd.DataFrame, sequels: pd.DataFrame, n_steps: int) -> Array:
+    """Whether each step is among the first of a row that carries a life on after a gap."""
+    which, tick = ranges(sequels["first"].to_numpy(), sequels["first"].to_numpy() + n_steps)
+    asked = steps["life"].to_numpy() << 32 | steps["tick"].to_numpy()
+    return np.isin(asked, sequels["life"].to_numpy()[which] << 32 | tick)
 
 
 def _scatter(steps: pd.DataFrame) -> Array:

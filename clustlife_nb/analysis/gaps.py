@@ -15,7 +15,7 @@ from clustlife_nb.dataset.schema import axes_of
 from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, settings_of
 from clustlife_nb.tables.spells import Unseen, list_spells
 
-_REACH = 10  # A fix says little about ticks that are farther from it.
+REACH = 10  # A fix says little about ticks that are farther from it.
 
 
 def spells_of(ds: xr.Dataset) -> pd.DataFrame:
@@ -24,11 +24,11 @@ def spells_of(ds: xr.Dataset) -> pd.DataFrame:
     Those are counted up to the reach. A member that smoothing bridged is lost, and so is one whose
     company a lost fix may have changed.
     """
-    job = censoring_job(ds, "Finding lost positions")._replace(before=_REACH + 2, after=_REACH + 2)
+    job = censoring_job(ds, "Finding lost positions")._replace(before=REACH + 2, after=REACH + 2)
     found = list_spells(ds, job, _doubts(ds))
     is_first = np.diff(found["trajectory"], prepend=-1) > 0
     since_last = found["first"] - np.roll(found["last"], 1) - 1
-    lost = np.where(is_first, _REACH, since_last.clip(upper=_REACH))
+    lost = np.where(is_first, REACH, since_last.clip(upper=REACH))
     return found.assign(lost_before=lost, lost_after=np.roll(lost, -1))
 
 
@@ -47,7 +47,7 @@ def spans_of(spells: pd.DataFrame) -> pd.DataFrame:
 def usual_gap(spells: pd.DataFrame) -> float:
     """Give the mean number of ticks for which a cluster's member is lost, if it is soon found."""
     gaps = spells.loc[spells["cluster"] >= 0, "lost_after"]
-    gaps = gaps[gaps.between(0, _REACH, inclusive="neither")]
+    gaps = gaps[gaps.between(0, REACH, inclusive="neither")]
     return float(gaps.sum() / max(len(gaps), 1))
 
 
@@ -107,7 +107,7 @@ def _sequels(spells: pd.DataFrame, spans: pd.DataFrame, least: int, window: int)
     founders = spells[spells["first"] == spells["cluster"].map(spans["first"])]
     trajectory, cluster, first = founders[["trajectory", "cluster", "first"]].to_numpy().T
     n_shown, pairs = np.zeros(len(cluster), np.int64), []
-    for back in range(1, _REACH + window + 2):
+    for back in range(1, REACH + window + 2):
         was = whereabouts(spells, trajectory, first - back)
         n_lost = np.bincount(cluster, was == ABSENT)[cluster]
         n_shown += np.bincount(cluster)[cluster] - n_lost >= least
@@ -132,7 +132,7 @@ def _doubts(ds: xr.Dataset) -> Unseen:
     if own.eps is None or own.windows or not axes_of(ds) or ds.attrs.keys() & set(NEIGHBOUR_RULES):
         return _is_bridged
     least, needed = own.min_cluster, own.min_samples or own.min_cluster
-    return partial(in_doubt, eps=own.eps, min_samples=needed, min_cluster=least, longest=_REACH)
+    return partial(in_doubt, eps=own.eps, min_samples=needed, min_cluster=least, longest=REACH)
 
 
 def _is_bridged(frames: Frames) -> Array:

@@ -42,7 +42,9 @@ def _ends(frames: Frames, unseen: Unseen | None) -> Columns:
     if unseen is not None and (is_unseen := unseen(frames)).any():
         frames = frames.where(~is_unseen)
     ids = frames.cluster
-    came_from, went_to = (np.where(row < 0, ABSENT, ids[row]) for row in rows_beside(frames))
+    came_from, went_to = (
+        np.where(row < 0, ABSENT, ids.take(row, mode="clip")) for row in rows_beside(frames)
+    )
     rows = np.flatnonzero((came_from != ids) | (went_to != ids))
     columns = {
         "tick": frames.ticks,

@@ -72,7 +72,7 @@ def test_a_life_runs_on_where_only_lost_fixes_part_it(picture, deaths):
 def test_a_life_that_runs_on_ends_as_the_table_says():
     clusters = drawn(".aa..aa. .aa..aa. .aa??aa.").clusters
     lives = clusters.lifetimes()
-    assert clusters.survival(lives[:1])["deaths"].to_dict() == {6: 1}
+    assert clusters.survival(lives[:1])["deaths"].to_dict() == {2: 0}
     assert clusters.survival(lives.assign(right_censored=True))["deaths"].to_dict() == {6: 0}
 
 

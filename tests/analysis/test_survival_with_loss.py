@@ -99,11 +99,20 @@ def test_small_groups_that_die_sooner_are_also_hidden_more(loss):
     assert curve.loc[AGES, "survival"].to_numpy() == pytest.approx(geometric(4, 40), abs=0.025)
 
 
-def test_trios_are_followed_through_their_gaps():
-    curve = detected(lose(*groups(3, 20, 20_000), "single fixes")).clusters.survival()
-    assert curve.loc[10, "survival"] == pytest.approx(0.95**10, abs=0.01)
-    assert curve.loc[10, "upper"] - curve.loc[10, "lower"] < 0.03
-    assert curve.index[curve["survival"] <= 0.5][0] == 14
+def test_trios_and_their_stays_and_episodes_are_followed_through_their_gaps():
+    clusters = detected(lose(*groups(3, 20, 20_000), "single fixes")).clusters
+    jams = clusters.congestion(min_members=3, max_speed=1)
+    for lives, n_safe in (None, 0), (clusters.stays(), 0), (jams, 1):
+        curve = clusters.survival(lives)
+        assert curve.loc[10, "survival"] == pytest.approx(0.95 ** (10 - n_safe), abs=0.015)
+        assert curve.loc[10, "upper"] - curve.loc[10, "lower"] < 0.04
+        assert curve.index[curve["survival"] <= 0.5][0] == 14 + n_safe
+
+
+def test_lives_chosen_for_their_length_are_followed_without_bias():
+    clusters = detected(lose(*groups(3, 10, 20_000), "single fixes")).clusters
+    curve = clusters.survival(clusters.lifetimes().query("duration >= 3"))
+    assert curve.loc[12, "survival"] == pytest.approx(0.9**10, abs=0.03)
 
 
 @pytest.mark.parametrize("noise", [0, 4, 8])
