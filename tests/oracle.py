@@ -5,6 +5,7 @@ position is not in it.
 """
 
 from collections import Counter
+from functools import partial
 
 ARRIVING = ["START", "GROUP", "DETACH", "MERGE", "C_ENTER", "C_IN", "T_ENTER"]
 LEAVING = ["END", "DISPERSE", "JOIN", "SPLIT", "C_LEAVE", "C_OUT", "T_LEAVE"]
@@ -66,7 +67,20 @@ def in_doubt(here, there, rules, chains):
     return ended, heirs
 
 
-def one_side(here, there, names, min_cluster, censored):
+def lost_links(here, there, rules, linked):
+    """Members that part for a lost link, the clusters that so end, and those that so begin."""
+    own, other = clusters(here), clusters(there)
+    severed, ended, begun = set(), set(), set()
+    for a, members in own.items():
+        cut = {member for member in linked(members) if there[member] not in own}
+        large = {b for b in other if len(members & other[b]) >= rules["min_cluster"]}
+        severed |= cut
+        ended |= {a} if cut and len(large) != 1 else set()
+        begun |= {b for b in large if other[b] & cut and len(large) > 1}
+    return severed, ended, begun
+
+
+def one_side(here, there, names, min_cluster, censored, severed):
     edge, none, one, several, with_ended, with_lasting, single = names
     own, other = clusters(here), clusters(there)
     for a, members in own.items():
@@ -75,26 +89,33 @@ def one_side(here, there, names, min_cluster, censored):
         told = set().union(*large.values())
         if a in other:
             for b, flow in large.items():
-                yield with_lasting if b in own else with_ended, a, {b}, flow, False
+                yield with_lasting if b in own else with_ended, a, {b}, flow, bool(flow & severed)
         else:
             if len(large) != 1:
                 told = set().union(*flows.values()) if large else members
             yield edge, a, (), members, a in censored
             yield [none, one, several][min(len(large), 2)], a, large, told, a in censored
         for member in members - told - other.get(a, set()):
-            yield single, a, {there.get(member)} - {None}, {member}, member not in there
+            doubted = member not in there or member in severed
+            yield single, a, {there.get(member)} - {None}, {member}, doubted
 
 
-def relate(tracked, chains=lambda free, tick: [free], **rules):
+def relate(tracked, chains=lambda free, tick: [free], linked=lambda *_: (), **rules):
     """Counts of (time, relation, cluster, others, members, censored)."""
     events = Counter()
     for t in range(1, len(tracked)):
         before, after = tracked[t - 1], tracked[t]
         deaths, their_heirs = in_doubt(before, after, rules, lambda free, t=t: chains(free, t))
         births, their_sires = in_doubt(after, before, rules, lambda free, t=t: chains(free, t - 1))
+        left, broken, pieces = lost_links(before, after, rules, partial(linked, t - 1, t))
+        came, mended, parts = lost_links(after, before, rules, partial(linked, t, t - 1))
+        deaths, births = (
+            deaths | their_sires | broken | parts,
+            births | their_heirs | mended | pieces,
+        )
         for relation, cluster, others, members, censored in [
-            *one_side(before, after, LEAVING, rules["min_cluster"], deaths | their_sires),
-            *one_side(after, before, ARRIVING, rules["min_cluster"], births | their_heirs),
+            *one_side(before, after, LEAVING, rules["min_cluster"], deaths, left),
+            *one_side(after, before, ARRIVING, rules["min_cluster"], births, came),
         ]:
             row = t, relation, cluster, tuple(sorted(others)), tuple(sorted(members)), censored
             events[row] += 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import censored_fates, is_censored
+from clustlife_nb.core.relations.censoring import find_doubts, is_censored
 from clustlife_nb.core.relations.definitions import (
     DEFINITIONS,
     NOT_GROUP_OR_DISPERSE,
@@ -30,7 +30,7 @@ _WORDS = {BACK: ("t", "t-1", "came from"), FORWARD: ("t-1", "t", "went to")}
 
 
 class Event(NamedTuple):
-    """A row of `relate`, but the T_ENTERs or T_LEAVEs of one flow are one event."""
+    """A row of `relate`, but a flow's T_ENTERs or T_LEAVEs are one event if censored alike."""
 
     relation: Relation
     cluster: int
@@ -99,22 +99,36 @@ class Working:
         return sorted(found, key=lambda event: RELATIONS.index(event.relation.name))
 
     @cached_property
-    def _censored_fates(self) -> dict[int, set[int]]:
-        sides = [count_flows(self.frames, self._snapshots, looks) for looks in (BACK, FORWARD)]
-        fates = censored_fates(self.frames, self._snapshots, sides, self.rules)
-        return {looks: set(self._snapshots.cluster[each].tolist()) for looks, each in fates.items()}
+    def _doubts(self) -> dict[int, tuple[set[int], set[int]]]:
+        """Looking each way: the clusters whose fates are censored, and the severed members."""
+        snapshots = self._snapshots
+        sides = [count_flows(self.frames, snapshots, looks) for looks in (BACK, FORWARD)]
+        members = self.frames.trajectory[snapshots.rows]
+        return {
+            looks: (set(snapshots.cluster[fate].tolist()), set(members[severed].tolist()))
+            for looks, (fate, severed) in find_doubts(
+                self.frames, snapshots, sides, self.rules
+            ).items()
+        }
 
     def _events(self, cluster: int, looks: int) -> Iterator[Event]:
         flows = self.flows[looks].get(cluster, {})
-        fate = np.array(cluster in self._censored_fates[looks])
+        fates, severed = self._doubts[looks]
         cases = {other: self._case(cluster, looks, other) for other in flows}
         for relation in (each for each in DEFINITIONS.values() if each.looks == looks):
             held = [other for other, case in cases.items() if relation.holds(case)]
             for ends in [held] if held and relation.per == Per.CLUSTER else [[o] for o in held]:
                 others = sorted(o for o in ends if relation.others.holds(cases[o]))
-                members = [m for o in ends if relation.members.holds(cases[o]) for m in flows[o]]
-                censored = self._unconfirmed or bool(is_censored(relation, fate, np.array(ends[0])))
-                yield Event(relation, cluster, ends[0], others, sorted(members), censored)
+                members = {m for o in ends if relation.members.holds(cases[o]) for m in flows[o]}
+                parts = [members]
+                if relation.per == Per.TRAJECTORY:
+                    parts = list(filter(None, (members - severed, members & severed)))
+                for part in parts:
+                    facts = cluster in fates, ends[0], bool(part & severed)
+                    censored = self._unconfirmed or bool(
+                        is_censored(relation, *map(np.array, facts))
+                    )
+                    yield Event(relation, cluster, ends[0], others, sorted(part), censored)
 
     def finding(self, event: Event) -> Finding:
         """Give the conditions of an event's relation."""

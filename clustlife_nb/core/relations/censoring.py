@@ -1,6 +1,7 @@
 """Censoring: the events that lost signals could explain."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,17 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import Per, Relation
 from clustlife_nb.core.relations.flows import Flows
 from clustlife_nb.core.relations.identity import Evidence, Rules, evidence_on, tally
+from clustlife_nb.core.relations.links import severed_members
 from clustlife_nb.core.relations.parties import chains
 from clustlife_nb.core.runs import offsets_of, owners, select_runs
 from clustlife_nb.core.snapshots import Snapshots, centres, mean_positions
+
+
+class Doubts(NamedTuple):
+    """What lost signals could explain, looking one way."""
+
+    fate: Array  # for each snapshot: its birth or death, if it has one
+    severed: Array  # for each of `Snapshots.rows`: that it parts from its cluster
 
 
 def is_lost(other: Array) -> Array:
@@ -20,15 +29,28 @@ def is_lost(other: Array) -> Array:
     return np.asarray(other == ABSENT)
 
 
-def is_censored(relation: Relation, censored_fate: Array, other: Array) -> Array:
-    """Tell which events are censored, from their clusters' fates and their flows' other ends.
-
-    A flow with a cluster is seen at both ends, so its events never are.
-    """
-    return censored_fate if relation.per == Per.CLUSTER else is_lost(other)
+def is_censored(relation: Relation, censored_fate: Array, other: Array, severed: Array) -> Array:
+    """Tell which events are censored, from their clusters' fates, or their flows and members."""
+    return censored_fate if relation.per == Per.CLUSTER else is_lost(other) | severed
 
 
-def censored_fates(
+def find_doubts(
+    frames: Frames, snapshots: Snapshots, sides: Sequence[Flows], rules: Rules
+) -> dict[int, Doubts]:
+    """Find what lost signals could explain, looking each way."""
+    fates, doubts = _censored_fates(frames, snapshots, sides, rules), {}
+    for flows in sides:
+        severed = severed_members(frames, snapshots, flows, rules)
+        # A lost link can scatter a cluster or divide it, but cannot make it join another.
+        which, large = flows.of_member[severed], flows.large(rules.min_cluster)
+        n_large = np.bincount(flows.own, large)[flows.own[which]]
+        fates[flows.direction][flows.own[which[n_large != 1]]] = True
+        fates[-flows.direction][flows.other[which[large[which] & (n_large > 1)]]] = True
+        doubts[flows.direction] = Doubts(fates[flows.direction], severed)
+    return doubts
+
+
+def _censored_fates(
     frames: Frames, snapshots: Snapshots, sides: Sequence[Flows], rules: Rules
 ) -> dict[int, Array]:
     """Tell for each snapshot whether its birth (BACK), or its death (FORWARD), is censored.

@@ -6,7 +6,7 @@ import numpy as np
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import censored_fates, is_censored
+from clustlife_nb.core.relations.censoring import Doubts, find_doubts, is_censored
 from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS, Case, Per, Relation
 from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows, count_flows
 from clustlife_nb.core.relations.identity import Rules
@@ -30,12 +30,12 @@ class Events(NamedTuple):
 def find_events(frames: Frames, snapshots: Snapshots, rules: Rules) -> Events:
     """Find the events between the frames' ticks, not yet in order."""
     sides = [count_flows(frames, snapshots, direction) for direction in (BACK, FORWARD)]
-    fates = censored_fates(frames, snapshots, sides, rules)
+    doubts = find_doubts(frames, snapshots, sides, rules)
     parts = []
     for flows in sides:
         which, case = _cases(snapshots, flows, rules.min_cluster)
         parts += [
-            _events(relation, frames, snapshots, flows, which, case, fates[flows.direction])
+            _events(relation, frames, snapshots, flows, which, case, doubts[flows.direction])
             for relation in DEFINITIONS.values()
             if relation.looks == flows.direction
         ]
@@ -69,7 +69,7 @@ def _events(
     flows: Flows,
     which: Array,
     case: Case,
-    censored_fate: Array,
+    doubts: Doubts,
 ) -> Events:
     holds = relation.holds(case)
     listed = which[np.flatnonzero(holds & relation.members.holds(case))]
@@ -95,11 +95,12 @@ def _events(
         named = flow[n_others]
 
     snapshot = flows.own[flow]
+    severed = np.diff(offsets_of(doubts.severed[member])[offsets_of(n_members)]) > 0
     return Events(
         snapshots.tick[snapshot] + (relation.looks == FORWARD),
         np.full(len(flow), RELATIONS.index(relation.name), np.int8),
         snapshot,
-        is_censored(relation, censored_fate[snapshot], flows.other[flow]),
+        is_censored(relation, doubts.fate[snapshot], flows.other[flow], severed),
         n_members,
         frames.trajectory[snapshots.rows[member]],
         n_others,

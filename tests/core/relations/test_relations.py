@@ -49,16 +49,63 @@ def test_censoring_with_positions_is_the_oracles(seed, rules):
     x = random.integers(0, 16, (14, 5)).astype(float)
     x[random.random(x.shape) < 0.3] = np.nan
 
-    def chains(free, tick):
-        parties, last = [], -9
-        for member in sorted(free, key=lambda member: x[member, tick]):
-            parties += [set()] if x[member, tick] - last > 1 else []
+    def chained(places):
+        parties, last = [], -np.inf
+        for member in sorted(places, key=places.get):
+            parties += [set()] if places[member] - last > 1 else []
             parties[-1].add(member)
-            last = x[member, tick]
+            last = places[member]
         return parties
 
+    def chains(free, tick):
+        return chained({member: x[member, tick] for member in free})
+
+    def linked(here, there, members):
+        kept = {m: x[m, there] for m in sorted(members) if not np.isnan(x[m, there])}
+        pacers = [m for m in kept if ticks[there][m] is not None] or list(kept)
+        pace = sum(x[m, there] - x[m, here] for m in pacers) / max(len(pacers), 1)
+        for whole in chained({m: kept.get(m, x[m, here] + pace) for m in members}):
+            seen = whole & kept.keys()
+            if len(chains(seen, there)) > 1 and len(seen) / len(kept) >= rules["min_shared"]:
+                yield from seen
+
     ds = on_a_line(*x).clusters.detect(1, **rules)
-    assert rows(ds.clusters.relate()) == oracle.relate(as_ticks(ds["cluster"]), chains, **rules)
+    ticks = as_ticks(ds["cluster"])
+    assert rows(ds.clusters.relate()) == oracle.relate(ticks, chains, linked, **rules)
+
+
+@pytest.mark.parametrize(
+    ("far_side", "censored"), [([4, 5, 6], True), ([14, 15, 16], False)], ids=["stays", "leaves"]
+)
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_split_is_censored_if_the_lost_member_would_still_link_the_parts(far_side, censored, way):
+    x = np.column_stack([range(7), [0, 1, 2, np.nan, *far_side]])[:, ::way]
+    clusters = on_a_line(*x).clusters.detect(1).clusters
+    events = clusters.relate().query("relation not in ['T_ENTER', 'T_LEAVE']")
+    assert {"SPLIT" if way == 1 else "MERGE", "START", "END"} <= set(events["relation"])
+    assert set(events["censored"]) == {censored}
+
+
+def test_a_straggler_behind_a_lost_link_is_censored_and_one_that_drives_off_is_not():
+    x = np.column_stack([range(9), [-50, 1, 2, 3, 4, 5, 6, np.nan, 8]])
+    clusters = on_a_line(*x).clusters.detect(1).clusters
+    leaves = clusters.relate().set_index("members")["censored"].to_dict()
+    assert leaves == {(0,): False, (7,): True, (8,): True}
+    assert str(clusters.explain(1)).count("censored") == 2
+
+
+def test_lost_fixes_invent_no_split_or_merge_among_the_simulators_loose_clusters():
+    def seen(dropout):
+        ds = cl.datasets.simulate(500, 300, dropout=dropout).clusters.detect(50)
+        # Near min_shared, a few members decide which of these a true move is.
+        kinds = ["SPLIT", "C_LEAVE", "C_OUT", "MERGE", "C_ENTER", "C_IN"]
+        events = ds.clusters.relate().query("not censored")
+        return events.loc[events["relation"].isin(kinds), ["time", "members"]].to_numpy()
+
+    truth, found = seen(0), seen(0.1)
+    assert len(found) > 0.7 * len(truth)
+    for time, members in found:
+        assert any(time == then and {*members} & {*others} for then, others in truth)
 
 
 @given(making.labels(), making.rules)
