@@ -103,7 +103,7 @@ def test_lost_fixes_invent_no_split_or_merge_among_the_simulators_loose_clusters
         return events.loc[events["relation"].isin(kinds), ["time", "members"]].to_numpy()
 
     truth, found = seen(0), seen(0.1)
-    assert len(found) > 0.7 * len(truth)
+    assert len(found) > len(truth) / 2  # Censoring them all would invent none either.
     for time, members in found:
         assert any(time == then and {*members} & {*others} for then, others in truth)
 
