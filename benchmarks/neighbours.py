@@ -12,7 +12,7 @@ from measure import peak_bytes, seconds
 from speed import EPS, on_the_globe
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 
 
 def with_attributes(fixes):

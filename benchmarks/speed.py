@@ -16,7 +16,7 @@ from sklearn.cluster import DBSCAN
 import clustlife_nb as cl
 from clustlife_nb.core import geometry
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_local_plane
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 
 EPS, MIN_CLUSTER = 50, 3
 

@@ -12,10 +12,10 @@ from clustlife_cli import arguments as options
 from clustlife_cli.arguments import given
 from clustlife_cli.results import check_folder, write_results
 from clustlife_nb import datasets
-from clustlife_nb.analysis.tuning import suggest_eps
-from clustlife_nb.dataset.dask.workers import dask_client
-from clustlife_nb.dataset.netcdf import open_dataset
-from clustlife_nb.dataset.settings import Settings
+from clustlife_nb.datamodel.dask.workers import dask_client
+from clustlife_nb.datamodel.netcdf import open_dataset
+from clustlife_nb.datamodel.settings import Settings
+from clustlife_nb.inference.tuning import suggest_eps
 from clustlife_nb.io.read import read
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary

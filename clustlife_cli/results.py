@@ -12,11 +12,11 @@ import xarray as xr
 from tqdm import tqdm
 
 from clustlife_cli.drawing import Drawer
-from clustlife_nb.dataset.netcdf import save
-from clustlife_nb.dataset.storage import storage_of
+from clustlife_nb.datamodel.netcdf import save
+from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
+from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.progress import PROGRESS
-from clustlife_nb.tables.lifetimes import lifetimes
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.viz.report import contents_of
 

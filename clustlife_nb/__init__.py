@@ -6,7 +6,7 @@ from types import ModuleType
 
 from clustlife_nb import accessor, datasets
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.dataset.netcdf import open_dataset
+from clustlife_nb.datamodel.netcdf import open_dataset
 from clustlife_nb.io.read import read
 from clustlife_nb.io.write import write_table
 from clustlife_nb.reporting.quality import quality

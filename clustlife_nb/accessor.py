@@ -8,33 +8,33 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
-from clustlife_nb.analysis.approach import approaching, near
-from clustlife_nb.analysis.association import association
-from clustlife_nb.analysis.compare import allen, similar
-from clustlife_nb.analysis.congestion import congestion
-from clustlife_nb.analysis.convoys import convoys
-from clustlife_nb.analysis.hotspots import hotspots, visits
-from clustlife_nb.analysis.network import network
-from clustlife_nb.analysis.null_test import null_test
-from clustlife_nb.analysis.survival import fates, survival
-from clustlife_nb.analysis.sweep import sweep
-from clustlife_nb.analysis.tuning import neighbour_distances, suggest_eps
-from clustlife_nb.dataset.netcdf import save
+from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.export.graph_files import to_graphml, to_neo4j
 from clustlife_nb.export.shapes import outlines, paths
+from clustlife_nb.inference.null_test import null_test
+from clustlife_nb.inference.survival import fates, survival
+from clustlife_nb.inference.sweep import sweep
+from clustlife_nb.inference.tuning import neighbour_distances, suggest_eps
+from clustlife_nb.lives.compare import allen, similar
+from clustlife_nb.lives.lifetimes import lifetimes
+from clustlife_nb.lives.lineage import ancestors, descendants, lineage, links
 from clustlife_nb.methods import OfDataset, method
+from clustlife_nb.places.approach import approaching, near
+from clustlife_nb.places.congestion import congestion
+from clustlife_nb.places.hotspots import hotspots, visits
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary
-from clustlife_nb.tables.contacts import contacts
+from clustlife_nb.society.association import association
+from clustlife_nb.society.contacts import contacts
+from clustlife_nb.society.convoys import convoys
+from clustlife_nb.society.fission_fusion import fission_fusion
+from clustlife_nb.society.network import network
+from clustlife_nb.society.stays import follow, stays
 from clustlife_nb.tables.events import lifecycle, relate
-from clustlife_nb.tables.fission_fusion import fission_fusion
 from clustlife_nb.tables.flows import flows
-from clustlife_nb.tables.lifetimes import lifetimes
-from clustlife_nb.tables.lineage import ancestors, descendants, lineage, links
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.tables.snapshots import snapshots
-from clustlife_nb.tables.stays import follow, stays
 from clustlife_nb.tracking.detect import detect, track
 from clustlife_nb.tracking.motion import motion
 from clustlife_nb.tracking.smooth import smooth

@@ -7,7 +7,7 @@ import pandas as pd
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 
 rules = st.fixed_dictionaries(
     {

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.geometry import EARTH_RADIUS
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.datasets.layout import disc
 from clustlife_nb.datasets.streets import (
     SPEED,

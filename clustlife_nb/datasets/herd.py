@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 
 SEXES = {
     "female": ["ada", "bea", "cleo", "dora", "elsa", "fay", "gia"],

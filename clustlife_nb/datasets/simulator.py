@@ -15,8 +15,8 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.arguments import whole_number
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.datasets.layout import disc
 
 Integers = NDArray[np.int64]

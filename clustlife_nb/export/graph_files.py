@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.io.write import whole_file
-from clustlife_nb.tables.lifetimes import lifetimes
-from clustlife_nb.tables.lineage import links
+from clustlife_nb.lives.lifetimes import lifetimes
+from clustlife_nb.lives.lineage import links
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "m": "double", "O": "string"}
 

@@ -9,11 +9,11 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.checks import positioned
-from clustlife_nb.dataset.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.checks import positioned
+from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.extras import require
 from clustlife_nb.io.write import marked_as_utc
-from clustlife_nb.tables.lifetimes import lifetimes
+from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.tables.snapshots import snapshots
 

@@ -7,12 +7,12 @@ from html import escape
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.dataset.blocks import between, censoring_job, frames_of
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import names_of
-from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, rules_of
-from clustlife_nb.dataset.time_axis import clock_name, tick_of
-from clustlife_nb.dataset.unconfirmed import is_unconfirmed
+from clustlife_nb.datamodel.blocks import between, censoring_job, frames_of
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import names_of
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, rules_of
+from clustlife_nb.datamodel.time_axis import clock_name, tick_of
+from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working

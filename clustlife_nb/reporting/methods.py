@@ -6,10 +6,10 @@ from importlib.metadata import version
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.settings import Settings, by_names, settings_of
-from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.settings import Settings, by_names, settings_of
+from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.words import counted
 

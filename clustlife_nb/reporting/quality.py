@@ -11,12 +11,12 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.blocks import without_clusters
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.schema import axes_of, length_units
-from clustlife_nb.dataset.storage import Block, Job, storage_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.blocks import without_clusters
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.datamodel.schema import axes_of, length_units
+from clustlife_nb.datamodel.storage import Block, Job, storage_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.report import as_keywords

@@ -6,10 +6,10 @@ from html import escape
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.settings import NEIGHBOUR_RULES, by_names
-from clustlife_nb.dataset.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, by_names
+from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.tables.events import relate

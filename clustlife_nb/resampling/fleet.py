@@ -13,7 +13,7 @@ import pandas as pd
 from clustlife_nb.core.clock import intervals
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.dask.partitioned import Part, Partitioned, Result
+from clustlife_nb.datamodel.dask.partitioned import Part, Partitioned, Result
 from clustlife_nb.resampling.kept import Levels, as_coordinate, encode
 
 

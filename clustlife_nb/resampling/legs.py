@@ -12,8 +12,8 @@ import numpy as np
 from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners, ranges
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.dask.running import CHUNK_CELLS, persisted
+from clustlife_nb.datamodel.arguments import whole_number
+from clustlife_nb.datamodel.dask.running import CHUNK_CELLS, persisted
 from clustlife_nb.extras import require
 from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts
 

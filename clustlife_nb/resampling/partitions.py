@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.dataset.dask.partitioned import Partitioned
+from clustlife_nb.datamodel.dask.partitioned import Partitioned
 from clustlife_nb.extras import require
 from clustlife_nb.io.choices import best_reading
 from clustlife_nb.io.clean import TOTALS, clean, interval_summary

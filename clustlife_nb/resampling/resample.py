@@ -21,10 +21,10 @@ from clustlife_nb.core.interpolation import (
 )
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.dataset.arguments import Duration, duration
-from clustlife_nb.dataset.schema import make_dataset
-from clustlife_nb.dataset.storage import ragged_rows
-from clustlife_nb.dataset.time_axis import step_attribute
+from clustlife_nb.datamodel.arguments import Duration, duration
+from clustlife_nb.datamodel.schema import make_dataset
+from clustlife_nb.datamodel.storage import ragged_rows
+from clustlife_nb.datamodel.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read

@@ -12,7 +12,7 @@ from clustlife_nb.core.clock import Clock
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.interpolation import TimedTracks, parked_gaps
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import Duration, duration, duration_text, moment, positive
+from clustlife_nb.datamodel.arguments import Duration, duration, duration_text, moment, positive
 from clustlife_nb.resampling.fleet import Fleet, InMemory, Tracks
 from clustlife_nb.resampling.limits import refuse_long_axis
 

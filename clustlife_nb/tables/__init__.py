@@ -1,1 +1,1 @@
-"""The clusters as tables."""
+"""The clusters tick by tick: snapshots, memberships, flows and events, and what tables share."""

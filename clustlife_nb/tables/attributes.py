@@ -8,7 +8,7 @@ import pandas as pd
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.snapshots import Snapshots
-from clustlife_nb.dataset.storage.values import as_array
+from clustlife_nb.datamodel.storage.values import as_array
 
 _MARK = "attribute "  # Keeps users' names apart from ours among a block's columns.
 

@@ -11,9 +11,9 @@ import xarray as xr
 from clustlife_nb.core.geometry import from_cartesian
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.dataset.blocks import Columns
-from clustlife_nb.dataset.schema import axes_of, is_geographic
-from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.datamodel.blocks import Columns
+from clustlife_nb.datamodel.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.time_axis import step_of
 
 RELATION = pd.CategoricalDtype(list(RELATIONS))
 

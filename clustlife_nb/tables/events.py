@@ -14,11 +14,11 @@ from clustlife_nb.core.relations.events import Events, find_events
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.snapshots import centres, find_snapshots
-from clustlife_nb.dataset.blocks import Columns, censoring_job, collect
-from clustlife_nb.dataset.checks import around, tracked
-from clustlife_nb.dataset.schema import axes_of, names_of
-from clustlife_nb.dataset.settings import by_names, rules_of
-from clustlife_nb.dataset.unconfirmed import is_unconfirmed
+from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.datamodel.checks import around, tracked
+from clustlife_nb.datamodel.schema import axes_of, names_of
+from clustlife_nb.datamodel.settings import by_names, rules_of
+from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, position_columns
 from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns

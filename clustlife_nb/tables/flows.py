@@ -7,8 +7,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows, other_ids
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.tables.columns import as_table, sorted_by
 
 

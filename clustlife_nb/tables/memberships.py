@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import kept_names
-from clustlife_nb.dataset.storage import Job
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.tables.attributes import member_values, with_attributes
 from clustlife_nb.tables.columns import as_table, position_columns
 

@@ -18,12 +18,12 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import Stops
 from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import axes_of, is_geographic
-from clustlife_nb.dataset.settings import by_names
-from clustlife_nb.dataset.storage import Job
-from clustlife_nb.dataset.time_axis import speed_of
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.settings import by_names
+from clustlife_nb.datamodel.storage import Job
+from clustlife_nb.datamodel.time_axis import speed_of
 from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
 

@@ -10,8 +10,8 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.storage import Job
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.storage import Job
 
 Unseen = Callable[[Frames], Array]  # Tells which rows to take as absent.
 

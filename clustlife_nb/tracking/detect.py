@@ -9,15 +9,15 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.estimator import label_with
-from clustlife_nb.dataset.arguments import Duration, checked_rules, positive, whole_number
-from clustlife_nb.dataset.checks import clustered, refuse_mixed_runs
-from clustlife_nb.dataset.checksums import CHECKSUM, RUN
-from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.storage import Job, Shares
-from clustlife_nb.dataset.time_axis import whole_ticks
-from clustlife_nb.dataset.unconfirmed import renumbered
+from clustlife_nb.datamodel.arguments import Duration, checked_rules, positive, whole_number
+from clustlife_nb.datamodel.checks import clustered, refuse_mixed_runs
+from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
+from clustlife_nb.datamodel.holes import with_every_tick
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.storage import Job, Shares
+from clustlife_nb.datamodel.time_axis import whole_ticks
+from clustlife_nb.datamodel.unconfirmed import renumbered
 from clustlife_nb.tracking.ids import with_ids
 from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
 

@@ -10,9 +10,9 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.smoothing.afar import without_afar
-from clustlife_nb.dataset.blocks import reach_of
-from clustlife_nb.dataset.checksums import with_checksums
-from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
+from clustlife_nb.datamodel.blocks import reach_of
+from clustlife_nb.datamodel.checksums import with_checksums
+from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
 
 # From a block's frames, its first tick and the results of any shared work, to a value for each
 # row: as "cluster", labels that hold for one tick, and any other variable to write.

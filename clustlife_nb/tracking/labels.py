@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE
-from clustlife_nb.dataset.arguments import checked_rules
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import GRID, make_dataset
+from clustlife_nb.datamodel.arguments import checked_rules
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.datamodel.holes import with_every_tick
+from clustlife_nb.datamodel.schema import GRID, make_dataset
 from clustlife_nb.tracking.ids import with_ids
 
 

@@ -8,12 +8,12 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.motion import Stops
-from clustlife_nb.dataset.arguments import Duration, duration_text, positive
-from clustlife_nb.dataset.checks import aligned, positioned
-from clustlife_nb.dataset.holes import with_every_tick, without_motion
-from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of, ticks_lasting
+from clustlife_nb.datamodel.arguments import Duration, duration_text, positive
+from clustlife_nb.datamodel.checks import aligned, positioned
+from clustlife_nb.datamodel.holes import with_every_tick, without_motion
+from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of, ticks_lasting
 
 
 def motion(

@@ -8,13 +8,13 @@ import xarray as xr
 from clustlife_nb.core.geometry import to_chord
 from clustlife_nb.core.neighbours import rules
 from clustlife_nb.core.neighbours.search import Neighbours
-from clustlife_nb.dataset.arguments import Duration, positive
-from clustlife_nb.dataset.blocks import without_clusters
-from clustlife_nb.dataset.checks import aligned, positioned
-from clustlife_nb.dataset.holes import with_every_tick
-from clustlife_nb.dataset.schema import is_geographic, kept_names
-from clustlife_nb.dataset.settings import NEIGHBOUR_RULES
-from clustlife_nb.dataset.time_axis import clock_of, whole_ticks
+from clustlife_nb.datamodel.arguments import Duration, positive
+from clustlife_nb.datamodel.blocks import without_clusters
+from clustlife_nb.datamodel.checks import aligned, positioned
+from clustlife_nb.datamodel.holes import with_every_tick
+from clustlife_nb.datamodel.schema import is_geographic, kept_names
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
+from clustlife_nb.datamodel.time_axis import clock_of, whole_ticks
 
 By = str | Sequence[str] | xr.DataArray | None
 Where = str | xr.DataArray | None

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import xarray as xr
 
-from clustlife_nb.dataset.holes import without_motion
-from clustlife_nb.dataset.settings import Settings, rebuilt_estimator
+from clustlife_nb.datamodel.holes import without_motion
+from clustlife_nb.datamodel.settings import Settings, rebuilt_estimator
 from clustlife_nb.tracking.detect import detect, track
 from clustlife_nb.tracking.motion import motion
 from clustlife_nb.tracking.smooth import smooth

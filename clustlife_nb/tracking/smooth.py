@@ -23,15 +23,15 @@ from clustlife_nb.core.smoothing.members import (
 )
 from clustlife_nb.core.smoothing.pieces import cells_of, join_members
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.arguments import Duration, duration_text
-from clustlife_nb.dataset.blocks import map_blocks, reach_of, with_all_positions
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.checksums import CHECKSUM
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.settings import rules_of
-from clustlife_nb.dataset.storage import Block, Job, Written, storage_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of, whole_ticks
-from clustlife_nb.dataset.unconfirmed import with_unconfirmed
+from clustlife_nb.datamodel.arguments import Duration, duration_text
+from clustlife_nb.datamodel.blocks import map_blocks, reach_of, with_all_positions
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.checksums import CHECKSUM
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of, whole_ticks
+from clustlife_nb.datamodel.unconfirmed import with_unconfirmed
 from clustlife_nb.tracking.detect import track
 from clustlife_nb.words import counted
 

@@ -18,9 +18,9 @@ from PIL import Image
 from tqdm.auto import tqdm
 
 from clustlife_nb.core.relations.definitions import ARRIVING
-from clustlife_nb.dataset.arguments import positive, whole_number
-from clustlife_nb.dataset.checks import positioned, tracked
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.datamodel.arguments import positive, whole_number
+from clustlife_nb.datamodel.checks import positioned, tracked
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.extras import require
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.tables.events import relate

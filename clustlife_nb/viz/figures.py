@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from clustlife_nb import datasets
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.tracking.detect import detect
 from clustlife_nb.viz.composing import PIXELS_PER_INCH

@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVING
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings

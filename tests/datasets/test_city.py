@@ -6,7 +6,7 @@ import xarray as xr
 
 import clustlife_nb as cl
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.dataset.time_axis import local_time
+from clustlife_nb.datamodel.time_axis import local_time
 from clustlife_nb.datasets.city import BOTTLENECKS
 
 

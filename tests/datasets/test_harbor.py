@@ -3,7 +3,7 @@ import sys
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.time_axis import local_time
+from clustlife_nb.datamodel.time_axis import local_time
 
 
 def test_the_week_of_ships_is_read_whole():

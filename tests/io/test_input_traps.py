@@ -8,7 +8,7 @@ import pyproj
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import names_of
+from clustlife_nb.datamodel.schema import names_of
 
 START = pd.Timestamp("2021-03-20 12:00")
 MINUTE = pd.Timedelta("1min")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.tables.events import lifecycle
 from tests import making
 from tests.making import on_a_line

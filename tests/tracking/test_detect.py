@@ -8,8 +8,8 @@ from hypothesis import given
 from sklearn.cluster import DBSCAN, HDBSCAN, KMeans
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import make_dataset
-from clustlife_nb.dataset.storage import base
+from clustlife_nb.datamodel.schema import make_dataset
+from clustlife_nb.datamodel.storage import base
 from tests import making
 from tests.making import from_flows, on_a_line
 

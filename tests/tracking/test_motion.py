@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from tests.making import on_a_line
 
 

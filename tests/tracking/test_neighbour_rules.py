@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import clustlife_nb as cl
 from clustlife_nb.core.neighbours import pairs
-from clustlife_nb.dataset.schema import GRID, make_dataset
-from clustlife_nb.dataset.settings import settings_of
-from clustlife_nb.dataset.storage import base
+from clustlife_nb.datamodel.schema import GRID, make_dataset
+from clustlife_nb.datamodel.settings import settings_of
+from clustlife_nb.datamodel.storage import base
 from clustlife_nb.tracking.replay import replay
 from tests import making, oracle
 from tests.making import on_a_line

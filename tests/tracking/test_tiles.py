@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import KMeans
 
 from clustlife_nb.core.neighbours import search, tiles
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from tests.making import on_a_line
 
 

@@ -9,7 +9,7 @@ import pytest
 from bokeh.models import Text, TileRenderer
 
 import clustlife_nb as cl
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.viz import theme
 from tests.making import from_flows, on_a_line
 

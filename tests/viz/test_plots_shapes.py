@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import clustlife_nb as cl
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.dataset.schema import make_dataset
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.viz.shapes.alluvial import alluvial_shapes
 from clustlife_nb.viz.shapes.backdrop import track_density
 from clustlife_nb.viz.shapes.herds import find_herds

@@ -15,8 +15,8 @@ from clustlife_nb.apps.explorer.controls import Controls, first_settings
 from clustlife_nb.apps.explorer.linked import Callback, Linked, Place
 from clustlife_nb.apps.explorer.look import ALARM, BAND, CARD, WIDE, Text, small
 from clustlife_nb.apps.explorer.upload import Upload
-from clustlife_nb.dataset.checks import checked, tracked
-from clustlife_nb.dataset.settings import Settings, settings_of
+from clustlife_nb.datamodel.checks import checked, tracked
+from clustlife_nb.datamodel.settings import Settings, settings_of
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.detect import track

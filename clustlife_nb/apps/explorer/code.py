@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from clustlife_nb.dataset.settings import Settings
+from clustlife_nb.datamodel.settings import Settings
 
 Keywords = Mapping[str, object]
 

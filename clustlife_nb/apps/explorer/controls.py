@@ -7,11 +7,11 @@ import numpy as np
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.analysis.tuning import suggest_eps
 from clustlife_nb.apps.explorer.look import WIDE, small
-from clustlife_nb.dataset.schema import axes_of, kept_names, length_units
-from clustlife_nb.dataset.settings import MOTION, NEIGHBOUR_RULES, Settings, settings_of
-from clustlife_nb.dataset.time_axis import has_datetimes
+from clustlife_nb.datamodel.schema import axes_of, kept_names, length_units
+from clustlife_nb.datamodel.settings import MOTION, NEIGHBOUR_RULES, Settings, settings_of
+from clustlife_nb.datamodel.time_axis import has_datetimes
+from clustlife_nb.inference.tuning import suggest_eps
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 
 _SLIDERS = "eps", "min_cluster", "min_shared", "count_strays", "window", "error_radius"

@@ -9,8 +9,8 @@ import xarray as xr
 from clustlife_nb.apps.explorer.look import WIDE, Text, small
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.relations.definitions import LEAVING
-from clustlife_nb.dataset.blocks import between, frames_of
-from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.datamodel.blocks import between, frames_of
+from clustlife_nb.datamodel.time_axis import tick_of
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.summary import summary
 from clustlife_nb.viz.plots.life import life

@@ -12,7 +12,7 @@ from bokeh.models import FixedTicker, Legend, LegendItem
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.apps.explorer.code import call
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.tables.stays import places_of
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.alluvial import SINGLES, Alluvial, alluvial_shapes
 from clustlife_nb.viz.shapes.herds import Herds

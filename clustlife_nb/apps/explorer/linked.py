@@ -18,9 +18,9 @@ from clustlife_nb.apps.explorer.map_view import MapView
 from clustlife_nb.apps.explorer.table import EventTable
 from clustlife_nb.apps.explorer.timeline import ALLUVIAL, STORYLINE, Timeline
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.storage import storage_of
-from clustlife_nb.dataset.time_axis import has_datetimes, tick_of
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.storage import storage_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, tick_of
 from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES
 

@@ -10,9 +10,9 @@ from bokeh.models import CustomJSTickFormatter, LinearColorMapper
 
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import between, frames_of
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.tables.stays import places_of
+from clustlife_nb.datamodel.blocks import between, frames_of
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.backdrop import TRACK_COLOURS
 from clustlife_nb.viz.shapes.backdrop import track_density

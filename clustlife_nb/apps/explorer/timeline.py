@@ -10,7 +10,7 @@ from clustlife_nb.apps.explorer.canvas import PLAIN_AXIS, Canvas, span
 from clustlife_nb.apps.explorer.diagrams import Bands, Choice, Lines
 from clustlife_nb.apps.explorer.look import small
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import between
+from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.scales import Clock, time_label

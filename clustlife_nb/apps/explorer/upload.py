@@ -12,7 +12,7 @@ import xarray as xr
 from clustlife_nb.apps.explorer.browser import FilePicker
 from clustlife_nb.apps.explorer.code import call, reading_code
 from clustlife_nb.apps.explorer.look import small, typed
-from clustlife_nb.dataset.netcdf import open_dataset
+from clustlife_nb.datamodel.netcdf import open_dataset
 from clustlife_nb.io.read import read
 from clustlife_nb.io.sources.layouts import LAYOUTS
 from clustlife_nb.resampling.resample import resample

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.association import association
+from clustlife_nb.society.association import association
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import cell_limits, heat_map, table_with
 

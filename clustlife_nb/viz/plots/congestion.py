@@ -6,8 +6,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.time_axis import step_of
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.datamodel.time_axis import step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map

@@ -8,12 +8,12 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.relations.definitions import ARRIVING
-from clustlife_nb.dataset.blocks import between, frames_of
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.datamodel.blocks import between, frames_of
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.time_axis import tick_of
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.tables.events import relate
-from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.backdrop import ground_layers

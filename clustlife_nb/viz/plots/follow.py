@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.tables.stays import follow
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.society.stays import follow
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line, segments
 from clustlife_nb.viz.plots.parts import labels, patches, time_axis

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.dataset.checks import positioned
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.checks import positioned
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.charts import cell_limits, dots, heat_map, segments, table_with

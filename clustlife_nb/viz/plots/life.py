@@ -6,8 +6,8 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.checks import around
-from clustlife_nb.dataset.schema import axes_of
+from clustlife_nb.datamodel.checks import around
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.backdrop import ground_layers

@@ -6,9 +6,9 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.tables import lineage
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.lives import lineage
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import segments
 from clustlife_nb.viz.plots.parts import event_marks, patches, time_axis

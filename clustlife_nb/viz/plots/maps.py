@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.checks import checked
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import tick_of
+from clustlife_nb.datamodel.arguments import whole_number
+from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.time_axis import tick_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.plots.backdrop import ground_layers

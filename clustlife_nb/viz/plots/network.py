@@ -6,11 +6,11 @@ import pandas as pd
 import xarray as xr
 from holoviews.plotting.plot import GenericElementPlot
 
-from clustlife_nb.analysis.association import association
-from clustlife_nb.analysis.network import checked_weight
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.dataset.schema import kept_names
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.society.association import association
+from clustlife_nb.society.network import checked_weight
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, dots, segments, table_with
 from clustlife_nb.viz.plots.parts import hover, labels, tooltips

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.analysis.sweep import SETTINGS
-from clustlife_nb.analysis.tuning import eps_from, neighbour_distances
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.dataset.schema import length_units
+from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.inference.sweep import SETTINGS
+from clustlife_nb.inference.tuning import eps_from, neighbour_distances
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, padded, table_with
 from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover

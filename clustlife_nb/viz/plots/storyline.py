@@ -8,10 +8,10 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.dataset.arguments import as_list, whole_number
-from clustlife_nb.dataset.blocks import between
-from clustlife_nb.dataset.checks import tracked
-from clustlife_nb.tables.stays import places_of
+from clustlife_nb.datamodel.arguments import as_list, whole_number
+from clustlife_nb.datamodel.blocks import between
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.shapes.scales import Clock

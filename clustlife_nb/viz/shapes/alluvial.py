@@ -11,8 +11,8 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING, BIRTHS, DEATHS
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import tracked
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.tables.events import events_of
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.viz.shapes.band_labels import band_labels, regulars

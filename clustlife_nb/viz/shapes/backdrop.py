@@ -7,8 +7,8 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import map_blocks
-from clustlife_nb.dataset.storage import Block
+from clustlife_nb.datamodel.blocks import map_blocks
+from clustlife_nb.datamodel.storage import Block
 from clustlife_nb.viz.shapes.view import View
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from clustlife_nb.dataset.arguments import whole_number
+from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.words import no_such_cluster
 
 _ALL_UP_TO, _MAIN, _MOST_AT_ONCE = 120, 60, 16

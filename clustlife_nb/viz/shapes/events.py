@@ -9,9 +9,9 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz.shapes.alluvial import REPEATS
 from clustlife_nb.viz.shapes.backdrop import Backdrop, Ground, ground_of

@@ -15,8 +15,8 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import owners, ranges, select_runs
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.dataset.blocks import map_blocks
-from clustlife_nb.dataset.storage import Block
+from clustlife_nb.datamodel.blocks import map_blocks
+from clustlife_nb.datamodel.storage import Block
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, cluster_colours
 
 _MEMORY = 8  # A member is recognised from so many of its earlier clusters.

@@ -9,8 +9,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import around
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import around
 from clustlife_nb.tables.events import lifecycle
 from clustlife_nb.viz.shapes.alluvial import REPEATS, SINGLES
 from clustlife_nb.viz.shapes.labels import NO_ROOM, place

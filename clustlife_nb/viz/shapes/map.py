@@ -10,11 +10,11 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import between, frames_of
-from clustlife_nb.dataset.schema import axes_of
-from clustlife_nb.dataset.time_axis import has_datetimes, local_time
-from clustlife_nb.tables.stays import places_of
+from clustlife_nb.datamodel.arguments import whole_number
+from clustlife_nb.datamodel.blocks import between, frames_of
+from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, local_time
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz.shapes.backdrop import Backdrop, Ground, ground_of
 from clustlife_nb.viz.shapes.herds import Herds, find_herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes, uncrowded

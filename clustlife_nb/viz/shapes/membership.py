@@ -9,11 +9,11 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import whole_number
-from clustlife_nb.dataset.blocks import map_blocks
-from clustlife_nb.dataset.schema import names_of
-from clustlife_nb.dataset.storage import Block
-from clustlife_nb.tables.stays import places_of
+from clustlife_nb.datamodel.arguments import whole_number
+from clustlife_nb.datamodel.blocks import map_blocks
+from clustlife_nb.datamodel.schema import names_of
+from clustlife_nb.datamodel.storage import Block
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz.shapes.herds import Herds, find_herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT, text_boxes
 from clustlife_nb.viz.shapes.palette import ink_on

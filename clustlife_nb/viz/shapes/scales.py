@@ -10,8 +10,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.schema import length_units
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.io.zones import to_local, zone_label
 
 WIDTH, HEIGHT = 620, 320  # Of a chart's frame. With a legend, it fits a window of 1024 pixels.

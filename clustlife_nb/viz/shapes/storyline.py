@@ -8,8 +8,8 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.arguments import duration_text
-from clustlife_nb.dataset.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.viz.shapes.labels import LETTER_WIDTH, LINE_HEIGHT
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, FAINT_INK, INK, NOISE_COLOUR
 from clustlife_nb.viz.shapes.scales import Clock

@@ -11,12 +11,12 @@ from matplotlib.colors import to_hex
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.checks import checked_id
-from clustlife_nb.dataset.schema import kept_names
-from clustlife_nb.dataset.storage.base import Job
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.checks import checked_id
+from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.storage.base import Job
+from clustlife_nb.society.stays import places_of
 from clustlife_nb.tables.memberships import memberships
-from clustlife_nb.tables.stays import places_of
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, FAINT_INK
 
 MOST_LINES = 40

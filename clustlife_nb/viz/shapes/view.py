@@ -11,8 +11,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import EARTH_RADIUS, from_cartesian, to_cartesian, to_local_plane
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.dataset.blocks import Columns, collect
-from clustlife_nb.dataset.schema import is_geographic, length_units
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.schema import is_geographic, length_units
 from clustlife_nb.viz.shapes.scales import with_units
 
 SIDE = 520  # The longer side of a map, in pixels.

@@ -1,1 +1,0 @@
-"""The tables, and the questions asked of them."""

@@ -1,0 +1,57 @@
+"""Put back the ticks that a selection or a join left out of the time axis."""
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.runs import ranges
+from clustlife_nb.datamodel.schema import axes_of, blank_of
+from clustlife_nb.datamodel.time_axis import step_attribute, step_of
+
+_MOST_NEW_CELLS = 200_000_000
+_MOTION = ("error_radius", "cluster_radius", "min_stop_ticks")
+
+
+def with_every_tick(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset with empty ticks in the holes of its time axis, and its true step.
+
+    Otherwise the two sides of a hole would pass for consecutive ticks. `moving` goes if it was
+    found for other ticks.
+    """
+    filled = _filled(ds)
+    step = step_attribute(step_of(filled))
+    if "moving" in ds and (filled is not ds or ds.attrs.get("step") != step):
+        filled = without_motion(filled)
+    return filled.assign_attrs(step=step)
+
+
+def without_motion(ds: xr.Dataset) -> xr.Dataset:
+    ds = ds.drop_vars(["moving", "error_radius"], errors="ignore")
+    ds.attrs = {name: value for name, value in ds.attrs.items() if name not in _MOTION}
+    return ds
+
+
+def _filled(ds: xr.Dataset) -> xr.Dataset:
+    times = ds["time"].values
+    gaps = np.diff(times)
+    if not len(gaps):
+        return ds
+    steps = gaps / gaps.min()
+    if not np.allclose(steps, steps.round(), rtol=0, atol=1e-3):  # Uneven, as months are.
+        steps = gaps / np.quantile(gaps, 0.5, method="lower")
+    steps = steps.round().clip(min=1).astype(np.int64)
+    # Clusterings made elsewhere may be surveys on any dates, with no clock to have holes in.
+    if (steps == 1).all() or (not axes_of(ds) and (steps == 1).mean() <= 0.5):
+        return ds
+    n_missing = int(steps.sum()) - len(steps)
+    if n_missing * ds.sizes["trajectory"] > _MOST_NEW_CELLS:
+        raise ValueError(
+            f"The time axis has holes of {n_missing:,} ticks in all, too many to fill. The longest "
+            f"follows {ds.indexes['time'][steps.argmax()]}. Select the parts one at a time, as "
+            "with ds.sel(time=slice(start, end))."
+        )
+    gap, n_steps = ranges(np.zeros_like(steps), steps)
+    step = gaps / steps if times.dtype.kind == "f" else gaps // steps
+    every = np.append(times[gap] + n_steps * step[gap], times[-1])
+    blanks = {name: blank_of(values.dtype) for name, values in ds.data_vars.items()}
+    filled = ds.reindex(time=every, fill_value=blanks | {"n_positions": 0})
+    return filled.assign_coords(time=filled["time"].assign_attrs(ds["time"].attrs))

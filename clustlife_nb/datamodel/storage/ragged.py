@@ -1,0 +1,136 @@
+"""Only the positions that exist, listed tick after tick, as in CF's ragged arrays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+
+from clustlife_nb.core.frames import NOISE, Frames
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.identity import renumber, stitch
+from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.datamodel.checksums import id_sums
+from clustlife_nb.datamodel.schema import ATTRS, RAGGED, axes_of, blank_of, is_geographic
+from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written
+from clustlife_nb.datamodel.storage.values import as_array, as_values, as_variable, at_rows, by_tick
+
+
+def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, xr.Variable]:
+    """The variables that say whose and when each position is."""
+    return _rows(ds.sizes["trajectory"], frames.trajectory, np.diff(frames.offsets))
+
+
+class Ragged(Storage):
+    is_grid = False
+
+    @property
+    def n_rows(self) -> int:
+        return self.ds.sizes[RAGGED]
+
+    @property
+    def offsets(self) -> Array:
+        return offsets_of(self.ds["n_positions"].values)
+
+    def reader(self, variables: Sequence[str] = ()) -> Reader:
+        ds, offsets = self.ds, self.offsets
+        columns = [ds[axis].values for axis in axes_of(ds)]
+        trajectory = ds["trajectory_index"].values
+        cluster = ds["cluster"].values if "cluster" in ds else np.full(self.n_rows, NOISE, np.int32)
+        listed = {name: as_values(ds[name].values) for name in variables if RAGGED in ds[name].dims}
+        grids = {k: by_tick(ds.variables[k]).values for k in variables if k not in listed}
+
+        def read(start: int, stop: int) -> Frames:
+            rows = slice(offsets[start], offsets[stop])
+            points = np.column_stack([column[rows] for column in columns])
+            ticks = offsets[start : stop + 1] - offsets[start]
+            frames = Frames(ticks, trajectory[rows], points, cluster[rows], is_geographic(ds))
+            values = {name: column[rows] for name, column in listed.items()}
+            for name, grid in grids.items():
+                values[name] = at_rows(grid[start:stop] if len(grid) > 1 else grid, frames)
+            return replace(frames, values=values)
+
+        return read
+
+    def write(self, function: Callable[..., Written], job: Job) -> xr.Dataset:
+        parts = [
+            (np.diff(frames.offsets), frames.trajectory, dict(frames.values), seam)
+            for frames, seam in self.map(function, job)
+        ]
+        counts, trajectories, values, seams = zip(*parts, strict=True)
+        if seams[0] is not None:
+            for part, table in zip(values, stitch(seams), strict=True):
+                part["cluster"] = renumber(part["cluster"], table)
+        ds = self._with_rows(np.concatenate(trajectories), np.concatenate(counts))
+        joined = {name: np.concatenate([part[name] for part in values]) for name in values[0]}
+        return ds.assign({name: (RAGGED, flat, ATTRS.get(name)) for name, flat in joined.items()})
+
+    def holding(self, frames: Frames) -> xr.Dataset:
+        values = dict(zip(axes_of(self.ds), frames.points.T, strict=True)) | dict(frames.values)
+        variables = {
+            k: as_variable([RAGGED], as_array(flat), self.ds[k].attrs) for k, flat in values.items()
+        }
+        return self.ds.drop_dims(RAGGED).assign(variables).assign(ragged_rows(self.ds, frames))
+
+    def id_sums(self) -> Array:
+        return id_sums(self.ds["cluster"].values, self.offsets)
+
+    def ticks_with(self, id: int) -> Array:
+        rows = np.flatnonzero(self.ds["cluster"].values == id)
+        return np.unique(self.offsets.searchsorted(rows, "right") - 1)
+
+    def window(self, start: int, stop: int) -> xr.Dataset:
+        rows = slice(*self.offsets[[start, stop]])
+        return self.ds.isel({"time": slice(start, stop), RAGGED: rows})
+
+    def in_order(self) -> xr.Dataset:
+        """The rows follow their trajectories, which renaming may have sorted anew."""
+        ds, index = super().in_order(), self.ds["trajectory_index"]
+        has_numbers = "trajectory_number" in ds
+        if (
+            self.offsets[-1] != self.n_rows
+            or self.width != index.attrs.get("n_trajectories", self.width)
+            or not self.ds.indexes["time"].is_monotonic_increasing
+            or not (has_numbers or self.ds.indexes["trajectory"].is_monotonic_increasing)
+        ):
+            raise ValueError(
+                "A ragged Dataset cannot be selected from or rearranged. Do that among the fixes."
+            )
+        if not has_numbers or (np.diff(ds["trajectory_number"].values) > 0).all():
+            return ds
+        trajectory = np.argsort(ds["trajectory_number"].values).astype(np.int32)[index.values]
+        order = np.lexsort([trajectory, owners(self.offsets)])
+        rows = _rows(self.width, trajectory[order], ds["n_positions"].values)
+        return ds.isel({RAGGED: order}).assign(rows)
+
+    def positions_only(self) -> xr.Dataset:
+        """Without the rows, too, that smoothing gave a cluster but no position."""
+        keep = ~np.isnan(self.ds[axes_of(self.ds)[0]].values)
+        counts = np.diff(offsets_of(keep)[self.offsets])
+        ds = self._with_rows(self.ds["trajectory_index"].values[keep], counts)
+        return ds.drop_vars("cluster", errors="ignore")
+
+    def _with_rows(self, trajectory: Array, counts: Array) -> xr.Dataset:
+        """The Dataset with just these rows. Its variables are blank in those that are new."""
+        ds, old = self.ds, self.ds["trajectory_index"].values
+        if np.array_equal(trajectory, old) and np.array_equal(counts, ds["n_positions"].values):
+            return ds
+        have = owners(self.offsets) << 32 | old
+        wanted = owners(offsets_of(counts)) << 32 | trajectory
+        source = have.searchsorted(wanted).clip(max=len(have) - 1)
+        ds, is_old = ds.isel({RAGGED: source}), xr.Variable(RAGGED, have[source] == wanted)
+        listed = {name: values.variable for name, values in ds.items() if RAGGED in values.dims}
+        blanked = {
+            k: v.copy(data=np.where(is_old, v, blank_of(v.dtype))) for k, v in listed.items()
+        }
+        return ds.assign(blanked).assign(_rows(self.width, trajectory, counts))
+
+
+def _rows(width: int, trajectory: Array, counts: Array) -> dict[str, xr.Variable]:
+    index_attrs = ATTRS["trajectory_index"] | {"n_trajectories": width}
+    numbers = np.arange(width, dtype=np.int32)
+    return {
+        "trajectory_index": xr.Variable(RAGGED, trajectory, index_attrs),
+        "trajectory_number": xr.Variable("trajectory", numbers, ATTRS["trajectory_number"]),
+        "n_positions": xr.Variable("time", counts, ATTRS["n_positions"]),
+    }

@@ -1,0 +1,1 @@
+"""What the tables are evidence of: estimates, the test against chance, and other settings."""

@@ -1,0 +1,1 @@
+"""Whole lives of clusters: how long they last, their kin, and one beside another."""

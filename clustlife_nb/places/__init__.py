@@ -1,0 +1,1 @@
+"""Where clusters stand still, and who is closing in."""

@@ -1,0 +1,148 @@
+"""Episodes: snapshots that meet a condition, chained through time by their large flows.
+
+A queue that splits and closes up again is several clusters, but one episode.
+"""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.geometry import distance, to_cartesian
+from clustlife_nb.core.graphs import components
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.censoring import is_lost
+from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
+from clustlife_nb.core.relations.flows import is_large
+from clustlife_nb.datamodel.arguments import Duration
+from clustlife_nb.datamodel.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.time_axis import step_of, ticks_lasting
+from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
+from clustlife_nb.lives.lifetimes import ends_of_lives
+from clustlife_nb.places.moves import member_moves, paced_snapshots
+from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
+
+ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
+# An episode's start is the mirror image of its end.
+_SIDES = (
+    ("onset", -1, "birth", "left_censored", "lost_before", ONSETS),
+    ("fate", 1, "death", "right_censored", "lost_after", FATES),
+)
+
+
+def find_episodes(
+    ds: xr.Dataset, limit: Array, least: int, min_duration: Duration | None, stops: bool = False
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Make a row for each episode in order of start, and list its snapshots with their `episode`.
+
+    Those have `least` members or more, and a speed of at most their tick's `limit`. With `stops`,
+    stopped ones count too, and an episode needs one.
+    """
+    moves = member_moves(ds)
+    every = paced_snapshots(ds, moves)
+    stopped = every["moving"] == 0 if stops else False
+    chosen = ((every["speed"] <= limit[every["tick"]]) | stopped) & (every["n_members"] >= least)
+    chained = every.assign(episode=_chains(ds, moves, every, chosen.to_numpy()))[chosen]
+    n_ticks = chained.groupby("episode")["tick"].transform("nunique")
+    chained = chained[n_ticks >= ticks_lasting(ds, "min_duration", min_duration)]
+    if stops:
+        chained = chained[chained.groupby("episode")["moving"].transform("min") == 0]
+    chained["episode"] = pd.factorize(chained["episode"])[0]
+
+    episodes = chained.groupby("episode")
+    start, end = episodes["time"].min(), episodes["time"].max()
+    sizes = chained.groupby(["episode", "time"])["n_members"].sum().reset_index()
+    peak = sizes.loc[sizes.groupby("episode")["n_members"].idxmax()].set_index("episode")
+    clusters = chained.drop_duplicates(["episode", "cluster"]).groupby("episode")["cluster"]
+    columns = {
+        "start": start,
+        "end": end,
+        "duration": end - start + step_of(ds),
+        **mean_places(ds, chained, chained["episode"], chained["n_members"]),
+        "mean_members": sizes.groupby("episode")["n_members"].mean(),
+        "max_members": peak["n_members"],
+        "peak_time": peak["time"],
+        **_throughput(ds, moves.join(chained["episode"], "snapshot", "inner")),
+        **_ends(ds, chained, every.join(_departures(moves, limit)), least),
+        "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
+        "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
+    }
+    table = as_table(ds, columns, start.index)
+    table.attrs["min_members"] = least  # From which `survival` knows what could have been seen.
+    return table, chained
+
+
+def mean_places(
+    ds: xr.Dataset, table: pd.DataFrame, groups: pd.Series, weights: pd.Series
+) -> dict[str, Array]:
+    """Take the weighted mean position of each group of rows, on the sphere for lon/lat."""
+    points = table[list(axes_of(ds))].to_numpy()
+    xyz = pd.DataFrame(to_cartesian(points, is_geographic(ds)), table.index)
+    placed = weights.where(xyz[0].notna()).groupby(groups).sum()
+    means = xyz.mul(weights, axis=0).groupby(groups).sum().div(placed, axis=0)
+    return place_columns(ds, means.to_numpy())
+
+
+def _chains(ds: xr.Dataset, moves: pd.DataFrame, every: pd.DataFrame, chosen: Array) -> Array:
+    """Label the snapshots, so that chosen ones share a label if large flows link them."""
+    flows = moves[moves["went_to"] >= 0].groupby(["snapshot", "went_to"]).size()
+    large = flows.index[is_large(flows.to_numpy(), rules_of(ds).min_cluster)]
+    source, went_to = large.to_frame().to_numpy().T
+    tick, cluster = every[["tick", "cluster"]].to_numpy().T
+    target = (tick << 32 | cluster).searchsorted(tick[source] + 1 << 32 | went_to)
+    both = chosen[source] & chosen[target]
+    return components([(source[both], target[both])], len(chosen))
+
+
+def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
+    """Count who was in each episode, and measure the median one of their unbroken stays in it."""
+    members = members.sort_values(["episode", "trajectory", "tick"])
+    begins = (members[["episode", "trajectory", "tick"]].diff() != [0, 0, 1]).any(axis=1)
+    stays, axes = members.groupby(begins.cumsum()), list(axes_of(ds))
+    episode = stays["episode"].first()
+    entered, left = stays[axes].first().to_numpy(), stays[axes].last().to_numpy()
+    advance = distance(entered, left, is_geographic(ds))
+    return {
+        "n_trajectories": members.groupby("episode")["trajectory"].nunique(),
+        "median_wait": stays.size().groupby(episode).median() * step_of(ds),
+        "median_advance": pd.Series(advance, episode.index).groupby(episode).median(),
+    }
+
+
+def _departures(moves: pd.DataFrame, limit: Array) -> pd.DataFrame:
+    """Count each snapshot's members that are lost, or too fast, in the steps to and from it."""
+    flags = {
+        "lost_before": is_lost(moves["came_from"].to_numpy()),
+        "lost_after": is_lost(moves["went_to"].to_numpy()),
+        "fast_before": moves["speed"] > limit[moves["tick"]],
+        "fast_after": moves["next_speed"] > np.roll(limit, -1)[moves["tick"]],
+    }
+    return pd.DataFrame(flags).groupby(moves["snapshot"]).sum()
+
+
+def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int) -> pd.DataFrame:
+    """Tell how each episode began and ended, judged by its largest cluster at that tick."""
+    lives = ends_of_lives(ds, pd.Index(every["cluster"].unique()))
+    by_cluster, columns = every.groupby("cluster"), {}
+    # A cluster is slow at a tick if it came there slowly, so it was last fast a step earlier.
+    fast = {-1: by_cluster["fast_before"].shift(fill_value=0), 1: every["fast_after"]}
+    for name, way, life_end, edge, lost, kinds in _SIDES:
+        outward = way * chained["tick"]
+        final = chained[outward == outward.groupby(chained["episode"]).transform("max")]
+        rows = final.groupby("episode")["n_members"].idxmax()
+        last = every.loc[rows].set_axis(rows.index)
+        beyond = by_cluster[["n_members", "bridged"]].shift(-way).loc[rows].set_axis(rows.index)
+        life = lives.reindex(last["cluster"]).set_axis(rows.index)
+        goes_on, too_small = beyond["n_members"].notna(), beyond["n_members"] < least
+
+        # The cluster may go on as a few who leave, while the rest stay where they were.
+        excess = 2 * fast[way].loc[final.index] - final["n_members"]
+        most_moved = excess.groupby(final["episode"]).sum() > 0
+        changed = np.where(most_moved & ~too_small, kinds[-1], kinds[-2])
+        reason = life[life_end].astype(object).mask(goes_on, changed)
+        columns[name] = reason.astype(pd.CategoricalDtype(list(kinds)))
+        enough = beyond["n_members"] + last[lost] >= least
+        doubted = np.where(too_small, enough, beyond["bridged"].eq(True))
+        unconfirmed = is_unconfirmed(ds, last["tick"].to_numpy() + max(way, 0))
+        columns[edge] = life[edge].mask(goes_on, doubted) | unconfirmed
+    return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]

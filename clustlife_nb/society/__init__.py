@@ -1,0 +1,1 @@
+"""Who is with whom: contacts, stays, convoys, fissions and the network."""

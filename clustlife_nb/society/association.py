@@ -1,0 +1,161 @@
+"""Who is with whom, and for how long."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.runs import offsets_of, ranges
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.storage import Job
+from clustlife_nb.tables.spells import list_spells
+
+MOST_PAIRS = 50_000_000
+
+
+def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
+    """Measure how much of its time each pair of trajectories spent in one cluster.
+
+    A trajectory is present where it has a position, or a lost fix that `smooth` bridged. The cost
+    follows the pairs of stays that overlap, however long they last.
+
+    Parameters
+    ----------
+    all_pairs
+        Whether to list the pairs that never met too.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each pair, with `a` before `b`: the ticks `together`, the ticks `both_present`,
+        and three ratios, each of which is NaN if it has no ticks to divide by.
+
+        - `share`: `together` over `both_present`.
+        - `sri`, the simple ratio index: `together` over the ticks at which either was present.
+        - `hwi`, the half-weight index: the same, with the ticks of only one counting half.
+
+    See Also
+    --------
+    network : The same as a graph.
+    null_test : Whether a pair is together more than by chance.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> labels = pd.DataFrame([[0, 0, 0, 0], [0, 0, -1, None]], index=["ann", "bo"])
+    >>> cl.from_labels(labels, min_cluster=2).clusters.association().round(2)
+         a   b  together  both_present  share  sri   hwi
+    0  ann  bo         2             3   0.67  0.5  0.57
+    """
+    ds = tracked(ds)
+    found, names = list_spells(ds, Job("Finding companions")), ds.indexes["trajectory"]
+    if all_pairs and len(names) * (len(names) - 1) // 2 > MOST_PAIRS:
+        raise ValueError(
+            f"{len(names):,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "
+            "table. Leave out all_pairs, to list only those that met."
+        )
+    a, b, together = _ticks_together(found[found["cluster"] >= 0], len(names))
+    if all_pairs:
+        matrix = np.zeros((len(names), len(names)), np.int64)
+        matrix[a, b] = together
+        a, b = np.triu_indices(len(names), 1)
+        together = matrix[a, b]
+    arrivals, departures = (found[found[side] == ABSENT] for side in ("came_from", "went_to"))
+    offsets = offsets_of(np.bincount(arrivals["trajectory"], minlength=len(names)))
+    presence = np.array(arrivals["first"]), np.array(departures["last"]), offsets
+    both_present = _ticks_in_common(a, b, *presence)
+    n_present = np.bincount(found["trajectory"], found["last"] - found["first"] + 1, len(names))
+    columns = {
+        "a": names.take(a),
+        "b": names.take(b),
+        "together": together,
+        "both_present": both_present,
+    }
+    table = pd.DataFrame(columns, copy=False)
+    table["share"] = table["together"] / both_present
+    table["sri"] = table["together"] / (n_present[a] + n_present[b] - both_present)
+    table["hwi"] = table["together"] / ((n_present[a] + n_present[b]) / 2)
+    return table
+
+
+def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> tuple[Array, Array, Array]:
+    """Find the sorted pairs whose stays in one cluster overlap, and sum those overlaps."""
+    stays = stays.sort_values(["cluster", "first"])
+    who, cluster, first, last = (
+        np.array(stays[c]) for c in ("trajectory", "cluster", "first", "last")
+    )
+    # A stay overlaps those that are under way at its first tick, and those that begin during it.
+    begins = cluster << 32 | first
+    later, reach = (begins.searchsorted(cluster << 32 | tick, "right") for tick in (first, last))
+    arrival = np.unique(begins, return_inverse=True)[1]
+    stay, during = ranges(arrival, arrival[reach - 1] + 1)
+    under_way, offsets = stay[np.argsort(during, kind="stable")], offsets_of(np.bincount(during))
+    # For each stay, its partners are two runs of this list.
+    partners = np.append(np.arange(len(stays)), under_way)
+    runs = np.column_stack([later, reach, *(len(stays) + offsets[arrival + k] for k in (0, 1))])
+    own = np.argsort(who, kind="stable"), offsets_of(np.bincount(who, minlength=n_trajectories))
+    overlaps = who, first, last, *own, partners, runs
+
+    n_pairs = _sum_overlaps(*overlaps, np.empty((3, 0), np.int64), MOST_PAIRS)
+    if n_pairs > MOST_PAIRS:
+        raise ValueError(
+            f"More than {MOST_PAIRS:,} pairs were together, too many for a table. Use a "
+            "smaller eps, or select some trajectories and call ds.clusters.track()."
+        )
+    pairs = np.empty((3, n_pairs), np.int64)
+    _sum_overlaps(*overlaps, pairs, MOST_PAIRS)
+    return pairs[0], pairs[1], pairs[2]
+
+
+@kernel
+def _sum_overlaps(
+    who: Array,
+    first: Array,
+    last: Array,
+    own: Array,
+    offsets: Array,
+    partners: Array,
+    runs: Array,
+    pairs: Array,
+    most: int,
+) -> int:
+    """Count the pairs, giving up past `most`. Write them to `pairs` too, unless it is empty."""
+    ticks, met = np.zeros(len(offsets), np.int64), np.empty(len(offsets), np.int64)
+    n_pairs = 0
+    for a in range(len(offsets) - 1):
+        n_met = 0
+        for stay in own[offsets[a] : offsets[a + 1]]:
+            for run in (0, 2):
+                for other in partners[runs[stay, run] : runs[stay, run + 1]]:
+                    b = who[other]
+                    if b > a:
+                        met[n_met] = b
+                        n_met += ticks[b] == 0
+                        ticks[b] += (
+                            min(last[stay], last[other]) - max(first[stay], first[other]) + 1
+                        )
+        if pairs.size:
+            for row, b in enumerate(np.sort(met[:n_met]), n_pairs):
+                pairs[0, row], pairs[1, row], pairs[2, row] = a, b, ticks[b]
+        for b in met[:n_met]:
+            ticks[b] = 0
+        n_pairs += n_met
+        if n_pairs > most:
+            break
+    return n_pairs
+
+
+@kernel
+def _ticks_in_common(a: Array, b: Array, first: Array, last: Array, offsets: Array) -> Array:
+    """For each pair, the overlap of the two trajectories' sorted runs of ticks."""
+    common = np.zeros(len(a), np.int64)
+    for pair in range(len(a)):
+        i, j = offsets[a[pair]], offsets[b[pair]]
+        while i < offsets[a[pair] + 1] and j < offsets[b[pair] + 1]:
+            common[pair] += max(min(last[i], last[j]) - max(first[i], first[j]) + 1, 0)
+            if last[i] < last[j]:
+                i += 1
+            else:
+                j += 1
+    return common

@@ -1,0 +1,89 @@
+"""The table of contacts between pairs."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.neighbours.contacts import pieces_of_contacts, whole_contacts
+from clustlife_nb.datamodel.arguments import Duration
+from clustlife_nb.datamodel.blocks import Columns, map_blocks
+from clustlife_nb.datamodel.storage import Block, Job
+from clustlife_nb.datamodel.time_axis import whole_ticks
+from clustlife_nb.tables.columns import as_table, place_columns, span_columns
+from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
+
+
+def contacts(
+    ds: xr.Dataset,
+    eps: float,
+    *,
+    by: By = None,
+    where: Where = None,
+    min_contact: Duration = 1,
+    max_relative_speed: float | None = None,
+) -> pd.DataFrame:
+    """List the contacts: each unbroken run of ticks at which two trajectories are together.
+
+    It needs no `detect`. Time and memory are linear in the pairs that are within `eps`.
+
+    Parameters
+    ----------
+    eps
+        The two are at most this far apart: metres for lon/lat, else the units of x and y.
+    by, where, min_contact, max_relative_speed
+        Further conditions, as in `detect`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each contact, by `start` and pair. `a` is before `b` on the trajectory axis.
+        `start` and `end` are its first and last tick, and `duration` their difference plus a
+        step. `min_distance` and `mean_distance` are between the two, and `travelled` is how far
+        their midpoint went. The place is that midpoint when they were first closest. An end is
+        `left_censored` or `right_censored` at the data's edge, and beside a tick at which either
+        has no position or lacks a value that a condition needs.
+
+    See Also
+    --------
+    association : The time that each pair spends in one cluster.
+    convoys : Larger sets that stay together.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> x = [0, 10, 20, 30, 9, 12, 21, 50]
+    >>> table = pd.DataFrame({"id": list("aaaabbbb"), "time": [0, 1, 2, 3] * 2, "x": x, "y": 0})
+    >>> cl.resample(cl.read(table)).clusters.contacts(5).iloc[:, :8]
+       a  b  start  end  duration  min_distance  mean_distance  travelled
+    0  a  b      1    2         2           1.0            1.5        9.5
+    """
+    ds = ready(ds, by, where)
+    # Short contacts are left out once they are whole, which needs no wide margins.
+    shortest = whole_ticks(ds, "min_contact", min_contact)
+    neighbours = neighbours_in(ds, eps, 1, max_relative_speed)
+
+    def of_block(frames: Frames, block: Block) -> Columns:
+        pairs = neighbours.pairs(frames, block.first)
+        return pieces_of_contacts(frames, pairs, block.start, block.stop, neighbours.reach)
+
+    margin = neighbours.margin + 1
+    job = Job("Finding contacts", margin, margin, neighbours.variables, lists_pairs=True)
+    found = whole_contacts(map_blocks(of_block, ds, job))
+    if shortest > 1:
+        is_long = found["last"] - found["first"] + 1 >= shortest
+        found = {name: column[is_long] for name, column in found.items()}
+    first, last = found["first"], found["last"]
+    mean = found["apart"] / (last - first + 1)
+    columns = {
+        "a": ds.indexes["trajectory"].take(found["a"]),
+        "b": ds.indexes["trajectory"].take(found["b"]),
+        **span_columns(ds, first, last),
+        "min_distance": found["closest"],
+        "mean_distance": np.maximum(mean, found["closest"]),  # The sum is rounded.
+        "travelled": found["travelled"],
+        **place_columns(ds, found["place"]),
+        "left_censored": found["lost_before"] | (first == 0),
+        "right_censored": found["lost_after"] | (last == ds.sizes["time"] - 1),
+    }
+    return as_table(ds, columns)

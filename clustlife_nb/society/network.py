@@ -1,0 +1,66 @@
+"""The social network: who associates with whom, as a graph."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import xarray as xr
+
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import kept_names, names_of
+from clustlife_nb.society.association import association
+from clustlife_nb.tables.columns import records
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+WEIGHTS = "sri", "hwi", "share", "together"
+
+
+def network(ds: xr.Dataset, weight: str = "sri") -> nx.Graph:
+    """Build the social network, in which an edge joins each pair that was ever in one cluster.
+
+    Parameters
+    ----------
+    weight
+        The column of `association` that becomes each edge's `weight`: "sri", "hwi", "share" or
+        "together".
+
+    Returns
+    -------
+    networkx.Graph
+        A node for every trajectory, with those of its attributes that do not change. An edge has
+        its `weight` and its row of `association`.
+
+    See Also
+    --------
+    association : The same as a table.
+    null_test : Whether a measure of the network beats chance.
+
+    Examples
+    --------
+    >>> graph = cl.datasets.load("herd").clusters.detect(50, min_cluster=2).clusters.network()
+    >>> graph.nodes["ada"]
+    {'sex': 'female', 'friend': 'bea'}
+    >>> max(graph["ada"], key=lambda other: graph["ada"][other]["weight"])
+    'bea'
+    """
+    import networkx as nx
+
+    ds, weight = tracked(ds), checked_weight(weight)
+    graph = nx.Graph()
+    graph.add_nodes_from(names_of(ds).tolist())
+    for name in kept_names(ds):
+        if ds[name].dims == ("trajectory",):
+            nx.set_node_attributes(graph, ds[name].to_series().to_dict(), name)
+    pairs = association(ds)
+    edges = records(pairs.drop(columns=["a", "b"]).assign(weight=pairs[weight]))
+    graph.add_edges_from(zip(pairs["a"].tolist(), pairs["b"].tolist(), edges, strict=True))
+    return graph
+
+
+def checked_weight(weight: str) -> str:
+    """Give the name of a column of `association` that can weigh an edge, or refuse it."""
+    if weight not in WEIGHTS:
+        raise ValueError(f"weight must be one of {', '.join(WEIGHTS)}, but is {weight!r}.")
+    return weight
