@@ -148,11 +148,18 @@ class Working:
         """Give the conditions of a relation that a cluster lacks, for its most likely flow."""
         relation = DEFINITIONS[name]
         ends = [end for end in self.flows[relation.looks].get(cluster, {}) if end != cluster]
-        tried = [self._conditions(relation, cluster, end) for end in ends or [cluster]]
-        conditions = max(tried, key=lambda each: sum(condition.holds for condition in each))
-        failed = relation.conditions[[condition.holds for condition in conditions].index(False)]
-        verdict = f"{name} requires that {failed.statement}"
-        return Finding(f"No {name} of cluster {cluster}", conditions, verdict)
+        tried = {end: self._conditions(relation, cluster, end) for end in ends or [cluster]}
+        other = max(tried, key=lambda end: sum(each.holds for each in tried[end]))
+        lines = []
+        for (holds, fact), asked in zip(tried[other], relation.conditions, strict=True):
+            needed = asked.statement.replace("the cluster", f"cluster {cluster}")
+            needed = needed.replace("the other", f"cluster {other}")
+            text = fact if holds else f"{name} requires that {needed}. Here, {fact}"
+            lines.append(Condition(holds, text))
+            # With no other cluster, the conditions after a failure would be about nothing.
+            if not holds and (other < 0 or other == cluster):
+                break
+        return Finding(f"No {name} of cluster {cluster}", tuple(lines))
 
     def _large(self, cluster: int, looks: int) -> list[int]:
         """Give the other clusters that a cluster has large flows with."""
@@ -189,17 +196,19 @@ class Working:
         (here, there, went), large = _WORDS[looks], self._large(cluster, looks)
         names = [str(name) for name in self.names[flows.get(other, [])]]
         shown = ", ".join(names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], "..."])
+        who = f"trajectory {shown} is" if len(names) == 1 else f"trajectories {shown} are"
         facts = {
             "before": self._existence(cluster, FORWARD),
             "after": self._existence(cluster, BACK),
-            "trajectory": f"in cluster {cluster} at {here} but not at {there}: {shown}",
+            "trajectory": f"{who} in cluster {cluster} at {here} but not at {there}",
             "flow": f"{len(names)} {went} cluster {other}, "
             f"{'>=' if other in large else '<'} {least} = min_cluster",
             "other before": self._existence(other, FORWARD),
             "other after": self._existence(other, BACK),
         }
         if other < 0 or other == cluster:
-            alone = f"in no cluster at {there}" if other < 0 else f"nobody {went} another cluster"
+            alone = f"{who} in no cluster at {there}"
+            alone = alone if other < 0 else f"nobody {went} another cluster"
             facts |= dict.fromkeys(("flow", "other before", "other after"), alone)
         if other == cluster:
             facts["trajectory"] = f"nobody is in cluster {cluster} at {here} but not at {there}"

@@ -40,9 +40,10 @@ def relations_in(flows, **thresholds):
 def test_c_leave_tips_into_split():
     lesson = classroom.figure7()
     scene, outcome_map = lesson.scene.value, lesson.outcomes.value
-    assert held(lesson.conditions.value) == {"C_LEAVE", "START", "DETACH"}
+    assert held(lesson.conditions.value) == {"C_LEAVE"}
     lesson.y.value = 5
-    assert held(lesson.conditions.value) == {"SPLIT", "END", "START", "DETACH"}
+    assert held(lesson.conditions.value) == {"SPLIT"}
+    assert held(lesson.rest.value) == {"END", "START", "DETACH"}
     assert "31/40" in lesson.conditions.value
     assert lesson.scene.value != scene
     assert lesson.outcomes.value != outcome_map
@@ -73,7 +74,7 @@ def test_the_buttons_of_figure_8_give_the_bundled_scenes():
         scene = cl.datasets.load(f"figure8{part}")
         explained = scene.clusters.detect(scene.suggested_eps).clusters.explain(1)
         for finding in explained.identity + explained.relations:
-            assert as_html([finding]) in lesson.conditions.value
+            assert as_html([finding]) in lesson.conditions.value + lesson.rest.value
 
 
 @pytest.mark.parametrize("example", [FIGURE_7, FIGURE_8])
@@ -115,6 +116,7 @@ def test_the_tour_shows_each_relation_holding():
     for relation in cl.RELATIONS:
         lesson.relation.value = relation
         assert relation in held(lesson.text.value)
+        assert f">{relation} of c" in bytes(lesson.scene.value).decode()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -133,7 +135,11 @@ def test_each_wrong_answer_is_told_what_it_fails():
         for wrong in set(ANSWERS) - {question.relation}:
             _, (failed, right) = question.marking(wrong)
             assert not all(condition.holds for condition in failed.conditions)
-            assert failed.verdict.startswith(f"{wrong} requires that")
+            crossed = [text for holds, text in failed.conditions if not holds]
+            ticked = [text for holds, text in failed.conditions + right.conditions if holds]
+            assert all(text.startswith(f"{wrong} requires that") for text in crossed)
+            assert not set(crossed) & set(ticked)
+            assert "cluster -" not in str(failed)
             assert all(condition.holds for condition in right.conditions)
 
 

@@ -109,9 +109,9 @@ def test_a_failed_condition_is_named_with_its_numbers():
     finding = working.why_not("JOIN", 0)
     assert finding.conditions[-1] == (
         False,
-        "2 large flows: 14 went to cluster 1, 13 went to cluster 2",
+        "JOIN requires that cluster 0 has just one large flow. "
+        "Here, 2 large flows: 14 went to cluster 1, 13 went to cluster 2",
     )
-    assert finding.verdict == "JOIN requires that the cluster has just one large flow"
 
 
 def test_the_table_has_the_papers_sections_and_each_mirror_image_looks_the_other_way():

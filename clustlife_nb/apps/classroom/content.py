@@ -76,9 +76,11 @@ def worked(flows: list[Flow], rules: Rules) -> Working:
     return Working(frames, np.arange(1, frames.offsets[1] + 1), rules)
 
 
-def picture(working: Working, *, answer: bool = True) -> Sheet:
-    """Give the shapes of a lesson's scene."""
-    return plates.slide(Transition(as_placed(working)), WIDTH, HEIGHT, FONT, answer=answer)
+def picture(working: Working, event: Event | None = None, *, answer: bool = True) -> Sheet:
+    """Give the shapes of a lesson's scene, headed by the event at hand if there is one."""
+    scene = Transition(as_placed(working))
+    title = f"{event.relation.name} of {scene.name(event.cluster)}" if event else ""
+    return plates.slide(scene, WIDTH, HEIGHT, FONT, answer=answer, title=title)
 
 
 def deciding(example: Example, working: Working) -> list[int]:
@@ -90,7 +92,7 @@ def deciding(example: Example, working: Working) -> list[int]:
 class Stop(NamedTuple):
     """A relation on the tour."""
 
-    working: Working
+    picture: Sheet
     heading: str
     text: str
     findings: list[Finding]
@@ -105,7 +107,7 @@ def stop(name: str) -> Stop:
         f"{relation.mirror}. The paper defines it in section {relation.section}."
     )
     findings = [working.finding(event), *working.identity(event.cluster)[:1]]
-    return Stop(working, f"{name}: {relation.meaning}", text, findings)
+    return Stop(picture(working, event), f"{name}: {relation.meaning}", text, findings)
 
 
 class Question(NamedTuple):
@@ -123,6 +125,10 @@ class Question(NamedTuple):
     def prompt(self) -> str:
         """The question in words."""
         return f"Which relation holds for cluster {self.event.cluster}?"
+
+    def picture(self, *, answer: bool) -> Sheet:
+        """Give the scene, with or without what gives the answer away."""
+        return picture(self.working, self.event if answer else None, answer=answer)
 
     def marking(self, answer: str) -> tuple[str, list[Finding]]:
         """Give the verdict on an answer: what it fails, if anything, and what does hold."""

@@ -4,6 +4,13 @@ const packed = Uint8Array.from(atob(find("#lessons").textContent), (c) => c.char
 const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))
 const lessons = await new Response(stream).json()
 
+// What the student has done in this tab, which a reload brings back.
+const progress = { lesson: "figure7", quiz: { asked: 0, answered: 0, right: 0, chosen: null } }
+try {
+  Object.assign(progress, JSON.parse(sessionStorage.getItem(location.pathname)))
+  onpagehide = () => sessionStorage.setItem(location.pathname, JSON.stringify(progress))
+} catch {} // A browser may forbid storage. The lessons work without it.
+
 function find(selector, within = document) {
   return within.querySelector(selector)
 }
@@ -62,17 +69,18 @@ function control(name, values, oninput) {
 function sliders(section, lesson) {
   section.append(find("#sliders").content.cloneNode(true))
   const controls = Object.entries(lesson.controls).map((each) => control(...each, show))
-  const cases = Object.entries(lesson.cases).map(([name, values]) =>
-    button(name, () => {
-      values.forEach((value, k) => controls[k].set(value))
-      show()
-    }),
-  )
+  const cases = Object.entries(lesson.cases).map(([name, values]) => button(name, () => set(values)))
   find(".controls", section).append(...controls.map((each) => each.label))
   find(".controls .buttons", section).append(...cases)
-  cases[0].click()
+  set(progress[section.id] ?? Object.values(lesson.cases)[0])
+
+  function set(values) {
+    values.forEach((value, k) => controls[k].set(value))
+    show()
+  }
 
   function show() {
+    progress[section.id] = controls.map((each) => each.values[each.read()])
     const state = controls.reduce((place, each) => place * each.values.length + each.read(), 0)
     const [[picture, deciding, relations], identity] = lookUp(lesson.states[state])
     const map = lookUp(lesson.maps[state % lesson.maps.length])
@@ -87,10 +95,11 @@ function sliders(section, lesson) {
 
 function tour(section, stops) {
   find("#stops").append(...Object.keys(stops).map((name) => button(name, () => show(name))))
-  show(Object.keys(stops)[0])
+  show(progress.stop ?? Object.keys(stops)[0])
 
   function show(name) {
     const [picture, heading, text, findings] = lookUp(stops[name])
+    progress.stop = name
     press(find("#stops"), name)
     draw(find("svg", section), picture)
     find("h2", section).textContent = heading
@@ -100,45 +109,46 @@ function tour(section, stops) {
 }
 
 function quiz(section, { answers, questions }) {
-  let [asked, answered, right, isOpen] = [0, 0, 0, true]
   const choices = answers.map((name, k) => button(name, () => mark(k)))
-  const question = () => lookUp(questions[asked % questions.length])
+  const state = progress.quiz
+  const question = () => lookUp(questions[state.asked % questions.length])
   find(".choices", section).append(...choices)
   find("#next").onclick = () => {
-    asked += 1
-    pose()
+    Object.assign(state, { asked: state.asked + 1, chosen: null })
+    show()
     find("h2", section).focus()
   }
-  pose()
-
-  function pose() {
-    const [picture, , prompt] = question()
-    isOpen = true
-    draw(find("svg", section), picture)
-    find("h2", section).textContent = prompt
-    find("#verdict").textContent = ""
-    write(find(".findings", section), [])
-    for (const choice of choices) choice.className = ""
-  }
+  show()
 
   function mark(chosen) {
-    if (!isOpen) return
-    const [, picture, , answer, markings] = question()
-    const [verdict, findings] = markings[chosen]
-    isOpen = false
-    answered += 1
-    right += answers[chosen] === answer
-    choices[chosen].className = "wrong"
-    choices[answers.indexOf(answer)].className = "right"
-    draw(find("svg", section), picture)
-    find("#score").textContent = `Score: ${right} of ${answered}`
+    if (state.chosen !== null) return
+    const [, , , answer] = question()
+    state.chosen = chosen
+    state.answered += 1
+    state.right += answers[chosen] === answer
+    show()
+    find("#next").focus()
+  }
+
+  function show() {
+    const [posed, solved, prompt, answer, markings] = question()
+    const isOpen = state.chosen === null
+    const [verdict, findings] = isOpen ? ["", []] : markings[state.chosen]
+    for (const choice of choices) choice.className = ""
+    if (!isOpen) {
+      choices[state.chosen].className = "wrong"
+      choices[answers.indexOf(answer)].className = "right"
+    }
+    draw(find("svg", section), isOpen ? posed : solved)
+    find("h2", section).textContent = prompt
+    find("#score").textContent = state.answered ? `Score: ${state.right} of ${state.answered}` : ""
     find("#verdict").textContent = verdict
     write(find(".findings", section), findings)
-    find("#next").focus()
   }
 }
 
 function open(name) {
+  progress.lesson = name
   press(find("nav"), name)
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== name
 }
@@ -148,5 +158,5 @@ sliders(find("#figure8"), lessons.figure8)
 tour(find("#tour"), lessons.tour)
 quiz(find("#quiz"), lessons.quiz)
 for (const each of find("nav").children) each.onclick = () => open(each.value)
-open("figure7")
+open(progress.lesson)
 find("#waiting").remove()

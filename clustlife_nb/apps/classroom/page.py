@@ -163,8 +163,8 @@ def _evidence(seen: _Counts) -> Evidence:
 
 
 def _stop(name: str, pool: _Pool) -> int:
-    working, heading, text, findings = content.stop(name)
-    return pool((svg.elements(content.picture(working)), heading, text, tuple(findings)))
+    picture, heading, text, findings = content.stop(name)
+    return pool((svg.elements(picture), heading, text, tuple(findings)))
 
 
 def _quiz(seed: int, pool: _Pool) -> dict[str, object]:
@@ -173,7 +173,7 @@ def _quiz(seed: int, pool: _Pool) -> dict[str, object]:
         content.questions(np.random.default_rng(seed)), _QUIZ_ROUNDS * len(ANSWERS)
     ):
         pictures = [
-            svg.elements(content.picture(question.working, answer=shown)) for shown in (False, True)
+            svg.elements(question.picture(answer=shown)) for shown in (False, True)
         ]
         markings = tuple(
             (text, tuple(findings)) for text, findings in map(question.marking, ANSWERS)

@@ -48,9 +48,10 @@ def drawn(sheet: Sheet) -> bytes:
     return image(*elements(sheet))
 
 
-def halves(*children: widgets.Widget) -> widgets.GridBox:
-    """Put widgets in two equal columns."""
-    layout = {"grid_template_columns": "repeat(2, minmax(0, 1fr))", "grid_gap": "0 12px"}
+def halves(*children: widgets.Widget, least: int = 0) -> widgets.GridBox:
+    """Put widgets in two equal columns, or in one if each would have fewer pixels than `least`."""
+    column = f"minmax(max({least}px, 40%), 1fr)"
+    layout = {"grid_template_columns": f"repeat(auto-fit, {column})", "grid_gap": "0 12px"}
     return widgets.GridBox(
         children, layout=layout | {"max_width": "900px", "align_items": "flex-start"}
     )

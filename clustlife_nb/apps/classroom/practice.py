@@ -5,7 +5,7 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from clustlife_nb.apps.classroom.content import ANSWERS, picture, questions, stop
+from clustlife_nb.apps.classroom.content import ANSWERS, questions, stop
 from clustlife_nb.apps.classroom.parts import Lesson, columns, drawn, frame, halves, row
 from clustlife_nb.core.relations.definitions import DEFINITIONS
 
@@ -72,8 +72,8 @@ class Tour(Lesson):
         self._draw()
 
     def _draw(self, _change: object = None) -> None:
-        working, heading, text, findings = stop(self.relation.value)
-        self.scene.value = drawn(picture(working))
+        picture, heading, text, findings = stop(self.relation.value)
+        self.scene.value = drawn(picture)
         self.text.value = _headed(heading, text) + columns(findings)
 
 
@@ -98,7 +98,7 @@ class Quiz(Lesson):
 
     def _pose(self, _button: object = None) -> None:
         self.question, self._open = next(self._questions), True
-        self.scene.value = drawn(picture(self.question.working, answer=False))
+        self.scene.value = drawn(self.question.picture(answer=False))
         self.prompt.value = _headed(self.question.prompt, "START and END aside, there is just one.")
         self.verdict.value = ""
         for button in self.answers.values():
@@ -115,7 +115,7 @@ class Quiz(Lesson):
         self.score.value = f"Score: {self._right} of {self._asked}"
         verdict, findings = self.question.marking(chosen.description)
         self.verdict.value = f"<b>{verdict}</b>{columns(*([finding] for finding in findings))}"
-        self.scene.value = drawn(picture(self.question.working))
+        self.scene.value = drawn(self.question.picture(answer=True))
 
 
 def _headed(heading: str, text: str) -> str:

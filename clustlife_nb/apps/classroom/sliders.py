@@ -17,6 +17,8 @@ from clustlife_nb.apps.classroom.parts import Lesson, columns, drawn, frame, hal
 from clustlife_nb.apps.classroom.svg import elements, image, polygon
 from clustlife_nb.core.relations.identity import Rules
 
+_SLIDER_WIDTH = 380  # The least, in pixels. Its name and its value take 230 of them.
+
 
 def figure7() -> "Sliders":
     """Teach Figure 7: two groups leave a cluster, until C_LEAVE tips into SPLIT.
@@ -79,12 +81,18 @@ class Sliders(Lesson):
         self.count_strays = widgets.Checkbox(description="count_strays", **look)
         self.cases = {name: widgets.Button(description=name) for name in example.cases}
         self.scene, self.outcomes = frame(), frame()
-        self.conditions = widgets.HTML()
+        self.conditions, self.rest = widgets.HTML(), widgets.HTML()
+        # A widget of its own, which stays open while its text changes.
+        folded = widgets.Accordion([self.rest], selected_index=None, layout={"max_width": "900px"})
+        folded.set_title(0, "The rest of the working")
 
         sizes = self.n_members, self.x, self.y
         thresholds = self.min_cluster, self.min_shared, self.count_strays
-        panels = widgets.VBox(sizes), widgets.VBox(thresholds), self.scene, self.outcomes
-        self.view = widgets.VBox([row(*self.cases.values()), halves(*panels), self.conditions])
+        controls = halves(widgets.VBox(sizes), widgets.VBox(thresholds), least=_SLIDER_WIDTH)
+        pictures = halves(self.scene, self.outcomes)
+        self.view = widgets.VBox(
+            [row(*self.cases.values()), controls, pictures, self.conditions, folded]
+        )
         for control in sizes + thresholds:
             control.observe(self._draw, "value")
         for button in self.cases.values():
@@ -113,10 +121,8 @@ class Sliders(Lesson):
         working = worked(example.flows(n_members, *sizes), rules)
         identity, others = working.identity(), list(map(working.finding, working.events))
         answer = list(map(others.pop, deciding(example, working)))
-        self.conditions.value = (
-            f"{columns(identity[:1], answer)}<details><summary>The rest of the working</summary>"
-            f"{columns(identity[1:], others)}</details>"
-        )
+        self.conditions.value = columns(identity[:1], answer)
+        self.rest.value = columns(identity[1:], others)
         self.scene.value = drawn(picture(working))
         marked = polygon(cursor(example, n_members, *sizes))
         self.outcomes.value = image(*elements(outcome_map(example, n_members, rules)), marked)

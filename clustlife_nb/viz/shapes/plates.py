@@ -36,11 +36,17 @@ def row(
 
 
 def slide(
-    scene: Transition, width: float, height: float, font: float, *, answer: bool = True
+    scene: Transition,
+    width: float,
+    height: float,
+    font: float,
+    *,
+    answer: bool = True,
+    title: str = "",
 ) -> Sheet:
     """Fit one scene into a sheet whose size does not depend on it, so that a lesson keeps still."""
     sheet = Sheet(width, font, height)
-    top = _add_titles(sheet, [scene], answer, "") - 0.4 * sheet.line
+    top = _add_titles(sheet, [scene], answer, title) - 0.4 * sheet.line
     room = height - top - (2 + max(len(scene.captions()), 3)) * sheet.line
     scale = min(_scale(sheet, [scene], width), room / scene.height)
     scene.add_to(sheet, np.array([width / 2, top + sheet.line + room / 2]), scale, top)
