@@ -21,6 +21,7 @@ Step = tuple[str, dict[str, Any]]  # A method of `ds.clusters`, and its keywords
 IDENTITY = ("min_shared", "count_strays", "max_dist_centroid")
 NEIGHBOUR_RULES = ("by", "where", "min_contact", "max_relative_speed")
 MOTION = ("error_radius", "cluster_radius", "min_stop")
+WAS_MOVING = "was_moving"  # The stops that made the clusters, once `motion` has found others.
 
 
 @dataclass(frozen=True)

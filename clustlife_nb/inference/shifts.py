@@ -1,5 +1,6 @@
-"""The null model: each trajectory keeps its path, and is shifted in time by its own amount."""
+"""The null model: each trajectory's recorded periods are rolled within blocks of time."""
 
+import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal
@@ -9,115 +10,185 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text
 from clustlife_nb.datamodel.blocks import frames_of, without_clusters
-from clustlife_nb.datamodel.schema import GRID, RAGGED, kept_names
+from clustlife_nb.datamodel.schema import GRID, RAGGED, axes_of
 from clustlife_nb.datamodel.storage import storage_of
-from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 
 Period = Duration | Literal[False] | None
-_DAY = pd.Timedelta("1D")
+MANY_SHIFTS = 1_000_000  # They are counted no further.
+_DAY, _WEEK = pd.Timedelta("1D"), 7
 
 
 @dataclass(frozen=True)
 class Shifts:
-    """The ways in which a Dataset's trajectories can be shifted."""
+    """The ways in which a Dataset's trajectories can be shifted.
+
+    A cell is a trajectory at a tick, as one number. A ring is the periods of one block in which one
+    trajectory was recorded. A draw turns each ring by its own random amount.
+    """
 
     template: xr.Dataset  # Its axes and attributes, with no ids.
     frames: Frames  # Its positions.
     rows: Array  # Those of the frames, by trajectory and tick,
-    ticks: Array  # their ticks,
-    offsets: Array  # and where each trajectory's begin.
+    cells: Array  # their cells,
+    places: Array  # and their periods' places in the rings.
+    starts: Array  # For each place, its period's first cell.
+    rings: Array  # The offsets of the rings among the places.
     period: int  # In ticks.
-    n_periods: Array  # The whole ones from each trajectory's first position to its last.
-    n_shifts: Array  # The distinct ones of each trajectory, among them no shift at all.
+    block: int  # In periods.
 
-    def draw(self, random: np.random.Generator | None) -> xr.Dataset:
-        """Shift each trajectory at random, or without a generator by nothing."""
-        frames = self.frames
-        if random is not None:
-            periods = random.integers(self.n_shifts) - self.n_shifts // 2
-            lengths = self.n_periods * self.period
-            shifts = periods * self.period % np.maximum(lengths, 1)
-            source, who = np.empty_like(self.rows), np.empty_like(frames.trajectory)
-            offsets = np.zeros_like(frames.offsets)
-            _shift(self.rows, self.ticks, self.offsets, shifts, lengths, source, who, offsets)
-            values = {name: column.take(source) for name, column in frames.values.items()}
-            points = frames.points.take(source, axis=0)
-            frames = replace(frames, offsets=offsets, trajectory=who, points=points, values=values)
-        return storage_of(self.template).holding(frames)
+    def whole(self) -> xr.Dataset:
+        """Give the data as it is."""
+        return storage_of(self.template).holding(self.frames)
+
+    def draw(self, random: np.random.Generator, seam: int) -> tuple[Frames, Frames]:
+        """Give the data and a shifted copy, each with only the cells that both have.
+
+        Both also lack `seam` ticks wherever the copy jumps, so that a jump is a lost fix in both.
+        """
+        ring, sizes = owners(self.rings), np.diff(self.rings)
+        first = self.rings[ring]
+        turned = first + (np.arange(len(ring)) - first + random.integers(sizes)[ring]) % sizes[ring]
+        shift = (self.starts[turned] - self.starts)[self.places]
+        source = self.cells.searchsorted(self.cells + shift).clip(max=len(shift) - 1)
+        both = np.flatnonzero(self.cells[source] == self.cells + shift)
+        cells, shift = self.cells[both], shift[both]
+        before_jump = np.where(shift[1:] != shift[:-1], cells[:-1], -np.inf)
+        both = both[cells - np.maximum.accumulate(np.append(-np.inf, before_jump)) > seam]
+
+        sources = np.full(len(self.rows), -1)
+        sources[self.rows[both]] = self.rows[source[both]]
+        data, sources = self.frames.where(sources >= 0), sources[sources >= 0]
+        values = {name: column.take(sources) for name, column in self.frames.values.items()}
+        return data, replace(data, points=self.frames.points.take(sources, axis=0), values=values)
+
+    def share_movable(self) -> float:
+        """Find the share of positions whose ring has another at the same point of a period."""
+        phases = self.cells - self.starts[self.places]
+        _, counts = np.unique(
+            owners(self.rings)[self.places] * self.period + phases, return_counts=True
+        )
+        return float(counts[counts > 1].sum() / len(self.cells))
+
+    def n_shifts(self) -> Array:
+        """Count the distinct shifts of each trajectory that has positions, no shift included."""
+        who = np.empty(len(self.starts), np.int64)
+        who[self.places] = self.frames.trajectory[self.rows]
+        logs = pd.Series(np.log(np.diff(self.rings))).groupby(who[self.rings[:-1]]).sum()
+        return np.asarray(np.exp(logs.clip(upper=math.log(MANY_SHIFTS))).round(), np.int64)
 
 
 def shifts_of(ds: xr.Dataset, period: Period, max_shift: Duration | None) -> Shifts:
-    """Work out how the trajectories can be shifted, or refuse if none can."""
+    """Work out how the trajectories can be shifted, or ask if most of the data cannot be."""
     ds = without_clusters(ds)
-    own = [*kept_names(ds), "error_radius"]  # A fix's error goes with it.
-    frames = frames_of(ds, [k for k in own if k in ds and set(ds[k].dims) in (set(GRID), {RAGGED})])
-    rows = np.argsort(frames.trajectory, kind="stable")
-    ticks = frames.ticks[rows].astype(np.int32)
-    counts = np.bincount(frames.trajectory, minlength=ds.sizes["trajectory"])
-    offsets, spans = offsets_of(counts), np.zeros_like(counts)
-    spans[counts > 0] = ticks[offsets[1:][counts > 0] - 1] - ticks[offsets[:-1][counts > 0]] + 1
-
-    in_ticks = _period_in_ticks(ds, period)
-    n_periods = spans // in_ticks
-    n_shifts, length = np.maximum(n_periods, 1), in_ticks * step_of(ds)
-    if max_shift is not None:
-        most = int(duration("max_shift", max_shift, has_datetimes(ds)) / length + 1e-9)
-        if not most:
-            raise ValueError(
-                f"max_shift must be at least the period of the shifts, {duration_text(length)}, "
-                f"but is {max_shift!r}."
-            )
-        n_shifts = np.minimum(n_shifts, min(2 * most + 1, ds.sizes["time"]))
-    if n_shifts.max() < 2:
-        advice = "Give a shorter period=, or period=False if nothing in the data is periodic."
-        raise ValueError(
-            f"No trajectory lasts for two periods of {duration_text(length)}, so none can be "
-            f"shifted. {advice if in_ticks > 1 else 'Use data with more ticks.'}"
-        )
-    return Shifts(ds, frames, rows, ticks, offsets, in_ticks, n_periods, n_shifts)
+    # All that belongs to a position goes with it. Stops are found again.
+    carried = [
+        str(name)
+        for name, variable in ds.variables.items()
+        if set(variable.dims) in (set(GRID), {RAGGED})
+        and name not in (*axes_of(ds), "moving", "trajectory_index")
+    ]
+    frames, in_ticks = frames_of(ds, carried), _period_in_ticks(ds, period)
+    if not len(frames.trajectory):
+        raise ValueError("The Dataset has no positions to shift. Select a wider range.")
+    shifts = _in_rings(ds, frames, in_ticks, _block_in_periods(ds, in_ticks, period, max_shift))
+    if shifts.share_movable() < 0.5:
+        raise _too_little_to_shift(shifts)
+    return shifts
 
 
 def _period_in_ticks(ds: xr.Dataset, period: Period) -> int:
     """Give the fewest ticks that make whole periods."""
     step = step_of(ds)
     if period is None:
-        period = _DAY if has_datetimes(ds) and ds.sizes["time"] * step >= 2 * _DAY else False
+        length = ds.sizes["time"] * step
+        if not has_datetimes(ds) or length - step <= _DAY / 2:
+            return 1
+        if length < 2 * _DAY:
+            raise ValueError(
+                f"The data lasts {length / pd.Timedelta('1h'):.3g} hours: long enough for a daily "
+                "rhythm, but too short for shifts that keep the time of day. Any other shift takes "
+                "a shared habit, such as a waterhole at noon, for company. If nothing depends on "
+                "the time of day, give period=False. If little does within an hour, say, give "
+                "period=False, max_shift='1h'."
+            )
+        period = _DAY
     if period is False:
         return 1
     steps = Fraction(duration("period", period, has_datetimes(ds)) / step)
     return max(steps.limit_denominator(10_000).numerator, 1)
 
 
-@kernel
-def _shift(
-    rows: Array,
-    ticks: Array,
-    offsets: Array,
-    shifts: Array,
-    lengths: Array,
-    source: Array,
-    trajectory: Array,
-    tick_offsets: Array,
-) -> None:
-    """Fill in the rows of the shifted frames, by a counting sort.
+def _block_in_periods(
+    ds: xr.Dataset, in_ticks: int, period: Period, max_shift: Duration | None
+) -> int:
+    length = in_ticks * step_of(ds)
+    if max_shift is None:
+        if has_datetimes(ds):
+            return max(int(_WEEK * _DAY / length), _WEEK)
+        return _WEEK if period else ds.sizes["time"]
+    n_periods = int(duration("max_shift", max_shift, has_datetimes(ds)) / length + 1e-9)
+    if n_periods < 2:
+        raise ValueError(
+            f"max_shift must hold at least two periods, {duration_text(2 * length)}, "
+            f"but is {max_shift!r}."
+        )
+    return n_periods
 
-    Each trajectory wraps within `lengths` of its first tick. What is left over, less than a
-    period, stays where it is.
-    """
-    moved = ticks.copy()
-    for who in range(len(shifts)):
-        for row in range(offsets[who], offsets[who + 1]):
-            end = ticks[offsets[who]] + lengths[who]
-            if ticks[row] < end:
-                moved[row] += shifts[who] - lengths[who] * (ticks[row] + shifts[who] >= end)
-            tick_offsets[moved[row] + 1] += 1
-    tick_offsets[:] = tick_offsets.cumsum()
-    free = tick_offsets.copy()
-    for who in range(len(shifts)):
-        for row in range(offsets[who], offsets[who + 1]):
-            source[free[moved[row]]], trajectory[free[moved[row]]] = rows[row], who
-            free[moved[row]] += 1
+
+def _in_rings(ds: xr.Dataset, frames: Frames, period: int, block: int) -> Shifts:
+    rows = np.argsort(frames.trajectory, kind="stable")
+    who, ticks = frames.trajectory[rows].astype(np.int64), frames.ticks[rows]
+    # Periods begin in the nightly pause, if there is one, so that a day's recording is one period.
+    load = np.bincount(ticks % period, minlength=period)
+    lead = -int(load.argmin()) % period if load.min() < load.mean() / 2 else 0
+    # No seam reaches from one trajectory's cells into the next one's.
+    stride = 2 * (frames.n_ticks // period + 2)
+    cells = who * stride * period + ticks + lead
+    numbers, first_row, places = np.unique(cells // period, return_index=True, return_inverse=True)
+
+    keys = [who[first_row], _blocks(numbers % stride, block)]
+    if has_datetimes(ds) and period > 1:
+        # Across a change of the clocks, no shift keeps both the sun's time and the timetable's.
+        times = ds.indexes["time"][ticks[first_row]]
+        keys.append(np.asarray(local_time(ds, times) - times))
+    ring = pd.Series(numbers).groupby(keys).ngroup().to_numpy()
+    order = np.argsort(ring, kind="stable")
+    starts, rings = numbers[order] * period, offsets_of(np.bincount(ring))
+    return Shifts(ds, frames, rows, cells, np.argsort(order)[places], starts, rings, period, block)
+
+
+def _blocks(periods: Array, longest: int) -> Array:
+    """Number the periods' blocks. Each stretch of recording is cut into blocks of equal length."""
+    recorded, which = np.unique(periods, return_inverse=True)
+    stretch = pd.Series(recorded).groupby(np.cumsum(np.diff(recorded, prepend=0) >= longest))
+    first = stretch.transform("min").to_numpy()
+    length = stretch.transform("max").to_numpy() - first + 1
+    return np.asarray(first + (recorded - first) * -(-length // longest) // length)[which]
+
+
+def _too_little_to_shift(shifts: Shifts) -> ValueError:
+    ds, period, step = shifts.template, shifts.period, step_of(shifts.template)
+    remedies, all_periods = [], ds.sizes["time"] // period + 2
+    if _in_rings(ds, shifts.frames, period, all_periods).share_movable() >= 0.5:
+        longer = duration_text(all_periods * period * step)
+        remedies.append(
+            f"If ranges and habits stay the same throughout the data, give "
+            f"max_shift={repr(longer) if has_datetimes(ds) else longer}."
+        )
+    if period > 1:
+        remedies.append(
+            "To shift within each recording instead, give period=False, and as max_shift= a "
+            "length of time within which habits hardly change."
+        )
+    within = duration_text(shifts.block * period * step)
+    again = f"at the same point of another period of {duration_text(period * step)}"
+    return ValueError(
+        f"Only {shifts.share_movable():.0%} of the positions can be shifted: for the others, the "
+        f"trajectory was not recorded {again if period > 1 else 'again'} within a block of "
+        f"{within}. {' '.join(remedies) or 'Use data with more ticks.'}"
+    )

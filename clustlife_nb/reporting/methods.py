@@ -8,7 +8,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import length_units
-from clustlife_nb.datamodel.settings import Settings, by_names, settings_of
+from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, by_names, settings_of
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.reporting.quality import gap_summary
 from clustlife_nb.words import counted
@@ -68,6 +68,12 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     if settings.min_contact != 1:
         listed += f", for at least {settings.min_contact} steps on end"
     yield f"Two were neighbours if they {listed}."
+    if WAS_MOVING in ds:
+        radius, n_steps = (ds[WAS_MOVING].attrs[k] for k in ("error_radius", "min_stop_ticks"))
+        yield (
+            f"There, '{WAS_MOVING}' is whether a trajectory was moving, by an error radius of "
+            f"{_length(ds, radius)} and stops of at least {counted(int(n_steps), 'step')}."
+        )
     yield (
         f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
         f"min_samples = {settings.min_samples or settings.min_cluster}."

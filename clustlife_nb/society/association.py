@@ -7,11 +7,13 @@ import xarray as xr
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of, ranges
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.tables.spells import list_spells
 
 MOST_PAIRS = 50_000_000
+INDICES = "share", "sri", "hwi"
 
 
 def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
@@ -29,7 +31,7 @@ def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each pair, with `a` before `b`: the ticks `together`, the ticks `both_present`,
-        and three ratios, each of which is NaN if it has no ticks to divide by.
+        and three indices, which are NaN if the two were never present at once.
 
         - `share`: `together` over `both_present`.
         - `sri`, the simple ratio index: `together` over the ticks at which either was present.
@@ -49,41 +51,63 @@ def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
     0  ann  bo         2             3   0.67  0.5  0.57
     """
     ds = tracked(ds)
-    found, names = list_spells(ds, Job("Finding companions")), ds.indexes["trajectory"]
-    if all_pairs and len(names) * (len(names) - 1) // 2 > MOST_PAIRS:
+    columns, names = pair_columns(ds, all_pairs), ds.indexes["trajectory"]
+    return pd.DataFrame(columns | {end: names.take(columns[end]) for end in "ab"}, copy=False)
+
+
+def pair_columns(ds: xr.Dataset, all_pairs: bool = False) -> Columns:
+    """Make the columns of `association`, with places on the trajectory axis for `a` and `b`."""
+    n = ds.sizes["trajectory"]
+    if all_pairs and n * (n - 1) // 2 > MOST_PAIRS:
         raise ValueError(
-            f"{len(names):,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "
+            f"{n:,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "
             "table. Leave out all_pairs, to list only those that met."
         )
-    a, b, together = _ticks_together(found[found["cluster"] >= 0], len(names))
+    spells = _spells(ds)
+    a, b, together = _ticks_together(spells, n)
     if all_pairs:
-        matrix = np.zeros((len(names), len(names)), np.int64)
+        matrix = np.zeros((n, n), np.int64)
         matrix[a, b] = together
-        a, b = np.triu_indices(len(names), 1)
+        a, b = np.triu_indices(n, 1)
         together = matrix[a, b]
-    arrivals, departures = (found[found[side] == ABSENT] for side in ("came_from", "went_to"))
-    offsets = offsets_of(np.bincount(arrivals["trajectory"], minlength=len(names)))
-    presence = np.array(arrivals["first"]), np.array(departures["last"]), offsets
-    both_present = _ticks_in_common(a, b, *presence)
-    n_present = np.bincount(found["trajectory"], found["last"] - found["first"] + 1, len(names))
-    columns = {
-        "a": names.take(a),
-        "b": names.take(b),
+    both_present = _both_present(spells, a, b, n)
+    n_present = np.bincount(spells["trajectory"], spells["last"] - spells["first"] + 1, n)
+    # Of two that were never present at once, nothing is known.
+    both = np.where(both_present, both_present, np.nan)
+    one = n_present[a] + n_present[b] - 2 * both
+    return {
+        "a": a,
+        "b": b,
         "together": together,
         "both_present": both_present,
+        "share": together / both,
+        "sri": together / (both + one),
+        "hwi": together / (both + one / 2),
     }
-    table = pd.DataFrame(columns, copy=False)
-    table["share"] = table["together"] / both_present
-    table["sri"] = table["together"] / (n_present[a] + n_present[b] - both_present)
-    table["hwi"] = table["together"] / ((n_present[a] + n_present[b]) / 2)
-    return table
 
 
-def _ticks_together(stays: pd.DataFrame, n_trajectories: int) -> tuple[Array, Array, Array]:
+def ticks_both_present(ds: xr.Dataset, a: Array, b: Array) -> Array:
+    """Count the ticks at which both of each pair were present, whether or not they ever met."""
+    return _both_present(_spells(ds), a, b, ds.sizes["trajectory"])
+
+
+def _spells(ds: xr.Dataset) -> Columns:
+    spells = list_spells(ds, Job("Finding companions"))
+    return {str(name): np.array(column) for name, column in spells.items()}
+
+
+def _both_present(spells: Columns, a: Array, b: Array, n_trajectories: int) -> Array:
+    arrives, departs = spells["came_from"] == ABSENT, spells["went_to"] == ABSENT
+    offsets = offsets_of(np.bincount(spells["trajectory"][arrives], minlength=n_trajectories))
+    return _ticks_in_common(a, b, spells["first"][arrives], spells["last"][departs], offsets)
+
+
+def _ticks_together(spells: Columns, n_trajectories: int) -> tuple[Array, Array, Array]:
     """Find the sorted pairs whose stays in one cluster overlap, and sum those overlaps."""
-    stays = stays.sort_values(["cluster", "first"])
+    stays = np.flatnonzero(spells["cluster"] >= 0)
+    stays = stays[np.lexsort([spells["first"][stays], spells["cluster"][stays]])]
     who, cluster, first, last = (
-        np.array(stays[c]) for c in ("trajectory", "cluster", "first", "last")
+        spells[name][stays] for name in ("trajectory", "cluster", "first", "last")
     )
     # A stay overlaps those that are under way at its first tick, and those that begin during it.
     begins = cluster << 32 | first

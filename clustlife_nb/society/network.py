@@ -8,23 +8,23 @@ import xarray as xr
 
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import kept_names, names_of
-from clustlife_nb.society.association import association
+from clustlife_nb.society.association import INDICES, association
 from clustlife_nb.tables.columns import records
 
 if TYPE_CHECKING:
     import networkx as nx
 
-WEIGHTS = "sri", "hwi", "share", "together"
+WEIGHTS = *INDICES, "together"
 
 
-def network(ds: xr.Dataset, weight: str = "sri") -> nx.Graph:
+def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
     """Build the social network, in which an edge joins each pair that was ever in one cluster.
 
     Parameters
     ----------
     weight
-        The column of `association` that becomes each edge's `weight`: "sri", "hwi", "share" or
-        "together".
+        The column of `association` that becomes each edge's `weight`: "share", "sri", "hwi" or
+        "together". Take "sri" where coming and going together is itself a sign of company.
 
     Returns
     -------

@@ -1,5 +1,6 @@
 """Say when each trajectory is stopped and when it moves."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from clustlife_nb.datamodel.arguments import Duration, duration_text, positive
 from clustlife_nb.datamodel.checks import aligned, positioned
 from clustlife_nb.datamodel.holes import with_every_tick, without_motion
 from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.settings import WAS_MOVING, by_names
 from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of, ticks_lasting
 
@@ -41,7 +43,8 @@ def motion(
     -------
     xarray.Dataset
         With `moving(trajectory, time)`: 1 moving, 0 stopped, NaN unknown. Its snapshots and
-        events say the same of their cluster, in a column `moving`.
+        events say the same of their cluster, in a column `moving`. If the clusters were found with
+        other stops, as with `where="moving"`, those are kept as `was_moving`.
 
     See Also
     --------
@@ -58,8 +61,12 @@ def motion(
     >>> cl.resample(fixes).clusters.motion(5)["moving"].values
     array([[nan,  1.,  0.,  0.,  1.]], dtype=float32)
     """
-    ds = with_every_tick(without_motion(positioned(ds)))
-    varies = isinstance(error_radius, xr.DataArray)
+    ds, varies = positioned(ds), isinstance(error_radius, xr.DataArray)
+    shortest, own = ticks_lasting(ds, "min_stop", min_stop), ds.attrs
+    is_new = varies or "error_radius" in ds or error_radius != own.get("error_radius")
+    if is_new or shortest != own.get("min_stop_ticks"):
+        ds = _with_earlier_stops(ds)
+    ds = with_every_tick(without_motion(ds))
     if isinstance(error_radius, xr.DataArray):
         radii = aligned(ds, "error_radius", error_radius).astype(float).compute()
         if (radii <= 0).any() or radii.isnull().all():
@@ -69,7 +76,6 @@ def motion(
         ds, error_radius = ds.assign(error_radius=radii), float(radii.median())
     usual = positive("error_radius", error_radius)
     for_clusters = usual if cluster_radius is None else positive("cluster_radius", cluster_radius)
-    shortest = ticks_lasting(ds, "min_stop", min_stop)
     stops = Stops(ds.sizes["trajectory"], shortest)
 
     def of_block(frames: Frames, block: Block) -> Written:
@@ -85,6 +91,18 @@ def motion(
     return ds.assign(moving=moving.variable).assign_attrs(
         error_radius=usual, cluster_radius=for_clusters, min_stop_ticks=shortest
     )
+
+
+def _with_earlier_stops(ds: xr.Dataset) -> xr.Dataset:
+    """If the stops decided who is a neighbour, keep them under another name, as the rule's own."""
+    by, where = by_names(ds), ds.attrs.get("where")
+    if "cluster" not in ds or "moving" not in ds or "moving" not in (*by, where):
+        return ds
+    made_with = {name: ds.attrs[name] for name in ("error_radius", "min_stop_ticks")}
+    ds = ds.assign({WAS_MOVING: ds["moving"].assign_attrs(made_with).variable})
+    if "moving" in by:
+        ds = ds.assign_attrs(by=json.dumps([WAS_MOVING if k == "moving" else k for k in by]))
+    return ds.assign_attrs(where=WAS_MOVING) if where == "moving" else ds
 
 
 def motion_summary(ds: xr.Dataset) -> str:

@@ -13,7 +13,7 @@ from clustlife_nb.datamodel.blocks import without_clusters
 from clustlife_nb.datamodel.checks import aligned, positioned
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import is_geographic, kept_names
-from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, WAS_MOVING
 from clustlife_nb.datamodel.time_axis import clock_of, whole_ticks
 
 By = str | Sequence[str] | xr.DataArray | None
@@ -33,6 +33,7 @@ def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
     # What an earlier call stored under a keyword's own name goes with that call.
     used = [name for some in names.values() for name in some]
     old = [k for k in ("by", "where") if ds.attrs.get(k) in (k, json.dumps([k])) and k not in used]
+    old += [] if WAS_MOVING in used else [WAS_MOVING]
     ds = with_every_tick(without_clusters(ds.drop_vars(old, errors="ignore").assign(arrays)))
     if "moving" in used and "moving" not in ds:
         raise ValueError(

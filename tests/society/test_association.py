@@ -36,10 +36,13 @@ def visitors():
     return ds.assign_coords(age=("trajectory", [3, 5, 8]))
 
 
-def test_a_pair_that_was_never_present_at_once_has_no_share(visitors):
-    pair = visitors.clusters.association(all_pairs=True).iloc[-1]
-    assert np.isnan(pair["share"])
-    assert pair[["together", "sri", "hwi"]].tolist() == [0, 0, 0]
+def test_how_long_each_was_tracked_does_not_weigh():
+    rows = {"a": [0] * 6, "b": [0, *[None] * 5], "c": [*[None] * 5, -1], "d": [0, 0, *[-1] * 4]}
+    clusters = cl.from_labels(pd.DataFrame(rows).T, min_cluster=2).clusters
+    weights = {b: edge["weight"] for b, edge in clusters.network()["a"].items()}
+    assert weights == {"b": 1, "d": 1 / 3}
+    pairs = clusters.association(all_pairs=True).set_index(["a", "b"])
+    assert pairs.loc[("b", "c"), ["share", "sri", "hwi"]].isna().all()
 
 
 def test_too_many_pairs_in_all_are_refused(visitors, monkeypatch):
@@ -53,7 +56,6 @@ def test_the_network_has_everyone_with_their_attributes(visitors):
     graph = visitors.clusters.network(weight="together")
     assert dict(graph.nodes(data=True)) == {"ann": {"age": 3}, "bo": {"age": 5}, "cy": {"age": 8}}
     assert list(graph.edges(data="weight")) == [("ann", "bo", 2)]
-    assert visitors.clusters.network().edges["ann", "bo"]["weight"] == 2 / 3
     with pytest.raises(ValueError, match="sri, hwi"):
         visitors.clusters.network("a")
 

@@ -21,7 +21,7 @@ def nodes(plot):
 
 
 def results(index, **columns):
-    usual = {"observed": 2.0, "null_mean": 1.0, "lower": 0.5, "upper": 1.5}
+    usual = {"observed": 2.5, "matched": 2.0, "null_mean": 1.0, "lower": 0.5, "upper": 1.5}
     chances = dict.fromkeys(["p_greater", "p_less", "q_greater", "q_less"], 0.5)
     return pd.DataFrame(usual | chances | columns, index)
 
@@ -46,17 +46,25 @@ def test_a_large_network_says_what_it_leaves_out():
     assert "100 of 228" in plot.opts.get(backend="bokeh").kwargs["title"]
 
 
+def test_the_matrix_leaves_blank_a_pair_that_was_never_present_at_once():
+    ds = on_a_line([0, 0], [0, None], [None, 9]).clusters.detect(1, min_cluster=2)
+    cells = ds.clusters.plot.association().Image.I.data
+    assert sorted(cells[~np.isnan(cells)]) == [0, 0, 1, 1]
+
+
 def test_items_are_marked_by_their_adjusted_p(clusters):
     table = results(
-        list("abcd"),
-        p_greater=[0.01, 0.01, 1, 0.06],
-        q_greater=[0.05, 0.06, 1, 1],
-        q_less=[1, 1, 0.01, 1],
+        list("abcde"),
+        p_greater=[0.01, 0.01, 1, 0.06, 1],
+        p_less=[1, 1, 0.01, 1, 0.01],
+        q_greater=[0.05, 0.06, 1, 1, 1],
+        q_less=[1, 1, 0.01, 1, 0.06],
     )
     marked = {p.label: p["item"].tolist() for p in clusters.plot.null_test(table) if p.vdims[1:]}
     assert marked == {
         "observed: above chance": ["a"],
-        "observed: p ≤ 0.05, but not q": ["b"],
+        "observed: above by p, not by q": ["b"],
+        "observed: below by p, not by q": ["e"],
         "observed: not beyond chance": ["d"],
         "observed: below chance": ["c"],
     }
@@ -73,7 +81,9 @@ def test_of_many_items_those_with_the_smallest_p_are_shown(clusters):
 def test_both_render_with_any_names_and_units(clusters, backend, tmp_path):
     odd = herd(3).assign_coords(trajectory=[rf"$\no{i}$" for i in range(12)])
     odd = odd.assign_coords(kind=odd["trajectory"].variable).clusters.detect(50)
-    lengths = {name: pd.Timedelta("5h") for name in ("observed", "null_mean", "lower", "upper")}
+    lengths = {
+        name: pd.Timedelta("5h") for name in ("observed", "matched", "null_mean", "lower", "upper")
+    }
     plots = (
         odd.clusters.plot.network(by="kind"),
         clusters.plot.null_test(results([r"$\no$"], **lengths)),

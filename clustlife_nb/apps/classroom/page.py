@@ -172,9 +172,7 @@ def _quiz(seed: int, pool: _Pool) -> dict[str, object]:
     for question in islice(
         content.questions(np.random.default_rng(seed)), _QUIZ_ROUNDS * len(ANSWERS)
     ):
-        pictures = [
-            svg.elements(question.picture(answer=shown)) for shown in (False, True)
-        ]
+        pictures = [svg.elements(question.picture(answer=shown)) for shown in (False, True)]
         markings = tuple(
             (text, tuple(findings)) for text, findings in map(question.marking, ANSWERS)
         )

@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.society.association import association
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.society.association import association, ticks_both_present
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import cell_limits, heat_map, table_with
 
@@ -15,7 +16,8 @@ _MOST = 32
 def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.Overlay:
     """Draw the share of each pair's time that it spent together, with companions side by side.
 
-    Of more than 32 trajectories, it shows those in the pairs that were together longest.
+    Of more than 32 trajectories, it shows those in the pairs that were together longest. A pair
+    that was never present at once is grey.
 
     Parameters
     ----------
@@ -58,6 +60,10 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     apart = 1 - shares[np.triu_indices(len(names), 1)]
     order = leaves_list(linkage(apart, "average", optimal_ordering=True))
     np.fill_diagonal(shares, np.nan)
+    places = ds.indexes["trajectory"].get_indexer(names)
+    a, b = np.nonzero((shares == 0) & np.outer(places >= 0, places >= 0))
+    unknown = ticks_both_present(tracked(ds), places[a], places[b]) == 0
+    shares[a[unknown], b[unknown]] = np.nan
     ticks = names[order].astype(str)
     cells = shares[np.ix_(order[::-1], order)]
     some = f"The {len(names)} of {len(everyone):,} whose pairs were together longest."

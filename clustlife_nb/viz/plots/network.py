@@ -22,7 +22,11 @@ _STROKES = ("#C9CED5", 0.8), ("#A3ABB5", 2), ("#707A87", 3.5), ("#3D4652", 5)
 
 
 def network_plot(
-    ds: xr.Dataset, pairs: pd.DataFrame | None = None, *, weight: str = "sri", by: str | None = None
+    ds: xr.Dataset,
+    pairs: pd.DataFrame | None = None,
+    *,
+    weight: str = "share",
+    by: str | None = None,
 ) -> hv.Overlay:
     """Draw the social network: a dot for each trajectory, and a line for each pair that met.
 
@@ -34,7 +38,7 @@ def network_plot(
     pairs
         Some rows of `association`, such as those that beat chance. Default: all.
     weight
-        The column that sets a line's width: "sri", "hwi", "share" or "together".
+        The column that sets a line's width: "share", "sri", "hwi" or "together".
     by
         An attribute of the trajectories that sets their colours, such as "sex".
 

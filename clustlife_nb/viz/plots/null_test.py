@@ -19,17 +19,23 @@ from clustlife_nb.viz.shapes.scales import with_units
 
 _DIMS = ["measured", "item_row"]
 _VALUES, _CHANCES = (
-    ["observed", "null_mean", "lower", "upper"],
+    ["observed", "matched", "null_mean", "lower", "upper"],
     ["p_greater", "p_less", "q_greater", "q_less"],
 )
 _MOST, _LEVEL, _LONGEST_NAME = 30, 0.05, 30
+_BOKEH_MARKERS: dict[str, dict[str, object]] = {
+    ">": {"marker": "triangle", "angle": -90},
+    "<": {"marker": "triangle", "angle": 90},
+    "o": {"marker": "circle"},
+}
 
 
 def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     """Draw each item's observed value beside the middle 95% of its draws.
 
-    An item is marked as beyond chance where `q_greater` or `q_less` is at most 0.05, and has
-    another mark where only its p is. Of more than 30 items, those with the smallest p are shown.
+    The mark is at `matched`, the data seen through the draws' gaps. It points right for an item
+    above chance and left for one below, and is pale where p is at most 0.05 but q is not. Of more
+    than 30 items, those with the smallest p are shown.
 
     Parameters
     ----------
@@ -53,14 +59,17 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     ['95% of the draws', 'their mean', 'observed: above chance']
     """
     table, title = table_with(table, "null_test", *_VALUES, *_CHANCES), "Against chance"
-    note, table = table.attrs.get("note", ""), table.dropna(subset=["observed", "null_mean"])
+    note, table = (
+        table.attrs.get("note", ""),
+        table.dropna(subset=["observed", "matched", "null_mean"]),
+    )
     if table.empty:
         return theme.nothing("The measure gave no numbers.", title)
     values, unit = as_numbers(pd.Series(table[_VALUES].to_numpy().ravel()))
     rows = pd.DataFrame(values.reshape(-1, len(_VALUES)), columns=_VALUES)
     rows[_CHANCES] = table[_CHANCES].to_numpy()
     rows["item"] = [", ".join(map(str, i)) if isinstance(i, tuple) else str(i) for i in table.index]
-    rows["excess"] = rows["observed"] - rows["null_mean"]
+    rows["excess"] = rows["matched"] - rows["null_mean"]
     if len(rows) > _MOST:
         note += f" Shown: the {_MOST} of {len(rows):,} items with the smallest p."
         chance = rows[["p_greater", "p_less"]].min(axis=1)
@@ -74,19 +83,21 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
         dots(hv.Points((rows["null_mean"], y), _DIMS, label="their mean"), theme.FAINT_INK, 5),
     ]
     above, below = rows["q_greater"] <= _LEVEL, rows["q_less"] <= _LEVEL
-    unadjusted = ~above & ~below & (rows[["p_greater", "p_less"]].min(axis=1) <= _LEVEL)
+    high, low = (~above & ~below & (rows[p] <= _LEVEL) for p in ("p_greater", "p_less"))
     verdicts = (
-        ("above chance", above, SERIES_COLOURS[1]),
-        ("below chance", below, SERIES_COLOURS[0]),
-        (f"p ≤ {_LEVEL}, but not q", unadjusted, SERIES_COLOURS[4]),
-        ("not beyond chance", ~above & ~below & ~unadjusted, theme.INK),
+        ("above chance", above, SERIES_COLOURS[1], ">"),
+        ("above by p, not by q", high, SERIES_COLOURS[4], ">"),
+        ("below chance", below, SERIES_COLOURS[0], "<"),
+        ("below by p, not by q", low, SERIES_COLOURS[5], "<"),
+        ("not beyond chance", ~(above | below | high | low), theme.INK, "o"),
     )
     told = ["item", *_VALUES, *_CHANCES]
-    for verdict, which, colour in verdicts:
+    for verdict, which, colour, marker in verdicts:
         if which.any():
-            points = rows[which].assign(measured=rows["observed"])
+            points = rows[which].assign(measured=rows["matched"])
             element = hv.Points(points, _DIMS, told, label=f"observed: {verdict}")
-            layers.append(dots(element, colour, 9, 1, **hover(*told)))
+            mark = dots(element, colour, 9 if marker == "o" else 13, 1, **hover(*told))
+            layers.append(theme.styled(mark, _BOKEH_MARKERS[marker], {"marker": marker}))
     names = [
         name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         for name in rows["item"]
