@@ -46,13 +46,18 @@ READ: Options = {
     "drop_ambiguous": {"action": "store_true", "help": "drop times that a clock change repeats"},
     "start": {"metavar": "TIME", "help": "the first time to keep"},
     "end": {"metavar": "TIME", "help": "the last time to keep"},
+    "deployments": {
+        "metavar": "FILE",
+        "help": "keep only the fixes within these periods: trajectory, start, end; or Movebank's "
+        "reference data",
+    },
     "bbox": {
         "metavar": ("W", "S", "E", "N"),
         "nargs": 4,
         "type": float,
         "help": "the area to keep",
     },
-    "max_speed": {"type": float, "help": "remove spikes faster than this, in m/s"},
+    "max_speed": {"type": float, "help": "remove spikes faster than this, in m/s (default: sound)"},
     "sheet": {"nargs": "+", "help": "of a workbook"},
     "delimiter": {"help": "between the columns, if it is not found"},
     "decimal": {"help": "the decimal mark, if it is ambiguous"},

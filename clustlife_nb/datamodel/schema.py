@@ -12,7 +12,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
 from clustlife_nb.datamodel.time_axis import step_attribute, step_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 GRID = ("trajectory", "time")
 # A ragged Dataset lists the positions that exist along this dimension, tick by tick.
 RAGGED = "position"

@@ -1,5 +1,7 @@
 """From raw columns to fixes, counting each row that is left out."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,20 +12,24 @@ import pyarrow as pa
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.io.deployments import Periods, undeployed
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
 from clustlife_nb.io.parse import cells, positions
+from clustlife_nb.io.parse.columns import words
 from clustlife_nb.io.parse.times import take_times
 from clustlife_nb.io.report import CONFLICT, Outcome, Report, by_count
 from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
+from clustlife_nb.io.spikes import spikes
 
 TOTALS = ("total", "totals", "sum")
+UNDEPLOYED = "not deployed"
 _FALSE = ("false", "f", "0", "0.0", "no")
 _UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
 _MANY_ROWS = 5_000_000
 
 
-def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
+def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataFrame, Outcome]:
     """Make sorted fixes, one for each trajectory and time. There may be none."""
     codes, ids = cells.parse_ids(raw.roles.pop("trajectory"))
     times = take_times(raw.roles, raw.names, options)
@@ -42,22 +48,29 @@ def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
 
     known = cells.known_ids(ids)
     if "visible" in raw.roles:
-        flags, words = cells.parse_ids(raw.roles["visible"])
-        drop("not visible", cells.rows_with(flags, map(str.lower, words), _FALSE))
+        flags, texts = cells.parse_ids(raw.roles["visible"])
+        drop("not visible", cells.rows_with(flags, map(str.lower, texts), _FALSE))
     if "sensor" in raw.roles:
-        drop("another sensor", np.isnan(next(iter(axes.values()))))
+        drop("another sensor", _of_another_sensor(raw.roles["sensor"], codes, axes))
     drop("no time", pd.isna(times.values))
-    drop("no id", ~cells.rows_with(codes, ids, known))
+    # Movebank leaves the animal blank while a tag is on none.
+    is_movebank = "individual local identifier" in map(words, raw.names.values())
+    drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, known))
     n_named = cells.rows_with(codes, ids, {id for id in known if id.lower() not in _UNKNOWN}).sum()
     if n_rows and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
         drop("row of totals", (is_total := codes == codes[-1]) & (is_total.sum() == 1))
-    for reason, rows in positions.unusable(axes, raw.names):
-        drop(reason, rows)
-    n_usable = int(np.count_nonzero(np.bincount(codes[is_in])))
+    unusable = list(positions.unusable(axes, raw.names))
+    is_placed = ~np.any([rows for _, rows in unusable], axis=0)
+    n_usable = int(np.count_nonzero(np.bincount(codes[is_in & is_placed])))
     if options.start is not None:
         drop("before start", np.less(*times.beside(options.start, "start")))
     if options.end is not None:
         drop("after end", np.greater(*times.beside(options.end, "end")))
+    if periods is not None:
+        drop(UNDEPLOYED, undeployed(periods, codes, ids, times))
+    missed = _count_by_id(codes[is_in & ~is_placed], ids)
+    for reason, rows in unusable:
+        drop(reason, rows)
     if options.bbox is not None:
         drop("outside bbox", positions.outside(axes, options.bbox))
 
@@ -69,7 +82,7 @@ def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
     frames = _frames_and_times(raw, times.values, options)
     rows = np.flatnonzero(is_in)
     trajectory = cells.as_categorical(codes[rows], ids)
-    del times, axes, codes
+    del times, axes, codes, unusable, is_placed
     rows, trajectory = _sorted(rows, trajectory, columns["time"][rows])
 
     n_unseen = 0
@@ -78,6 +91,7 @@ def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
         n_unseen, is_lost = int(unseen.sum()), is_lost | (unseen & options.drops_unseen)
         if n_lost := int(is_lost.sum()):
             dropped["placeholder position"] += n_lost
+            missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories)
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
     is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values())
     dropped[CONFLICT] = len(conflicts)
@@ -86,10 +100,10 @@ def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
     *probed, leaping = find_leaping(trajectory.codes, rows, columns, raw.sizes, is_a_guess)
     doubled = find_doubled(trajectory.codes[conflicts], columns["time"][rows[conflicts]])
     rows, trajectory = rows[is_first], trajectory[is_first]
-    if options.max_speed is not None:
-        is_spike = positions.spikes(trajectory.codes, rows, columns, options.max_speed)
-        dropped["faster than max_speed"] = int(is_spike.sum())
-        rows, trajectory = rows[~is_spike], trajectory[~is_spike]
+    if (is_spike := spikes(trajectory.codes, rows, columns, options.max_speed)).any():
+        reason = "faster than max_speed" if options.max_speed else "impossible leap"
+        dropped[reason] = int(is_spike.sum())
+        rows, trajectory = rows[~is_spike], trajectory[~is_spike].remove_unused_categories()
 
     for name in columns:
         columns[name] = columns[name][rows]
@@ -99,11 +113,15 @@ def clean(raw: Raw, options: Options) -> tuple[pd.DataFrame, Outcome]:
         columns["time"] = time.astype("int64")
     extra = {name: column.array.take(rows) for name, column in kept.items()}
     fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
+    n_fixes = _count_by_id(trajectory.codes, trajectory.categories) if missed else Counter()
     report = Report(
         rows=n_rows + raw.misshapen,
         dropped=by_count([dropped]),
         columns=raw.names,
         intervals=sampling_intervals(fixes),
+        missed={id: [n, n_fixes[id]] for id, n in sorted(missed.items())},
+        unread=[name for name in raw.unused if name not in {*kept, *raw.names.values()}],
+        selection=_selection(options),
     )
     fixes.attrs.update(attrs, kept=list(kept), quality=report)
     signs = Signs(
@@ -139,6 +157,34 @@ def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
     shares = {"shortest": 0, "median": 0.5, "95th percentile": 0.95, "longest": 1}
     unit = 10**9 if is_dated else 1
     return {name: intervals.quantile(share) / unit for name, share in shares.items()}
+
+
+def _of_another_sensor(sensors: pa.ChunkedArray, codes: Array, axes: positions.Axes) -> Array:
+    """Mark the rows of sensors that never place their trajectory. A failed fix is not one."""
+    kinds, names = cells.parse_ids(sensors)
+    receivers = {name for name in names if re.search("(?i)gps|gnss|^653$", name)}  # Movebank's id
+    pairs = (codes + np.int64(1)) * (len(names) + 1) + kinds + 1
+    placing = np.unique(pairs[np.isfinite(next(iter(axes.values())))])
+    return ~np.isin(pairs, placing) & ~cells.rows_with(kinds, names, receivers)
+
+
+def _count_by_id(codes: Array, ids: Iterable[object]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for id, count in zip(ids, np.bincount(codes).tolist(), strict=False):
+        if count:
+            counts[cells.spelt(str(id))] += count
+    return counts
+
+
+def _selection(options: Options) -> dict[str, object]:
+    given = {
+        "start": None if options.start is None else str(options.start),
+        "end": None if options.end is None else str(options.end),
+        "deployments": None if options.deployments is None else True,
+        "bbox": None if options.bbox is None else [float(edge) for edge in options.bbox],
+        "max_speed": float(speed) if (speed := options.max_speed) and speed < math.inf else None,
+    }
+    return {keyword: value for keyword, value in given.items() if value is not None}
 
 
 def _free_memory(n_rows: int) -> None:

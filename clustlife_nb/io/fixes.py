@@ -1,12 +1,17 @@
 """The table of fixes that the rest of the package works on, from any source or DataFrame."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from clustlife_nb.io.choices import best_reading
 from clustlife_nb.io.clean import clean
+from clustlife_nb.io.deployments import periods_of
 from clustlife_nb.io.options import AXES, Options
-from clustlife_nb.io.report import by_count
+from clustlife_nb.io.parse.cells import parse_ids
+from clustlife_nb.io.report import Outcome, by_count
 from clustlife_nb.io.sources.files import open_source
 from clustlife_nb.io.sources.gather import gather
 
@@ -14,7 +19,15 @@ from clustlife_nb.io.sources.gather import gather
 def read_fixes(source: object, options: Options) -> pd.DataFrame:
     """Gather a source's columns, clean them, and check the result."""
     tables = open_source(source, options)
-    return best_reading(lambda chosen: clean(gather(tables, chosen), chosen), options)
+
+    def attempt(chosen: Options) -> tuple[pd.DataFrame, Outcome]:
+        raw, periods = gather(tables, chosen), None
+        if chosen.deployments is not None:
+            _, ids = parse_ids(raw.roles["trajectory"])
+            periods = periods_of(chosen.deployments, ids, raw.names["trajectory"])
+        return clean(raw, chosen, periods)
+
+    return best_reading(attempt, options)
 
 
 def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
@@ -44,6 +57,7 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
     else:
         time_format = "number" if table["time"].dtype.kind in "iuf" else None
         options = Options("trajectory", "time", keep=kept, time_format=time_format, check=False)
+        options = replace(options, max_speed=math.inf)  # Spikes were settled when it was read.
         fixes = read_fixes(table, options.or_else({axis: axis for axis in axes}))
         earlier, now = attrs["quality"], fixes.attrs["quality"]
         dropped = by_count([earlier["dropped"], now["dropped"]])

@@ -6,6 +6,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from os import PathLike
+
+    from pandas import DataFrame
     from pyproj import CRS
 
 Column = str | int  # a name, or a position counted from 0
@@ -34,6 +37,7 @@ class Options:
     drop_ambiguous: bool = False
     start: Moment | None = None
     end: Moment | None = None
+    deployments: "DataFrame | str | PathLike[str] | None" = None
     bbox: Sequence[float] | None = None
     max_speed: float | None = None
     sheet: str | Sequence[str] | None = None

@@ -33,6 +33,7 @@ def read(
     drop_ambiguous: bool = False,
     start: Moment | None = None,
     end: Moment | None = None,
+    deployments: pd.DataFrame | str | PathLike[str] | None = None,
     bbox: Sequence[float] | None = None,
     max_speed: float | None = None,
     sheet: str | Sequence[str] | None = None,
@@ -58,7 +59,8 @@ def read(
         `trajectory` may list several too, which are joined. Among them, "filename" stands for
         each file's name, and "columns" for the individuals of a wide table.
     keep
-        Further columns to keep, which become attributes of each trajectory.
+        Further columns to keep, which become attributes of each trajectory. In a wide table, a
+        column that each individual has, such as "likelihood", gives each fix its own value.
     keypoint
         The point of the body that stands for an individual, where poses have several.
     format
@@ -75,11 +77,16 @@ def read(
         Leave out local times that a change of the clocks repeats or skips, instead of refusing.
     start, end
         The first and last time to keep, on the file's own clock unless they have an offset.
+    deployments
+        A table or file with `trajectory, start, end`, or Movebank's reference data. Only the fixes
+        within a trajectory's periods are kept. A blank start or end is open, times are read as
+        for `start`, and a trajectory that is not listed is kept whole.
     bbox
         The area to keep, as (west, south, east, north).
     max_speed
         Remove spikes that are reached and left faster than this, in metres a second. For planar
-        data and numbered times, in their own units.
+        data and numbered times, in their own units. By default, dated fixes in degrees lose the
+        spikes that are faster than sound; `math.inf` keeps even those.
     sheet
         The sheet or sheets of a workbook, where several hold fixes.
     delimiter, decimal, encoding

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import pandas as pd
 
@@ -26,6 +26,10 @@ class Report(TypedDict):
     dropped: dict[str, int]
     columns: dict[str, str]
     intervals: dict[str, float]
+    # For each id that has rows without a position: the number of those, and of its fixes.
+    missed: dict[str, list[int]]
+    unread: list[str]  # the source's other columns
+    selection: dict[str, Any]  # the keywords of `read` that chose among the fixes
 
 
 class Outcome(NamedTuple):

@@ -26,8 +26,16 @@ from clustlife_nb.datamodel.dask.partitioned import Partitioned
 from clustlife_nb.extras import require
 from clustlife_nb.io.choices import best_reading
 from clustlife_nb.io.clean import TOTALS, clean, interval_summary
+from clustlife_nb.io.deployments import Periods, periods_of
 from clustlife_nb.io.options import FROM_FILE_NAME, Options, several
-from clustlife_nb.io.parse.cells import as_categorical, is_text, known_ids, parse_ids, parse_kept
+from clustlife_nb.io.parse.cells import (
+    as_categorical,
+    is_text,
+    known_ids,
+    parse_ids,
+    parse_kept,
+    spelt,
+)
 from clustlife_nb.io.parse.dates import DATE_IN_DIGITS, date_order
 from clustlife_nb.io.read import read
 from clustlife_nb.io.report import Outcome, by_count
@@ -117,10 +125,16 @@ def _clean(table: dd.DataFrame, options: Options) -> tuple[_Cleaned, Outcome]:
     rows_before = offsets_of(np.bincount(numbers, counts, 1).astype(np.int64))[:-1]
     bucket_of = np.unique(rows_before // _BUCKET_ROWS, return_inverse=True)[1]
 
+    periods = None
+    if options.deployments is not None:
+        periods = periods_of(options.deployments, ids, surveys[0].names["trajectory"])
+        number_of = dict(zip(map(spelt, ids), map(str, numbers), strict=True))
+        periods = periods._replace(ids=[number_of.get(id, "") for id in periods.ids])
+
     codes, levels = _kept_codes(surveys)
     split = partial(_split_by_bucket, pd.Series(numbers, counts.index), bucket_of, codes)
     raw = partitions.shuffle(split, int(bucket_of[-1]) + 1, "Sorting by trajectory")
-    buckets = raw.map(partial(_clean_bucket, cleaning)).persist("Cleaning")
+    buckets = raw.map(partial(_clean_bucket, cleaning, periods)).persist("Cleaning")
     found = buckets.map(lambda part: (part[0].nsmallest(1, "time"), part[1]))
     firsts, outcomes = zip(*found.compute("Counting fixes"), strict=True)
     outcome = _joined_outcome(outcomes, named.categories)
@@ -135,6 +149,8 @@ def _joined_outcome(outcomes: Sequence[Outcome], ids: pd.Index) -> Outcome:
     report = telling[0].report.copy()
     report["rows"] = sum(part["rows"] for part in reports)
     report["dropped"] = by_count(part["dropped"] for part in reports)
+    missed = {spelt(str(ids[int(n)])): v for part in reports for n, v in part["missed"].items()}
+    report["missed"] = dict(sorted(missed.items()))
     signs = Signs(*(reduce(add, parts) for parts in zip(*(o.signs for o in outcomes), strict=True)))
     names: dict[object, object] = dict(enumerate(ids))
     signs = signs._replace(
@@ -233,11 +249,13 @@ def _split_by_bucket(
     return pieces
 
 
-def _clean_bucket(options: Options, pieces: list[Raw]) -> tuple[pd.DataFrame, Outcome]:
+def _clean_bucket(
+    options: Options, periods: Periods | None, pieces: list[Raw]
+) -> tuple[pd.DataFrame, Outcome]:
     # An empty partition may have other types.
     pieces = [piece for piece in pieces if len(piece.roles["time"])] or pieces
     roles = _joined([piece.roles for piece in pieces])
-    return clean(Raw(roles, dict(pieces[0].names), pieces[0].unused), options)
+    return clean(Raw(roles, dict(pieces[0].names), pieces[0].unused), options, periods)
 
 
 def _joined(parts: Sequence[dict[str, pa.ChunkedArray]]) -> dict[str, pa.ChunkedArray]:

@@ -29,7 +29,7 @@ for limit in 0, 500, 9000, size // 2, size - 5000:
         except OSError as error:
             print(error.filename, os.listdir(), os.path.getsize("a.nc") == size)
 """
-SAVED = Path(__file__).parents[1] / "saved/0.1.0"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def parting(ragged=False):
@@ -97,7 +97,9 @@ def test_clusters_name_their_positions_as_cf_asks_and_xarray_can_open_them(tmp_p
 
 @pytest.mark.parametrize("form", ["netCDF", "Zarr"])
 @pytest.mark.parametrize("name", ["grid", "ragged", "smoothed"])
-def test_what_version_0_1_0_saved_opens_whole(name, form, tmp_path):
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_what_earlier_releases_saved_opens_whole(release, name, form, tmp_path):
+    name = f"{release}/{name}"
     stored = xr.load_dataset(SAVED / f"{name}.nc")
     if form == "Zarr":
         with zipfile.ZipFile(SAVED / f"{name}.zarr.zip") as archive:
@@ -105,11 +107,16 @@ def test_what_version_0_1_0_saved_opens_whole(name, form, tmp_path):
         ds = xr.open_zarr(tmp_path / "a.zarr", consolidated=False)
     else:
         ds = cl.open_dataset(SAVED / f"{name}.nc")
-    for variable in stored.variables:
+    if release == "0.2.0":  # Its files hold this text as numbers.
+        heading = ds["heading"].to_numpy()[ds["lon"].notnull()]
+        assert [(heading == word).sum() for word in ("North", "South")] == [45, 47]
+    for variable in stored.variables.keys() - {"heading"}:
         assert ds.variables[variable].equals(stored.variables[variable])
     cl.write_table(ds.clusters.relate(), tmp_path / "events.csv")
     expected = pd.read_csv(SAVED / f"{name}-events.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "events.csv")[list(expected)], expected)
+    assert stored.attrs.keys() <= ds.attrs.keys()
+    assert "Ticks" in str(cl.quality(ds))
     assert f"eps = {stored.attrs['eps']:g}" in str(ds.clusters.summary())
 
 

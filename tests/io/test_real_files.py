@@ -44,6 +44,6 @@ def test_movebank_names_the_bird_and_hides_outliers(real_data):
 
 def test_the_goats_spike_goes(real_data):
     path = real_data / "animals/goats/01.csv"
-    before, after = cl.read(path), cl.read(path, max_speed=15)
+    before, after = cl.read(path, max_speed=float("inf")), cl.read(path)
     assert len(before) - len(after) == 1
     assert after[["lon", "lat"]].diff().abs().max(axis=None) < 0.001

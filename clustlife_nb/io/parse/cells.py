@@ -101,8 +101,7 @@ def joined_ids(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     texts = []
     for codes, ids in map(parse_ids, parts):
         known = known_ids(ids)
-        spelt = [id if (number := _as_integer(id)) is None else str(number) for id in ids]
-        names = [text if id in known else None for id, text in zip(ids, spelt, strict=True)]
+        names = [spelt(id) if id in known else None for id in ids]
         texts.append(pa.array(names, pa.string()).take(pa.array(codes, mask=codes < 0)))
     return pa.chunked_array([pc.binary_join_element_wise(*texts, "/")])
 
@@ -118,6 +117,11 @@ def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
     recode = np.zeros(len(ids), np.min_scalar_type(-len(ids) - 1))
     recode[used] = ranks
     return pd.Categorical.from_codes(recode[codes], categories, validate=False)
+
+
+def spelt(id: str) -> str:
+    """Give one spelling to an id that is plainly an integer, such as `7.0`."""
+    return id if (number := _as_integer(id)) is None else str(number)
 
 
 def _as_integer(text: str) -> int | None:

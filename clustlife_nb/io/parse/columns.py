@@ -55,6 +55,9 @@ _PATTERNS = {
     "frame": [_FRAME],
     "study": ["study name", "study id"],
     "zone": ["utm zone"],
+    "device": [f"{_DEVICE}( (id|no|nr|number|local identifier|serial( number)?))?"],
+    "start": ["start( date| time)?( utc)?|deploy on (date|time stamp)"],
+    "end": ["end( date| time)?( utc)?|deploy off (date|time stamp)"],
 }
 _AXIS_IN_NAME = re.compile(
     r"(?<![^\W\d_])(?i:longitude|latitude|long?|lng|lat|x|y|z)(?![^\W\d_])"
@@ -133,7 +136,7 @@ def matching(names: Sequence[str], role: str, taken: Collection[int] = ()) -> li
 @lru_cache(maxsize=2**16)  # A folder may hold thousands of files with one header.
 def rank(name: str, role: str) -> int:
     """Tell how well a name fits a role: 0 if not at all."""
-    fits = [re.fullmatch(pattern.replace(" ", " ?"), _words(name)) for pattern in _PATTERNS[role]]
+    fits = [re.fullmatch(pattern.replace(" ", " ?"), words(name)) for pattern in _PATTERNS[role]]
     return next((len(fits) - at for at, fit in enumerate(fits) if fit), 0)
 
 
@@ -159,10 +162,10 @@ def split_axis(name: str) -> tuple[str, str] | None:
 def count_known(cells: Sequence[str], options: Options) -> int:
     """Count the roles for which a row has a name. The row with most is the header."""
     given = [*several(options.trajectory), *several(options.time), options.x, options.lon]
-    named = {_words(name) for name in [*given, options.y, options.lat] if isinstance(name, str)}
+    named = {words(name) for name in [*given, options.y, options.lat] if isinstance(name, str)}
     known = {role for role in _PATTERNS if matching(cells, role)}
     known |= {split[1] for cell in cells if len(cell) < 40 and (split := split_axis(cell))}
-    return len(known) + len(named & {_words(cell) for cell in cells})
+    return len(known) + len(named & {words(cell) for cell in cells})
 
 
 def listing(names: Sequence[object]) -> str:
@@ -191,7 +194,7 @@ def _candidates(
         return found[:1]
     # Collars give one moment on two clocks.
     in_utc = [at for at in found if re.search("UTC|GMT", names[at])]
-    return in_utc if len({_words(names[at]) for at in found}) == len(in_utc) == 1 else found
+    return in_utc if len({words(names[at]) for at in found}) == len(in_utc) == 1 else found
 
 
 def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> dict[str, int]:
@@ -206,18 +209,18 @@ def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> 
     }
     found = {role: matching(names, role, roles.values()) for role in is_wanted if is_wanted[role]}
     if len(found.get("date", ())) > 1:  # as in UTC DATE, UTC TIME, LOCAL DATE, LOCAL TIME
-        partner = _words(names[roles["time"]]).replace("time", "date")
-        found["date"] = [at for at in found["date"] if _words(names[at]) == partner]
+        partner = words(names[roles["time"]]).replace("time", "date")
+        found["date"] = [at for at in found["date"] if words(names[at]) == partner]
     return {role: places[0] for role, places in found.items() if len(places) == 1}
 
 
-def _words(name: str) -> str:
+def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _UNIT.sub("", name).lower()))
 
 
 def _locate(names: Sequence[str], column: Column, keyword: str) -> int:
     found = [at for at, name in enumerate(names) if name == column]
-    found = found or [at for at, name in enumerate(names) if _words(name) == _words(str(column))]
+    found = found or [at for at, name in enumerate(names) if words(name) == words(str(column))]
     if not isinstance(column, str) or (not found and column.isdecimal()):
         found = [int(column)] if 0 <= int(column) < len(names) else []
     if len(found) != 1:

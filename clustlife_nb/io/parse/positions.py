@@ -1,4 +1,4 @@
-"""Positions: from any CRS to degrees, which of them are impossible, and which are spikes."""
+"""Positions: from any CRS to degrees, and which of them are of no use."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.extras import require
 from clustlife_nb.io.parse.cells import parse_ids, rows_with
 from clustlife_nb.io.parse.columns import HEMISPHERES
 
 Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
-LONGEST_SPIKE = 5  # fixes in a row
 
 
 def to_degrees(axes: Axes, crs: object) -> Axes:
@@ -131,32 +129,3 @@ def outside(axes: Axes, bbox: Sequence[float]) -> Array:
     else:
         beside = (across < west) | (across > east)
     return np.asarray(beside | (up < south) | (up > north))
-
-
-def spikes(trajectory: Array, order: Array, columns: dict[str, Array], max_speed: float) -> Array:
-    """The fixes, in this order, in short runs that are reached and left faster than `max_speed`.
-
-    Shorter runs go first, so that good fixes between two spikes join up again and stay. At the
-    end of a trajectory a run has one neighbour, and goes if it is the shorter of the two.
-    """
-    time, *axes = (values[order] for values in columns.values())
-    points = np.column_stack(axes)
-    per_unit = np.timedelta64(1, "s") if time.dtype.kind == "M" else 1
-    rows = np.arange(len(time))
-    is_spike = np.zeros(len(time), bool)
-    for longest in range(1, LONGEST_SPIKE + 1):
-        here = points[rows]
-        reach = max_speed * (np.diff(time[rows]) / per_unit)
-        continues = np.diff(trajectory[rows]) == 0
-        jumps = continues & (distance(here[:-1], here[1:], "lon" in columns) > reach)
-        if not jumps.any():
-            break
-        cuts = np.flatnonzero(jumps | ~continues)
-        lengths = np.diff(np.r_[0, cuts + 1, len(rows)])
-        entered, left = np.r_[False, jumps[cuts]], np.r_[jumps[cuts], False]
-        before, after = np.r_[0, lengths[:-1]], np.r_[lengths[1:], 0]
-        is_odd = (entered & left) | (entered & (lengths < before)) | (left & (lengths < after))
-        gone = np.repeat(is_odd & (lengths <= longest), lengths)
-        is_spike[rows[gone]] = True
-        rows = rows[~gone]
-    return is_spike

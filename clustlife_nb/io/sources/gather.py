@@ -71,7 +71,8 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
         for role in dict.fromkeys(role for raw in raws for role in raw.roles)
     }
     misshapen = sum(raw.misshapen for raw in raws)
-    return Raw(roles, names, raws[0].unused, sizes, misshapen, tables[0].attrs)
+    unused = list(dict.fromkeys(name for raw in raws for name in raw.unused))
+    return Raw(roles, names, unused, sizes, misshapen, tables[0].attrs)
 
 
 def _essentials(names: dict[str, str]) -> tuple[set[str], str | None]:

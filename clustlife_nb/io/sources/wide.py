@@ -9,7 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.io.options import FROM_COLUMN_NAMES, Options, several
-from clustlife_nb.io.parse.columns import NO_PLACE, has_position, listing, matching, split_axis
+from clustlife_nb.io.parse.columns import (
+    NO_PLACE,
+    has_position,
+    listing,
+    matching,
+    split_axis,
+    words,
+)
 from clustlife_nb.io.sources.tables import Loaded, Table, joined
 
 Points = dict[str, dict[str, int]]  # for each label, the position of each axis's column
@@ -45,15 +52,38 @@ def as_long(table: Table, options: Options) -> Table:
     if FROM_COLUMN_NAMES in given and is_one_mover:
         labels = {label: (label, "") for label in points}
     elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
-        return replace(table, implied=_one_point(table, points, options))
+        label = _one_point(table, points, options)
+        names = list(table.names)
+        for name, own in _kept_of_each(names, list(points), options).items():
+            names = ["" if each == name else each for each in names]
+            names[own[label]] = name
+        return replace(table, names=names, implied=points[label])
     used = {at for point in points.values() for at in point.values()}
     kinds = [_without_label(name) for name in names]
     paired = {kinds[at] for at in used}
     if lone := [name for at, name in enumerate(names) if at not in used and kinds[at] in paired]:
         raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
     keypoint = chosen_keypoint([keypoint for _, keypoint in labels.values()], options)
-    chosen = {who: points[label] for label, (who, part) in labels.items() if part == keypoint}
-    return _melted(replace(table, names=names), chosen)
+    kept = _kept_of_each(names, list(points), options)
+    chosen = {
+        who: points[label] | {name: places[label] for name, places in kept.items()}
+        for label, (who, part) in labels.items()
+        if part == keypoint
+    }
+    return _melted(replace(table, names=names), chosen, list(kept))
+
+
+def _kept_of_each(names: list[str], labels: list[str], options: Options) -> Points:
+    """Find the kept columns that each label has one of: by their order, or as in `Ada_speed`."""
+    kept, plain = {}, [words(name) for name in names]
+    for name in map(str, several(options.keep)):
+        places = [at for at, each in enumerate(plain) if each == words(name)]
+        for label in map(words, [] if places else labels):
+            spellings = f"{label} {words(name)}", f"{words(name)} {label}", words(name) + label
+            places += [at for at, each in enumerate(plain) if each in spellings][:1]
+        if len(places) == len(labels):
+            kept[name] = dict(zip(labels, places, strict=True))
+    return kept
 
 
 def chosen_keypoint(keypoints: list[str], options: Options) -> str:
@@ -108,11 +138,11 @@ def _individual_and_keypoint(label: str) -> tuple[str, str]:
     return (label[: found.start()].strip(" _.-"), found[0]) if found else (label, "")
 
 
-def _one_point(table: Table, points: Points, options: Options) -> dict[str, int]:
+def _one_point(table: Table, points: Points, options: Options) -> str:
     """Choose among several points on the one mover that a row is about."""
-    for label, point in points.items():
+    for label in points:
         if label.lstrip("/") == options.keypoint:
-            return point
+            return label
     choices = [
         ", ".join(f"{axis}={table.names[at]!r}" for axis, at in point.items())
         for point in list(points.values())[:30]
@@ -123,16 +153,21 @@ def _one_point(table: Table, points: Points, options: Options) -> dict[str, int]
     )
 
 
-def _melted(table: Table, points: Points) -> Table:
-    axes = list(next(iter(points.values())))
-    shared = [at for at, name in enumerate(table.names) if name and not split_axis(name)]
+def _melted(table: Table, points: Points, kept: list[str]) -> Table:
+    axes, own = list(next(iter(points.values()))), set(map(words, kept))
+    shared = [
+        at
+        for at, name in enumerate(table.names)
+        if name and not split_axis(name) and words(name) not in own
+    ]
     # A table of nothing but positions has a row for each frame.
     names = [*(table.names[at] for at in shared), FROM_COLUMN_NAMES, "row" if shared else "frame"]
     implied: dict[str, int] = {"trajectory": len(shared)}
-    for axis in axes:
+    for axis in axes[: len(axes) - len(kept)]:
         sources = [table.names[point[axis]] for point in points.values()]
         implied[axis] = len(names)
         names.append(f"{sources[0]} to {sources[-1]}")
+    names += kept
 
     def load(positions: list[int]) -> Loaded:
         wanted = {at: shared[at] for at in positions if at < len(shared)}

@@ -1,0 +1,69 @@
+"""Spikes: short runs of fixes that are reached and left too fast."""
+
+import numpy as np
+
+from clustlife_nb.core.geometry import EARTH_RADIUS, distance
+from clustlife_nb.core.kernel import Array
+
+LONGEST_SPIKE = 5  # fixes in a row
+SPEED_OF_SOUND = 343  # metres a second. Nothing goes out and back faster.
+_RECEIVER_ERROR = 100  # metres, which fixes may be apart however close their times are
+
+
+def spikes(
+    trajectory: Array, order: Array, columns: dict[str, Array], max_speed: float | None
+) -> Array:
+    """Mark the fixes, in this order, in short runs that are reached and left too fast.
+
+    Shorter runs go first, so that good fixes between two spikes join up again and stay. At the
+    end of a trajectory a run has one neighbour, and goes if it is the shorter of the two.
+
+    Without `max_speed`, only what nothing could do goes, and only from dated fixes in degrees.
+    """
+    time, *axes = columns.values()
+    is_geographic, is_dated = "lon" in columns, time.dtype.kind == "M"
+    is_spike = np.zeros(len(order), bool)
+    if max_speed is None and not (is_geographic and is_dated):
+        return is_spike
+
+    def length(a: Array, b: Array) -> Array:
+        ends = (np.column_stack([axis[order[rows]] for axis in axes]) for rows in (a, b))
+        return distance(next(ends), next(ends), is_geographic)
+
+    def reach(waits: Array) -> Array:
+        waits = waits / (np.timedelta64(1, "s") if is_dated else 1)
+        return max_speed * waits if max_speed else SPEED_OF_SOUND * waits + _RECEIVER_ERROR
+
+    def too_fast(a: Array, b: Array) -> Array:
+        return np.asarray(length(a, b) > reach(time[order[b]] - time[order[a]]))
+
+    # Few steps are even suspect by this bound on their length, which takes no trigonometry.
+    unit = np.radians(EARTH_RADIUS) if is_geographic else 1
+    bound = unit * sum(np.abs(np.diff(axis[order])) for axis in axes)
+    suspects = np.flatnonzero((np.diff(trajectory) == 0) & (bound > reach(np.diff(time[order]))))
+    jumps = suspects[too_fast(suspects, suspects + 1)]
+    rows = np.flatnonzero(np.isin(trajectory, trajectory[jumps]))
+    is_jump = np.isin(rows, jumps)  # from each row to the next
+    for longest in range(1, LONGEST_SPIKE + 1):
+        if not is_jump.any():
+            break
+        cuts = np.flatnonzero(is_jump[:-1] | (np.diff(trajectory[rows]) != 0))
+        firsts, lasts = np.r_[0, cuts + 1], np.r_[cuts, len(rows) - 1]
+        sizes, entered, left = lasts - firsts + 1, np.r_[False, is_jump[cuts]], is_jump[lasts]
+        beside = np.maximum(np.r_[0, sizes[:-1]] * entered, np.r_[sizes[1:], 0] * left)
+        previous, following = rows[firsts - 1], rows[(lasts + 1) % len(rows)]
+        if max_speed:
+            is_odd = (entered & left) | (sizes < beside)
+        else:
+            # A supersonic track goes on, but a spike comes back to a longer run.
+            leap = np.minimum(length(previous, rows[firsts]), length(rows[lasts], following))
+            is_back = (length(previous, following) < leap) & ~too_fast(previous, following)
+            is_lone_end = (sizes == 1) & (beside > LONGEST_SPIKE)
+            is_odd = np.where(entered & left, is_back & (sizes < beside), is_lone_end)
+        gone = np.repeat(is_odd & (sizes <= longest), sizes)
+        is_spike[rows[gone]] = True
+        is_cut = np.r_[gone[1:], False][~gone]
+        rows, is_jump = rows[~gone], is_jump[~gone] & ~is_cut
+        joins = np.flatnonzero(is_cut[:-1] & (np.diff(trajectory[rows]) == 0))
+        is_jump[joins] = too_fast(rows[joins], rows[joins + 1])
+    return is_spike
