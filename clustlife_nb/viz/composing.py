@@ -3,12 +3,16 @@
 The classes have HoloViews' names because it looks options up by those.
 """
 
+from itertools import groupby
+
 import holoviews as hv
+from bokeh.models import GridPlot, LayoutDOM, Row
 from holoviews.plotting import bokeh
 
 from clustlife_nb.viz.notebook import load_extensions
 
 PIXELS_PER_INCH = 100
+_WRAPS = {"flex-wrap": "wrap", "max-width": "100%"}
 
 
 class _Shown:
@@ -43,4 +47,18 @@ class Overlay(_Shown, hv.Overlay):  # type: ignore[misc]
         return Layout(super().__add__(other).values())
 
 
-hv.Store.register({Overlay: bokeh.OverlayPlot, Layout: bokeh.LayoutPlot}, "bokeh")
+class _LayoutPlot(bokeh.LayoutPlot):  # type: ignore[misc]
+    def initialize_plot(self, plots: object = None, ranges: object = None) -> LayoutDOM:
+        """Let each row of panels wrap, where a grid would run off a narrow page."""
+        drawn: LayoutDOM = super().initialize_plot(plots, ranges)
+        for grid in drawn.select({"type": GridPlot}):
+            rows = groupby(grid.children, lambda child: child[1])
+            grid.children = [
+                (Row(children=[panel for panel, *_ in panels], styles=_WRAPS), row, 0)
+                for row, panels in rows
+            ]
+            grid.update(styles={"max-width": "100%"}, cols="minmax(0, auto)")
+        return drawn
+
+
+hv.Store.register({Overlay: bokeh.OverlayPlot, Layout: _LayoutPlot}, "bokeh")

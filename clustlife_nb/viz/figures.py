@@ -1,6 +1,7 @@
 """The paper's figures, drawn from what `detect` finds in the scenes."""
 
 import os
+from base64 import b64encode
 from pathlib import Path
 
 import holoviews as hv
@@ -30,8 +31,12 @@ class Page(Figure):
 
     cut_to_size = True
 
-    def _repr_svg_(self) -> str:
-        return as_svg(self).decode()
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
+        svg = as_svg(self)
+        # The HTML shrinks to fit a narrow cell, where JupyterLab would cut the SVG off.
+        source = f"data:image/svg+xml;base64,{b64encode(svg).decode()}"
+        html = f'<img src="{source}" alt="A figure" style="max-width:100%;height:auto">'
+        return {"image/svg+xml": svg.decode(), "text/html": html}
 
 
 def figure7(**parameters: object) -> Figure:

@@ -1,7 +1,7 @@
 """Make a notebook ready to draw, from our own copy of the scripts rather than the web's.
 
 The scripts are several MB, so only one cell's output holds them. They are sent again whenever
-that output may be gone.
+that output may be gone. If a notebook was saved without them, each plot says so.
 """
 
 import json
@@ -24,6 +24,15 @@ from panel.io.resources import CDN_DIST, DIST_DIR
 
 if TYPE_CHECKING:
     from ipywidgets import Widget
+
+# It follows each plot, and shows if that is still blank after three seconds.
+_IF_BLANK = """<style>
+@keyframes clustlife-wait { from, to { visibility: hidden } }
+.clustlife-blank { animation: clustlife-wait 3s }
+div:has([data-root-id] > *) ~ .clustlife-blank { display: none }
+</style><p class="clustlife-blank"><i>This plot is not drawn, because the scripts for it are
+missing. They are kept in the output of a notebook's first plot. Run all cells again, and save.
+</i></p>"""
 
 
 @dataclass
@@ -87,7 +96,7 @@ def _show_plot(plot: LabelledData) -> object:
 
     shown = pprint_display(plot)
     if shown and "text/html" in shown[0]:
-        shown[0]["text/html"] = _with_own_styles(shown[0]["text/html"])
+        shown[0]["text/html"] = _with_own_styles(shown[0]["text/html"]) + _IF_BLANK
     return shown
 
 

@@ -13,6 +13,7 @@ import holoviews as hv
 from bokeh.models import DatetimeTickFormatter, Title
 from holoviews.plotting.plot import GenericElementPlot
 
+from clustlife_nb.viz import narrow
 from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.viz.shapes.palette import (
@@ -34,7 +35,6 @@ __all__ = [
 ]  # fmt: skip
 
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
-_NOTE_LETTER_WIDTH = 5.5
 MAP = "map"  # The id of a map's axes in matplotlib.
 _ON_SCREEN_ONLY = ContextVar("on_screen_only", default=False)
 
@@ -139,7 +139,7 @@ def framed(
 
 def note_lines(note: str, width: int) -> list[str]:
     """Give a note, wrapped to a frame of so many pixels."""
-    letters = int(width / _NOTE_LETTER_WIDTH)
+    letters = int(width / narrow.NOTE_LETTER_WIDTH)
     return [line for part in note.splitlines() for line in textwrap.wrap(part, letters) or [" "]]
 
 
@@ -154,6 +154,7 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
     figure.toolbar.update(logo=None, autohide=True)
     # To line a frame up with its neighbour's, Bokeh would push its axis off the canvas.
     figure.frame_align = False
+    figure.stylesheets = [narrow.STYLE]
     # Bokeh warns of "fixed" where only the frame has a size. With no mode and no policy, though,
     # the frame would stretch to the width of a notebook's cell, past the edge of its canvas.
     if figure.sizing_mode == "fixed":
@@ -166,7 +167,8 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
     title, _, note = figure.title.text.partition("\n")
     figure.title.update(text=title, text_font_style="normal", text_color=INK)
     if note:
-        plot.handles["note"].update(text=note, visible=True)
+        plot.handles["note"].update(text=note, tags=[note], visible=True)
+        narrow.rewrap(figure, plot.handles["note"])
     figure.axis.axis_label_text_font_style = "normal"
     figure.axis.minor_tick_line_color = None
     figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None

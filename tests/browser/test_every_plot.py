@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 from playwright.sync_api import expect
 
+from clustlife_nb.viz.shapes.storyline import HALO_COLOUR
 from tests.browser.jupyterlab import jupyterlab
 from tests.viz.every_plot import NAMES
 
@@ -25,11 +26,14 @@ FIGURES = """cell => {
         const parts = [view.frame, ...around.map(model => view.views.get_one(model))]
         const outside = ({bbox}) => bbox.left < -1 || bbox.top < -1
             || bbox.right > canvas.width + 1 || bbox.bottom > canvas.height + 1
+        const note = above.find(model => model.type == "Title" && model.visible)
+        const words = note && view.views.get_one(note).get_size().width
         return {
             drawn: view.has_finished(),
             cut_off: parts.filter(outside).map(part => part.model.type),
             frame: [view.frame.bbox.width, view.frame.bbox.height],
             wanted: [frame_width, frame_height],
+            note_fits: !note || view.frame.bbox.left + words <= canvas.width,
             in_cell: canvas.right <= cell.getBoundingClientRect().right,
         }
     })
@@ -58,6 +62,23 @@ TOOLTIPS = {
     "neighbour_distances": ("Quad", 20, "positions:"),
     "association": ("Quad", 5, "other:"),
 }
+MAPS = "map", "path", "events_map", "congestion_map", "hotspots"
+# The colours half way between neighbouring lines, where a storyline ends as one cluster.
+BETWEEN_LINES = """cell => {
+    const within = node => node && (node === cell || within(node.parentNode ?? node.host))
+    const view = [...Bokeh.index.query(view => view.model.type == "Figure" && within(view.el))][0]
+    const shading = view.model.renderers.find(each => each.glyph.type == "Patches")
+    const {xs, ys} = shading.data_source.data
+    const end = Math.max(...xs.flatMap(x => [...x]))
+    const floors = xs.flatMap((x, k) => x.includes(end) ? [ys[k][x.indexOf(end)]] : [])
+    const canvas = view.export().ctx
+    return floors.sort((a, b) => a - b).slice(1).map(floor => {
+        const x = view.frame.x_scale.compute(end) - 20
+        const y = view.frame.y_scale.compute(floor + 0.25)
+        const [red, green, blue] = canvas.getImageData(x, y, 1, 1).data
+        return "#" + (red << 16 | green << 8 | blue).toString(16).toUpperCase()
+    })
+}"""
 X_LABELS = """cell => {
     const within = node => node && (node === cell || within(node.parentNode ?? node.host))
     const is_ours = view => view.model.type == "DatetimeAxis" && within(view.plot_view.el)
@@ -69,24 +90,36 @@ X_LABELS = """cell => {
 
 def test_every_plot_lies_inside_its_canvas_and_names_its_shapes_and_local_times(page, tmp_path):
     with jupyterlab(tmp_path) as run:
-        run(page, [SET_UP, *(f"plot(ds, {name!r})" for name in NAMES)])
+        plots = [f"plot(ds, {name!r})" for name in NAMES]
+        run(page, [SET_UP, *plots, "import clustlife_nb as cl; cl.figures.figure8()"])
         cells = {name: page.locator(".jp-Cell").nth(k) for k, name in enumerate(NAMES, 1)}
         for cell in cells.values():
             cell.locator("canvas").first.scroll_into_view_if_needed()
             page.wait_for_function(DRAWN, arg=cell.element_handle(), polling=200)
         faults = []
-        for width in 1024, 1280, 1920:
-            page.set_viewport_size({"width": width, "height": 900})
+        page.set_viewport_size({"width": 1024, "height": 900})
+        shapes = {}
+        for side_bar in "collapseLeft", "expandLeft", "collapseLeft":
+            page.evaluate(f"jupyterapp.shell.{side_bar}()")
+            page.evaluate(TWO_FRAMES)
             for name, cell in cells.items():
                 cell.scroll_into_view_if_needed()
                 page.evaluate(TWO_FRAMES)
-                faults += [
-                    (name, width, figure)
-                    for figure in cell.evaluate(FIGURES)
-                    if figure["cut_off"]
-                    or figure["frame"] != figure["wanted"]
-                    or not figure["in_cell"]
-                ]
+                for figure in cell.evaluate(FIGURES):
+                    width, height = figure["frame"]
+                    stretch = width / height / shapes.setdefault(name, width / height)
+                    if (
+                        figure["cut_off"]
+                        or not (figure["in_cell"] and figure["note_fits"])
+                        or (side_bar == "collapseLeft" and figure["frame"] != figure["wanted"])
+                        or (name in MAPS and abs(stretch - 1) > 0.01)
+                    ):
+                        faults.append((name, side_bar, figure))
+            figure8 = page.locator(".jp-OutputArea-output").last
+            assert figure8.locator("img").bounding_box()["width"] <= figure8.bounding_box()["width"]
+
+        cells["storyline"].scroll_into_view_if_needed()
+        assert set(cells["storyline"].evaluate(BETWEEN_LINES)) == {HALO_COLOUR}
 
         for name, (layer, row, said) in TOOLTIPS.items():
             cells[name].evaluate("cell => cell.scrollIntoView({block: 'center'})")

@@ -113,6 +113,19 @@ def test_the_page_works_with_the_keyboard_alone(lessons):
     expect(lessons.locator("#score")).to_have_text("Score: 1 of 12")
 
 
+def test_a_reload_keeps_the_place_and_the_score(lessons):
+    lessons.get_by_role("slider", name="upper group").fill("9")
+    lessons.click("nav [value=quiz]")
+    for button in "#quiz [value=GROUP]", "#next", "#quiz [value=C_ENTER]":
+        lessons.click(button)
+    before = lessons.inner_text("main")
+    lessons.reload()
+    expect(lessons.locator("#score")).to_contain_text("of 2")
+    assert lessons.inner_text("main") == before
+    lessons.click("nav [value=figure7]")
+    expect(lessons.get_by_role("slider", name="upper group")).to_have_value("9")
+
+
 def test_each_lesson_of_the_page_fits_a_projector_and_the_width_of_a_phone(lessons):
     for name in LESSONS:
         lessons.click(f"nav [value={name}]")
@@ -147,6 +160,11 @@ def test_each_lesson_fits_a_projector_in_jupyterlab_and_is_exported_as_pictures(
                 """output => [output, ...output.querySelectorAll("button, label, .widget-box")]
                     .every(each => each.scrollWidth <= each.clientWidth + 1)"""
             )
+        page.evaluate("jupyterapp.shell.expandLeft()")
+        outputs.first.get_by_text("The rest of the working").click()
+        outputs.first.get_by_text("Figure 7(a)").click()
+        expect(outputs.first.get_by_text("C_LEAVE of cluster 0").nth(1)).to_be_visible()
+        assert outputs.first.locator(".noUi-base").first.bounding_box()["width"] > 150
         page.evaluate("jupyterapp.commands.execute('docmanager:save')")
         page.goto("about:blank")  # Or it would complain that the server has gone.
 

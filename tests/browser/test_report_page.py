@@ -51,11 +51,15 @@ def test_a_notebook_gets_its_scripts_back_when_their_output_is_gone(page, tmp_pa
         assert with_scripts() == [True, False]
 
         command("notebook:clear-cell-output")
-        command("docmanager:save")
+        notice = cells.nth(1).locator("p", has_text="Run all cells again")
+        expect(notice).to_have_css("display", "none")
+        page.evaluate("jupyterapp.commands.execute('docmanager:save')")
         page.reload()
         wait_for_kernel(page)
+        expect(notice).to_be_visible()
         command("notebook:run-cell", 1)
         expect(cells.nth(1).locator("canvas").first).to_be_visible()
+        expect(notice).to_have_css("display", "none")
         assert with_scripts() == [False, True]
         page.goto("about:blank")  # Or it would complain that the server has gone.
 

@@ -143,3 +143,8 @@ def test_a_saved_plot_has_no_blank_margins(tmp_path):
     cl.figures.save(figure, tmp_path / "plot.png")
     inked = (imread(tmp_path / "plot.png")[..., :3] < 1).any(axis=(1, 2))
     assert np.ptp(np.flatnonzero(inked)) > 0.9 * len(inked)
+
+
+def test_a_plot_that_is_given_no_table_says_which_it_needs():
+    with pytest.raises(ValueError, match=r"table that ds\.clusters\.congestion\(\.\.\.\) gives"):
+        cl.datasets.load("merge").clusters.plot.congestion()

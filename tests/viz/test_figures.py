@@ -85,7 +85,8 @@ def test_files_are_fit_for_print_and_the_same_on_every_run(tmp_path):
 
 
 def test_a_figure_shows_itself_in_a_notebook_with_its_title_as_text():
-    assert "<svg" in figures.scene("merge", title=r"$\nonsense$")._repr_svg_()
+    shown = figures.scene("merge", title=r"$\nonsense$")._repr_mimebundle_()
+    assert "<svg" in shown["image/svg+xml"]
 
 
 def test_bad_input_names_the_remedy(tmp_path):

@@ -92,6 +92,14 @@ def test_too_many_changes_give_way_to_typical_ticks_and_a_note_says_so():
     assert len(shapes_of(ds, every=1).moments.y) == 241
 
 
+def test_a_line_tells_its_true_times_where_ticks_are_taken_as_one():
+    ids = np.zeros((4, 100), int)
+    ids[3, :23] = ids[3, 68:] = -1
+    lines = shapes_of(cl.from_labels(pd.DataFrame(ids)), every=20).lines
+    told = lines[lines["trajectory"] == "3"][["cluster", "from", "to"]].to_numpy().tolist()
+    assert told == [["none", "0", "22"], ["0", "23", "67"], ["none", "68", "99"]]
+
+
 def test_a_subset_of_a_crowd_is_chosen_by_name_cluster_or_company(city):
     assert names(storyline(city, ["lorry1", "fan01"])) == {"lorry1", "fan01"}
     assert "40 of 228 trajectories: the members of the largest cluster" in title(storyline(city))

@@ -3,6 +3,7 @@
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.association import association_matrix
+from clustlife_nb.viz.plots.charts import of_table
 from clustlife_nb.viz.plots.congestion import congestion_map, congestion_timeline
 from clustlife_nb.viz.plots.event import event
 from clustlife_nb.viz.plots.events import events_map, events_over_time
@@ -35,14 +36,14 @@ class Plots(OfDataset):
     transition = method(transition)
 
     neighbour_distances = method(neighbour_histogram)
-    sweep = method(sweep_panels)
+    sweep = method(of_table("sweep", sweep_panels))
     survival = method(survival_curves)
-    congestion = method(congestion_timeline)
-    congestion_map = method(congestion_map)
-    hotspots = method(hotspot_map)
-    hours = method(hotspot_hours)
+    congestion = method(of_table("congestion", congestion_timeline))
+    congestion_map = method(of_table("congestion", congestion_map))
+    hotspots = method(of_table("hotspots", hotspot_map))
+    hours = method(of_table("hotspots", hotspot_hours))
     follow = method(followed)
     association = method(association_matrix)
     lineage = method(family_tree)
     network = method(network_plot)
-    null_test = method(null_test_plot)
+    null_test = method(of_table("null_test", null_test_plot))

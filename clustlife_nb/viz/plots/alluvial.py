@@ -66,7 +66,7 @@ def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
         return theme.nothing("There are no clusters.", _TITLE)
     clock, seams, pauses = shapes.clock, shapes.seams, shapes.pauses
     bands = shapes.bands.rename(columns={"max_members": "largest"})
-    bands["from"], bands["to"] = clock.texts(bands["start"]), clock.texts(bands["end"])
+    bands["from"], bands["to"] = clock.tooltips(bands["start"]), clock.tooltips(bands["end"])
     told = ["cluster", "from", "to", "largest", *(["members"] if any(bands["members"]) else [])]
     # Over many ticks, ribbons are hairlines and need more ink.
     ink = 0.45 if np.ptp(shapes.steps) < 80 else 0.8

@@ -1,5 +1,8 @@
 """Pieces that the plots of the analyses share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import signature
 from typing import Any
 
 import holoviews as hv
@@ -8,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.methods import Arguments, Result
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import box_tooltips
 
@@ -21,6 +25,19 @@ def table_with(table: object, maker: str, *columns: str) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame) or not set(columns) <= set(table):
         raise ValueError(f"This plot takes the table that ds.clusters.{maker}(...) gives.")
     return table
+
+
+def of_table(maker: str, plot: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Give a plot that, if called without its table, names the method that makes it."""
+    name = list(signature(plot).parameters)[1]
+
+    @wraps(plot)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if len(args) < 2 and name not in kwargs:
+            table_with(None, maker)
+        return plot(*args, **kwargs)
+
+    return checked
 
 
 def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:

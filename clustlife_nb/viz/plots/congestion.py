@@ -75,8 +75,8 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
         ),
         colour=fate.map(_FATE_COLOURS).fillna(theme.NOISE_COLOUR).to_numpy(),
         fate=fate.to_numpy(),
-        start=clock.texts(main["start"]),
-        end=clock.texts(main["end"]),
+        start=clock.tooltips(main["start"]),
+        end=clock.tooltips(main["end"]),
         largest=peaks,
     )
     dims = ["time", "episodes"]
@@ -160,6 +160,6 @@ def congestion_map(
     if table_with(episodes, "congestion", *_NEEDED).empty:
         return theme.nothing(_NONE, "Congestion")
     table = _by_load(ds, episodes)
-    table = table.assign(start=Clock(checked(ds)).texts(table["start"]))
+    table = table.assign(start=Clock(checked(ds)).tooltips(table["start"]))
     told = ["max_members", "start", "duration", "fate"]
     return discs_on_map(ds, table, told, "episode", _MOST_ROWS, backdrop, tiles)

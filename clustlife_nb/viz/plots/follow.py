@@ -62,7 +62,7 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
                 np.pad(together[start : end + 1].repeat(2), 1),
                 colours[start],
                 id,
-                *clock.texts(table["time"].iloc[[start, end]]),
+                *clock.tooltips(table["time"].iloc[[start, end]]),
                 together[start : end + 1].max(),
             )
             for start, end, id in zip(first, last, ids, strict=True)

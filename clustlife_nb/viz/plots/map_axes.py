@@ -9,7 +9,7 @@ from bokeh.models import BoxZoomTool, CustomJSTickFormatter, WheelZoomTool
 from holoviews.plotting.plot import GenericElementPlot
 from matplotlib.ticker import MaxNLocator
 
-from clustlife_nb.viz import theme
+from clustlife_nb.viz import narrow, theme
 from clustlife_nb.viz.plots.charts import line
 from clustlife_nb.viz.plots.parts import labels
 from clustlife_nb.viz.shapes.scales import round_below
@@ -52,7 +52,7 @@ def _n_ticks(view: View) -> tuple[int, int]:
 
 def _bokeh_axes(view: View, plot: GenericElementPlot, _element: object) -> None:
     """Zooming keeps the aspect. Ticks are written in full: Bokeh would round 0.3505 to 0.351."""
-    plot.state.styles = {"flex": "none"}  # A narrow cell may squeeze a chart, but not a map.
+    narrow.keep_scale(plot.state)
     for tool in plot.state.tools:
         if isinstance(tool, BoxZoomTool):
             tool.match_aspect = True

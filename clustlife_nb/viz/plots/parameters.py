@@ -13,6 +13,7 @@ from clustlife_nb.datamodel.schema import length_units
 from clustlife_nb.inference.sweep import SETTINGS
 from clustlife_nb.inference.tuning import eps_from, neighbour_distances
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.composing import Layout
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line, padded, table_with
 from clustlife_nb.viz.plots.parts import areas, box_tooltips, hover
 from clustlife_nb.viz.shapes.scales import length_label, round_ticks, with_units
@@ -137,7 +138,7 @@ def sweep_panels(
         for column in columns
     ]
     return theme.styled(
-        hv.Layout(panels).cols(2),
+        Layout(panels).cols(2),
         matplotlib={"sublabel_format": "", "fig_inches": 4, "hspace": 0.25, "vspace": 0.5},
         shared_axes=False,
     )

@@ -157,7 +157,7 @@ def event_marks(
             dims[0]: events["x"],
             dims[1]: events["y"],
             "event": events["relation"].astype(str) + events["censored"].map(CENSORED).astype(str),
-            "when": clock.texts(events["time"]),
+            "when": clock.tooltips(events["time"]),
             "cluster": events["cluster"],
             "n_members": events["n_members"],
         }

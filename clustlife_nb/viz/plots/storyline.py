@@ -1,18 +1,20 @@
 """The storyline."""
 
 from collections.abc import Hashable, Iterable
+from functools import partial
 
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
+from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.datamodel.arguments import as_list, whole_number
 from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.society.stays import places_of
-from clustlife_nb.viz import theme
+from clustlife_nb.viz import narrow, theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
@@ -93,11 +95,7 @@ def storyline(
     layers = [_lines(same, bool(dotted), clock) for dotted, same in lines.groupby("dotted")]
     layers += [parts.labels(same, _DIMS, str(align)) for align, same in names.groupby("align")]
     if len(shapes.halos):
-        strips = [
-            (clock.times(np.split(xs, 2)[0]), np.split(ys, 2)[0], np.split(ys, 2)[1][::-1])
-            for xs, ys in zip(shapes.halos["xs"], shapes.halos["ys"], strict=True)
-        ]
-        layers.insert(0, parts.areas(strips, _DIMS, HALO_COLOUR))
+        layers.insert(0, _shading(shapes.halos, clock))
     if kinds is not None:
         nowhere = clock.times([0]), [np.nan]
         for code in sorted(set(lines["kind"] % len(kinds.names))):
@@ -115,7 +113,34 @@ def storyline(
         yaxis=None,
         show_frame=False,
         legend_position="right",
+        bokeh={"hooks": [partial(_keep_names, clock, shapes.margin)]},
     )
+
+
+def _keep_names(clock: Clock, margin: float, plot: GenericElementPlot, _element: object) -> None:
+    start, stop = clock.numbers(clock.times([-0.5, len(clock.ticks) - 0.5])).tolist()
+    narrow.keep_margins(plot.state, start, stop, margin)
+
+
+def _shading(halos: pd.DataFrame, clock: Clock) -> hv.Element:
+    strips = [
+        (clock.times(np.split(xs, 2)[0]), np.split(ys, 2)[0], np.split(ys, 2)[1][::-1])
+        for xs, ys in zip(halos["xs"], halos["ys"], strict=True)
+    ]
+    area = parts.areas(strips, _DIMS, HALO_COLOUR)
+    return theme.styled(area, {"hooks": [partial(_fill_one_by_one, halos, clock)]})
+
+
+def _fill_one_by_one(
+    halos: pd.DataFrame, clock: Clock, plot: GenericElementPlot, _element: object
+) -> None:
+    """Bokeh fills an Area as one shape, with a hole wherever two of its strips overlap.
+
+    Polygons would do instead, but HoloViews is slow with so many.
+    """
+    plot.handles["source"].data = {"x": [], "y": []}
+    xs = [clock.numbers(clock.times(xs)) for xs in halos["xs"]]
+    plot.state.patches(xs, list(halos["ys"]), color=HALO_COLOUR)
 
 
 def _lines(pieces: pd.DataFrame, dotted: bool, clock: Clock) -> hv.Contours:

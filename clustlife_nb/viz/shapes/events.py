@@ -73,7 +73,7 @@ def event_bars(
             "right": clock.numbers(clock.times(middle[bar] + half)),
             "top": row + (seen + censored)[row, bar] * unit,
             "relation": np.array(names)[row],
-            "from": clock.texts(clock.times(edges[bar] + 0.5)),
+            "from": clock.tooltips(clock.times(edges[bar] + 0.5)),
             "seen": seen[row, bar],
             "censored": censored[row, bar],
         }

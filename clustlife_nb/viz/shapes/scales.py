@@ -47,9 +47,14 @@ class Clock:
         return np.asarray(times, float)
 
     def texts(self, times: ArrayLike) -> Array:
-        """Write times for tooltips, in local time."""
+        """Write times in local time, for a column whose heading names the zone."""
         times = np.asarray(times)
         return np.asarray((to_local(times, self._zone) if self.has_dates else times).astype(str))
+
+    def tooltips(self, times: ArrayLike) -> Array:
+        """Write times in local time and with their zone, where that is known."""
+        zone = f" {self._zone_text}".rstrip() if self.has_dates else ""
+        return np.array([text + zone for text in self.texts(times)], object)
 
     def text(self, time: np.datetime64 | pd.Timestamp | float) -> str:
         """Write a time for a title: in local time and with its zone, where that is known."""

@@ -40,6 +40,7 @@ class Storyline(NamedTuple):
     xlim: tuple[float, float]
     ylim: tuple[float, float]
     height: int  # in pixels
+    margin: float  # for the names at each end, in pixels
     note: str
 
 
@@ -50,6 +51,8 @@ class Moments(NamedTuple):
     cluster: Array
     kind: Array
     y: Array
+    first: Array  # the tick at which the line truly came into that state,
+    last: Array  # and its last in it. They differ from the edges where ticks are taken as one.
 
 
 def storyline_shapes(
@@ -114,7 +117,8 @@ def storyline_shapes(
     )
     xlim = -0.5 - margin * across, n_ticks - 0.5 + margin * across
     shapes = lines, _halos(moments, xs, ys), pd.DataFrame(labels)
-    return Storyline(*shapes, moments, xlim, (-1.5, top + 1.5), height, f"{key} {note}".strip())
+    ylim = -1.5, top + 1.5
+    return Storyline(*shapes, moments, xlim, ylim, height, margin, f"{key} {note}".strip())
 
 
 def _moments(
@@ -135,12 +139,23 @@ def _moments(
             span = duration_text(every * step_of(ds)) if rest else counted(days, "day")
         note = f"Each span of {span} is drawn as its most typical tick, without briefer changes."
     is_new = _is_new(ids[shown], codes[shown])
+    first, last = _runs(ids, codes)
+    first, last = first[shown[is_new]], last[shown[np.append(is_new[1:], True)]]
     ids, codes = ids[shown[is_new]], codes[shown[is_new]]
     # A group is named after its first line.
-    first = (ids[:, :, None] == ids[:, None]).argmax(axis=2)
-    groups = np.where(ids >= 0, first, np.arange(len(places)))
+    leader = (ids[:, :, None] == ids[:, None]).argmax(axis=2)
+    groups = np.where(ids >= 0, leader, np.arange(len(places)))
     y = place_lines(groups, order_lines(groups, quick))
-    return Moments(np.append(starts[is_new], n_ticks), ids, codes, y), note
+    return Moments(np.append(starts[is_new], n_ticks), ids, codes, y, first, last), note
+
+
+def _runs(ids: Array, kinds: Array) -> tuple[Array, Array]:
+    """For each tick and line, the first and last tick of its run in one cluster and of one kind."""
+    changes = (ids[1:] != ids[:-1]) | (kinds[1:] != kinds[:-1])
+    ticks = np.arange(len(ids), dtype=np.int32)[:, None]
+    begins = np.where(np.insert(changes, 0, True, axis=0), ticks, 0)
+    ends = np.where(np.insert(changes, len(changes), True, axis=0), ticks, len(ids))
+    return np.maximum.accumulate(begins), np.minimum.accumulate(ends[::-1])[::-1]
 
 
 def _pieces(moments: Moments, xs: Array, ys: Array) -> pd.DataFrame:
@@ -153,7 +168,7 @@ def _pieces(moments: Moments, xs: Array, ys: Array) -> pd.DataFrame:
         for begin, end in zip(begins, [*begins[1:], n_moments], strict=True):
             points = slice(cuts[begin], cuts[end] + 1)
             what = line, moments.cluster[begin, line], moments.kind[begin, line]
-            ticks = moments.edges[begin], moments.edges[end] - 1
+            ticks = moments.first[begin, line], moments.last[end - 1, line]
             rows.append((*what, *ticks, *_corners(xs[points], ys[points, line])))
     return pd.DataFrame(rows, columns=["line", "cluster", "kind", "first", "last", "xs", "ys"])
 
