@@ -12,12 +12,13 @@ from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.export.graph_files import to_graphml, to_neo4j
 from clustlife_nb.export.shapes import outlines, paths
 from clustlife_nb.inference.null_test import null_test
-from clustlife_nb.inference.survival import fates, survival
 from clustlife_nb.inference.sweep import sweep
 from clustlife_nb.inference.tuning import neighbour_distances, suggest_eps
 from clustlife_nb.lives.compare import allen, similar
+from clustlife_nb.lives.fates import fates
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.lives.lineage import ancestors, descendants, lineage, links
+from clustlife_nb.lives.survival import survival
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.places.approach import approaching, near
 from clustlife_nb.places.congestion import congestion
@@ -31,6 +32,7 @@ from clustlife_nb.society.convoys import convoys
 from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.society.network import network
 from clustlife_nb.society.stays import follow, stays
+from clustlife_nb.tables.at_risk import at_risk
 from clustlife_nb.tables.events import lifecycle, relate
 from clustlife_nb.tables.flows import flows
 from clustlife_nb.tables.memberships import memberships
@@ -76,6 +78,7 @@ class Clusters(OfDataset):
     sweep = method(sweep)
 
     # Questions
+    at_risk = method(at_risk)
     survival = method(survival)
     fates = method(fates)
     congestion = method(congestion)

@@ -5,7 +5,9 @@ position is not in it.
 """
 
 from collections import Counter
-from functools import partial
+from itertools import pairwise
+
+import networkx as nx
 
 ARRIVING = ["START", "GROUP", "DETACH", "MERGE", "C_ENTER", "C_IN", "T_ENTER"]
 LEAVING = ["END", "DISPERSE", "JOIN", "SPLIT", "C_LEAVE", "C_OUT", "T_LEAVE"]
@@ -49,38 +51,72 @@ def track(ticks, **rules):
     return tracked
 
 
-def in_doubt(here, there, rules, chains):
-    """Clusters that end for lost signals, and those that they may have gone on as."""
-    own, other = clusters(here), clusters(there)
-    ended, heirs = set(), set()
-    for a in own.keys() - other.keys():
-        lost = own[a] - there.keys()
-        free = {member for member in own[a] - lost if there[member] is None}
-        parties = {b: own[a] & members for b, members in other.items() if own[a] & members}
-        parties |= {("free", k): party for k, party in enumerate([set(), *chains(free)])}
-        largest = max(map(len, parties.values()))
-        for b, party in parties.items():
-            supposed = other | {b: other.get(b, party) | lost}
-            if lost and len(party) == largest and same(a, b, own, supposed, **rules):
-                ended.add(a)
-                heirs.add(b)
-    return ended, heirs
+def connected(nodes, links):
+    """Each node's connected set."""
+    graph = nx.Graph(links)
+    graph.add_nodes_from(nodes)
+    return {node: frozenset(part) for part in nx.connected_components(graph) for node in part}
 
 
-def lost_links(here, there, rules, linked):
-    """Members that part for a lost link, the clusters that so end, and those that so begin."""
-    own, other = clusters(here), clusters(there)
-    severed, ended, begun = set(), set(), set()
-    for a, members in own.items():
-        cut = {member for member in linked(members) if there[member] not in own}
-        large = {b for b in other if len(members & other[b]) >= rules["min_cluster"]}
-        severed |= cut
-        ended |= {a} if cut and len(large) != 1 else set()
-        begun |= {b for b in large if other[b] & cut and len(large) > 1}
-    return severed, ended, begun
+def pictured_parties(scene, here, there, x_here, x_there):
+    """Each one's party at the tick `here`. Places are on a line, and eps is 1."""
+    links = [(min(group), m) for group in clusters(here).values() for m in group if m in scene]
+    places = {m: x_here[m] for m in scene if m in here} if x_here is not None else {}
+    for group in (group for group in clusters(there).values() if group <= scene):
+        lost, seen = group - here.keys(), sorted(group & here.keys())
+        if lost and x_here is None:
+            free = [m for m in seen if here[m] is None]
+            links += pairwise(free)
+        elif lost:
+            sizes = Counter(here[m] for m in seen if here[m] is not None)
+            pacers = [m for m in seen if sizes[here[m]] == max(sizes.values(), default=0)]
+            pace = sum(x_here[m] - x_there[m] for m in pacers) / max(len(pacers), 1)
+            places |= {m: x_there[m] + pace for m in lost}
+    links += [(a, b) for a in places for b in places if abs(places[a] - places[b]) <= 1]
+    return connected(scene, links)
 
 
-def one_side(here, there, names, min_cluster, censored, severed):
+def in_doubt(before, after, x=(None, None), *, min_cluster, min_shared, count_strays):
+    """The trajectories with a position at both ticks whose change a lost fix could explain."""
+    groups = [*clusters(before).values(), *clusters(after).values()]
+    scenes = connected((), [(min(group), m) for group in groups for m in group])
+    both, doubted = before.keys() & after.keys(), set()
+    fates = clusters(before).keys() ^ clusters(after).keys()
+    for scene in (scene for scene in set(scenes.values()) if scene - both):
+        sides = (
+            (before, pictured_parties(scene, before, after, *x)),
+            (after, pictured_parties(scene, after, before, *x[::-1])),
+        )
+        flows = {sides[0][1][m] & sides[1][1][m] & both for m in scene & both}
+        for flow in flows:
+            n_lost, sizes, rival = 0, [], 0
+            for (tick, party), (far_tick, far_party) in sides, sides[::-1]:
+                own = party[min(flow)]
+                others = [other for other in flows - {flow} if other <= own]
+                if all(len(other) <= len(flow) for other in others):
+                    n_lost += len(own & tick.keys() - both)
+                large = [
+                    len(other)
+                    for other in others
+                    if len(other) >= min_cluster
+                    and any(far_tick.get(m) is not None for m in far_party[min(other)])
+                ]
+                sizes.append(sum(map(len, others)) if count_strays else sum(large))
+                rival = max([rival, *large])
+            alone, helped = (
+                n >= min_cluster and n > rival and n / (n + max(sizes)) >= min_shared
+                for n in (len(flow), len(flow) + n_lost)
+            )
+            changed = {m for m in flow if before[m] != after[m]}
+            is_free = None in (before[min(flow)], after[min(flow)])
+            if (alone or changed < flow) and not (x[0] is None and is_free):
+                doubted |= changed
+            elif helped:
+                doubted |= {m for m in changed if {before[m], after[m]} & fates}
+    return doubted
+
+
+def one_side(here, there, names, min_cluster, doubted):
     edge, none, one, several, with_ended, with_lasting, single = names
     own, other = clusters(here), clusters(there)
     for a, members in own.items():
@@ -89,33 +125,29 @@ def one_side(here, there, names, min_cluster, censored, severed):
         told = set().union(*large.values())
         if a in other:
             for b, flow in large.items():
-                yield with_lasting if b in own else with_ended, a, {b}, flow, bool(flow & severed)
+                yield with_lasting if b in own else with_ended, a, {b}, flow, flow <= doubted
         else:
+            censored = bool(members & doubted) or not members & there.keys()
             if len(large) != 1:
                 told = set().union(*flows.values()) if large else members
-            yield edge, a, (), members, a in censored
-            yield [none, one, several][min(len(large), 2)], a, large, told, a in censored
+            yield edge, a, (), members, censored
+            yield [none, one, several][min(len(large), 2)], a, large, told, censored
         for member in members - told - other.get(a, set()):
-            doubted = member not in there or member in severed
-            yield single, a, {there.get(member)} - {None}, {member}, doubted
+            censored = member not in there or member in doubted
+            yield single, a, {there.get(member)} - {None}, {member}, censored
 
 
-def relate(tracked, chains=lambda free, tick: [free], linked=lambda *_: (), **rules):
+def relate(tracked, x=None, **rules):
     """Counts of (time, relation, cluster, others, members, censored)."""
     events = Counter()
     for t in range(1, len(tracked)):
         before, after = tracked[t - 1], tracked[t]
-        deaths, their_heirs = in_doubt(before, after, rules, lambda free, t=t: chains(free, t))
-        births, their_sires = in_doubt(after, before, rules, lambda free, t=t: chains(free, t - 1))
-        left, broken, pieces = lost_links(before, after, rules, partial(linked, t - 1, t))
-        came, mended, parts = lost_links(after, before, rules, partial(linked, t, t - 1))
-        deaths, births = (
-            deaths | their_sires | broken | parts,
-            births | their_heirs | mended | pieces,
+        doubted = in_doubt(
+            before, after, (None, None) if x is None else x.T[t - 1 : t + 1], **rules
         )
         for relation, cluster, others, members, censored in [
-            *one_side(before, after, LEAVING, rules["min_cluster"], deaths, left),
-            *one_side(after, before, ARRIVING, rules["min_cluster"], births, came),
+            *one_side(before, after, LEAVING, rules["min_cluster"], doubted),
+            *one_side(after, before, ARRIVING, rules["min_cluster"], doubted),
         ]:
             row = t, relation, cluster, tuple(sorted(others)), tuple(sorted(members)), censored
             events[row] += 1

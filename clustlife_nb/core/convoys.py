@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array, kernel
 
 
@@ -110,22 +110,20 @@ def _sweep(
 
 
 @kernel
-def ends_in_doubt(convoys: Convoys, rows: Array, parties: Array, ticks_back: Array) -> Array:
-    """Whether some members are ABSENT at the tick beyond an end, and the rest are one party there.
+def ends_in_doubt(convoys: Convoys, rows: Array, ids: Array, ticks_back: Array) -> Array:
+    """Whether, at the tick beyond an end, all members that are not ABSENT have one cluster's id.
 
-    `parties` is sorted by trajectory and tick, and `rows` gives each place's row in it. The end is
-    `ticks_back` before the convoy's last tick.
+    `ids` are the `supposed_ids`, sorted by trajectory and tick, and `rows` gives each place's row
+    in them. The end is `ticks_back` before the convoy's last tick.
     """
-    in_doubt = np.zeros(len(ticks_back), np.bool_)
+    in_doubt = np.ones(len(ticks_back), np.bool_)
     for convoy in range(len(in_doubt)):
         rest = ABSENT
         for row in rows[convoys.first[convoy] : convoys.stop[convoy]]:
-            party = parties[row - ticks_back[convoy]]
-            if party == ABSENT:
-                in_doubt[convoy] = True
-            elif rest == ABSENT:
-                rest = party
-            elif party != rest:
+            id = ids[row - ticks_back[convoy]]
+            if rest == ABSENT:
+                rest = id
+            if id == NOISE or (id != ABSENT and id != rest):
                 in_doubt[convoy] = False
                 break
     return in_doubt

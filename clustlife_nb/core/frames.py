@@ -13,8 +13,8 @@ from clustlife_nb.core.runs import offsets_of, owners
 
 NOISE = -1
 ABSENT = -2
-# Among the values, under rules for neighbours: a number that only rows which may be chained as
-# neighbours share at a tick, or ABSENT where a lost fix or value hides who those are.
+# Among the values, under rules for neighbours: ABSENT for a row that `where` left out, or whose
+# neighbours a lost fix or value hides. Else a number that only possible neighbours share at a tick.
 CONTACT_GROUP = "contact_group"
 
 Values = Array | pd.Categorical  # Numbers, or text.
@@ -39,6 +39,11 @@ class Frames:
     def ticks(self) -> Array:
         """The tick of each row."""
         return owners(self.offsets)
+
+    @property
+    def cells(self) -> Array:
+        """A number for each row's tick and trajectory, which rises with the rows."""
+        return np.asarray(self.ticks << 32 | self.trajectory)
 
     def window(self, start: int, stop: int) -> Frames:
         """The ticks from `start` up to `stop`, without copying."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NOISE, Frames
+from clustlife_nb.core.frames import CONTACT_GROUP, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.smoothing.afar import REACH, without_afar
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN, recorded_sums, verified
@@ -23,16 +23,7 @@ Columns = dict[str, Array]
 def frames_of(ds: xr.Dataset, variables: Sequence[str] = ()) -> Frames:
     """All of the Dataset at once."""
     frames = storage_of(ds).reader(variables)(0, ds.sizes["time"])
-    return _as_seen(verified(frames, recorded_sums(ds), 0), reach_of(ds))
-
-
-def censoring_job(ds: xr.Dataset, doing: str, variables: Sequence[str] = ()) -> Job:
-    """A job for work that tells lost signals from behaviour.
-
-    Under rules for neighbours, a trajectory that may be in no cluster only because a fix or a
-    value was lost is absent from its frames.
-    """
-    return Job(doing, variables=[*variables, CONTACT_GROUP] if CONTACT_GROUP in ds else variables)
+    return without_afar(verified(frames, recorded_sums(ds), 0), reach_of(ds))
 
 
 def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
@@ -53,16 +44,23 @@ def map_blocks(
     recorded, reach = recorded_sums(ds), reach_of(ds)
 
     def work(frames: Frames, block: Block) -> Result:
-        return function(_as_seen(verified(frames, recorded, block.first), reach), block)
+        return function(without_afar(verified(frames, recorded, block.first), reach), block)
 
     return storage_of(ds).map(work, Job(job) if isinstance(job, str) else job)
 
 
 def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, job: Job | str) -> Columns:
     """Join the columns that the function makes of each block. Its rows are sorted by "tick"."""
+    return collect_blocks(lambda frames, _: function(frames), ds, job)
+
+
+def collect_blocks(
+    function: Callable[[Frames, Block], Columns], ds: xr.Dataset, job: Job | str
+) -> Columns:
+    """As `collect`, for a function that must know which block it has."""
 
     def own_rows(frames: Frames, block: Block) -> Columns:
-        columns = function(frames)
+        columns = function(frames, block)
         columns["tick"] = columns["tick"] + block.first
         own = slice(*np.searchsorted(columns["tick"], [block.start, block.stop]))
         return {name: column[own] for name, column in columns.items()}
@@ -81,11 +79,7 @@ def reach_of(ds: xr.Dataset) -> float | None:
 
 def with_all_positions(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset, such that its frames also hold the positions of members bridged from afar."""
-    attrs = {name: value for name, value in ds.attrs.items() if name != "smooth_window"}
-    return ds.drop_attrs(deep=False).assign_attrs(attrs)
-
-
-def _as_seen(frames: Frames, reach: float | None) -> Frames:
-    if CONTACT_GROUP in frames.values:
-        frames = frames.where((frames.cluster != NOISE) | (frames.values[CONTACT_GROUP] != ABSENT))
-    return without_afar(frames, reach)
+    if "smooth_window" in ds.attrs:
+        ds = ds.copy()
+        del ds.attrs["smooth_window"]
+    return ds

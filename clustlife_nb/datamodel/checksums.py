@@ -40,6 +40,11 @@ def with_checksums(ds: xr.Dataset, sums: Array) -> xr.Dataset:
     )
 
 
+def run_of(ds: xr.Dataset) -> int | None:
+    """The number that tells this run's ids from any other's, if that was recorded."""
+    return int(ds.variables[RUN].values.flat[0]) if RUN in ds.variables else None
+
+
 def recorded_sums(ds: xr.Dataset) -> Array | None:
     """What `id_sums` gave when the ids were decided, if that was recorded."""
     if not {"cluster", RUN, CHECKSUM} <= ds.variables.keys():

@@ -15,9 +15,9 @@ from clustlife_nb.core.runs import ranges
 _ATTRIBUTE = "smooth_unconfirmed"  # As JSON, values of the coordinate `tick`, which a slice keeps.
 
 
-def is_unconfirmed(ds: xr.Dataset, ticks: Array) -> Array:
-    """Tell which of the steps to these ticks of a tracked Dataset smoothing could not judge."""
-    return np.isin(ticks, _listed(ds) - ds["tick"].values[0])
+def unconfirmed_ticks(ds: xr.Dataset) -> Array:
+    """List the ticks of a tracked Dataset to which smoothing could not judge the step."""
+    return np.asarray(_listed(ds) - ds.variables["tick"].values[0])
 
 
 def with_unconfirmed(ds: xr.Dataset, has_data: Array, window: int) -> xr.Dataset:

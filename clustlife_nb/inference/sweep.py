@@ -15,7 +15,7 @@ from clustlife_nb.datamodel.arguments import Duration, as_list, checked_rules
 from clustlife_nb.datamodel.checks import positioned
 from clustlife_nb.datamodel.settings import Settings, by_of, settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, whole_ticks
-from clustlife_nb.inference.survival import survival
+from clustlife_nb.lives.survival import survival
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tables.snapshots import snapshots

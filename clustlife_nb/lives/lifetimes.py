@@ -1,7 +1,5 @@
 """The table of lifetimes."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -9,15 +7,13 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length
 from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS, RELATIONS
-from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.flows import BACK, count_flows
-from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
-from clustlife_nb.datamodel.settings import rules_of
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
+from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.tables.attributes import with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, span_columns
 from clustlife_nb.tables.snapshots import snapshot_columns
@@ -85,10 +81,8 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
 
 def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
     """Tell how these clusters were born and died, and whether each end is censored."""
-    job = censoring_job(ds, "Finding fates")
-    ends = pd.DataFrame(collect(partial(_fates, rules=rules_of(ds)), ds, job)).set_index("cluster")
+    ends = pd.DataFrame(collect_steps(_fates, ds, "Finding fates")).set_index("cluster")
     ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
-    ends["censored"] |= is_unconfirmed(ds, ends["tick"].to_numpy())
     births, deaths = (ends[ends["relation"].isin(kinds)] for kinds in (BIRTHS, DEATHS))
     columns = {
         "birth": births["relation"].reindex(ids),
@@ -99,16 +93,15 @@ def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _fates(frames: Frames, rules: Rules) -> Columns:
-    snapshots = find_snapshots(frames)
-    events = find_events(frames, snapshots, rules)
+def _fates(steps: Steps) -> Columns:
+    snapshots, events = steps.snapshots, steps.events()
     fates = np.flatnonzero(np.isin(RELATIONS, BIRTHS + DEATHS)[events.relation])
     fates = fates[np.argsort(events.tick[fates])]
     return {
         "tick": events.tick[fates],
         "cluster": snapshots.cluster[events.snapshot[fates]],
         "relation": events.relation[fates],
-        "censored": events.censored[fates],
+        "censored": steps.of_events(events)[fates] > 0,
     }
 
 

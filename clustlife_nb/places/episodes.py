@@ -10,23 +10,22 @@ import xarray as xr
 from clustlife_nb.core.geometry import distance, to_cartesian
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import is_lost
-from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
 from clustlife_nb.core.relations.flows import is_large
+from clustlife_nb.core.seen.doubt import could_be_enough
 from clustlife_nb.datamodel.arguments import Duration
+from clustlife_nb.datamodel.checksums import RUN, run_of
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.time_axis import step_of, ticks_lasting
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
+from clustlife_nb.lives.fates import FATES, ONSETS
 from clustlife_nb.lives.lifetimes import ends_of_lives
 from clustlife_nb.places.moves import member_moves, paced_snapshots
 from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
 
-ONSETS, FATES = (*BIRTHS, "grew", "slowed"), (*DEATHS, "shrank", "moved on")
 # An episode's start is the mirror image of its end.
 _SIDES = (
-    ("onset", -1, "birth", "left_censored", "lost_before", ONSETS),
-    ("fate", 1, "death", "right_censored", "lost_after", FATES),
+    ("onset", -1, "birth", "left_censored", "before", ONSETS),
+    ("fate", 1, "death", "right_censored", "after", FATES),
 )
 
 
@@ -44,7 +43,8 @@ def find_episodes(
     chosen = ((every["speed"] <= limit[every["tick"]]) | stopped) & (every["n_members"] >= least)
     chained = every.assign(episode=_chains(ds, moves, every, chosen.to_numpy()))[chosen]
     n_ticks = chained.groupby("episode")["tick"].transform("nunique")
-    chained = chained[n_ticks >= ticks_lasting(ds, "min_duration", min_duration)]
+    min_ticks = ticks_lasting(ds, "min_duration", min_duration)
+    chained = chained[n_ticks >= min_ticks]
     if stops:
         chained = chained[chained.groupby("episode")["moving"].transform("min") == 0]
     chained["episode"] = pd.factorize(chained["episode"])[0]
@@ -68,7 +68,8 @@ def find_episodes(
         "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
     }
     table = as_table(ds, columns, start.index)
-    table.attrs["min_members"] = least  # From which `survival` knows what could have been seen.
+    # From these, `survival` and `forecast` know what could have been seen, and when.
+    table.attrs |= {"min_members": least, "min_ticks": min_ticks, RUN: run_of(ds)}
     return table, chained
 
 
@@ -110,10 +111,12 @@ def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _departures(moves: pd.DataFrame, limit: Array) -> pd.DataFrame:
-    """Count each snapshot's members that are lost, or too fast, in the steps to and from it."""
+    """Count each snapshot's members that are in doubt, or too fast, in the steps to and from it."""
     flags = {
-        "lost_before": is_lost(moves["came_from"].to_numpy()),
-        "lost_after": is_lost(moves["went_to"].to_numpy()),
+        "doubted_before": moves["doubt_before"] > 0,
+        "doubted_after": moves["doubt_after"] > 0,
+        "at_edge_before": moves["at_edge_before"],
+        "at_edge_after": moves["at_edge_after"],
         "fast_before": moves["speed"] > limit[moves["tick"]],
         "fast_after": moves["next_speed"] > np.roll(limit, -1)[moves["tick"]],
     }
@@ -126,7 +129,7 @@ def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
     by_cluster, columns = every.groupby("cluster"), {}
     # A cluster is slow at a tick if it came there slowly, so it was last fast a step earlier.
     fast = {-1: by_cluster["fast_before"].shift(fill_value=0), 1: every["fast_after"]}
-    for name, way, life_end, edge, lost, kinds in _SIDES:
+    for name, way, life_end, edge, side, kinds in _SIDES:
         outward = way * chained["tick"]
         final = chained[outward == outward.groupby(chained["episode"]).transform("max")]
         rows = final.groupby("episode")["n_members"].idxmax()
@@ -141,8 +144,7 @@ def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
         changed = np.where(most_moved & ~too_small, kinds[-1], kinds[-2])
         reason = life[life_end].astype(object).mask(goes_on, changed)
         columns[name] = reason.astype(pd.CategoricalDtype(list(kinds)))
-        enough = beyond["n_members"] + last[lost] >= least
+        enough = could_be_enough(beyond["n_members"], last[f"doubted_{side}"], least)
         doubted = np.where(too_small, enough, beyond["bridged"].eq(True))
-        unconfirmed = is_unconfirmed(ds, last["tick"].to_numpy() + max(way, 0))
-        columns[edge] = life[edge].mask(goes_on, doubted) | unconfirmed
+        columns[edge] = life[edge].mask(goes_on, doubted) | (last[f"at_edge_{side}"] > 0)
     return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]

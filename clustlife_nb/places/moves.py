@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.geometry import ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.core.relations.flows import BACK, FORWARD
+from clustlife_nb.core.seen.steps import Steps
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import speed_of
 from clustlife_nb.tables.snapshots import snapshots
 
@@ -20,9 +23,9 @@ def member_moves(ds: xr.Dataset) -> pd.DataFrame:
     """List the members at each tick, with their positions and their row of `snapshots`.
 
     A member was in `came_from` at the tick before and arrived at `speed`. It goes on at
-    `next_speed`, and `went_to` is where it then is.
+    `next_speed`, and `went_to` is where it then is. Each of the two steps has its `Doubt`.
     """
-    found = collect(_moves, ds, censoring_job(ds, "Measuring moves")._replace(after=1))
+    found = collect_steps(_moves, ds, Job("Measuring moves", after=1))
     points, shift, next_shift = found.pop("points"), found.pop("shift"), found.pop("next_shift")
     table, tick, geographic = pd.DataFrame(found), found["tick"], is_geographic(ds)
     table[list(axes_of(ds))], table[_SHIFT] = points, shift
@@ -58,9 +61,10 @@ def paced_snapshots(ds: xr.Dataset, moves: pd.DataFrame) -> pd.DataFrame:
     return table.assign(speed=np.fmax(known.ffill(), known.bfill()), bridged=speed.isna())
 
 
-def _moves(frames: Frames) -> Columns:
-    rows = np.flatnonzero(frames.cluster >= 0)
-    before, after = (np.maximum(beside[rows], -1) for beside in rows_beside(frames))
+def _moves(steps: Steps) -> Columns:
+    frames, order = steps.frames, np.argsort(steps.snapshots.rows, kind="stable")
+    rows = steps.snapshots.rows[order]
+    before, after = (steps.flows[way].other_row[order] for way in (BACK, FORWARD))
 
     def place(rows: Array) -> Array:
         xyz = to_cartesian(frames.points[rows], frames.geographic)
@@ -72,6 +76,10 @@ def _moves(frames: Frames) -> Columns:
         "cluster": frames.cluster[rows],
         "came_from": np.where(before >= 0, frames.cluster[before], ABSENT),
         "went_to": np.where(after >= 0, frames.cluster[after], ABSENT),
+        "doubt_before": steps.doubt[BACK][order],
+        "doubt_after": steps.doubt[FORWARD][order],
+        "at_edge_before": steps.is_edge[frames.ticks[rows]],
+        "at_edge_after": steps.is_edge[frames.ticks[rows] + 1],
         "points": frames.points[rows],
         "shift": place(rows) - place(before),
         "next_shift": place(after) - place(rows),

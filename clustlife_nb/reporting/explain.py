@@ -4,15 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
-import numpy as np
 import xarray as xr
 
-from clustlife_nb.datamodel.blocks import between, censoring_job, frames_of
+from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import names_of
-from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, rules_of
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
+from clustlife_nb.datamodel.steps import steps_of
 from clustlife_nb.datamodel.time_axis import clock_name, tick_of
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
@@ -139,9 +138,7 @@ def working_at(
             f"Relations hold between two ticks, and {times[0]} is the first. Give a later time."
         )
     pair = between(ds, tick - 1, tick + 1).compute()
-    frames = frames_of(pair, censoring_job(pair, "Explaining").variables)
-    unconfirmed = bool(is_unconfirmed(ds, np.array(tick)))
-    working = Working(frames, names_of(pair), rules_of(pair), unconfirmed)
+    working = Working(steps_of(pair), names_of(pair))
     if cluster is not None and cluster not in working.clusters:
         raise ValueError(f"There is no cluster {cluster} at {times[tick]} or the tick before.")
     return pair, working

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.frames import ABSENT, Frames
+from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import find_doubts, is_censored
 from clustlife_nb.core.relations.definitions import (
     DEFINITIONS,
     NOT_GROUP_OR_DISPERSE,
@@ -18,9 +17,10 @@ from clustlife_nb.core.relations.definitions import (
     Per,
     Relation,
 )
-from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows, is_large
-from clustlife_nb.core.relations.identity import Evidence, Rules, evidence_on
-from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.core.relations.flows import BACK, FORWARD, is_large
+from clustlife_nb.core.relations.identity import Evidence, evidence_on
+from clustlife_nb.core.seen.doubt import Doubt
+from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.reporting.findings import Condition, Finding, LargeFlow
 from clustlife_nb.words import counted
 
@@ -37,7 +37,11 @@ class Event(NamedTuple):
     other: int  # the other end of its flow, or of one of them
     others: list[int]
     members: list[int]  # places on the trajectory axis
-    censored: bool
+    doubt: Doubt
+
+    @property
+    def censored(self) -> bool:
+        return self.doubt != Doubt.NONE
 
     @property
     def n_rows(self) -> int:
@@ -48,13 +52,9 @@ class Event(NamedTuple):
 class Working:
     """The flows between the two ticks of some frames, and what the definitions make of them."""
 
-    def __init__(
-        self, frames: Frames, names: Array, rules: Rules, unconfirmed: bool = False
-    ) -> None:
-        self.frames, self.names, self.rules = frames, names, rules
-        self._unconfirmed = unconfirmed  # The step is too near the data's edge for smoothing.
-        self._snapshots = find_snapshots(frames)
-        self.ids = frames.to_grid(frames.cluster, len(names), ABSENT)
+    def __init__(self, steps: Steps, names: Array) -> None:
+        self.steps, self.frames, self.rules, self.names = steps, steps.frames, steps.rules, names
+        self.ids = self.frames.to_grid(self.frames.cluster, len(names), ABSENT)
 
     @cached_property
     def flows(self) -> dict[int, dict[int, dict[int, list[int]]]]:
@@ -75,8 +75,7 @@ class Working:
     @cached_property
     def large_flows(self) -> list[LargeFlow]:
         """The large flows between clusters, by their source and then the largest first."""
-        snapshots = self._snapshots
-        flows = count_flows(self.frames, snapshots, FORWARD)
+        snapshots, flows = self.steps.snapshots, self.steps.flows[FORWARD]
         large = np.flatnonzero(flows.large(self.rules.min_cluster))
         large = large[np.lexsort((-flows.n_members[large], snapshots.cluster[flows.own[large]]))]
         evidence = evidence_on(self.frames, snapshots, flows, self.rules, large)
@@ -99,43 +98,40 @@ class Working:
         return sorted(found, key=lambda event: RELATIONS.index(event.relation.name))
 
     @cached_property
-    def _doubts(self) -> dict[int, tuple[set[int], set[int]]]:
-        """Looking each way: the clusters whose fates are censored, and the severed members."""
-        snapshots = self._snapshots
-        sides = [count_flows(self.frames, snapshots, looks) for looks in (BACK, FORWARD)]
+    def _doubts(self) -> dict[int, tuple[dict[int, int], dict[int, int]]]:
+        """Looking each way: the doubt of each cluster's fate, and of each member's change."""
+        snapshots, doubts = self.steps.snapshots, {}
         members = self.frames.trajectory[snapshots.rows]
-        return {
-            looks: (set(snapshots.cluster[fate].tolist()), set(members[severed].tolist()))
-            for looks, (fate, severed) in find_doubts(
-                self.frames, snapshots, sides, self.rules
-            ).items()
-        }
+        for looks, tick in (BACK, 1), (FORWARD, 0):
+            own = snapshots.tick == tick
+            fates = snapshots.cluster[own], self.steps.of_fates(looks)[own]
+            own = own[snapshots.of_member]
+            changes = members[own], self.steps.doubt[looks][own]
+            doubts[looks] = dict(np.transpose(fates).tolist()), dict(np.transpose(changes).tolist())
+        return doubts
 
     def _events(self, cluster: int, looks: int) -> Iterator[Event]:
         flows = self.flows[looks].get(cluster, {})
-        fates, severed = self._doubts[looks]
+        fates, changes = self._doubts[looks]
         cases = {other: self._case(cluster, looks, other) for other in flows}
         for relation in (each for each in DEFINITIONS.values() if each.looks == looks):
             held = [other for other, case in cases.items() if relation.holds(case)]
             for ends in [held] if held and relation.per == Per.CLUSTER else [[o] for o in held]:
                 others = sorted(o for o in ends if relation.others.holds(cases[o]))
                 members = {m for o in ends if relation.members.holds(cases[o]) for m in flows[o]}
-                parts = [members]
-                if relation.per == Per.TRAJECTORY:
-                    parts = list(filter(None, (members - severed, members & severed)))
-                for part in parts:
-                    facts = cluster in fates, ends[0], bool(part & severed)
-                    censored = self._unconfirmed or bool(
-                        is_censored(relation, *map(np.array, facts))
-                    )
-                    yield Event(relation, cluster, ends[0], others, sorted(part), censored)
+                parts: dict[int, list[int]] = {}
+                for member in sorted(members):
+                    doubt = fates[cluster] if relation.per == Per.CLUSTER else changes[member]
+                    parts.setdefault(doubt, []).append(member)
+                for doubt, part in sorted(parts.items()):
+                    yield Event(relation, cluster, ends[0], others, part, Doubt(doubt))
 
     def finding(self, event: Event) -> Finding:
         """Give the conditions of an event's relation."""
         relation, cluster = event.relation, event.cluster
         title = f"{relation.name} of cluster {cluster}"
         verdict = "censored: lost signals could explain it" if event.censored else ""
-        if self._unconfirmed:
+        if event.doubt == Doubt.EDGE:
             verdict = "censored: too near the data's edge for smoothing to tell whether it lasts"
         elif event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
             there = _WORDS[relation.looks][1]

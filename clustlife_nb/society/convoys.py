@@ -1,26 +1,23 @@
 """Convoys: the sets of trajectories that stay together, whichever cluster they are in."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.convoys import Convoys, ends_in_doubt, find_convoys, path_lengths
-from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
-from clustlife_nb.core.relations.parties import chains
+from clustlife_nb.core.relations.flows import BACK, FORWARD
 from clustlife_nb.core.runs import offsets_of, ranges
-from clustlife_nb.core.snapshots import Snapshots, find_snapshots
+from clustlife_nb.core.seen.doubt import supposed_ids
+from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.datamodel.arguments import Duration, whole_number
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic, names_of
-from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import ticks_lasting
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
 from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
 
 MOST_MEMBERS = 100_000_000  # in all the rows together, which take about 2.5 GB to list
@@ -76,8 +73,7 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     ds = tracked(ds)
     min_members = whole_number("min_members", min_members, 1)
     min_ticks = ticks_lasting(ds, "min_duration", min_duration)
-    job = censoring_job(ds, "Following members")._replace(after=1)
-    members = collect(partial(_members, eps=rules_of(ds).eps), ds, job)
+    members = collect_steps(_members, ds, Job("Following members", after=1))
     ticks = offsets_of(np.bincount(members["tick"], minlength=ds.sizes["time"]))
     snapshot = members["is_first"].cumsum() - 1
     found = find_convoys(ticks, members["trajectory"], snapshot, min_members, min_ticks)
@@ -107,19 +103,16 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
         moves = members["move"].take(by_trajectory, axis=0)
         radius = EARTH_RADIUS if is_geographic(ds) else 0.0
         columns["distance"] = path_lengths(found, rows, moves, radius)
-    before, after = members["party_before"][by_trajectory], members["party_after"][by_trajectory]
-    left = ends_in_doubt(found, rows, before, found.n_ticks - 1)
-    right = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
-    columns["left_censored"] = left | is_unconfirmed(ds, first)
-    columns["right_censored"] = right | is_unconfirmed(ds, last + 1)
+    before, after = members["id_before"][by_trajectory], members["id_after"][by_trajectory]
+    columns["left_censored"] = ends_in_doubt(found, rows, before, found.n_ticks - 1)
+    columns["right_censored"] = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
     # Convoys over the same ticks share no member, so their first members settle the order.
     return as_table(ds, columns).take(np.lexsort([leaders, last, first])).reset_index(drop=True)
 
 
-def _members(frames: Frames, eps: float | None) -> Columns:
+def _members(steps: Steps) -> Columns:
     """A row for each member of each snapshot."""
-    snapshots = find_snapshots(frames)
-    back, forward = (count_flows(frames, snapshots, way).other_row for way in (BACK, FORWARD))
+    frames, snapshots, back = steps.frames, steps.snapshots, steps.flows[BACK].other_row
     is_first = np.zeros(len(snapshots.rows), bool)
     is_first[snapshots.offsets[:-1]] = True
     here, there = (
@@ -131,22 +124,9 @@ def _members(frames: Frames, eps: float | None) -> Columns:
         "trajectory": frames.trajectory[snapshots.rows],
         "is_first": is_first,
         "move": here - there,  # Meaningless after an absence, but no convoy spans one.
-        "party_before": _parties(frames, snapshots, back, eps),
-        "party_after": _parties(frames, snapshots, forward, eps),
+        "id_before": supposed_ids(snapshots, steps.flows[BACK], steps.doubt[BACK]),
+        "id_after": supposed_ids(snapshots, steps.flows[FORWARD], steps.doubt[FORWARD]),
     }
-
-
-def _parties(frames: Frames, snapshots: Snapshots, other_row: Array, eps: float | None) -> Array:
-    """For each member, a number for its party at the other tick, or ABSENT.
-
-    A party is a cluster, or members in no cluster that are still chained within `eps`.
-    """
-    parties = np.where(other_row < 0, ABSENT, snapshots.of_row[other_row])
-    snapshot = snapshots.of_member
-    has_lost = np.bincount(snapshot[other_row < 0], minlength=len(snapshots.tick)) > 0
-    free = (parties == NOISE) & has_lost[snapshot]  # Only there can parties matter.
-    parties[free] = len(snapshots.tick) + chains(frames, other_row[free], snapshot[free], eps)
-    return parties
 
 
 def _member_tuples(whose: Array, found: Convoys, names: Array) -> tuple[Array, Array]:

@@ -6,24 +6,25 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import run_means, to_cartesian
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.core.movers import Parting, find_movers, find_separations
+from clustlife_nb.core.relations.flows import BACK, FORWARD
+from clustlife_nb.core.seen.doubt import of_regroupings
+from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.datamodel.arguments import Duration
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import names_of
+from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import whole_ticks
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
-from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, place_columns
 
 KIND = pd.CategoricalDtype(["fission", "fusion", "shuffle"])
 _FISSION, _FUSION, _SHUFFLE = range(3)
-_TIE = 1e-6  # Distances that differ by less than this share are equal.
+_TIME_TO_FIX = "time_to_fix"
 
 
 def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
@@ -47,15 +48,24 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
         - `kind`: "fission" (one party to several), "fusion" (several to one) or "shuffle"
           (several to several).
         - `before`, `after`: the parties, each a tuple of ids.
-        - `mover`: of a fission's parties, the one whose centre travels farthest from the tick
-          before `time` to `window` after it. For a fusion, the mirror image. None for a shuffle,
-          in a tie, and without positions.
-        - `censored`: one of its clusters has a member that is absent at the other tick.
+        - `mover`: of a fission's parties, the one whose members travel farthest on average, from
+          the tick before `time` to `window` after it. For a fusion, the mirror image. None for a
+          shuffle, in a tie, and without positions.
+        - `censored`: a lost fix could explain every change in it, as `relate` judges them.
         - `lon`, `lat` or `x`, `y`: the centre of the undivided party, or of all in a shuffle.
+        - `clusters`: the ids of its clusters, at either tick.
+        - `moved`: how far the mover's members went on average. In a tie, those that tie.
+        - `separation`: how far apart the parties got within the same ticks, which is the widest
+          gap between one of them and the nearest member of another. Like `moved`, it is missing
+          for a shuffle.
+        - `time_to_fix`: how far in time the worst of its positions, at the two ticks, is from a
+          real fix: in seconds, or the data's own unit.
+        - `local_time`: `time` on the wall clock, if the zone is known.
 
     See Also
     --------
     relate : The 14 relations, which speak of clusters.
+    at_risk : The steps in which a group could have been seen to divide.
 
     Examples
     --------
@@ -70,21 +80,27 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
     """
     ds = tracked(ds)
     ticks = whole_ticks(ds, "window", window, least=0)
-    job = censoring_job(ds, "Finding fissions and fusions")._replace(before=ticks + 1, after=ticks)
-    found = collect(partial(_members, window=min(ticks, ds.sizes["time"])), ds, job)
+    variables = [_TIME_TO_FIX] if _TIME_TO_FIX in ds else []
+    job = Job("Finding fissions and fusions", ticks + 1, ticks, variables)
+    found = collect_steps(partial(_members, window=min(ticks, ds.sizes["time"])), ds, job)
 
     event, first = found["begins"].cumsum() - 1, np.flatnonzero(found["begins"])
     names, moves = names_of(ds)[found["trajectory"]], found["moves"]
     mover = as_tuples(names[moves], np.bincount(event[moves], minlength=len(first)))
-    centre = run_means(found["place"], np.append(first, len(event)))
+    ids = np.unique((event[:, None] << 32 | found["ids"])[found["ids"] >= 0])
     columns = {
         "time": ds["time"].values[found["tick"][first]],
         "kind": pd.Categorical.from_codes(found["kind"][first], dtype=KIND),
         "before": pd.Series(_parties(names, event, found["before"]), dtype=object),
         "after": pd.Series(_parties(names, event, found["after"]), dtype=object),
         "mover": pd.Series([party or None for party in mover], dtype=object),
-        "censored": found["censored"][first] | is_unconfirmed(ds, found["tick"][first]),
-        **place_columns(ds, centre),
+        "censored": found["censored"][first],
+        **place_columns(ds, run_means(found["place"], np.append(first, len(event)))),
+        "clusters": pd.Series(as_tuples(ids & 0xFFFFFFFF, np.bincount(ids >> 32)), dtype=object),
+        "moved": found["moved"][first],
+        "separation": found["separation"][first],
+        "time_to_fix": np.fmax.reduceat(found["time_to_fix"], first),
+        **local_columns(ds, "time", found["tick"][first]),
     }
     return as_table(ds, columns)
 
@@ -96,71 +112,58 @@ def _parties(names: Array, event: Array, label: Array) -> Array:
     return as_tuples(parties, np.bincount(keys >> 32))
 
 
-def _members(frames: Frames, window: int) -> Columns:
+def _members(steps: Steps, window: int) -> Columns:
     """List the members of each event, event after event."""
-    snapshots, n_rows = find_snapshots(frames), len(frames.trajectory)
-    keys = frames.ticks << 32 | frames.trajectory
-    earlier = rows_beside(frames)[0]
-    now = np.flatnonzero(earlier >= 0)
-    now = now[(frames.cluster[now] >= 0) | (frames.cluster[earlier[now]] >= 0)]
-    earlier = earlier[now]
-
-    # A party is named by its first row, so that a free trajectory is one too.
-    party, size = np.arange(n_rows), np.ones(n_rows, np.int64)
-    party[snapshots.rows] = snapshots.rows[snapshots.offsets[:-1]][snapshots.of_member]
-    size[snapshots.rows] = snapshots.n_members[snapshots.of_member]
-    before, after = party[earlier], party[now]
-    piece_of = components([(before, n_rows + after)], 2 * n_rows).reshape(2, n_rows)
-    piece = piece_of[0, before]
-    n_before, n_after = (np.bincount(side, minlength=2 * n_rows)[piece] for side in piece_of)
-    n_listed = np.bincount(piece_of.ravel(), np.tile(size, 2))[piece]
-    censored = n_listed > 2 * np.bincount(piece)[piece]
+    frames = steps.frames
+    rows, doubt = _seen_at_both_ticks(steps)
+    # A party is named by its snapshot, or after those by its row if it is a free trajectory.
+    n_names = len(steps.snapshots.tick) + len(frames.cluster)
+    snapshot = steps.snapshots.of_row[rows]
+    parties = np.where(snapshot >= 0, snapshot, len(steps.snapshots.tick) + rows).astype(np.int64)
+    event_of = components([(parties[0], n_names + parties[1])], 2 * n_names).reshape(2, n_names)
+    n_before, n_after = (
+        np.bincount(side, minlength=2 * n_names)[event_of[0, parties[0]]] for side in event_of
+    )
     kind = np.select([n_before == 1, n_after == 1], [_FISSION, _FUSION], _SHUFFLE)
 
-    rows = np.flatnonzero(n_before + n_after > 2)
-    event = pd.factorize(piece[rows])[0]
-    rows, event = rows[np.argsort(event, kind="stable")], np.sort(event)
-    earlier, now, kind = earlier[rows], now[rows], kind[rows]
-    xyz = np.vstack([to_cartesian(frames.points, frames.geographic), np.full(3, np.nan)])
-    divides = kind == _FISSION
-    start, way = np.where(divides, earlier, now), np.where(divides, 1, -1)
-    own_party = np.where(divides, after[rows], before[rows])
-    moves, open_ = np.zeros(len(rows), bool), kind != _SHUFFLE
-    # At the data's edge, or if a party is lost, the latest tick that shows them all decides.
-    for ticks in range(window + 1, 0, -1):
-        end = _rows_at(keys, keys[start[open_]] + (way[open_] * ticks << 32))
-        farthest, known = _farthest(xyz[end] - xyz[start[open_]], own_party[open_], event[open_])
-        moves[open_] = farthest & known
-        open_[open_] = ~known
-        if not open_.any():
-            break
+    chosen = np.flatnonzero(n_before + n_after > 2)
+    chosen = chosen[np.argsort(rows[1, chosen])]
+    event = pd.factorize(event_of[0, parties[0, chosen]])[0]
+    chosen, event = chosen[np.argsort(event, kind="stable")], np.sort(event)
+    rows, parties, kind, ids = rows[:, chosen], parties[:, chosen], kind[chosen], frames.cluster
+
+    divides, simple = kind == _FISSION, np.flatnonzero(kind != _SHUFFLE)
+    whole, parts = np.where(divides, *rows), np.where(divides, *parties[::-1])
+    way = np.where(divides, FORWARD, BACK)
+    parting = Parting(whole[simple], way[simple], event[simple], parts[simple])
+    moves, (moved, separation) = np.zeros(len(event), bool), np.full((2, len(event)), np.nan)
+    moves[simple], moved[simple] = find_movers(frames, parting, window)
+    separation[simple] = find_separations(frames, parting, window)
+
+    earlier, later = (to_cartesian(frames.points[end], frames.geographic) for end in rows)
+    place = np.where(divides[:, None], earlier, later)
+    to_fix = frames.values[_TIME_TO_FIX] if _TIME_TO_FIX in frames.values else np.zeros(len(ids))
     return {
-        "tick": frames.ticks[now],
+        "tick": frames.ticks[rows[1]],
         "begins": np.diff(event, prepend=-1) > 0,
-        "trajectory": frames.trajectory[now],
-        "before": before[rows],
-        "after": after[rows],
+        "trajectory": frames.trajectory[rows[1]],
+        "before": parties[0],
+        "after": parties[1],
+        "ids": ids[rows.T],
         "kind": kind,
-        "censored": censored[rows],
+        "censored": of_regroupings(event, ids[rows[0]] != ids[rows[1]], doubt[chosen])[event],
         "moves": moves,
-        "place": np.where((kind == _SHUFFLE)[:, None], (xyz[earlier] + xyz[now]) / 2, xyz[start]),
+        "moved": moved,
+        "separation": separation,
+        "time_to_fix": np.fmax(*np.asarray(to_fix)[rows], dtype=float),
+        "place": np.where((kind == _SHUFFLE)[:, None], (earlier + later) / 2, place),
     }
 
 
-def _rows_at(keys: Array, wanted: Array) -> Array:
-    """Find where some of the sorted keys are, or -1."""
-    rows = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-    return np.where(keys[rows] == wanted, rows, -1)
-
-
-def _farthest(shifts: Array, party: Array, event: Array) -> tuple[Array, Array]:
-    """Tell for each member whether its party alone went farthest, and whether that is known."""
-    party, keys = pd.factorize(event << 32 | party)
-    order = np.argsort(party, kind="stable")
-    length = np.linalg.norm(run_means(shifts[order], offsets_of(np.bincount(party))), axis=1)
-    of_party = keys >> 32
-    longest = np.zeros(event.max(initial=-1) + 1)
-    np.fmax.at(longest, of_party, length)
-    leads = length >= longest[of_party] * (1 - _TIE)
-    alone = np.bincount(of_party, leads)[event] == 1
-    return leads[party] & alone, np.bincount(of_party, np.isnan(length))[event] == 0
+def _seen_at_both_ticks(steps: Steps) -> tuple[Array, Array]:
+    """List the steps of those in a cluster at either end: their two rows, and their doubt."""
+    own = steps.snapshots.rows
+    later, earlier = (steps.flows[way].other_row for way in (FORWARD, BACK))
+    goes, comes = later >= 0, (earlier >= 0) & (steps.frames.cluster[earlier] < 0)
+    rows = np.hstack([(own[goes], later[goes]), (earlier[comes], own[comes])])
+    return rows, np.append(steps.doubt[FORWARD][goes], steps.doubt[BACK][comes])

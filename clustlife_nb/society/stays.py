@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import NOISE, Frames
+from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import is_lost
-from clustlife_nb.core.relations.flows import is_large
+from clustlife_nb.core.relations.flows import BACK, FORWARD, is_large, other_ids
+from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.datamodel.arguments import as_list
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import names_of
 from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import step_of
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
-from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
-from clustlife_nb.tables.spells import list_spells
 
 
 def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
@@ -39,8 +38,8 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     pandas.DataFrame
         A row for each stay, by `trajectory` and time: its `cluster`, `start`, `end` and
         `duration`. `came_from` and `went_to` are the clusters before and after: -1 for none, -2
-        for no position or the data's edge. An end is `left_censored` or `right_censored` at a
-        -2, and at a censored birth or death. If `chained`, `cluster` is the first one, and
+        for no position or the data's edge. An end is `left_censored` or `right_censored` at that
+        edge, or if a lost fix could explain it. If `chained`, `cluster` is the first one, and
         `clusters` lists them all.
 
     See Also
@@ -58,24 +57,42 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
     1           1        1      1          0       -2
     """
     ds = tracked(ds)
-    found = list_spells(ds, censoring_job(ds, "Finding stays"))
-    found = found[found["cluster"] >= 0].reset_index(drop=True)
-    first, last = found["first"].to_numpy(), found["last"].to_numpy()
-    span = span_columns(ds, first, last)
-    life = lifetimes(ds).loc[found["cluster"]].reset_index()
-    unseen_start = is_unconfirmed(ds, first) | is_lost(found["came_from"].to_numpy())
-    unseen_end = is_unconfirmed(ds, last + 1) | is_lost(found["went_to"].to_numpy())
+    found = collect_steps(_ends_of_stays, ds, Job("Finding stays", after=1))
+    order = np.argsort(found["trajectory"], kind="stable")
+    first, last = (
+        order[(found[beside] != found["cluster"])[order]] for beside in ("came_from", "went_to")
+    )
     columns = {
-        "trajectory": ds.indexes["trajectory"].take(found["trajectory"].to_numpy()),
-        "cluster": found["cluster"],
-        **span,
-        "came_from": found["came_from"],
-        "went_to": found["went_to"],
-        "left_censored": unseen_start | life["left_censored"] & (life["start"] == span["start"]),
-        "right_censored": unseen_end | life["right_censored"] & (life["end"] == span["end"]),
+        "trajectory": ds.indexes["trajectory"].take(found["trajectory"][first]),
+        "cluster": found["cluster"][first],
+        **span_columns(ds, found["tick"][first], found["tick"][last]),
+        "came_from": found["came_from"][first],
+        "went_to": found["went_to"][last],
+        "left_censored": found["left_censored"][first],
+        "right_censored": found["right_censored"][last],
     }
     table = as_table(ds, columns)
     return _chained(ds, table) if chained else table
+
+
+def _ends_of_stays(steps: Steps) -> Columns:
+    """List the members whose stay begins or ends at a tick."""
+    snapshots, own = steps.snapshots, steps.snapshots.of_member
+    columns = {
+        "tick": snapshots.tick[own].astype(np.int64),
+        "trajectory": steps.frames.trajectory[snapshots.rows],
+        "cluster": snapshots.cluster[own].astype(np.int64),
+    }
+    for way, beside, end in (BACK, "came_from", "left"), (FORWARD, "went_to", "right"):
+        flows = steps.flows[way]
+        columns[beside] = np.append(other_ids(snapshots, flows.other), ABSENT)[flows.of_member]
+        columns[f"{end}_censored"] = steps.doubt[way] > 0
+        if steps.left_out is not None:  # They count as lost, but have a position.
+            cells = columns["tick"] + way << 32 | columns["trajectory"]
+            columns[beside][np.isin(cells, steps.left_out.cells)] = NOISE
+    ids = columns["cluster"]
+    rows = np.flatnonzero((columns["came_from"] != ids) | (columns["went_to"] != ids))
+    return {name: column[rows] for name, column in columns.items()}
 
 
 def _chained(ds: xr.Dataset, stays: pd.DataFrame) -> pd.DataFrame:

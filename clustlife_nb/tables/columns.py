@@ -13,7 +13,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
-from clustlife_nb.datamodel.time_axis import step_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 
 RELATION = pd.CategoricalDtype(list(RELATIONS))
 
@@ -32,6 +32,13 @@ def span_columns(ds: xr.Dataset, first: Array, last: Array) -> dict[str, object]
     """The times of some runs of ticks. Each tick counts for one step of the duration."""
     start, end = ds["time"].values[first], ds["time"].values[last]
     return {"start": start, "end": end, "duration": pd.Index(end - start) + step_of(ds)}
+
+
+def local_columns(ds: xr.Dataset, name: str, ticks: Array) -> dict[str, object]:
+    """The wall clock's times at some ticks, as "local_" and the name, if the zone is known."""
+    if "timezone" not in ds.attrs or not has_datetimes(ds):
+        return {}
+    return {f"local_{name}": local_time(ds, ds["time"].values).take(ticks)}
 
 
 def as_tuples(items: Array, lengths: Array) -> Array:

@@ -7,18 +7,17 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import ARRIVING, RELATIONS
-from clustlife_nb.core.relations.events import Events, find_events
-from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.relations.events import Events
 from clustlife_nb.core.runs import offsets_of, select_runs
-from clustlife_nb.core.snapshots import centres, find_snapshots
-from clustlife_nb.datamodel.blocks import Columns, censoring_job, collect
+from clustlife_nb.core.seen.steps import Steps
+from clustlife_nb.core.snapshots import centres
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import around, tracked
 from clustlife_nb.datamodel.schema import axes_of, names_of
-from clustlife_nb.datamodel.settings import by_names, rules_of
-from clustlife_nb.datamodel.unconfirmed import is_unconfirmed
+from clustlife_nb.datamodel.settings import by_names
+from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import RELATION, as_table, position_columns
 from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
@@ -92,10 +91,8 @@ def lifecycle(ds: xr.Dataset, id: int) -> pd.DataFrame:
 def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
     """List the events of some clusters of a tracked Dataset, or of all."""
     names, by = names_of(ds), by_names(ds)
-    work = partial(
-        _events, rules=rules_of(ds), names=names, singles=_singles(names), by=by, only=only
-    )
-    found = collect(work, ds, censoring_job(ds, "Relating", by))
+    work = partial(_events, names=names, singles=_singles(names), by=by, only=only)
+    found = collect_steps(work, ds, "Relating")
     columns = {
         "time": ds["time"].values[found["tick"]],
         "relation": pd.Categorical.from_codes(found["relation"], dtype=RELATION),
@@ -104,7 +101,7 @@ def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
         "others": pd.Series(found["others"], dtype=object, copy=False),
         "members": pd.Series(found["members"], dtype=object, copy=False),
         "n_members": found["n_members"],
-        "censored": found["censored"] | is_unconfirmed(ds, found["tick"]),
+        "censored": found["censored"],
         **position_columns(ds, found["centre"]),
     }
     if "moving" in ds and axes_of(ds):
@@ -117,15 +114,10 @@ def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
 
 
 def _events(
-    frames: Frames,
-    rules: Rules,
-    names: Array,
-    singles: Array,
-    by: list[str],
-    only: ArrayLike | None,
+    steps: Steps, names: Array, singles: Array, by: list[str], only: ArrayLike | None
 ) -> Columns:
-    snapshots = find_snapshots(frames)
-    events = find_events(frames, snapshots, rules)
+    frames, snapshots = steps.frames, steps.snapshots
+    events = steps.events()
     if only is not None:
         events = _some(events, np.flatnonzero(np.isin(snapshots.cluster[events.snapshot], only)))
     cluster = snapshots.cluster[events.snapshot].astype(np.int64)
@@ -144,7 +136,7 @@ def _events(
         "others": _tuples(others, events.n_others, ids, _singles(ids))[order],
         "members": _tuples(events.members, events.n_members, names, singles)[order],
         "n_members": events.n_members[order],
-        "censored": events.censored[order],
+        "censored": steps.of_events(events)[order] > 0,
         "centre": centre.take(offsets_of(eventful)[events.snapshot[order]], axis=0),
         **shared_values(frames, snapshots, events.snapshot[order], by),
     }

@@ -16,8 +16,8 @@ from clustlife_nb.core.geometry import (
 )
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import Stops
-from clustlife_nb.core.relations.flows import BACK, count_flows
-from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.core.relations.flows import BACK, Flows, count_flows
+from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
@@ -69,7 +69,10 @@ def snapshot_columns(ds: xr.Dataset, only: ArrayLike | None = None) -> Columns:
     """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
 
     def of_block(frames: Frames) -> Columns:
-        return _snapshots(frames if only is None else frames.where(np.isin(frames.cluster, only)))
+        frames = frames if only is None else frames.where(np.isin(frames.cluster, only))
+        found = find_snapshots(frames)
+        columns = measure_snapshots(frames, found, count_flows(frames, found, BACK))
+        return sorted_by(columns, "tick", "cluster")
 
     return collect(of_block, ds, Job("Measuring clusters", variables=by_names(ds)))
 
@@ -89,8 +92,8 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
     return moving
 
 
-def _snapshots(frames: Frames) -> Columns:
-    found = find_snapshots(frames)
+def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
+    """Measure a block's snapshots, in their own order."""
     snapshot = found.of_member
     xyz = to_cartesian(frames.points.take(found.rows, axis=0), frames.geographic)
     centre = run_means(xyz, found.offsets)
@@ -98,7 +101,6 @@ def _snapshots(frames: Frames) -> Columns:
         centre *= EARTH_RADIUS / np.linalg.norm(centre, axis=1, keepdims=True)
     reach = ground_length(xyz - centre[snapshot], frames.geographic)
 
-    back = count_flows(frames, found, BACK)
     stayed = np.flatnonzero(back.other_row >= 0)
     stayed = stayed[frames.cluster[back.other_row[stayed]] == found.cluster[snapshot[stayed]]]
     member_at = np.empty(len(frames.points), np.int64)
@@ -106,7 +108,7 @@ def _snapshots(frames: Frames) -> Columns:
     moves = np.full_like(xyz, np.nan)
     moves[stayed] = xyz[stayed] - xyz[member_at[back.other_row[stayed]]]
 
-    columns = {
+    return {
         "tick": found.tick,
         "cluster": found.cluster.astype(np.int64),
         "n_members": found.n_members,
@@ -115,4 +117,3 @@ def _snapshots(frames: Frames) -> Columns:
         "shift": run_means(moves, found.offsets),
         **shared_values(frames, found, np.arange(len(found.tick)), list(frames.values)),
     }
-    return sorted_by(columns, "tick", "cluster")

@@ -1,27 +1,21 @@
 """Spells: the runs of ticks that a trajectory spends in one cluster, or in none."""
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, Frames
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.storage import Job
 
-Unseen = Callable[[Frames], Array]  # Tells which rows to take as absent.
 
-
-def list_spells(ds: xr.Dataset, job: Job, unseen: Unseen | None = None) -> pd.DataFrame:
+def list_spells(ds: xr.Dataset, job: Job) -> pd.DataFrame:
     """List the spells in order, each with its `cluster` and those it `came_from` and `went_to`.
 
     `trajectory` is a place on its axis, and `first` and `last` are ticks.
     """
-    found = collect(partial(_ends, unseen=unseen), ds, job._replace(after=max(job.after, 1)))
+    found = collect(_ends, ds, job._replace(after=max(job.after, 1)))
     order = np.argsort(found["trajectory"], kind="stable")
     first, last = (
         order[(found[beside] != found["cluster"])[order]] for beside in ("came_from", "went_to")
@@ -37,10 +31,8 @@ def list_spells(ds: xr.Dataset, job: Job, unseen: Unseen | None = None) -> pd.Da
     return pd.DataFrame(columns, dtype=np.int64)
 
 
-def _ends(frames: Frames, unseen: Unseen | None) -> Columns:
+def _ends(frames: Frames) -> Columns:
     """List the rows with which a spell begins or ends."""
-    if unseen is not None and (is_unseen := unseen(frames)).any():
-        frames = frames.where(~is_unseen)
     ids = frames.cluster
     came_from, went_to = (
         np.where(row < 0, ABSENT, ids.take(row, mode="clip")) for row in rows_beside(frames)

@@ -13,6 +13,7 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array, n_threads
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.smoothing.afar import as_parties, widest_span, without_afar
 from clustlife_nb.core.smoothing.filter import match
@@ -21,7 +22,7 @@ from clustlife_nb.core.smoothing.members import (
     smooth_members,
     with_members,
 )
-from clustlife_nb.core.smoothing.pieces import cells_of, join_members
+from clustlife_nb.core.smoothing.pieces import join_members
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.datamodel.arguments import Duration, duration_text
 from clustlife_nb.datamodel.blocks import map_blocks, reach_of, with_all_positions
@@ -96,7 +97,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     smoothed = track(_put_members(ds, members).assign_attrs(record))
     smoothed = with_unconfirmed(smoothed, before.has_data, ticks)
     after = _survey(with_all_positions(smoothed), reach)
-    n_kept = len(match(cells_of(after.members), cells_of(before.members))[0])
+    n_kept = len(match(after.members.cells, before.members.cells)[0])
     report = {
         "window": ticks,
         "memberships": len(before.members.cluster),
@@ -166,7 +167,9 @@ def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:
 
 def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | None) -> _Survey:
     members = members_of(frames)
-    relations = find_events(members, find_snapshots(members), rules).relation
+    snapshots = find_snapshots(members)
+    sides = (count_flows(members, snapshots, way) for way in (BACK, FORWARD))
+    relations = find_events(members, snapshots, sides, rules.min_cluster).relation
     own = block.own(frames)
     n_lost, n_unplaced = (
         int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_afar(own, reach))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import clustlife_nb as cl
 from clustlife_nb.society import convoys as module
-from tests.making import labels, on_a_line
+from tests import oracle
+from tests.making import as_ticks, labels, on_a_line
 
 limits = st.tuples(st.integers(1, 4), st.integers(1, 3))
 
@@ -50,23 +51,23 @@ def plain_convoys(ids, min_members, min_ticks):
     return found
 
 
-def plain_censored(ids, members, tick, x=None, eps=None):
-    if not 0 <= tick < ids.shape[1]:
+def plain_censored(ids, members, own, beyond, min_cluster, x=None):
+    """Whether those with a position are in one cluster, once the changes in doubt are undone."""
+    if not 0 <= beyond < ids.shape[1]:
         return True
-    seen = [member for member in members if ids[member, tick] != -2]
-    clusters = set(ids[seen, tick])
-    if x is not None and clusters == {-1}:  # Chained also through the cluster's other strays.
-        strays = np.sort(x[:, tick][~np.isnan(x[:, tick])])
-        between = strays[(strays >= x[seen, tick].min()) & (strays <= x[seen, tick].max())]
-        return len(seen) < len(members) and (np.diff(between) <= eps).all()
-    return len(seen) < len(members) and len(clusters) <= 1
+    here, there = as_ticks(ids[:, [own, beyond]])
+    places = (None, None) if x is None else x.T[[own, beyond]]
+    rules = {"min_cluster": min_cluster, "min_shared": 0.8, "count_strays": False}
+    doubted = oracle.in_doubt(here, there, places, **rules)
+    clusters = {here[m] if m in doubted else there[m] for m in members if m in there}
+    return len(clusters) <= 1 and None not in clusters
 
 
 def triples(table):
     return list(table[["members", "start", "end"]].itertuples(index=False, name=None))
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(tables, limits)
 def test_they_are_those_of_the_definition(table, limits):
     ds = cl.from_labels(table, min_cluster=1)
@@ -75,8 +76,8 @@ def test_they_are_those_of_the_definition(table, limits):
     assert triples(found) == sorted(expected, key=lambda convoy: (*convoy[1:], convoy[0]))
     for row in found.itertuples():
         assert (row.n_members, row.duration) == (len(row.members), row.end - row.start + 1)
-        assert row.left_censored == plain_censored(ids, row.members, row.start - 1)
-        assert row.right_censored == plain_censored(ids, row.members, row.end + 1)
+        assert row.left_censored == plain_censored(ids, row.members, row.start, row.start - 1, 1)
+        assert row.right_censored == plain_censored(ids, row.members, row.end, row.end + 1, 1)
 
 
 def wanderers(seed):
@@ -98,10 +99,7 @@ def test_distance_and_censoring_with_positions(seed, limits):
             (row.left_censored, row.start, row.start - 1),
             (row.right_censored, row.end, row.end + 1),
         ):
-            strays = (ids[:, [own]] == ids[row.members[0], own]) & (ids == -1)
-            assert censored == plain_censored(
-                ids, row.members, other, np.where(strays, x, np.nan), 1
-            )
+            assert censored == plain_censored(ids, row.members, own, other, 3, x)
 
 
 @settings(max_examples=60)

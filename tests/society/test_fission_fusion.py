@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
+from tests import oracle as plain
 from tests.making import as_ticks, labels, on_a_line
 from tests.wandering import in_layouts, wanderers
 
@@ -29,17 +30,20 @@ def mover(x, parties, start, way, window):
         if x is None or not 0 <= end < x.shape[1]:
             continue
         shifts = [pd.Series(x[list(party), end] - x[list(party), start]) for party in parties]
-        lengths = np.abs([shift.mean() for shift in shifts])
+        lengths = np.array([shift.abs().mean() for shift in shifts])
         if not np.isnan(lengths).any():
             (farthest,) = np.nonzero(np.isclose(lengths, lengths.max()))
             return parties[farthest[0]] if len(farthest) == 1 else None
     return None
 
 
-def oracle(ids, x=None, window=1):
+def oracle(ids, min_cluster, x=None, window=1):
     ticks, rows = as_ticks(ids), []
     for t in range(1, len(ticks)):
         both = ticks[t - 1].keys() & ticks[t].keys()
+        places = (None, None) if x is None else x.T[t - 1 : t + 1]
+        rules = {"min_cluster": min_cluster, "min_shared": 0.8, "count_strays": False}
+        doubted = plain.in_doubt(ticks[t - 1], ticks[t], places, **rules)
         graph = nx.Graph(
             ((t - 1, a), (t, b))
             for a in parties(ticks[t - 1], both)
@@ -48,11 +52,8 @@ def oracle(ids, x=None, window=1):
         )
         for piece in sorted(nx.connected_components(graph), key=min):
             before, after = (tuple(sorted(p for when, p in piece if when == k)) for k in (t - 1, t))
-            censored = any(
-                label is not None and label == ticks[when][party[0]] and member not in both
-                for when, party in piece
-                for member, label in ticks[when].items()
-            )
+            changed = {m for party in before for m in party if ticks[t - 1][m] != ticks[t][m]}
+            censored = changed <= doubted
             if len(before) == 1 and len(after) > 1:
                 rows.append(
                     [t, "fission", before, after, mover(x, after, t - 1, 1, window), censored]
@@ -68,7 +69,9 @@ def oracle(ids, x=None, window=1):
 @given(labels(), st.integers(1, 3))
 def test_the_events_of_any_clustering(table, min_cluster):
     ds = cl.from_labels(table, min_cluster=min_cluster)
-    assert ds.clusters.fission_fusion()[COLUMNS].to_numpy().tolist() == oracle(ds["cluster"])
+    assert ds.clusters.fission_fusion()[COLUMNS].to_numpy().tolist() == oracle(
+        ds["cluster"], min_cluster
+    )
 
 
 @settings(max_examples=15)
@@ -76,7 +79,7 @@ def test_the_events_of_any_clustering(table, min_cluster):
 def test_who_moved_on_every_layout(x, window):
     for ds in (runs := [ds.clusters.detect(1, min_cluster=2) for ds in in_layouts(x)]):
         found = ds.clusters.fission_fusion(window)[COLUMNS].to_numpy().tolist()
-        assert found == oracle(runs[0]["cluster"], x, window)
+        assert found == oracle(runs[0]["cluster"], 2, x, window)
 
 
 def test_the_one_who_leaves_a_cluster_need_not_be_the_one_who_moved():

@@ -11,6 +11,7 @@ from clustlife_nb.core.frames import NOISE, Frames, from_grid
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
+from clustlife_nb.core.seen.steps import see
 from clustlife_nb.datasets.layout import Flow, transition
 from clustlife_nb.datasets.scenes import SCENES
 from clustlife_nb.reporting.findings import Finding
@@ -73,7 +74,7 @@ def worked(flows: list[Flow], rules: Rules) -> Working:
     """Track a scene. Its groups are laid out to be just what DBSCAN would find."""
     frames = _frames(*flows)
     frames = replace(frames, cluster=lasting_ids(frames, rules)[0])
-    return Working(frames, np.arange(1, frames.offsets[1] + 1), rules)
+    return Working(see(frames, rules), np.arange(1, frames.offsets[1] + 1))
 
 
 def picture(working: Working, event: Event | None = None, *, answer: bool = True) -> Sheet:

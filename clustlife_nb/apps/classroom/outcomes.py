@@ -9,9 +9,8 @@ from clustlife_nb.apps.classroom.content import FONT, HEIGHT, WIDTH, Example, la
 from clustlife_nb.core.frames import Frames, from_grid
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
-from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.core.seen.steps import see
 from clustlife_nb.datasets.layout import Flow
 from clustlife_nb.viz.shapes.palette import INK, MARKS
 from clustlife_nb.viz.shapes.sheet import LETTER, Area, Sheet, tint
@@ -26,8 +25,8 @@ def outcomes(example: Example, n_members: int, rules: Rules) -> Array:
     scenes = (example.flows(n_members, *sizes) for sizes in np.ndindex(most[0] + 1, most[1] + 1))
     frames, scene_of = _all_at_once(tuple(map(tuple, scenes)))
     frames = replace(frames, cluster=lasting_ids(frames, rules)[0])
-    snapshots = find_snapshots(frames)
-    events = find_events(frames, snapshots, rules)
+    steps = see(frames, rules)
+    snapshots, events = steps.snapshots, steps.events()
     first_member = frames.trajectory[snapshots.rows[snapshots.offsets[events.snapshot]]]
     holds = np.zeros((most[0] + 1, most[1] + 1, len(RELATIONS)), bool)
     holds.reshape(-1, len(RELATIONS))[scene_of[first_member], events.relation] = True

@@ -18,6 +18,7 @@ from clustlife_nb.apps.classroom.content import ANSWERS, FIGURE_7, FIGURE_8, Exa
 from clustlife_nb.apps.classroom.outcomes import cursor, outcome_map
 from clustlife_nb.core.relations.definitions import DEFINITIONS
 from clustlife_nb.core.relations.identity import Evidence, Rules
+from clustlife_nb.core.seen.steps import see
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.reporting.findings import Finding, LargeFlow
@@ -125,7 +126,7 @@ def _states(
         """Give those in each identity test. They depend on neither min_shared nor the ids."""
         working = worked(Rules(least, THRESHOLDS["min_shared"][0]))
         if strays:
-            working = Working(working.frames, working.names, Rules(least, count_strays=True))
+            working = Working(see(working.frames, Rules(least, count_strays=True)), working.names)
         large = working.large_flows
         return [(tuple(map(int, seen[:4])), tuple(ends)) for seen, _, ends in large]
 

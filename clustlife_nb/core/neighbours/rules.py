@@ -10,9 +10,9 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.neighbours.pairs import Pairs, number_runs, rows_beside
+from clustlife_nb.core.neighbours.pairs import Pairs, number_runs
 
 
 class GroupRule(Protocol):
@@ -22,12 +22,8 @@ class GroupRule(Protocol):
     def variables(self) -> Sequence[str]:
         """What it reads from `Frames.values`."""
 
-    @property
-    def margin(self) -> int:
-        """The ticks that it looks either way."""
-
     def groups(self, frames: Frames) -> Array:
-        """Each row's group, from 0; NOISE for none, and ABSENT where that is unknown."""
+        """Each row's group, from 0; or ABSENT if it has none, and so counts as lost."""
 
 
 class PairRule(Protocol):
@@ -46,7 +42,6 @@ class SameValue:
     """`by`: both have the same value, and it is not missing. Each variable is a rule."""
 
     variables: Sequence[str]
-    margin: int = 0
 
     def groups(self, frames: Frames) -> Array:
         values = frames.values[self.variables[0]]
@@ -59,15 +54,10 @@ class Where:
     """`where`: it is true for both."""
 
     variables: Sequence[str]
-    margin: int = 1
 
     def groups(self, frames: Frames) -> Array:
         values = np.asarray(frames.values[self.variables[0]])
-        # A condition such as "is moving" is also false where a lost fix leaves it unknown.
-        earlier, later = rows_beside(frames)
-        unknown = (np.minimum(earlier, later) == ABSENT) | (values != values)
-        holds = (values != 0) & (values == values)
-        return np.asarray((NOISE - unknown.astype(np.int8)) * ~holds)
+        return np.where((values != 0) & (values == values), 0, ABSENT)
 
 
 @dataclass(frozen=True, eq=False)

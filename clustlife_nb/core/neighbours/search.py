@@ -21,7 +21,7 @@ class _Groups(NamedTuple):
 
     rows: Array
     offsets: Array
-    leader: Array  # for every row: the first in its run, or itself; ABSENT if unknown
+    leader: Array  # for every row: the first in its run, or ABSENT if it is in none
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Neighbours:
     @property
     def margin(self) -> int:
         """The ticks either way that a tick's neighbours depend on."""
-        return sum(r.margin for r in self.group_rules) + sum(r.margin for r in self.pair_rules)
+        return sum(rule.margin for rule in self.pair_rules)
 
     @property
     def variables(self) -> list[str]:
@@ -108,9 +108,7 @@ class Neighbours:
             both = group
             if other.max(initial=0):  # Else it leaves some out, but divides nobody.
                 both = pd.factorize(group.astype(np.int64) << 32 | other)[0]
-            # One that is known to be left out is not in doubt for another rule's missing value.
-            outside = np.where((group == NOISE) | (other == NOISE), NOISE, ABSENT)
-            group = np.where(np.minimum(group, other) < 0, outside, both)
+            group = np.where(np.minimum(group, other) < 0, ABSENT, both)
         return _Groups(*_sort_by_group(group.astype(np.int32), frames.offsets))
 
 
@@ -124,7 +122,7 @@ def _sort_by_group(group: Array, ticks: Array) -> tuple[Array, Array, Array]:
     for tick in range(len(ticks) - 1):
         for row in range(ticks[tick], ticks[tick + 1]):
             if group[row] < 0:
-                leader[row] = ABSENT if group[row] == ABSENT else row
+                leader[row] = ABSENT
                 continue
             if first_row[group[row]] < ticks[tick]:
                 first_row[group[row]] = row

@@ -1,15 +1,14 @@
 """Events: where the relations hold, found for all the flows of many ticks at once."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.relations.censoring import Doubts, find_doubts, is_censored
 from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS, Case, Per, Relation
-from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows, count_flows
-from clustlife_nb.core.relations.identity import Rules
+from clustlife_nb.core.relations.flows import FORWARD, Flows
 from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.snapshots import Snapshots
 
@@ -20,22 +19,22 @@ class Events(NamedTuple):
     tick: Array
     relation: Array  # place in RELATIONS
     snapshot: Array
-    censored: Array
+    first_member: Array  # its place in `Snapshots.rows`
     n_members: Array
     members: Array  # places on the trajectory axis
     n_others: Array
     others: Array  # cluster ids
 
 
-def find_events(frames: Frames, snapshots: Snapshots, rules: Rules) -> Events:
-    """Find the events between the frames' ticks, not yet in order."""
-    sides = [count_flows(frames, snapshots, direction) for direction in (BACK, FORWARD)]
-    doubts = find_doubts(frames, snapshots, sides, rules)
+def find_events(
+    frames: Frames, snapshots: Snapshots, sides: Iterable[Flows], min_cluster: int
+) -> Events:
+    """Find the events of the flows back and the flows forward, not yet in order."""
     parts = []
     for flows in sides:
-        which, case = _cases(snapshots, flows, rules.min_cluster)
+        which, case = _cases(snapshots, flows, min_cluster)
         parts += [
-            _events(relation, frames, snapshots, flows, which, case, doubts[flows.direction])
+            _events(relation, frames, snapshots, flows, which, case)
             for relation in DEFINITIONS.values()
             if relation.looks == flows.direction
         ]
@@ -44,10 +43,9 @@ def find_events(frames: Frames, snapshots: Snapshots, rules: Rules) -> Events:
 
 def _cases(snapshots: Snapshots, flows: Flows, min_cluster: int) -> tuple[Array, Case]:
     """Most flows are a cluster's own, and in no event. Give the others, and the facts on them."""
-    itself = snapshots.toward(flows.direction)[flows.own]
-    which = np.flatnonzero((flows.other != itself) | (flows.other < 0))
+    which = np.flatnonzero(flows.changes(snapshots))
     own, other, large = flows.own[which], flows.other[which], flows.take(which).large(min_cluster)
-    continues, clustered = itself[which] >= 0, other >= 0
+    continues, clustered = snapshots.toward(flows.direction)[own] >= 0, other >= 0
     other_continues = clustered & (snapshots.toward(-flows.direction)[np.maximum(other, 0)] >= 0)
     always, leaving = np.ones(len(which), bool), flows.direction == FORWARD
     return which, Case(
@@ -69,7 +67,6 @@ def _events(
     flows: Flows,
     which: Array,
     case: Case,
-    doubts: Doubts,
 ) -> Events:
     holds = relation.holds(case)
     listed = which[np.flatnonzero(holds & relation.members.holds(case))]
@@ -95,12 +92,11 @@ def _events(
         named = flow[n_others]
 
     snapshot = flows.own[flow]
-    severed = np.diff(offsets_of(doubts.severed[member])[offsets_of(n_members)]) > 0
     return Events(
         snapshots.tick[snapshot] + (relation.looks == FORWARD),
         np.full(len(flow), RELATIONS.index(relation.name), np.int8),
         snapshot,
-        is_censored(relation, doubts.fate[snapshot], flows.other[flow], severed),
+        member[offsets_of(n_members)[:-1]],
         n_members,
         frames.trajectory[snapshots.rows[member]],
         n_others,

@@ -27,6 +27,11 @@ class Flows(NamedTuple):
         own, other, n_members = self.own[which], self.other[which], self.n_members[which]
         return self._replace(own=own, other=other, n_members=n_members)
 
+    def changes(self, snapshots: Snapshots) -> Array:
+        """Tell which flows are not a cluster's own, to itself."""
+        itself = snapshots.toward(self.direction)[self.own]
+        return np.asarray((self.other != itself) | (self.other < 0))
+
     def large(self, min_cluster: int) -> Array:
         """Tell which flows are large ones between clusters."""
         return np.asarray((self.other >= 0) & is_large(self.n_members, min_cluster))

@@ -12,7 +12,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.smoothing.filter import Pass, match, widening_passes
-from clustlife_nb.core.smoothing.pieces import cells_of, changes, filtered
+from clustlife_nb.core.smoothing.pieces import changes, filtered
 from clustlife_nb.core.snapshots import find_snapshots
 
 _MOST_ROUNDS = 9  # Real data settles in three or four; the limit keeps the cost linear.
@@ -48,7 +48,7 @@ def smooth_members(
         members = _without_brief_clusters(between, window, rules, lasting)
         if not len(changed := changes(before, members)):
             break
-        dissolved = np.delete(cells_of(between), match(cells_of(between), cells_of(members))[0])
+        dissolved = np.delete(between.cells, match(between.cells, members.cells)[0])
         changed = np.sort(np.append(changed, dissolved))
     return members
 
@@ -58,7 +58,7 @@ def with_members(frames: Frames, members: Frames) -> Frames:
 
     A member without a position gets a row of NaN, and such a row goes when it is no member.
     """
-    old, new = cells_of(frames), cells_of(members)
+    old, new = frames.cells, members.cells
     has_position = ~np.isnan(frames.points).any(axis=1)
     bridged = np.delete(new, match(new, old[has_position])[0])
     places = np.searchsorted(old[has_position], bridged)
@@ -80,7 +80,7 @@ def _lasting_cells(members: Frames, window: int, rules: Rules) -> Array:
     members = _with_ids(members, rules)
     is_lasting = np.bincount(find_snapshots(members).cluster) > window
     at_edge = np.isin(members.ticks, [0, members.n_ticks - 1])
-    return cells_of(members.where(at_edge & is_lasting[members.cluster]))
+    return members.where(at_edge & is_lasting[members.cluster]).cells
 
 
 def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: Array) -> Frames:
@@ -96,7 +96,7 @@ def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: 
         snapshots = find_snapshots(members)
         is_brief = np.bincount(snapshots.cluster) <= window
         at_edge = np.isin(members.ticks, [0, members.n_ticks - 1])
-        is_brief[members.cluster[at_edge][~np.isin(cells_of(members)[at_edge], lasted)]] = False
+        is_brief[members.cluster[at_edge][~np.isin(members.cells[at_edge], lasted)]] = False
         has_loose_end = np.zeros_like(is_brief)
         for direction, edge in ((BACK, 0), (FORWARD, members.n_ticks - 1)):
             flows = count_flows(members, snapshots, direction)

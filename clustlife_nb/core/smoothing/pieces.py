@@ -46,20 +46,15 @@ def filtered(
 def changes(before: Frames, after: Frames) -> Array:
     """List the cells whose company differs, and those of their clusters' first members."""
     leaders = _first_members(before), _first_members(after)
-    matched = match(cells_of(before), cells_of(after))
+    matched = match(before.cells, after.cells)
     same = leaders[0][matched[0]] == leaders[1][matched[1]]
     cells = []
     for members, leader, rows in zip((before, after), leaders, matched, strict=True):
         differs = np.ones(len(leader), bool)
         differs[rows[same]] = False
         changed = members.where(differs)
-        cells += [cells_of(changed), cells_of(replace(changed, trajectory=leader[differs]))]
+        cells += [changed.cells, replace(changed, trajectory=leader[differs]).cells]
     return np.concatenate(cells)
-
-
-def cells_of(frames: Frames) -> Array:
-    """Give a number to each row's tick and trajectory, rising with the rows."""
-    return np.asarray(frames.ticks << 32 | frames.trajectory)
 
 
 def join_members(parts: Sequence[Frames]) -> Frames:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from holoviews.plotting.plot import GenericElementPlot
 
-from clustlife_nb.inference.survival import survival
+from clustlife_nb.lives.survival import survival
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
 from clustlife_nb.viz.plots.parts import areas, hover

@@ -48,30 +48,9 @@ def test_censoring_with_positions_is_the_oracles(seed, rules):
     random = np.random.default_rng(seed)
     x = random.integers(0, 16, (14, 5)).astype(float)
     x[random.random(x.shape) < 0.3] = np.nan
-
-    def chained(places):
-        parties, last = [], -np.inf
-        for member in sorted(places, key=places.get):
-            parties += [set()] if places[member] - last > 1 else []
-            parties[-1].add(member)
-            last = places[member]
-        return parties
-
-    def chains(free, tick):
-        return chained({member: x[member, tick] for member in free})
-
-    def linked(here, there, members):
-        kept = {m: x[m, there] for m in sorted(members) if not np.isnan(x[m, there])}
-        pacers = [m for m in kept if ticks[there][m] is not None] or list(kept)
-        pace = sum(x[m, there] - x[m, here] for m in pacers) / max(len(pacers), 1)
-        for whole in chained({m: kept.get(m, x[m, here] + pace) for m in members}):
-            seen = whole & kept.keys()
-            if len(chains(seen, there)) > 1 and len(seen) / len(kept) >= rules["min_shared"]:
-                yield from seen
-
     ds = on_a_line(*x).clusters.detect(1, **rules)
     ticks = as_ticks(ds["cluster"])
-    assert rows(ds.clusters.relate()) == oracle.relate(ticks, chains, linked, **rules)
+    assert rows(ds.clusters.relate()) == oracle.relate(ticks, x, **rules)
 
 
 @pytest.mark.parametrize(

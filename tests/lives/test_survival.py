@@ -55,25 +55,13 @@ def drawn(picture):
     return cl.from_labels(pd.DataFrame(labels))
 
 
-@pytest.mark.parametrize(
-    ("picture", "deaths"),
-    [
-        (".aa..aa. .aa..aa. .aa??aa.", {6: 1}),  # One life, through a gap.
-        (".aa..aa. .aa..aa. .aa.?aa.", {2: 1}),  # Seen apart, and then born unseen.
-        (".aa..aa. .aa..aa. .aa..... ?????aa.", {6: 1}),  # The fourth may have been there.
-        (".aa..aa. .aa..aa. .aa..... .....aa.", {2: 2}),  # It was not.
-        (".aa??bb. " * 3 + ".aa??cc. " * 3, {2: 0}),  # It split unseen.
-    ],
-)
-def test_a_life_runs_on_where_only_lost_fixes_part_it(picture, deaths):
-    assert drawn(picture).clusters.survival()["deaths"].to_dict() == deaths
-
-
-def test_a_life_that_runs_on_ends_as_the_table_says():
-    clusters = drawn(".aa..aa. .aa..aa. .aa??aa.").clusters
-    lives = clusters.lifetimes()
-    assert clusters.survival(lives[:1])["deaths"].to_dict() == {2: 0}
-    assert clusters.survival(lives.assign(right_censored=True))["deaths"].to_dict() == {6: 0}
+def test_a_step_counts_only_if_either_outcome_could_have_been_seen():
+    # The second trio is seen to scatter, but could not have been seen to go on.
+    clusters = drawn(".aaa. .aaa. .aaa. .bb.. .bb.. .bb?. " + ".cccc " * 6 + ".c?cc").clusters
+    curve = clusters.survival()
+    assert curve["at_risk"].to_dict() == {2: 2, 3: 2, 4: 0}
+    assert curve["survival"].tolist() == [1, 0.5, 0.5]
+    assert clusters.survival(clusters.lifetimes().assign(right_censored=True))["deaths"].sum() == 0
 
 
 def test_smoothing_leaves_no_death_or_survival_at_the_edge():
@@ -142,6 +130,10 @@ def test_any_curve_falls_from_1_inside_its_band(seed, window):
     jams = clusters.congestion(min_members=4, max_speed=5)
     for lives in clusters.lifetimes(), clusters.stays(chained=bool(seed % 2)), jams:
         curve = clusters.survival(lives)
+        if "birth" in lives:
+            rates = clusters.at_risk().groupby("age")["ends"].mean()
+            product = (1 - rates).cumprod().reindex(curve.index, method="ffill").fillna(1)
+            assert curve["survival"].tolist() == pytest.approx(product.tolist())
         assert (np.diff([1, *curve["survival"], 0]) <= 0).all()
         assert (curve["deaths"] <= curve["at_risk"]).all()
         assert (curve["deaths"] + curve["censored"]).sum() <= len(lives)

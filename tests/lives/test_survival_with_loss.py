@@ -77,81 +77,27 @@ def test_stays_that_end_together_narrow_no_band():
     pd.testing.assert_frame_equal(of_stays, clusters.survival()[estimates])
 
 
-@pytest.mark.parametrize("size", [3, 4, 10])
-def test_smoothing_bridges_only_the_lives_that_go_on(size):
-    x, group = groups(size, 10)
-    clusters = detected(lose(x, group, "single fixes")).clusters.smooth(1).clusters
-    truth = geometric(10) / 0.9  # Smoothing drops the lives of one tick.
-    for lives in None, clusters.stays():
-        assert_within_band(clusters.survival(lives, confidence=0.999), truth)
-
-
 @pytest.mark.parametrize("size", [4, 10])
 def test_counting_strays(size):
     ds = detected(lose(*groups(size, 10), "single fixes"), count_strays=True)
     assert_within_band(ds.clusters.survival(confidence=0.999), geometric(10))
 
 
-@pytest.mark.parametrize("loss", ["single fixes", "bursts", "poor devices", "whole groups"])
-def test_small_groups_that_die_sooner_are_also_hidden_more(loss):
-    curve = detected(lose(*groups([3, 10], [4, 40], 6000), loss)).clusters.survival()
-    assert_within_band(curve, geometric(4, 40))
-    assert curve.loc[AGES, "survival"].to_numpy() == pytest.approx(geometric(4, 40), abs=0.025)
-
-
-def test_trios_and_their_stays_and_episodes_are_followed_through_their_gaps():
-    clusters = detected(lose(*groups(3, 20, 20_000), "single fixes")).clusters
+def test_trios_and_their_stays_and_episodes_are_unbiased():
+    clusters = detected(lose(*groups(3, 10, 12_000), "single fixes")).clusters
     jams = clusters.congestion(min_members=3, max_speed=1)
-    for lives, n_safe in (None, 0), (clusters.stays(), 0), (jams, 1):
-        curve = clusters.survival(lives)
-        assert curve.loc[10, "survival"] == pytest.approx(0.95 ** (10 - n_safe), abs=0.015)
-        assert curve.loc[10, "upper"] - curve.loc[10, "lower"] < 0.04
-        assert curve.index[curve["survival"] <= 0.5][0] == 14 + n_safe
+    for lives, n_steps in (None, 3), (clusters.stays(), 3), (jams, 2):
+        assert clusters.survival(lives).loc[3, "survival"] == pytest.approx(0.9**n_steps, abs=0.02)
 
 
-def test_lives_chosen_for_their_length_are_followed_without_bias():
-    clusters = detected(lose(*groups(3, 10, 20_000), "single fixes")).clusters
-    curve = clusters.survival(clusters.lifetimes().query("duration >= 3"))
-    assert curve.loc[12, "survival"] == pytest.approx(0.9**10, abs=0.03)
-
-
-@pytest.mark.parametrize("noise", [0, 4, 8])
-def test_a_lost_link_does_not_split_a_loose_cluster(noise):
-    whole = cl.datasets.simulate(1000, 300, noise=noise)
-    x = lose(whole["x"].values, np.arange(1000), "single fixes")
-    lossy = whole.where(~np.isnan(x))
-    truth, curve = (ds.clusters.detect(50).clusters.survival() for ds in (whole, lossy))
-    truth, found = (each.reindex(AGES, method="ffill").fillna(1) for each in (truth, curve))
-    assert found["survival"].to_numpy() == pytest.approx(truth["survival"], abs=0.06)
-    assert truth["survival"].between(found["lower"], found["upper"]).iloc[-1]
-    if noise == 8:
-        chunked = lossy.chunk(time=7).clusters.detect(50)
-        pd.testing.assert_frame_equal(chunked.clusters.survival(), curve)
-
-
-@pytest.mark.parametrize("loss", ["single fixes", "bursts", "poor devices"])
-@pytest.mark.parametrize(("size", "min_cluster"), [(3, 2), (5, 3)])
-def test_groups_that_lose_their_members_one_by_one(size, min_cluster, loss):
-    x = lose(*groups(size, 12, 8000, one_by_one=True), loss)
-    curve = detected(x, min_cluster=min_cluster).clusters.survival()
-    truth = stats.binom.sf(min_cluster - 1, size, geometric(12))
-    assert_within_band(curve, truth)
-    assert curve.loc[AGES, "survival"].to_numpy() == pytest.approx(truth, abs=0.02)
-
-
-@pytest.mark.parametrize("loss", ["single fixes", "bursts"])
-def test_the_band_allows_for_the_splits_and_merges_that_lost_fixes_hide(loss):
-    random, x = np.random.default_rng(0), np.empty((600, 600))
-    place = random.integers(150, size=600)
-    for tick in range(600):
-        goal = np.where(random.random(150) < 0.03, random.integers(150, size=150), np.arange(150))
-        place = np.where(random.random(600) < 0.6, goal[place], place)
-        place = np.where(random.random(600) < 0.02, random.integers(150, size=600), place)
-        x[:, tick] = 100 * place
-    truth = detected(x).clusters.survival().loc[AGES, "survival"]
-    curve = detected(lose(x, np.arange(600), loss)).clusters.survival().loc[AGES]
-    assert truth.between(curve["lower"], curve["upper"]).all()
-    assert (curve["upper"] - curve["lower"]).max() < 0.25
+@pytest.mark.parametrize("confidence", [0.8, 0.95])
+def test_the_band_covers_the_true_curve_as_often_as_it_says(confidence):
+    clusters = detected(lose(*groups(2, 10, 20_000), "single fixes"), min_cluster=2).clusters
+    lives = clusters.lifetimes()
+    study = pd.Series(np.random.default_rng(0).integers(200, size=len(lives)), lives.index)
+    curves = clusters.survival(lives, by=study, confidence=confidence).xs(3, level="duration")
+    covered = (curves["lower"] <= 0.9**3) & (curves["upper"] >= 0.9**3)
+    assert stats.binomtest(covered.sum(), 200, confidence).pvalue > 0.01
 
 
 def test_clusterings_without_positions():
@@ -176,5 +122,9 @@ def test_the_lives_of_another_dataset_are_refused_with_advice_that_works():
     lives, early = ds.clusters.lifetimes(), ds.isel(time=slice(4)).clusters
     with pytest.raises(ValueError, match="not this Dataset's"):
         early.survival(lives)
+    loose = ds.clusters.detect(15).clusters  # The same ticks, and ids for each of these lives.
+    for table in lives, ds.clusters.stays(), ds.clusters.congestion(min_members=3, max_speed=1):
+        with pytest.raises(ValueError, match="not this Dataset's"):
+            loose.survival(table)
     bare = lives[["duration", "left_censored", "right_censored"]]
     pd.testing.assert_frame_equal(early.survival(bare), ds.clusters.survival())

@@ -1,0 +1,151 @@
+"""The one picture of where a lost member was: it kept its place in its cluster.
+
+It moved as the largest part of the cluster did, and links whoever is within `eps` of where that
+puts it. Looking back, the same holds for a member that had no position at the tick before.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
+from clustlife_nb.core.graphs import components
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.neighbours.dbscan import dbscan
+from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows
+from clustlife_nb.core.runs import offsets_of, select_runs
+from clustlife_nb.core.snapshots import Snapshots
+
+
+class Picture(NamedTuple):
+    """Some trajectories, each over one step. The first axis is its two ends, earlier and later."""
+
+    row: Array  # of the frames, or -1 where it is lost
+    snapshot: Array  # or NOISE, or ABSENT
+    member: Array  # its place in `Snapshots.rows`, or -1
+    xyz: Array  # seen or pictured; NaN without positions
+    party: Array  # shared by those in one cluster, or chained within eps; numbered at each end
+
+
+def draw_picture(
+    frames: Frames,
+    snapshots: Snapshots,
+    flows: Mapping[int, Flows],
+    eps: float | None,
+    by: Sequence[str],
+) -> Picture:
+    """Picture the steps in which somebody changed cluster, and a member concerned was lost."""
+    scenes = _scenes(snapshots, flows)
+    row, member, scene = _involved(snapshots, flows, scenes)
+    snapshot = np.where(row >= 0, snapshots.of_row[row], ABSENT)
+    xyz = to_cartesian(frames.points[row.ravel()], frames.geographic).reshape(2, -1, 3)
+    xyz[(row < 0) | (not frames.points.shape[1])] = np.nan
+    if eps is None or not frames.points.shape[1]:
+        chains = [_free_together(snapshot[end], snapshot[1 - end]) for end in (0, 1)]
+        return Picture(row, snapshot, member, _placed(xyz, snapshot), _parties(snapshot, chains))
+    xyz, reach = _placed(xyz, snapshot), float(to_chord(eps, frames.geographic))
+    # Under `by` a chain keeps to one value, and a lost member keeps the value that it had.
+    chains = [
+        _chains(xyz[end], _within(scene, frames, by, rows), reach)
+        for end, rows in enumerate(np.where(row >= 0, row, row[::-1]))
+    ]
+    return Picture(row, snapshot, member, xyz, _parties(snapshot, chains))
+
+
+def _scenes(snapshots: Snapshots, flows: Mapping[int, Flows]) -> Array:
+    """Number the sets of clusters that share members over a step, or -1 if none needs a picture.
+
+    The first axis is the snapshot's step forward, and its step back.
+    """
+    n, out = len(snapshots.tick), flows[FORWARD]
+    shared = np.flatnonzero(out.other >= 0)
+    scenes = components([(out.own[shared], n + out.other[shared])], 2 * n).reshape(2, n)
+    has_lost, has_change = np.zeros((2, 2 * n), bool)
+    for scene, side in zip(scenes, (out, flows[BACK]), strict=True):
+        is_lost = side.other == ABSENT
+        has_lost[scene[side.own[is_lost]]] = True
+        has_change[scene[side.own[side.changes(snapshots) & ~is_lost]]] = True
+    return np.where((has_lost & has_change)[scenes], scenes, -1)
+
+
+def _involved(
+    snapshots: Snapshots, flows: Mapping[int, Flows], scenes: Array
+) -> tuple[Array, Array, Array]:
+    """List those that are members at either end of a scene: their rows, places and scene."""
+    rows, of_scene = [], []
+    member_at = np.full(len(snapshots.of_row) + 1, -1, np.int32)
+    for way, scene in zip((FORWARD, BACK), scenes, strict=True):
+        which = np.flatnonzero(scene >= 0)
+        members, offsets = select_runs(snapshots.offsets, which)
+        here, there = snapshots.rows[members], flows[way].other_row[members]
+        member_at[here] = members
+        # Those that are members at both ends are listed once, going forward.
+        new = (way == FORWARD) | (there < 0) | (snapshots.of_row[there] < 0)
+        rows.append(np.stack([here[new], there[new]][::way]))
+        of_scene.append(np.repeat(scene[which], np.diff(offsets))[new])
+    row = np.hstack(rows)
+    return row, member_at[row], np.concatenate(of_scene)
+
+
+def _placed(xyz: Array, snapshot: Array) -> Array:
+    """Give those without a position at one end their place at the other, moved with the cluster."""
+    placed, step = xyz.copy(), xyz[1] - xyz[0]
+    is_seen = ~np.isnan(step[:, 0])
+    for end, way in (0, FORWARD), (1, BACK):
+        members = np.flatnonzero(snapshot[end] >= 0)
+        members = members[np.argsort(snapshot[end, members], kind="stable")]
+        own, other = pd.factorize(snapshot[end, members])[0], snapshot[1 - end, members]
+        # The largest flow to a cluster sets the pace, so that a few who drive off take nobody
+        # along. Flows that tie set it together; and if all are free, all do.
+        flow = pd.factorize(own << 32 | np.maximum(other, 0))[0]
+        counts = is_seen[members] & (other >= 0)
+        size = np.bincount(flow, counts)[flow] * counts
+        offsets = offsets_of(np.bincount(own))
+        sets_pace = size == np.maximum.reduceat(size, offsets[:-1])[own]
+        pace = run_means(np.where(sets_pace[:, None], step[members], np.nan), offsets)
+        lost = np.isnan(xyz[1 - end, members, 0])
+        moved = way * np.nan_to_num(pace[own[lost]])
+        placed[1 - end, members[lost]] = xyz[end, members[lost]] + moved
+    return placed
+
+
+def _within(scene: Array, frames: Frames, by: Sequence[str], rows: Array) -> Array:
+    """Number the rows, so that those of one scene with the same values of `by` are alike."""
+    for name in by:
+        scene = pd.factorize(scene << 32 | pd.factorize(frames.values[name][rows])[0] + 1)[0]
+    return scene
+
+
+def _chains(xyz: Array, group: Array, reach: float) -> Array:
+    """For each place, one of those of its group that it is chained to."""
+    chain, placed = np.arange(len(xyz)), np.flatnonzero(~np.isnan(xyz[:, 0]))
+    placed = placed[np.argsort(group[placed], kind="stable")]
+    offsets = np.append(np.flatnonzero(np.diff(group[placed], prepend=-1)), len(placed))
+    chain[placed] = placed[dbscan(xyz[placed], offsets, reach, 1)[0]]
+    return chain
+
+
+def _free_together(here: Array, there: Array) -> Array:
+    """Without distances, those that go free from a cluster with a lost member may be together."""
+    is_free = (here == NOISE) & np.isin(there, there[here == ABSENT])
+    return _first_alike(np.where(is_free, there, NOISE))
+
+
+def _parties(snapshot: Array, chains: Sequence[Array]) -> Array:
+    everyone = np.arange(snapshot.shape[1])
+    return np.stack(
+        [
+            components([(everyone, chain), (everyone, _first_alike(own))], len(everyone))
+            for own, chain in zip(snapshot, chains, strict=True)
+        ]
+    )
+
+
+def _first_alike(labels: Array) -> Array:
+    """For each, the first with the same label; or itself, if its label is negative."""
+    codes, everyone = pd.factorize(labels)[0], np.arange(len(labels))
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return np.where(labels >= 0, first[codes], everyone)

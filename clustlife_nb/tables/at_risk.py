@@ -1,0 +1,166 @@
+"""The table of steps at risk, on which rates, survival and forecasts rest."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.movers import Parting, find_movers
+from clustlife_nb.core.relations.flows import BACK, FORWARD
+from clustlife_nb.core.seen.risk import find_risk
+from clustlife_nb.core.seen.steps import Steps
+from clustlife_nb.datamodel.blocks import Columns
+from clustlife_nb.datamodel.checks import tracked
+from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.datamodel.storage import Job
+from clustlife_nb.tables.attributes import member_values, with_attributes
+from clustlife_nb.tables.columns import as_table, sorted_by
+from clustlife_nb.tables.features import feature_columns
+
+OUTCOMES = ("ends", "divides", "fuses")
+MEMBER_OUTCOMES = ("leaves", "moves_off")
+
+
+def at_risk(ds: xr.Dataset, per: Literal["cluster", "member"] = "cluster") -> pd.DataFrame:
+    """List the steps in which a change could have been seen, and what happened in each.
+
+    A cluster's step to the next tick is at risk if all its members have a position at both ends,
+    or at least twice `min_cluster` of them have. Steps at the data's edges, and those that
+    smoothing cannot judge, are not. What happened plays no part, so the mean of an outcome over
+    any rows chosen by their features is a fair rate.
+
+    Parameters
+    ----------
+    per
+        "cluster" for a row for each cluster and step, or "member" for a row for each of its
+        members that has a position at both ends.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Sorted by `time`, which is the start of the step, and `cluster`. Known at that time:
+
+        - `age`: the cluster's ticks so far, this one included. NaN if its birth is censored.
+        - `n_members`, `extent`, `speed` and the centre, as in `snapshots`.
+        - `longest_link`: the least `eps` that would chain all its members.
+        - `spread`: the root mean square difference of its members' velocities from their mean,
+          over the step before.
+        - `hour`: on the local clock, where times are datetimes.
+        - Its value of `by`; or for a member, the `trajectory` and each attribute that was kept.
+
+        What happened in the step, among those that were seen. A parting or meeting that is only
+        for the loss or return of a member who links the parts is none.
+
+        - `ends`: this is the cluster's last tick.
+        - `divides`: its members are then in two or more parties, in a fission or a shuffle.
+        - `fuses`: some are then in a party with a trajectory from outside it.
+        - `leaves`, of a member: the cluster divides, and it is not in the largest party. If
+          parties tie, as when a pair parts, none is the largest.
+        - `moves_off`, of a member: it is in the party whose members travel farthest, over this
+          step and the next, as the `mover` of `fission_fusion` is.
+
+    See Also
+    --------
+    survival : The product, over ages, of one less the rate of ending.
+    fission_fusion : The divisions and fusions as events.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> labels = pd.DataFrame([[-1, 0, 0, 0, 0]] * 2 + [[-1, 0, 0, -1, -1]], index=list("abc"))
+    >>> cl.from_labels(labels, min_cluster=2).clusters.at_risk()
+       time  cluster  age  n_members   ends  divides  fuses
+    0     1        0  1.0          3  False    False  False
+    1     2        0  2.0          3  False     True  False
+    2     3        0  3.0          2  False    False  False
+    """
+    if not isinstance(per, str) or per not in ("cluster", "member"):
+        raise ValueError(f'per must be "cluster" or "member", but is {per!r}.')
+    ds = tracked(ds)
+    steps = cluster_steps(ds)
+    if per == "cluster":
+        return step_table(ds, steps, np.flatnonzero(steps["at_risk"]))
+    members = member_steps(ds, kept_names(ds))
+    snapshots, wanted = (each["tick"] << 32 | each["cluster"] for each in (steps, members))
+    return step_table(ds, steps, snapshots.searchsorted(wanted), members)
+
+
+def step_table(
+    ds: xr.Dataset, steps: Columns, rows: Array, members: Columns | None = None
+) -> pd.DataFrame:
+    """Give some rows of `cluster_steps` with their features, whether at risk or not."""
+    features, found = feature_columns(ds)
+    columns: dict[str, object] = {"time": ds["time"].values[steps["tick"][rows]]}
+    columns["cluster"] = steps["cluster"][rows]
+    if members is not None:
+        columns["trajectory"] = ds.indexes["trajectory"].take(members["trajectory"])
+    columns["age"] = steps["age"][rows]
+    columns |= {name: column[rows] for name, column in features.items()}
+    outcomes = {name: steps[name][rows] for name in OUTCOMES}
+    if members is not None:
+        outcomes |= {name: members[name] for name in MEMBER_OUTCOMES}
+    attributes = members or {name: column[rows] for name, column in found.items()}
+    table = with_attributes(columns | outcomes, attributes)
+    return as_table(ds, {k: v for k, v in table.items() if k not in outcomes} | outcomes)
+
+
+def cluster_steps(ds: xr.Dataset) -> Columns:
+    """A row for every snapshot, by `tick` and `cluster`, with its `age` and its step forward.
+
+    That has the fields of `Risk`, and `in_doubt`: it is the cluster's last, and that is censored.
+    """
+    found = collect_steps(_of_clusters, ds, Job("Finding steps at risk", after=1))
+    born = np.full(found["cluster"].max(initial=0) + 1, np.nan)
+    births = np.flatnonzero(found.pop("is_seen_birth"))
+    born[found["cluster"][births]] = found["tick"][births]
+    return found | {"age": found["tick"] - born[found["cluster"]] + 1}
+
+
+def member_steps(ds: xr.Dataset, attributes: Sequence[str] = ()) -> Columns:
+    """A row for each member's step at risk, by `tick`, `cluster` and `trajectory`."""
+    job = Job("Finding members at risk", after=2, variables=attributes)
+    return collect_steps(partial(_of_members, attributes=attributes), ds, job)
+
+
+def _of_clusters(steps: Steps) -> Columns:
+    snapshots, risk = steps.snapshots, find_risk(steps)
+    columns = {
+        "tick": snapshots.tick.astype(np.int64),
+        "cluster": snapshots.cluster.astype(np.int64),
+        "n_members": snapshots.n_members,
+        "is_seen_birth": (snapshots.before < 0) & (steps.of_fates(BACK) == 0),
+        "in_doubt": (snapshots.after < 0) & (steps.of_fates(FORWARD) > 0),
+        **{name: getattr(risk, name) for name in ("at_risk", "n_seen", *OUTCOMES)},
+    }
+    return sorted_by(columns, "tick", "cluster")
+
+
+def _of_members(steps: Steps, attributes: Sequence[str]) -> Columns:
+    frames, snapshots, risk = steps.frames, steps.snapshots, find_risk(steps)
+    own, out = snapshots.of_member, steps.flows[FORWARD]
+    parted = np.flatnonzero((risk.divides & risk.at_risk)[own] & (out.other_row >= 0))
+    flow = out.of_member[parted]
+    party = np.where(out.other[flow] >= 0, flow, len(out.own) + parted)
+    parting = Parting(snapshots.rows[parted], np.full(len(parted), FORWARD), own[parted], party)
+    moves_off = np.zeros(len(own), bool)
+    moves_off[parted] = find_movers(frames, parting, 1)[0]
+
+    chosen = np.flatnonzero(risk.member_at_risk)
+    rows = snapshots.rows[chosen]
+    columns = {
+        "tick": snapshots.tick[own[chosen]].astype(np.int64),
+        "cluster": snapshots.cluster[own[chosen]].astype(np.int64),
+        "trajectory": frames.trajectory[rows],
+        "changes": risk.changes[chosen],
+        "in_doubt": steps.doubt[FORWARD][chosen] > 0,
+        "leaves": risk.leaves[chosen],
+        "moves_off": moves_off[chosen],
+        **member_values(replace(frames, values={k: frames.values[k][rows] for k in attributes})),
+    }
+    return sorted_by(columns, "tick", "cluster")
