@@ -47,19 +47,21 @@ def best_reading(attempt: Callable[[Options], tuple[Result, Outcome]], options: 
 
 def _has_sound_ids(outcome: Outcome, options: Options) -> bool:
     n_lost = outcome.signs.n_unnamed + outcome.report["dropped"].get(CONFLICT, 0)
-    is_whole = n_lost <= outcome.report["rows"] / 10
+    is_whole = n_lost <= outcome.signs.n_placed / 10
     return is_whole and not numbers_rows(outcome, 0.9) and not merged(outcome, options)
 
 
 def _rivals(first: str, outcome: Outcome) -> list[str]:
     """Give the next best columns of ids, and the file name if the first holds no ids at all."""
     signs, unused = outcome.signs, [name for name in outcome.unused if rank(name, "trajectory")]
-    is_blank = signs.n_unnamed == outcome.report["rows"]
+    is_blank = signs.n_unnamed == signs.n_placed
     # In Movebank, a blank says that the tag was not on an animal. Ids that start anew in each file
     # are right as far as they go.
     is_right = ("identifier" in first and not is_blank) or signs.n_across_files > signs.n_probed / 2
     if is_right or first == FROM_FILE_NAME:
         return []
+    # One vehicle may be listed under two trips at once, and would then meet itself.
+    unused = [name for name in unused if is_blank or "trip" not in name.lower()]
     rivals = sorted(unused, key=lambda name: -rank(name, "trajectory"))[:2]
     is_void = is_blank or (first.lower() in ("id", "name") and numbers_rows(outcome, 0.9))
     return [*rivals, FROM_FILE_NAME] if is_void else rivals

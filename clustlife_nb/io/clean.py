@@ -18,7 +18,7 @@ from clustlife_nb.io.parse import cells, positions
 from clustlife_nb.io.parse.columns import words
 from clustlife_nb.io.parse.times import take_times
 from clustlife_nb.io.report import CONFLICT, Outcome, Report, by_count
-from clustlife_nb.io.signs import Signs, find_doubled, find_leaping, find_periods
+from clustlife_nb.io.signs import Signs, changes_hands, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
 from clustlife_nb.io.spikes import spikes
 
@@ -38,29 +38,36 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     _free_memory(n_rows)
     keeps = [role for role in raw.roles if role.startswith("keep")]
     kept = {raw.names.pop(role): cells.parse_kept(raw.roles.pop(role)) for role in keeps}
+    wearers = {}
+    for role in (role for role in raw.roles if role.startswith("wearer")):
+        who, names = cells.parse_ids(raw.roles[role])
+        wearers[raw.names.pop(role)] = np.where(_is_named(who, names), who, -1)
 
-    dropped, is_in = Counter({"wrong number of cells": raw.misshapen}), np.ones(n_rows, bool)
+    dropped, is_in = Counter(raw.left_out), np.ones(n_rows, bool)
 
     def drop(reason: str, rows: Array) -> None:
         if rows.any():
             dropped[reason] += int(np.count_nonzero(rows & is_in))
             is_in[rows] = False
 
-    known = cells.known_ids(ids)
     if "visible" in raw.roles:
         flags, texts = cells.parse_ids(raw.roles["visible"])
         drop("not visible", cells.rows_with(flags, map(str.lower, texts), _FALSE))
     if "sensor" in raw.roles:
         drop("another sensor", _of_another_sensor(raw.roles["sensor"], codes, axes))
+    unusable = list(positions.unusable(axes, raw.names))
+    is_placed = ~np.any([rows for _, rows in unusable], axis=0)
+    # Failed fixes and empty rows are common, and no sign that a wrong column was taken.
+    is_telling = is_in & (np.isfinite(axes["x"] + axes["y"]) if "z" in axes else is_placed)
     drop("no time", pd.isna(times.values))
     # Movebank leaves the animal blank while a tag is on none.
     is_movebank = "individual local identifier" in map(words, raw.names.values())
-    drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, known))
-    n_named = cells.rows_with(codes, ids, {id for id in known if id.lower() not in _UNKNOWN}).sum()
+    drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, cells.known_ids(ids)))
+    n_faulty = int((is_telling & ~(is_in & is_placed)).sum()) - dropped[UNDEPLOYED]
+    is_named = _is_named(codes, ids)
+    n_placed, n_unnamed = int(is_telling.sum()), int((is_telling & ~is_named).sum())
     if n_rows and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
         drop("row of totals", (is_total := codes == codes[-1]) & (is_total.sum() == 1))
-    unusable = list(positions.unusable(axes, raw.names))
-    is_placed = ~np.any([rows for _, rows in unusable], axis=0)
     n_usable = int(np.count_nonzero(np.bincount(codes[is_in & is_placed])))
     if options.start is not None:
         drop("before start", np.less(*times.beside(options.start, "start")))
@@ -82,7 +89,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     frames = _frames_and_times(raw, times.values, options)
     rows = np.flatnonzero(is_in)
     trajectory = cells.as_categorical(codes[rows], ids)
-    del times, axes, codes, unusable, is_placed
+    del times, axes, codes, unusable, is_placed, is_telling, is_named
     rows, trajectory = _sorted(rows, trajectory, columns["time"][rows])
 
     n_unseen = 0
@@ -93,8 +100,11 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
             dropped["placeholder position"] += n_lost
             missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories)
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
+    elif (is_stale := positions.stale(trajectory.codes, rows, *columns.values())).any():
+        dropped[CONFLICT] = int(is_stale.sum())
+        rows, trajectory = rows[~is_stale], trajectory[~is_stale]
     is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values())
-    dropped[CONFLICT] = len(conflicts)
+    dropped[CONFLICT] += len(conflicts)
     dropped["repeated fix"] = len(rows) - int(np.count_nonzero(is_first)) - len(conflicts)
     is_a_guess = raw.names["trajectory"] == FROM_FILE_NAME
     *probed, leaping = find_leaping(trajectory.codes, rows, columns, raw.sizes, is_a_guess)
@@ -115,7 +125,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
     n_fixes = _count_by_id(trajectory.codes, trajectory.categories) if missed else Counter()
     report = Report(
-        rows=n_rows + raw.misshapen,
+        rows=n_rows + sum(raw.left_out.values()),
         dropped=by_count([dropped]),
         columns=raw.names,
         intervals=sampling_intervals(fixes),
@@ -125,9 +135,10 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     )
     fixes.attrs.update(attrs, kept=list(kept), quality=report)
     signs = Signs(
-        n_ids=len(known),
-        n_lost=len(known) - n_usable,
-        n_unnamed=n_rows - int(n_named),
+        n_ids=n_usable,
+        n_placed=n_placed,
+        n_faulty=n_faulty,
+        n_unnamed=n_unnamed,
         n_unseen=n_unseen,
         n_probed=probed[0],
         n_across_files=probed[1],
@@ -138,6 +149,9 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         frames=frames,
         studies=cells.parse_ids(raw.roles["study"])[1] if "study" in raw.roles else [],
         zones=cells.parse_ids(raw.roles["zone"])[1] if "zone" in raw.roles else [],
+        wearers=[
+            name for name, who in wearers.items() if changes_hands(trajectory.codes, who[rows])
+        ],
     )
     return fixes, Outcome(report, signs, raw.unused)
 
@@ -166,6 +180,11 @@ def _of_another_sensor(sensors: pa.ChunkedArray, codes: Array, axes: positions.A
     pairs = (codes + np.int64(1)) * (len(names) + 1) + kinds + 1
     placing = np.unique(pairs[np.isfinite(next(iter(axes.values())))])
     return ~np.isin(pairs, placing) & ~cells.rows_with(kinds, names, receivers)
+
+
+def _is_named(codes: Array, ids: list[str]) -> Array:
+    named = {id for id in cells.known_ids(ids) if id.lower() not in _UNKNOWN}
+    return cells.rows_with(codes, ids, named)
 
 
 def _count_by_id(codes: Array, ids: Iterable[object]) -> Counter[str]:

@@ -50,8 +50,8 @@ def _periods(table: Table, present: set[str], id_column: str) -> Periods:
             f"deployments= needs the columns trajectory, start and end, or those of Movebank's "
             f"reference data, but has {listing(names)}. Rename them."
         )
-    loaded, misshapen = table.load(sorted({*owners, *edges}))
-    if misshapen:
+    loaded, left_out = table.load(sorted({*owners, *edges}))
+    if left_out.total():
         raise ValueError("A row of deployments= has too many cells. Give each row one period.")
     listed = {at: _ids(unguarded(loaded[at]) if table.is_text else loaded[at]) for at in owners}
     # Animals and tags may be numbered alike, so the kind of id that the fixes have comes first.

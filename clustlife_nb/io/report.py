@@ -13,8 +13,6 @@ from clustlife_nb.io.parse.columns import listing, rank
 from clustlife_nb.io.signs import YEAR, Period, Signs
 
 CONFLICT = "other position at the same time"
-# The reasons for leaving out rows that nobody asked for.
-_FAULTS = ("no time", "no id", "no position", "placeholder position", "impossible position")
 ENOUGH_ROWS = 10  # fewer prove nothing
 _LEAPING_SHARE = 0.005  # of trajectories; any large fleet has a few broken devices
 
@@ -60,6 +58,12 @@ def review(outcome: Outcome, options: Options) -> None:
             f"No fix is left of {n_rows:,} rows ({reasons or 'no data'}). Check the columns "
             f"({columns}) and any start=, end= or bbox=."
         )
+    if outcome.signs.wearers and options.trajectory is None:
+        device, wearer = outcome.report["columns"]["trajectory"], outcome.signs.wearers[0]
+        raise ValueError(
+            f"A device in {device!r} passes from one {wearer!r} to another. Pass "
+            f"trajectory={wearer!r} if those are the movers, or trajectory={device!r}."
+        )
     problem = merged(outcome, options) or _mostly_lost(outcome, options)
     if problem and outcome.unused:
         problem += f" The other columns are {listing(outcome.unused)}."
@@ -97,7 +101,9 @@ def merged(outcome: Outcome, options: Options) -> str:
         found = f"{conflicts:,} rows would put a trajectory in two places at once"
     else:
         return ""
-    groups = [name for name in unused if re.search("(?i)team|study|species|arena|site", name)]
+    groups = [
+        name for name in unused if re.search("(?i)team|study|species|arena|site|^list$", name)
+    ]
     groups += [name for name in unused if rank(name, "trajectory") and "tag" in name.lower()]
     parts = [name for name in unused if re.search("(?i)period|half|session|trial|video|^run", name)]
     if ids == [FROM_FILE_NAME] and not parts:
@@ -120,7 +126,7 @@ def merged(outcome: Outcome, options: Options) -> str:
 def numbers_rows(outcome: Outcome, share: float = 1) -> bool:
     """Tell whether this share of the rows have an id of their own, though their times differ."""
     signs, n_fixes = outcome.signs, outcome.n_fixes
-    return signs.n_ids - signs.n_lost >= share * n_fixes >= ENOUGH_ROWS and len({*signs.ends}) > 1
+    return signs.n_ids >= share * n_fixes >= ENOUGH_ROWS and len({*signs.ends}) > 1
 
 
 def _parts(names: dict[str, str], role: str) -> list[str]:
@@ -133,21 +139,16 @@ def _some(ids: Sequence[object]) -> str:
 
 
 def _mostly_lost(outcome: Outcome, options: Options) -> str:
-    """Describe a reading that leaves out most rows or trajectories, or joins no two rows."""
-    report, signs, _ = outcome
-    faults = {reason: n for reason, n in report["dropped"].items() if reason in _FAULTS}
-    n_faulty, commonest = sum(faults.values()), next(iter(faults), "")
+    """Describe a reading that leaves out most of the positions, or joins no two rows."""
     if numbers_rows(outcome) and options.trajectory is None:
         return "each row has an id of its own. Name a better column with trajectory=."
-    is_most = n_faulty > report["rows"] / 2 or signs.n_lost > signs.n_ids / 2
-    if n_faulty < ENOUGH_ROWS or not is_most:
+    signs, lacks_z = outcome.signs, options.z is not None
+    if signs.n_faulty < ENOUGH_ROWS or signs.n_faulty <= signs.n_placed / 2:
         return ""
-    axes = " and ".join(f"{axis}=" for axis in AXES[:4] if axis in report["columns"])
-    keywords = {"no time": "time=", "no id": "trajectory="}.get(commonest, axes)
     return (
-        f"{n_faulty:,} of {report['rows']:,} rows and {signs.n_lost:,} of {signs.n_ids:,} "
-        f"trajectories would be lost ({', '.join(faults)}). Name better columns with {keywords}"
-        f"{'' if options.z is None else ', or leave out z='}."
+        f"{signs.n_faulty:,} of {signs.n_placed:,} rows with a position would be lost for want of "
+        f"a time or an id{' or a z' * lacks_z}. Name better columns with time= or trajectory="
+        f"{', or leave out z=' * lacks_z}."
     )
 
 

@@ -13,6 +13,7 @@ _PROBES, _PROBED_TRAJECTORIES = 8000, 500  # so the check costs the same for any
 _REACH = 16  # fixes either way, in which a leaping trajectory comes back
 _FAR_METRES, _FAR_SHARE = 30, 0.02  # on the globe; of the extent of planar data
 _WALKING, _FLYING = 1, 100  # metres a second
+_SHORTEST_WEAR = 3  # fixes on average; a column that changes more often numbers the rows
 YEAR = 365 * 86_400 * 10**9
 Period = tuple[int, int, int, object]  # first and last nanosecond, number of fixes, and an id
 
@@ -20,9 +21,10 @@ Period = tuple[int, int, int, object]  # first and last nanosecond, number of fi
 class Signs(NamedTuple):
     """Counts and lists that add up over the parts of a table."""
 
-    n_ids: int
-    n_lost: int  # ids with no usable row
-    n_unnamed: int  # rows whose id is blank, "unknown" or the like
+    n_ids: int  # with a usable row
+    n_placed: int  # rows with a position. Only these can show that another column is wrong.
+    n_faulty: int  # those of them that lack a time, an id or a z
+    n_unnamed: int  # those whose id is blank, "unknown" or the like
     n_unseen: int  # fixes of planar trajectories that are never anywhere but at (0, 0) or the like
     n_probed: int
     n_across_files: int  # probed trajectories that keep going from one file to another
@@ -33,6 +35,7 @@ class Signs(NamedTuple):
     frames: list[pd.DataFrame]  # the distinct pairs of frame and numbered time
     studies: list[str]
     zones: list[str]  # of UTM
+    wearers: list[str]  # columns that show a device passing from one animal to another
 
 
 def find_leaping(
@@ -115,6 +118,14 @@ def find_doubled(codes: Array, time: Array) -> Array:
         return codes[:0]
     frames = pd.DataFrame({"code": codes, "time": time}).drop_duplicates()
     return np.unique(frames["code"][(frames.diff(2) == [0, 2]).all(axis="columns")])
+
+
+def changes_hands(devices: Array, wearers: Array) -> bool:
+    """Tell whether some device's sorted fixes have one wearer for long, and then another."""
+    pairs = pd.DataFrame({"device": devices, "wearer": wearers})[wearers >= 0]
+    spells = pairs[(pairs != pairs.shift()).any(axis="columns")]
+    is_lasting = len(spells) * _SHORTEST_WEAR <= len(pairs) and not spells.duplicated().any()
+    return is_lasting and not spells["device"].is_unique
 
 
 def find_periods(trajectory: pd.Categorical, time: Array) -> list[Period]:

@@ -4,11 +4,11 @@ import json
 import os
 import platform
 import re
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
@@ -32,15 +32,20 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()
     if target.is_dir():
         raise ValueError(f"{path} is a folder; give the name of a file to write.")
+    if target.is_file():  # Before any work, fail on one that is read-only, or open in Excel.
+        target.open("r+b").close()
     # A folder of its own lets the draft keep its name, and be made with ordinary permissions.
     with draft_folder(target.parent) as folder:
+        draft = folder / target.name
         try:
-            yield folder / target.name
+            yield draft
+            if target.is_file():
+                shutil.copymode(target, draft)
+            draft.replace(target)
         except OSError as error:
-            if not error.errno or error.filename:
+            if not error.errno or error.filename not in (None, str(draft)):
                 raise
             raise OSError(error.errno, os.strerror(error.errno), target.name) from error
-        (folder / target.name).replace(target)
 
 
 @contextmanager
@@ -55,8 +60,12 @@ def draft_folder(parent: Path) -> Iterator[Path]:
         owner = re.fullmatch(re.escape(prefix) + r"(\d+)-\w+", path.name)
         if owner and not psutil.pid_exists(int(owner[1])):
             shutil.rmtree(path, ignore_errors=True)
-    with TemporaryDirectory(prefix=f"{prefix}{os.getpid()}-", dir=parent) as folder:
-        yield Path(folder)
+    # Not tempfile's, which is private: on Windows, a file that is moved out of it stays so.
+    (folder := parent / f"{prefix}{os.getpid()}-{secrets.token_hex(4)}").mkdir()
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:

@@ -201,14 +201,14 @@ def test_detect_names_the_files_own_columns():
     assert (cl.resample(fixes).clusters.detect(50)["cluster"] == 0).all()
 
 
-def test_a_reading_that_loses_most_rows_or_trajectories():
+def test_a_reading_that_loses_most_positions():
     table = herd(z=[1.0] * 12 + [np.nan] * 24)
     assert re.search("24 of 36 rows.*leave out z=", error_of(table, z="z"))
     assert shape(cl.read(table)) == (3, 36)
     assert shape(cl.read(table, z="z", check=False)) == (1, 12)
-    table = pd.concat([herd(1, 50), herd(5, 3, id=np.arange(15) // 3 + 1, x=np.nan)])
-    assert re.search("5 of 6 trajectories.*x= and y=.*'e'", error_of(table.assign(e=1)))
-    assert shape(cl.read(table.assign(e=1), x="e", y="y")) == (6, 65)
+    table = herd(t=[1] + [np.nan] * 35, e=np.arange(36))
+    assert re.search("35 of 36 rows.*time=.*'e'", error_of(table))
+    assert shape(cl.read(table, time="e")) == (3, 36)
 
 
 def test_movers_that_are_merely_odd_raise_no_alarm():

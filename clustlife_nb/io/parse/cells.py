@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from clustlife_nb.core.kernel import Array
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0*)?|[0-9]\.[0-9]+[eE]\+?[0-9]{1,2}")
+_TRUTH = {"true": True, "false": False}
 _WITH_POINT = r"[+-]?(([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][+-]?\d+)?"
 _WITH_COMMA = r"[+-]?(([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d*)?|,\d+)([eE][+-]?\d+)?"
 
@@ -180,10 +181,12 @@ def _with_either_mark(text: pd.Series, name: str, decimal: str | None) -> Array:
 
 
 def parse_kept(column: pa.ChunkedArray) -> pd.Series:
-    """A kept column: numbers if its text is plainly numbers (not `007`), else as it is."""
+    """A kept column: numbers or truth if its text is plainly that (not `007`), else as it is."""
     values: pd.Series = column.to_pandas()
     if not is_text(column):
         return values
     text = values.str.strip().replace("", None)
+    if len(found := {cell.lower() for cell in text.dropna().unique()}) and found <= _TRUTH.keys():
+        return text.str.lower().map(_TRUTH).astype("boolean" if text.hasnans else bool)
     is_plain = text.dropna().str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all()
     return pd.to_numeric(text) if is_plain else text

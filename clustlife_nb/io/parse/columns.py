@@ -56,6 +56,10 @@ _PATTERNS = {
     "study": ["study name", "study id"],
     "zone": ["utm zone"],
     "device": [f"{_DEVICE}( (id|no|nr|number|local identifier|serial( number)?))?"],
+    # What may name the animal that wears a device, whatever its species is called.
+    "wearer": [
+        rf"(?!.*\b({_DEVICE}|trip|route|study|sensor|event|fix|file))(.*\b(id|name)|{_MOVER})"
+    ],
     "start": ["start( date| time)?( utc)?|deploy on (date|time stamp)"],
     "end": ["end( date| time)?( utc)?|deploy off (date|time stamp)"],
 }
@@ -68,7 +72,7 @@ _UNIT = re.compile(r"(?<=\w)\s*([(\[].*[)\]]|/(m|cm|mm|km|px|s|ms|deg))\s*$")
 _OUR_NAMES = {
     *("trajectory", "time", *AXES, "cluster", "moving", "tick", "position", "n_positions"),
     *("trajectory_index", "trajectory_number", "tracking_run", "id_checksum", "error_radius"),
-    "contact_group",
+    *("contact_group", "time_to_fix", "first_position"),
 }
 
 
@@ -146,6 +150,7 @@ def has_position(names: Sequence[str]) -> bool:
     return any(len(one) == len(other) == 1 and one != other for one, other in pairs)
 
 
+@lru_cache(maxsize=2**16)
 def split_axis(name: str) -> tuple[str, str] | None:
     """Split a name into a label and an axis, if it holds one.
 
@@ -211,6 +216,10 @@ def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> 
     if len(found.get("date", ())) > 1:  # as in UTC DATE, UTC TIME, LOCAL DATE, LOCAL TIME
         partner = words(names[roles["time"]]).replace("time", "date")
         found["date"] = [at for at in found["date"] if words(names[at]) == partner]
+    if "trajectory" in roles and rank(names[roles["trajectory"]], "device"):
+        # The word before a capital ID is set apart, as in ElkID.
+        spaced = [re.sub("(?<=[a-z])(?=I[Dd]$|Name$)", " ", name) for name in names]
+        found |= {f"wearer {names[at]}": [at] for at in matching(spaced, "wearer", roles.values())}
     return {role: places[0] for role, places in found.items() if len(places) == 1}
 
 

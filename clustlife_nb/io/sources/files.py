@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
@@ -18,12 +18,12 @@ import xarray as xr
 
 from clustlife_nb.extras import require
 from clustlife_nb.io.options import Options
-from clustlife_nb.io.parse.columns import listing
+from clustlife_nb.io.parse.columns import has_position, listing, matching
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.netcdf import dataset_table
 from clustlife_nb.io.sources.points import geometry_table
 from clustlife_nb.io.sources.tables import Table, excel_tables, frame_table, parquet_table
-from clustlife_nb.io.sources.text import DECOMPRESSORS, text_tables
+from clustlife_nb.io.sources.text import DECOMPRESSORS, is_aside, text_tables
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".plt", ".gpx", ".jsonl", ".ndjson", ".zip")
 PARQUET = (".parquet", ".pq")
@@ -138,13 +138,21 @@ def _open_file(path: Path, options: Options) -> list[Table]:
 
 
 def _in_folder(folder: Path, format: str | None) -> list[Path]:
-    aside = ".", "~$", "readme", "license", "licence"
-    files = [f for f in folder.iterdir() if f.is_file() and not f.name.lower().startswith(aside)]
+    files = [file for file in folder.iterdir() if file.is_file() and not is_aside(file)]
     choices = [[file for file in files if _kind(file) in kinds] for kinds in _IN_FOLDERS]
+    choices[0] += [file for file in choices[1] if choices[0] and _lists_fixes(file)]
     if format:
         choices.insert(0, [file for file in files if file.match(layout_of(format).files)])
     unread = " ".join(_NOT_READ.values()).split()  # so that they are refused by name
     return next(filter(None, choices), [file for file in files if _kind(file) in unread])
+
+
+def _lists_fixes(path: Path) -> bool:
+    """Tell JSON and XML with times and positions from the settings that may lie beside tables."""
+    with suppress(ValueError), naming(path):
+        tables = text_tables(path, Options()) if _kind(path) in (".json", ".xml") else []
+        return any(has_position(table.names) and matching(table.names, "time") for table in tables)
+    return False
 
 
 def _file_ids(paths: list[Path]) -> list[str]:

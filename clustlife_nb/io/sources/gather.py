@@ -1,5 +1,6 @@
 """The wanted columns of one or many tables, joined end to end and not yet interpreted."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from clustlife_nb.io.parse.cells import joined_ids
 from clustlife_nb.io.parse.columns import find_columns, listing, matching
 from clustlife_nb.io.sources.files import naming
 from clustlife_nb.io.sources.points import with_points_split
-from clustlife_nb.io.sources.tables import Table, joined
+from clustlife_nb.io.sources.tables import MISSHAPEN, Table, joined
 from clustlife_nb.io.sources.wide import as_long
 from clustlife_nb.io.write import unguarded
 from clustlife_nb.io.zones import stated_clock
@@ -26,7 +27,7 @@ class Raw(NamedTuple):
     names: dict[str, str]  # each role's column, as the source calls it; and any stated "clock"
     unused: Sequence[str] = ()  # for errors to offer
     sizes: Sequence[int] = ()  # of each file, in rows
-    misshapen: int = 0
+    left_out: Mapping[str, int] = {}  # what the source holds beside these rows, by reason
     attrs: Mapping[str, object] = {}
 
 
@@ -70,9 +71,9 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
         role: joined([raw.roles.get(role, blank) for raw, blank in zip(raws, blanks, strict=True)])
         for role in dict.fromkeys(role for raw in raws for role in raw.roles)
     }
-    misshapen = sum(raw.misshapen for raw in raws)
+    left_out = sum((Counter(raw.left_out) for raw in raws), Counter[str]())
     unused = list(dict.fromkeys(name for raw in raws for name in raw.unused))
-    return Raw(roles, names, unused, sizes, misshapen, tables[0].attrs)
+    return Raw(roles, names, unused, sizes, left_out, tables[0].attrs)
 
 
 def _essentials(names: dict[str, str]) -> tuple[set[str], str | None]:
@@ -83,16 +84,16 @@ def _essentials(names: dict[str, str]) -> tuple[set[str], str | None]:
 
 
 def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
-    loaded, misshapen = table.load(sorted(set(columns.values())))
+    loaded, left_out = table.load(sorted(set(columns.values())))
     n_rows = len(loaded[columns["time"]])
-    if misshapen > max(1, n_rows / 100):
+    if (misshapen := left_out[MISSHAPEN]) > max(1, n_rows / 100):
         raise ValueError(
             f"{misshapen:,} rows do not fit the {len(table.names)} columns. Name every column, put "
             "quotes round text that holds the delimiter, or pass delimiter=."
         )
     roles = {role: loaded[at] for role, at in columns.items()}
     for role, column in roles.items():
-        if role.startswith(("trajectory", "keep")):
+        if role.startswith(("trajectory", "keep", "wearer")):
             roles[role] = unguarded(column) if table.is_text else column
         elif pa.types.is_dictionary(column.type):
             roles[role] = column.cast(column.type.value_type)
@@ -111,4 +112,4 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
     if clock := stated_clock([names[r] for r in names if r.startswith("time")], table.names):
         names["clock"] = clock
     used = {names[role] for role in names if role.startswith(("trajectory", "time", *AXES))}
-    return Raw(roles, names, [n for n in table.names if n and n not in used], (), misshapen)
+    return Raw(roles, names, [n for n in table.names if n and n not in used], (), left_out)

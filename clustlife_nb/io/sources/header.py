@@ -1,6 +1,7 @@
 """Where a table's header is, among titles, comments and rows of data."""
 
 import re
+from collections.abc import Iterable
 
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse.columns import count_known, has_position, listing, matching
@@ -63,7 +64,15 @@ def stacked_names(rows: Rows) -> list[str]:
     return ["frame" if name == "coords" else name for name in stacked]
 
 
+def first_cell(cells: Iterable[str]) -> str:
+    """Give a column's first cell that holds a digit, or else any that is filled."""
+    filled = ""
+    for cell in map(str.strip, cells):
+        if re.search(r"\d", cell):
+            return cell
+        filled = max(filled, cell)
+    return filled
+
+
 def first_cells(rows: Rows, width: int) -> list[str]:
-    """Give each column's first cell that holds a digit, or else any that is filled."""
-    columns = ([row[at].strip() for row in rows if row[at:]] or [""] for at in range(width))
-    return [next((c for c in cells if re.search(r"\d", c)), max(cells)) for cells in columns]
+    return [first_cell(row[at] for row in rows if row[at:]) for at in range(width)]

@@ -14,8 +14,9 @@ from clustlife_nb.io.sources.tables import Loaded, Table, frame_table
 
 _NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _POINT = (
-    r"^\s*(?:SRID=(?P<srid>\d+);)?(?P<wkt>(?i:POINT ?Z?))?[ (\['\"]*"
-    rf"(?P<n1>{_NUMBER})[ ,;'\"]+(?P<n2>{_NUMBER})(?:[ ,;'\"]+(?P<n3>{_NUMBER}))?[ )\]'\"]*$"
+    r"^\s*(?:SRID=(?P<srid>\d+);)?(?P<wkt>(?i:POINT ?Z?M?))?[ (\['\"]*"
+    rf"(?P<n1>{_NUMBER})[ ,;'\"]+(?P<n2>{_NUMBER})(?:[ ,;'\"]+(?P<n3>{_NUMBER}))?"
+    rf"(?: +{_NUMBER})?[ )\]'\"]*$"
 )
 _MANY_POINTS = r"(?i)(SRID=\d+;)?(LINESTRING|MULTI|POLYGON)|[\[(]\s*[\[({]"
 
@@ -54,12 +55,12 @@ def with_points_split(table: Table, options: Options) -> Table:
         return table
 
     def load(positions: list[int]) -> Loaded:
-        loaded, misshapen = table.load(sorted({source, *(at for at in positions if at < width)}))
+        loaded, left_out = table.load(sorted({source, *(at for at in positions if at < width)}))
         text = loaded[source]
         if pa.types.is_nested(text.type):
             text = pc.binary_join(text.cast(pa.list_(pa.string())), " ")
         parts = pc.extract_regex(text.cast(pa.string()), _POINT).flatten()[2:]
-        return loaded | dict(enumerate(parts, width)), misshapen
+        return loaded | dict(enumerate(parts, width)), left_out
 
     source, width = sources[0], len(table.names)
     parts = [f"{table.names[source]} {number}" for number in (1, 2, 3)]
@@ -89,7 +90,8 @@ def _axes(table: Table, parts: list[str], point: re.Match[str], options: Options
         return {"lon": first, "lat": second}
     if point["srid"] and options.crs is None:
         raise ValueError(f"The points have a CRS. Pass crs='EPSG:{point['srid']}'.")
-    return dict(zip("xyz" if point["n3"] and not options.crs else "xy", parts, strict=False))
+    has_z = point["n3"] and point["wkt"].upper().replace(" ", "") != "POINTM"  # a measure
+    return dict(zip("xyz" if has_z and not options.crs else "xy", parts, strict=False))
 
 
 def _refuse_lists(table: Table) -> None:

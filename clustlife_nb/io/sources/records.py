@@ -1,16 +1,25 @@
 """Files that list their fixes as records: JSON, JSON Lines, GPX and SUMO's XML."""
 
 import json
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 from xml.etree import ElementTree
 
 import pandas as pd
 
+from clustlife_nb.io.options import Options
+from clustlife_nb.io.parse.columns import has_position, matching, split_axis
 from clustlife_nb.io.sources.tables import Table, frame_table
 
+Record = dict[str, Any]
+LIST_NAME = "list"  # the column that says which of several lists a record is from
 
-def json_tables(content: str) -> list[Table]:
+
+def json_tables(content: str, options: Options) -> list[Table]:
     """Read records or columns. Nested names are joined with dots, as in `position.latitude`."""
     # Numbers stay text, as in any text file, so that a long id keeps its digits.
     parse = partial(json.loads, parse_int=str, parse_float=str)
@@ -18,26 +27,75 @@ def json_tables(content: str) -> list[Table]:
         data = parse(content)
     except json.JSONDecodeError:
         data = [parse(line) for line in content.split("\n") if line.strip()]
+    lists, n_others = {"": data}, 0
     if isinstance(data, dict):
-        lists = [value for value in data.values() if _are_records(value)]
-        if not lists and all(isinstance(value, list | dict) for value in data.values()):
+        every = {key: value for key, value in _flat(data).items() if _are_records(value)}
+        if not every and all(isinstance(value, list | dict) for value in data.values()):
             return [frame_table(pd.DataFrame(data))]
-        data = max(lists, key=len, default=[data])
-    if data and not _are_records(data):
+        lists = {key: items for key, items in every.items() if _has_places(items)} or every
+        n_others = sum(len(every[key]) for key in every.keys() - lists.keys())
+        if not lists or has_position(list(data)):  # It is a record itself.
+            lists, n_others = {"": [data]}, 0
+    elif data and not _are_records(data):
         raise ValueError("This JSON holds no records. Give an object for each fix.")
-    return [frame_table(pd.json_normalize(data))] if data else []
+    rows = pd.DataFrame(_rows({}, lists, options), dtype=object)
+    if len(lists) > 1 and not matching(list(rows), "trajectory"):
+        rows = rows.rename(columns={LIST_NAME: "trajectory"})
+    return [frame_table(rows, Counter({"no position": n_others}))] if len(rows) else []
 
 
-def _are_records(value: object) -> bool:
-    return isinstance(value, list) and {type(item) for item in value} == {dict}
+def _rows(outer: Record, lists: dict[str, list[Any]], options: Options) -> Iterator[Record]:
+    """Give a row to each innermost record with a position, with the values of those around it."""
+    for key, items in lists.items():
+        prefix = f"{key}." if outer and has_position(list(outer)) else ""
+        for item in items:
+            own = _flat(item if isinstance(item, dict) else {}, prefix)
+            row = {f"outer.{name}" if name in own else name: v for name, v in outer.items()} | own
+            if len(lists) > 1:
+                row[LIST_NAME] = key
+            inner = {name: value for name, value in own.items() if _has_places(value)}
+            if not inner or options.x in own or options.lon in own:
+                yield row
+                continue
+            if has_position(list(row)) and not options.gives_position:
+                raise ValueError(
+                    f"Each record has a position, and lists more in {(name := min(inner))!r}. Name "
+                    f"its own with lon= and lat=, or x= and y=; or those in the list, with "
+                    f"'{name}.' before their names, and their ids with trajectory=."
+                )
+            yield from _rows({k: v for k, v in row.items() if k not in inner}, inner, options)
+
+
+def _flat(record: Record, prefix: str = "") -> Record:
+    flat: Record = {}
+    for key, value in record.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def _are_records(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) for item in value)
+
+
+def _has_places(value: Any) -> bool:
+    """Tell whether this is a list of records, some of which have an axis at any depth."""
+    return isinstance(value, list) and any(
+        split_axis(name) or _has_places(inner)
+        for item in value
+        if isinstance(item, dict)
+        for name, inner in _flat(item).items()
+    )
 
 
 def xml_tables(content: bytes) -> list[Table]:
     """Read each track of a GPX file, or the vehicles and persons of SUMO's floating-car data."""
     root = ElementTree.fromstring(content)
     if _tag(root) == "fcd-export":
-        rows = pd.DataFrame(step.attrib | mover.attrib for step in root for mover in step)
-        return [replace(frame_table(rows), attrs={"length_units": "m"})] if len(rows) else []
+        # SUMO lists its options in a comment above the data.
+        options = content[: content.find(b"<timestep")]
+        return _sumo(root, bool(re.search(rb'fcd-output\.geo\s+value="(true|1)"', options)))
     if _tag(root) != "gpx":
         raise ValueError(f"XML of the kind <{_tag(root)}> is not read. Convert it to GPX or CSV.")
     if not (tracks := [t for t in root.findall("{*}trk") if t.findtext("*/*/{*}time")]):
@@ -45,12 +103,30 @@ def xml_tables(content: bytes) -> list[Table]:
     names = [track.findtext("{*}name", "") for track in tracks]
     if "" in names or len(set(names)) < len(names):  # Devices may call them all "ACTIVE LOG".
         names = [f"{name} {number}".strip() for number, name in enumerate(names, 1)]
-    tables = (frame_table(pd.DataFrame(map(_row, t.findall("*/{*}trkpt")))) for t in tracks)
+    frames = [pd.DataFrame(map(_row, track.findall("*/{*}trkpt"))) for track in tracks]
+    left_out = Counter[str]()
+    left_out["no time"] = len(root.findall("*/*/{*}trkpt")) - sum(map(len, frames))
+    left_out["waypoint or route"] = len(root.findall("{*}wpt") + root.findall("*/{*}rtept"))
+    tables = [frame_table(frames[0], left_out), *map(frame_table, frames[1:])]
     return [replace(t, name=n if tracks[1:] else "") for n, t in zip(names, tables, strict=True)]
+
+
+def _sumo(root: ElementTree.Element, is_in_degrees: bool) -> list[Table]:
+    movers = [(step, mover) for step in root for mover in step.iterfind(".//*[@id]")]
+    if not movers:
+        return []
+    rows = pd.DataFrame(step.attrib | mover.attrib for step, mover in movers)
+    kinds = pd.Series([_tag(mover) for _, mover in movers])
+    if (kinds.groupby(rows["id"]).nunique() > 1).any():  # Each kind has its own numbering.
+        rows["id"] = kinds + "/" + rows["id"]
+    implied = {"lon": "x", "lat": "y"} if is_in_degrees else {}
+    return [replace(frame_table(rows), implied=implied, attrs={"length_units": "m"})]
 
 
 def _row(point: ElementTree.Element) -> dict[str, str | None]:
     values = {_tag(child): child.text for child in point.iter() if _tag(child) != "name"}  # no id
+    if re.search(r"T[\d:.]+$", time := (values.get("time") or "").strip()):
+        values["time"] = f"{time}Z"  # The schema says that times are UTC.
     return values | point.attrib
 
 

@@ -1,5 +1,6 @@
 """Tables whose header is known and whose rows are yet to be loaded."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,18 +10,25 @@ import pyarrow as pa
 
 from clustlife_nb.extras import require
 from clustlife_nb.io.options import Column, Options, several
-from clustlife_nb.io.parse.columns import count_known, listing
-from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, stacked_names
+from clustlife_nb.io.parse.columns import count_known, has_position, listing
+from clustlife_nb.io.sources.header import (
+    HEAD_LINES,
+    find_header,
+    first_cell,
+    first_cells,
+    stacked_names,
+)
 
-Loaded = tuple[dict[int, pa.ChunkedArray], int]
+Loaded = tuple[dict[int, pa.ChunkedArray], Counter[str]]
+MISSHAPEN = "wrong number of cells"
 
 
 @dataclass(frozen=True)
 class Table:
-    """`load` gives the wanted columns by position, and how many rows did not fit the header."""
+    """`load` gives the wanted columns by position, and counts by reason what is not in them."""
 
     names: list[str]
-    sample: list[str]  # each column's first cell that is not blank
+    sample: list[str]  # each column's `first_cell`
     n_rows: int  # for text files, an estimate
     load: Callable[[list[int]], Loaded]
     path: Path | None = None
@@ -30,7 +38,7 @@ class Table:
     attrs: Mapping[str, object] = field(default_factory=dict)  # as those of fixes
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame, left_out: Counter[str] | None = None) -> Table:
     """Wrap a DataFrame, with the named levels of its index as further columns."""
     names = [str(name) for name in frame.columns]
     columns = [column for _, column in frame.items()]
@@ -47,9 +55,9 @@ def frame_table(frame: pd.DataFrame) -> Table:
             columns.append(frame.index.get_level_values(level).to_series())
 
     def load(positions: list[int]) -> Loaded:
-        return {at: _to_arrow(columns[at]) for at in positions}, 0
+        return {at: _to_arrow(columns[at]) for at in positions}, Counter(left_out)
 
-    sample = [str(next(iter(column.head(HEAD_LINES).dropna()), "")) for column in columns]
+    sample = [first_cell(map(str, column.head(HEAD_LINES).dropna())) for column in columns]
     known = ("timezone", "length_units", "guessed_xy")
     attrs = {key: frame.attrs[key] for key in known if key in frame.attrs}
     return Table(names, sample, len(frame), load, attrs=attrs)
@@ -80,9 +88,9 @@ def parquet_table(path: Path) -> Table | None:
     def load(positions: list[int]) -> Loaded:
         with pyarrow.parquet.ParquetFile(path) as file:
             table = file.read([schema.names[at] for at in positions])
-        return {at: table[schema.names[at]] for at in positions}, 0
+        return {at: table[schema.names[at]] for at in positions}, Counter()
 
-    sample = ["".join(map(str, column.drop_null()[:1].to_pylist())) for column in head.columns]
+    sample = [first_cell(map(str, column.drop_null().to_pylist())) for column in head.columns]
     return None if b"geo" in (schema.metadata or {}) else Table(schema.names, sample, n_rows, load)
 
 
@@ -105,7 +113,11 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
             table = frame_table(cells[first:].set_axis(names, axis="columns"))
             sample = first_cells(rows[first:], len(names))
             tables[sheet] = replace(table, sample=sample, name=sheet if wanted[1:] else "")
-    likely = [sheet for sheet, table in tables.items() if count_known(table.names, options) > 2]
+    likely = [
+        sheet
+        for sheet, table in tables.items()
+        if count_known(table.names, options) > 2 or has_position(table.names)
+    ]
     if not wanted and len(likely := likely or list(tables)) > 1:
         raise ValueError(f"Several sheets fit equally. Pass sheet={likely}, or some of these.")
     return [table for sheet, table in tables.items() if sheet in (wanted or likely)]

@@ -20,15 +20,21 @@ from clustlife_nb.io.parse.columns import count_known, has_position
 from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, refuse_headings
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.records import json_tables, xml_tables
-from clustlife_nb.io.sources.tables import Loaded, Table
+from clustlife_nb.io.sources.tables import MISSHAPEN, Loaded, Table
 
 HEAD_BYTES = 2**18  # the header and a first row must lie within these
 _TYPICAL_COMPRESSION = 5
 
 
+def is_aside(path: Path) -> bool:
+    """Tell whether a file in a folder or an archive is plainly no data."""
+    return path.name.lower().startswith((".", "~$", "readme", "license", "licence"))
+
+
 def _unzip(path: Path) -> IO[bytes]:
     with zipfile.ZipFile(path) as archive:
-        members = [name for name in archive.namelist() if not re.search("^__MACOSX|/$", name)]
+        members = [name for name in archive.namelist() if not name.endswith("/")]
+        members = [name for name in members if not is_aside(Path(name))]
         if len(members) != 1:
             raise ValueError(f"The archive holds {len(members)} files. Unpack it and read those.")
         return archive.open(members[0])
@@ -62,7 +68,7 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     if re.match(r"\s*<[?!\w]", text) and "," not in text.partition(">")[2][:1]:
         return xml_tables(_read(path))
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or ".json" in path.suffixes:
-        return json_tables(_read(path).decode(encoding))
+        return json_tables(_read(path).decode(encoding), options)
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head[:1000])) > 10 and head[0] < 0xFE:
         raise ValueError("This is not text, nor a kind of file that is read. Export it as CSV.")
     lines = io.StringIO(text.replace("\0", ""), None).readlines()
@@ -79,7 +85,8 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     is_bare = len(head) < HEAD_BYTES and not any(map(str.strip, lines[n_lines:]))
     if is_bare and (options.format or count_known(names, options) > 1):
         return []
-    sample = first_cells([_cells(line, delimiter) for line in lines[n_lines:][:20]], len(names))
+    some = lines[n_lines:][:10] + lines[n_lines + 10 :: len(lines) // 10 + 1]
+    sample = first_cells([_cells(line, delimiter) for line in some], len(names))
     load = partial(_load_text, path, encoding, delimiter, n_lines, len(names))
     units = options.format and layout_of(options.format).length_units
     attrs = {"length_units": units} if units else {}
@@ -175,4 +182,4 @@ def _load_text(
     usable = [row + [""] * width for row in rows if delimiter != " " and not any(row[width:])]
     mended = {at: pa.array([row[at] for row in usable], pa.string()) for at in positions}
     columns = {at: pa.chunked_array([*table[str(at)].chunks, mended[at]]) for at in positions}
-    return columns, len(rows) - len(usable)
+    return columns, Counter({MISSHAPEN: len(rows) - len(usable)})

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustlife_nb.io.options import FROM_COLUMN_NAMES, Options, several
+from clustlife_nb.io.options import FROM_COLUMN_NAMES, FROM_FILE_NAME, Options, several
 from clustlife_nb.io.parse.columns import (
     NO_PLACE,
     has_position,
@@ -34,43 +34,59 @@ def as_long(table: Table, options: Options) -> Table:
     """Give a row to each individual and time, if the table is wide."""
     if options.gives_position or table.implied:
         return table
-    names = _with_pairs_named(table.names)
+    names, given = _with_pairs_named(table.names), several(options.trajectory)
+    has_ids = FROM_COLUMN_NAMES not in given and bool(
+        matching(names, "trajectory") or set(given) - {FROM_FILE_NAME}
+    )
     sides = "(?i)[NSEW]|north|south|east|west"
     hemispheres = {at for at, cell in enumerate(table.sample) if re.fullmatch(sides, cell)}
     places = ["" if at in hemispheres else name for at, name in enumerate(names)]
-    points = _points(places)
-    if {"", "2"} <= points.keys() and "1" not in points and not matching(names, "trajectory"):
+    points = _points(places, has_ids)
+    if {"", "2"} <= points.keys() and "1" not in points and not has_ids:
         points["1"] = points.pop("")  # x, y, x2, y2
-    elif has_position(places):
+    elif has_position(places) or not points:
         return table
-    if len(points) < 2:
-        return replace(table, implied=next(iter(points.values()), {}))
+    if not has_ids:
+        _refuse_lone_axes(places, points)
+    kept = _kept_of_each(names, list(points), options)
     labels = {label: _individual_and_keypoint(label) for label in points}
-    given = several(options.trajectory)
-    has_ids = matching(names, "trajectory") or set(given) - {"filename"}
-    is_one_mover = len({individual for individual, _ in labels.values()}) == 1
-    if FROM_COLUMN_NAMES in given and is_one_mover:
+    is_one_mover = has_ids or len({individual for individual, _ in labels.values()}) == 1
+    is_in_doubt = is_one_mover or (not options.keypoint and _may_be_no_individuals(points, labels))
+    if is_in_doubt and FROM_COLUMN_NAMES in given:
         labels = {label: (label, "") for label in points}
-    elif FROM_COLUMN_NAMES not in given and (has_ids or is_one_mover):
+    elif is_in_doubt:
         label = _one_point(table, points, options)
-        names = list(table.names)
-        for name, own in _kept_of_each(names, list(points), options).items():
+        for name, own in kept.items():
             names = ["" if each == name else each for each in names]
             names[own[label]] = name
         return replace(table, names=names, implied=points[label])
-    used = {at for point in points.values() for at in point.values()}
-    kinds = [_without_label(name) for name in names]
-    paired = {kinds[at] for at in used}
-    if lone := [name for at, name in enumerate(names) if at not in used and kinds[at] in paired]:
-        raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
     keypoint = chosen_keypoint([keypoint for _, keypoint in labels.values()], options)
-    kept = _kept_of_each(names, list(points), options)
     chosen = {
-        who: points[label] | {name: places[label] for name, places in kept.items()}
+        who: points[label] | {name: own[label] for name, own in kept.items()}
         for label, (who, part) in labels.items()
         if part == keypoint
     }
-    return _melted(replace(table, names=names), chosen, list(kept))
+    lacking = {who: points[label] for label, (who, _) in labels.items() if who not in chosen}
+    return _melted(replace(table, names=names), chosen, list(kept), list(lacking.values()))
+
+
+def _may_be_no_individuals(points: Points, labels: dict[str, tuple[str, str]]) -> bool:
+    """Tell whether a label could be a name or something else, as Max and Mag could."""
+    is_argos = points.keys() == {"1", "2"} and "lon" in points["1"]  # two solutions for one fix
+    is_mixed = len({bool(keypoint) for _, keypoint in labels.values()}) > 1
+    return is_argos or is_mixed or any(map(_NO_PLACE.search, points))
+
+
+def _refuse_lone_axes(names: list[str], points: Points) -> None:
+    used = {at for point in points.values() for at in point.values()}
+    splits = {name: split_axis(name) for at, name in enumerate(names) if at not in used}
+    lone = [
+        name
+        for name, split in splits.items()
+        if split and split[0] not in points and split[1] != "z" and not _NO_PLACE.search(name)
+    ]
+    if lone:
+        raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
 
 
 def _kept_of_each(names: list[str], labels: list[str], options: Options) -> Points:
@@ -97,12 +113,6 @@ def chosen_keypoint(keypoints: list[str], options: Options) -> str:
     )
 
 
-def _without_label(name: str) -> str:
-    """Give what the columns of one axis share, such as `x_` for `x_Ada` and `x_Bo`."""
-    label, _ = (None if _NO_PLACE.search(name) else split_axis(name)) or ("", "")
-    return re.sub(r"\d+", "", name.replace(label, ""))
-
-
 def _with_pairs_named(names: list[str]) -> list[str]:
     """Undo pandas' `x.1` for a repeated name, and name the axes of `Ada,,Bo,,`."""
     names = [re.sub(r"^Unnamed: \d+$", "", name) for name in names]
@@ -114,11 +124,17 @@ def _with_pairs_named(names: list[str]) -> list[str]:
     return names
 
 
-def _points(names: list[str]) -> Points:
+def _points(names: list[str], has_ids: bool) -> Points:
     columns: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for at, name in enumerate(names):
-        if (split := split_axis(name)) and not _NO_PLACE.search(name):
-            columns[split].append(at)
+    splits = {at: split for at, name in enumerate(names) if (split := split_axis(name))}
+    owners = {words(label) for label, _ in splits.values() if not _NO_PLACE.search(label)}
+    for at, (label, axis) in splits.items():
+        # `Ada_vel_x` is a measure of Ada, and `acc_x` one of the mover that a row's id names.
+        is_measure = _NO_PLACE.search(label) and (
+            has_ids or words(_NO_PLACE.sub("", label)) in owners
+        )
+        if not is_measure:
+            columns[label, axis].append(at)
     points: Points = defaultdict(dict)
     for (label, axis), places in columns.items():
         for number, at in enumerate(places, 1):
@@ -141,7 +157,7 @@ def _individual_and_keypoint(label: str) -> tuple[str, str]:
 def _one_point(table: Table, points: Points, options: Options) -> str:
     """Choose among several points on the one mover that a row is about."""
     for label in points:
-        if label.lstrip("/") == options.keypoint:
+        if label.lstrip("/") == options.keypoint or len(points) == 1:
             return label
     choices = [
         ", ".join(f"{axis}={table.names[at]!r}" for axis, at in point.items())
@@ -149,11 +165,16 @@ def _one_point(table: Table, points: Points, options: Options) -> str:
     ]
     raise ValueError(
         f"Each row has several positions. Pass {'; or '.join(choices)}. "
-        f"If each is another individual, pass trajectory={FROM_COLUMN_NAMES!r}."
+        f"If each is another individual, pass trajectory={FROM_COLUMN_NAMES!r}; if "
+        "individuals have several points, choose one with keypoint=."
     )
 
 
-def _melted(table: Table, points: Points, kept: list[str]) -> Table:
+def _is_filled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.match_substring_regex(cells.cast(pa.string()), r"\pN").fill_null(False)
+
+
+def _melted(table: Table, points: Points, kept: list[str], lacking: list[dict[str, int]]) -> Table:
     axes, own = list(next(iter(points.values()))), set(map(words, kept))
     shared = [
         at
@@ -171,17 +192,21 @@ def _melted(table: Table, points: Points, kept: list[str]) -> Table:
 
     def load(positions: list[int]) -> Loaded:
         wanted = {at: shared[at] for at in positions if at < len(shared)}
-        of_points = [at for point in points.values() for at in point.values()]
-        loaded, misshapen = table.load(sorted({*wanted.values(), *of_points}))
+        of_points = [at for point in (*points.values(), *lacking) for at in point.values()]
+        loaded, left_out = table.load(sorted({*wanted.values(), *of_points}))
         places = [joined([loaded[point[axis]] for point in points.values()]) for axis in axes]
-        # A blank cell says that an individual is absent, and is no row to count as lost.
-        filled = pc.match_substring_regex(places[0].cast(pa.string()), r"\pN").fill_null(False)
+        # Blank cells say that an individual is absent, and are no row to count as lost.
+        filled = pc.or_(_is_filled(places[0]), _is_filled(places[1]))
+        for point in lacking:
+            left_out["lacks the keypoint"] += int(
+                np.count_nonzero(_is_filled(loaded[point[axes[0]]]))
+            )
         who, row = np.divmod(np.flatnonzero(filled), len(loaded[of_points[0]]))
         ids = pa.DictionaryArray.from_arrays(who.astype(np.int32), list(points))
         made = [pa.chunked_array([ids]), pa.chunked_array([row])]
         made += [place.filter(filled) for place in places]
         repeated = {at: loaded[source].take(row) for at, source in wanted.items()}
-        return repeated | dict(enumerate(made, len(shared))), misshapen
+        return repeated | dict(enumerate(made, len(shared))), left_out
 
     sample, n_rows = [table.sample[at] for at in shared], table.n_rows * len(points)
     return replace(table, names=names, sample=sample, n_rows=n_rows, load=load, implied=implied)

@@ -1,0 +1,342 @@
+"""The reader's law: each record and position in a source is read, counted, or causes a question."""
+
+import io
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import clustlife_nb as cl
+
+FILES = Path(__file__).with_name("files")
+# Some are also a keypoint, a measure or a number.
+NAMES = ["Ada", "Bo", "Cy", "Max", "Mag", "Top dog", "Åsa", "7", "007", "1", "2"]
+
+
+def journeys(random):
+    """Records of a few movers in any order, some of which lack a time or a position."""
+    names = random.choice(NAMES, random.integers(1, 5), replace=False)
+    rows = pd.DataFrame(
+        [(name, t, k) for k, name in enumerate(names) for t in range(random.integers(2, 9))],
+        columns=["id", "t", "k"],
+    )
+    time = pd.Timestamp("2023-05-01") + pd.to_timedelta(rows["t"], "min")
+    # No two records are at one place, so a fix shows which record it is.
+    lon, lat = 10 + rows["k"] / 8 + rows["t"] / 1024, 50 + rows["k"] / 8
+    rows = pd.DataFrame(
+        {"id": rows["id"], "time": time.dt.strftime("%FT%TZ"), "lon": lon, "lat": lat}
+    )
+    for columns in ["time"], ["lon"], ["lon", "lat"]:
+        rows.loc[random.random(len(rows)) < 0.08, columns] = None
+    if random.random() < 0.3:  # A whole track fails.
+        rows.loc[rows["id"] == names[0], ["time"] if random.random() < 0.5 else ["lon", "lat"]] = (
+            None
+        )
+    return rows.sample(frac=1, random_state=random).reset_index(drop=True)
+
+
+def records(rows):
+    return [row.dropna().to_dict() for _, row in rows.iterrows()]
+
+
+def tracks(rows):
+    return [(id, part.drop(columns="id")) for id, part in rows.groupby("id")]
+
+
+def text(name, spell):
+    def write(rows, folder):
+        (folder / name).write_text(spell(rows), "utf-8")
+        return folder / name, len(rows)
+
+    return write
+
+
+def by_pandas(name, method):
+    def write(rows, folder):
+        getattr(rows, method)(folder / name, index=False)
+        return folder / name, len(rows)
+
+    return write
+
+
+def wkt(rows):
+    points = "POINT M (" + rows["lon"].map(str) + " " + rows["lat"].map(str) + " 9)"
+    at = points.where(rows["lon"].notna(), "POINT EMPTY")
+    return rows[["id", "time"]].assign(at=at).to_csv(index=False)
+
+
+def frames(rows):
+    groups = rows.groupby(rows["time"].fillna(""))
+    lines = ({"time": time, "movers": records(part.drop(columns="time"))} for time, part in groups)
+    return "\n".join(map(json.dumps, lines)) + '\n{"time": "2023-05-02T00:00:00Z", "movers": [{}]}'
+
+
+def json_frames(rows, folder):
+    return text("a.jsonl", frames)(rows, folder)[0], len(rows) + 1
+
+
+def gpx(rows):
+    def point(row):
+        place = " ".join(f'{axis}="{row[axis]}"' for axis in ("lon", "lat") if axis in row)
+        return (
+            f"<trkpt {place}>"
+            + (f"<time>{row['time']}</time>" if "time" in row else "")
+            + "</trkpt>"
+        )
+
+    first, *others = records(rows)
+    body = "".join(
+        f"<trk><name>{id}</name><trkseg>{''.join(map(point, records(part)))}</trkseg></trk>"
+        for id, part in tracks(pd.DataFrame(others))
+    )
+    return f"<gpx>{point(first).replace('trkpt', 'wpt')}{body}</gpx>"
+
+
+def sumo(rows):
+    movers = sorted(set(rows["id"]))
+
+    def step(row):
+        kind, number = divmod(movers.index(row["id"]), 2)
+        time = f' time="{int(row["time"][14:16]) * 60}"' if "time" in row else ""
+        place = " ".join(f'{a}="{row[b]}"' for a, b in (("x", "lon"), ("y", "lat")) if b in row)
+        return f'<timestep{time}><{("vehicle", "person")[kind]} id="{number}" {place}/></timestep>'
+
+    options = '<!-- <fcd-output.geo value="true"/> -->'
+    return f"{options}<fcd-export>{''.join(map(step, records(rows)))}</fcd-export>"
+
+
+def wide(rows, folder):
+    rows = rows.dropna(subset=["lon", "lat"], how="all")  # A blank pair of cells is no record.
+    table = rows.assign(
+        n=rows.groupby("id")["time"].transform(lambda time: time.isna().cumsum())
+        * rows["time"].isna()
+    )
+    table = table.fillna({"time": ""}).pivot(index=["time", "n"], columns="id").droplevel("n")
+    table.columns = [f"{id}_{axis}" for axis, id in table.columns]
+    table.to_csv(folder / "a.csv")
+    return folder / "a.csv", len(rows)
+
+
+def sheets(rows, folder):
+    with pd.ExcelWriter(folder / "a.xlsx") as book:
+        for id, part in tracks(rows):
+            part.assign(battery=9).to_excel(book, sheet_name=id, index=False)
+    return folder / "a.xlsx", len(rows)
+
+
+def files(rows, folder):
+    for k, (id, part) in enumerate(tracks(rows)):
+        part = part.assign(battery=9)
+        if k % 2:
+            part.to_json(folder / f"{id}.json", orient="records")
+        else:
+            part.to_csv(folder / f"{id}.csv", index=False)
+    return folder, len(rows)
+
+
+def zipped(rows, folder):
+    with zipfile.ZipFile(folder / "a.zip", "w") as archive:
+        archive.writestr("readme.txt", "Terms of use")
+        archive.writestr("study.csv", rows.to_csv(index=False))
+    return folder / "a.zip", len(rows)
+
+
+def points(rows):
+    geometry = gpd.GeoSeries.from_xy(rows["lon"], rows["lat"], crs=4326).where(rows["lon"].notna())
+    return gpd.GeoDataFrame(rows[["id", "time"]], geometry=geometry)
+
+
+def ragged_netcdf(rows, folder):
+    rows = rows.dropna(subset=["time", "lon", "lat"], how="all")  # Those would be spare slots.
+    owners, ids = pd.factorize(rows["id"])
+    xr.Dataset(
+        {
+            "name": ("n", ids.to_numpy(object), {"cf_role": "trajectory_id"}),
+            "owner": ("obs", owners, {"instance_dimension": "n"}),
+            "time": ("obs", pd.to_datetime(rows["time"], utc=True).dt.tz_convert(None)),
+            "x": ("obs", rows["lon"], {"units": "degrees_east"}),
+            "y": ("obs", rows["lat"], {"units": "degrees_north"}),
+        }
+    ).to_netcdf(folder / "a.nc")
+    return folder / "a.nc", len(rows)
+
+
+# Each writes the records, and gives the source and how many records it holds.
+FORMATS = {
+    "DataFrame": lambda rows, folder: (rows, len(rows)),
+    "CSV": text("a.csv", lambda rows: rows.to_csv(index=False)),
+    "CSV with semicolons": text(
+        "a.csv", lambda rows: "Title\n" + rows.to_csv(sep=";", decimal=",")
+    ),
+    "WKT": text("a.csv", wkt),
+    "wide": wide,
+    "zip": zipped,
+    "folder": files,
+    "Parquet": by_pandas("a.parquet", "to_parquet"),
+    "Excel": by_pandas("a.xlsx", "to_excel"),
+    "sheets": sheets,
+    "JSON": text("a.json", lambda rows: json.dumps({"fixes": records(rows)})),
+    "JSON columns": text("a.json", lambda rows: rows.to_json()),
+    "JSON by mover": text(
+        "a.json", lambda rows: json.dumps({i: records(t) for i, t in tracks(rows)})
+    ),
+    "JSON of movers": text(
+        "a.json", lambda rows: json.dumps([{"id": i, "track": records(t)} for i, t in tracks(rows)])
+    ),
+    "JSON Lines of frames": json_frames,
+    "GPX": text("a.gpx", gpx),
+    "SUMO": text("a.xml", sumo),
+    "GeoJSON": text("a.geojson", lambda rows: points(rows).to_json(drop_id=True)),
+    "netCDF": ragged_netcdf,
+}
+
+
+def answer(source):
+    """Read, and give the answer that is true here to a question about what the movers are."""
+    try:
+        return cl.read(source)
+    except ValueError as error:
+        if sheets := re.search(r"sheet=(\[.*\])", str(error)):
+            return cl.read(source, sheet=json.loads(sheets[1].replace("'", '"')))
+        if "trajectory='columns'" in str(error):
+            return cl.read(source, trajectory="columns")
+        raise
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_each_record_is_read_or_counted_or_causes_a_question(format, tmp_path):
+    n_read = 0
+    for seed in range(14):
+        (folder := tmp_path / str(seed)).mkdir()
+        rows = journeys(np.random.default_rng([seed, len(format)]))
+        source, n_records = FORMATS[format](rows, folder)
+        try:
+            fixes = answer(source)
+        except ValueError:
+            continue
+        n_read += 1
+        assert len(fixes) + sum(cl.quality(fixes).dropped.values()) == n_records
+        sound = (rows[1:] if format == "GPX" else rows).dropna()
+        both = sound.merge(fixes, "outer", on=["lon", "lat"], validate="1:1")
+        assert len(both) == len(sound) == len(fixes)
+        pairs = both[["id", "trajectory"]].drop_duplicates()  # No mover is split, and none joined.
+        assert len(pairs) == pairs["id"].nunique() == pairs["trajectory"].nunique()
+    assert n_read >= 9  # Asking is no way out.
+
+
+def counts(fixes):
+    return fixes["trajectory"].value_counts().to_dict()
+
+
+def test_a_list_for_each_animal_gives_its_name(read_text):
+    lists = {
+        name: [{"t": t, "x": t, "y": n} for t in range(n)]
+        for name, n in {"Ada": 10, "Bo": 12, "Cy": 9}.items()
+    }
+    fixes = read_text(json.dumps(lists | {"notes": [{"by": "me"}]}), "a.json")
+    assert counts(fixes) == {"Ada": 10, "Bo": 12, "Cy": 9}
+    assert cl.quality(fixes).dropped == {"no position": 1}
+
+
+def test_players_listed_in_each_frame():
+    assert counts(cl.read(FILES / "players.jsonl")) == {7: 11, 8: 11, 9: 11}
+
+
+def test_a_record_with_a_position_that_lists_more(read_text):
+    line = json.dumps({"id": "ball", "t": 0, "x": 1, "y": 2, "team": [{"no": 7, "x": 3, "y": 4}]})
+    with pytest.raises(ValueError, match="lists more in 'team'"):
+        read_text(line, "a.jsonl")
+    assert read_text(line, "a.jsonl", x="x", y="y").to_numpy().tolist() == [["ball", 0, 1, 2]]
+    team = read_text(line, "a.jsonl", x="team.x", y="team.y", trajectory="team.no")
+    assert team.to_numpy().tolist() == [[7, 0, 3, 4]]
+
+
+def test_two_solutions_are_one_bird():
+    with pytest.raises(ValueError, match=re.escape("Pass lon='Long1(E)', lat='Lat1(N)'; or")):
+        cl.read(FILES / "two_solutions.txt")
+    fixes = cl.read(FILES / "two_solutions.txt", lon="Long1(E)", lat="Lat1(N)")
+    assert counts(fixes) == {"two_solutions": 40}
+
+
+@pytest.mark.parametrize("name", ["Mag", "Max"])
+def test_a_name_that_could_be_something_else_is_asked_about(read_text, name):
+    table = f"t,Ada_x,Ada_y,{name}_x,{name}_y,Ada_vel_x,Ada_vel_y\n0,1,2,3,4,5,6\n"
+    with pytest.raises(ValueError, match="pass trajectory='columns'"):
+        read_text(table)
+    assert counts(read_text(table, trajectory="columns")) == {"Ada": 1, name: 1}
+
+
+def test_an_individual_that_lacks_an_axis_or_the_keypoint(read_text):
+    with pytest.raises(ValueError, match="other axis of 'Bo_x' is missing"):
+        read_text("t,Ada_x,Ada_y,Bo_x\n0,1,2,3\n")
+    table = "t,a_nose_x,a_nose_y,a_tail_x,a_tail_y,b_nose_x,b_nose_y\n0,1,2,3,4,5,6\n"
+    assert cl.quality(read_text(table, keypoint="tail")).dropped == {"lacks the keypoint": 1}
+
+
+@pytest.mark.parametrize("column", ["Elk_ID", "ElkID", "Name", "moose id"])
+def test_a_collar_that_moves_to_another_animal(column):
+    rows = pd.read_csv(FILES / "reused_collar.csv").rename(columns={"Elk_ID": column})
+    with pytest.raises(ValueError, match=f"Pass trajectory='{column}' if those are the movers"):
+        cl.read(rows.assign(Fix_ID=rows.index, Record_ID=rows.index))
+    assert counts(cl.read(rows, trajectory=column)) == {"ash": 240, "birch": 100, "cedar": 100}
+    assert counts(cl.read(rows[rows[column] != "cedar"])) == {"K1": 240, "K2": 100}
+
+
+def test_a_bus_that_lingers_under_its_last_trip_is_where_it_drives():
+    rows = pd.read_csv(FILES / "lingering_bus.csv")
+    fixes = cl.read(FILES / "lingering_bus.csv")
+    assert set(fixes["trajectory"]) == set(rows["vehicle_id"])
+    back = rows.loc[rows["trip_id"] == "back", "lon"].tolist()
+    assert fixes.loc[fixes["trajectory"] == 41, "lon"].tolist()[60:] == back
+
+
+def test_empty_rows_and_failed_fixes_are_no_sign_of_a_wrong_column():
+    assert len(cl.read(FILES / "blank_rows.csv")) == 19
+    time = pd.date_range("2023-05-01", periods=100, freq="h")
+    collar = pd.DataFrame({"id": "a", "time": time, "lon": 10.0, "lat": 50.0})
+    for failed in np.nan, 0:
+        collar.loc[20:, ["lon", "lat"]] = failed
+        assert len(cl.read(collar)) == 20
+    feed = collar.assign(id=["a"] * 20 + [None, *range(39)] * 2, name="x")
+    assert counts(cl.read(feed)) == {"a": 20}
+
+
+def test_projected_coordinates_by_their_cf_names():
+    axes = {
+        name: ("time", [5e5, 5e5], {"standard_name": f"projection_{axis}_coordinate"})
+        for name, axis in (("u", "x"), ("v", "y"))
+    }
+    ds = xr.Dataset(axes | {"id": 1}, {"time": [0, 1]})
+    assert list(cl.read(ds)) == ["trajectory", "time", "x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("point", "axes"),
+    [("POINT M (1 2 9)", [1, 2]), ("POINT ZM (1 2 3 9)", [1, 2, 3]), ("POINT (1 2 3)", [1, 2, 3])],
+)
+def test_a_points_measure_is_no_height(read_text, point, axes):
+    table = "id,t,at\n" + "a,0,POINT EMPTY\n" * 30 + f"a,1,{point}\n" * 30
+    for fixes in read_text(table), cl.read(pd.read_csv(io.StringIO(table))):
+        assert fixes.iloc[0, 2:].tolist() == axes
+
+
+def test_gpx_times_are_utc_even_without_a_z(read_text):
+    track = '<gpx><trk><trkseg><trkpt lon="1" lat="2"><time>2023-05-01T12:00:00</time></trkpt>'
+    fixes = read_text(track + "</trkseg></trk></gpx>", "a.gpx", tz="Europe/Berlin")
+    assert (fixes["time"][0].hour, fixes.attrs["timezone"]) == (12, "Europe/Berlin")
+
+
+@pytest.mark.parametrize("cells", ["True True False", "TRUE true ", "true True FALSE"])
+@pytest.mark.parametrize("changes", [False, True])
+def test_a_column_of_true_and_false_serves_where(read_text, cells, changes):
+    rows = [f"{k},0,{k},500,{cell}" for k, cell in enumerate(cells.split(" "))]
+    rows += ["0,1,0,500,False"] * changes
+    ds = cl.resample(read_text("\n".join(["id,t,x,y,adult", *rows]), keep="adult"), 1)
+    found = ds.clusters.detect(5, where="adult", min_cluster=2)["cluster"]
+    assert found.values[:, 0].tolist() == [0, 0, -1]
