@@ -1,5 +1,7 @@
 """Phrases that summaries, errors and plots share."""
 
+import re
+
 
 def counted(number: int, noun: str) -> str:
     """A number with its noun.
@@ -9,6 +11,16 @@ def counted(number: int, noun: str) -> str:
     """
     plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def printable(text: str) -> str:
+    r"""Text with its control characters spelt out, since no font or XML file can hold them.
+
+    >>> print(printable("a\x01b"))
+    a\x01b
+    """
+    unfit = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    return re.sub(unfit, lambda found: ascii(found[0])[1:-1], text)
 
 
 def no_such_cluster(id: int) -> ValueError:

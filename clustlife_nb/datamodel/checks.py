@@ -7,13 +7,17 @@ from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.checksums import mixes_runs, stale_ids
 from clustlife_nb.datamodel.schema import GRID, RAGGED, axes_of
 from clustlife_nb.datamodel.storage import storage_of
+from clustlife_nb.io.sources.netcdf import with_full_names
 from clustlife_nb.words import no_such_cluster
 
 
 def checked(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
     # A saved file names the positions as coordinates, as CF wants.
-    ds = ds.reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
+    ds = with_full_names(ds).reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
+    for values in ds.variables.values():
+        if values.dtype.kind == "O" and not values.chunks:
+            values.load()  # xarray cannot transpose text that is still in its file.
     for dim in GRID:
         if dim not in ds.indexes:
             raise ValueError(

@@ -1,5 +1,7 @@
 """Put back the ticks that a selection or a join left out of the time axis."""
 
+import json
+
 import numpy as np
 import xarray as xr
 
@@ -7,6 +9,7 @@ from clustlife_nb.core.runs import ranges
 from clustlife_nb.datamodel.schema import axes_of, blank_of
 from clustlife_nb.datamodel.time_axis import step_attribute, step_of
 
+EARLIER_STEPS = "earlier_steps"
 _MOST_NEW_CELLS = 200_000_000
 _MOTION = ("error_radius", "cluster_radius", "min_stop_ticks")
 
@@ -21,7 +24,20 @@ def with_every_tick(ds: xr.Dataset) -> xr.Dataset:
     step = step_attribute(step_of(filled))
     if "moving" in ds and (filled is not ds or ds.attrs.get("step") != step):
         filled = without_motion(filled)
-    return filled.assign_attrs(step=step)
+    filled = filled.assign_attrs(step=step)
+    if "cluster" not in ds:
+        filled.attrs.pop(EARLIER_STEPS, None)
+    elif ds.attrs.get("step", step) != step:
+        filled.attrs[EARLIER_STEPS] = json.dumps(
+            steps_when_clustered(ds, ds.attrs["step"]), default=float
+        )
+    return filled
+
+
+def steps_when_clustered(ds: xr.Dataset, step: object) -> list[object]:
+    """The step that `detect` and then each `smooth` counted in; `step` if no stride came since."""
+    earlier: list[object] = json.loads(ds.attrs.get(EARLIER_STEPS, "[]"))
+    return earlier + [step] * (1 + np.size(ds.attrs.get("smooth_window", [])) - len(earlier))
 
 
 def without_motion(ds: xr.Dataset) -> xr.Dataset:

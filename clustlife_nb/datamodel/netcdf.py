@@ -1,8 +1,8 @@
 """Datasets as netCDF files."""
 
 import io
-import json
 import os
+import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,11 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checks import checked
-from clustlife_nb.datamodel.schema import FORMAT_VERSION, RAGGED, axes_of
+from clustlife_nb.datamodel.schema import FORMAT_VERSION, GRID, RAGGED, axes_of
+from clustlife_nb.io.parse.cells import distinct
+from clustlife_nb.io.sources.netcdf import FULL_NAME, as_saved
 from clustlife_nb.io.write import whole_file
 
 if TYPE_CHECKING:
@@ -65,15 +68,14 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     >>> cl.open_dataset("clusters.nc").sizes["trajectory"]
     40
     """
-    ds = _with_coordinates_named(checked(ds).drop_encoding())
+    ds = _with_coordinates_named(_with_plain_names(checked(ds).drop_encoding()))
     ds = ds.assign_attrs(format_version=FORMAT_VERSION)
-    ds = ds.assign({name: _as_numbers(values) for name, values in ds.items() if _is_long(values)})
-    lazy = [
-        name
-        for name, values in ds.items()
-        if values.chunks and "time" in values.dims and values.dtype.kind in "fiu"
-    ]
-    rest = ds.drop_vars(lazy).compute()
+    # Truth that `where` has masked is objects, but no text.
+    ds = ds.assign(
+        {name: each.astype(float) for name, each in ds.items() if _is_masked_truth(each)}
+    )
+    long = [name for name, values in ds.items() if _is_long(values)]
+    rest = ds.drop_vars(long).compute()
     encoding = {name: _PACKED for name, values in rest.items() if values.dtype.kind in "fi"}
     with whole_file(path) as draft, _ForgivingFile(draft, "w+") as file:
         try:
@@ -81,8 +83,8 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
             dask = sys.modules.get("dask")
             with dask.config.set(scheduler="synchronous") if dask else nullcontext():
                 rest.to_netcdf(file, engine="h5netcdf", encoding=encoding)
-            if lazy and not file.error:
-                _append_in_windows(ds[lazy], file)
+            if long and not file.error:
+                _append_in_windows(ds[long], file)
         except TypeError as error:
             cause = str(error).split(". ")[0]
             raise ValueError(
@@ -94,46 +96,26 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
 
 
 def _is_long(values: xr.DataArray) -> bool:
-    """Tell whether a variable is text or truth with a value for each position."""
-    return values.dtype.kind in "Ob" and (values.ndim > 1 or RAGGED in values.dims)
+    """Tell whether a variable has a value for each position, and is too large to encode whole."""
+    kinds = "fiubO" if values.chunks else "O"
+    return values.dtype.kind in kinds and set(values.dims) in (set(GRID), {RAGGED})
 
 
-def _as_numbers(values: xr.DataArray) -> xr.Variable:
-    """Give text as its place among `levels`, or NaN if blank. A string takes 45 bytes a cell."""
-    if values.dtype.kind == "b":
-        return values.astype("int8").assign_attrs(dtype="bool").variable  # as xarray marks them
-    parts = (
-        [values.isel(time=window) for window in _windows(values)]
-        if values.chunks and "time" in values.dims
-        else [values]
-    )
-    found = {level for part in parts for level in pd.unique(part.to_numpy().ravel())}
-    levels = pd.Index(sorted({level for level in found if pd.notna(level)} - {""}, key=str))
-
-    def places(cells: Array) -> Array:
-        codes = levels.get_indexer(pd.Index(cells.ravel())).reshape(cells.shape)
-        return np.where(codes < 0, np.nan, codes)
-
-    numbers: xr.Variable = xr.apply_ufunc(
-        places, values.variable, dask="parallelized", output_dtypes=[float]
-    )
-    numbers.attrs = values.attrs | {"levels": json.dumps(levels.tolist())}
-    return numbers
+def _is_masked_truth(values: xr.DataArray) -> bool:
+    is_loaded = values.dtype.kind == "O" and not values.chunks
+    return is_loaded and pd.api.types.infer_dtype(values.to_numpy().ravel()) == "boolean"
 
 
-def _as_text(values: xr.DataArray) -> xr.Variable:
-    attrs = dict(values.attrs)
-    levels = np.array([*json.loads(attrs.pop("levels")), ""], object)
-    cells = levels[values.fillna(-1).to_numpy().astype(int)]
-    return xr.Variable(values.dims, cells, attrs, fastpath=True)  # or each cell gets its own string
-
-
-def _windows(data: xr.Dataset | xr.DataArray) -> list[slice]:
-    """Split the ticks into runs of whole chunks that fit in memory."""
-    arrays = data.values() if isinstance(data, xr.Dataset) else [data]
-    chunk = max(max(values.chunksizes["time"]) for values in arrays)
-    length = chunk * max(1, _CELLS_AT_ONCE // (chunk * data.sizes.get("trajectory", 1)))
-    return [slice(start, start + length) for start in range(0, data.sizes["time"], length)]
+def _with_plain_names(ds: xr.Dataset) -> xr.Dataset:
+    """No name in netCDF may hold a slash, and CF lists coordinates with spaces between."""
+    for name in map(str, list(ds.variables)):
+        plain = re.sub(r"[/\s]" if name in ds.coords else r"[/\0-\x1f]|^\s|\s$", "_", name)
+        if plain != name:
+            while plain in ds.variables:
+                plain += "_"
+            ds = ds.rename({name: plain}).copy()
+            ds.variables[plain].attrs[FULL_NAME] = name
+    return ds
 
 
 def _with_coordinates_named(ds: xr.Dataset) -> xr.Dataset:
@@ -147,24 +129,66 @@ def _with_coordinates_named(ds: xr.Dataset) -> xr.Dataset:
 
 
 def _append_in_windows(ds: xr.Dataset, file: _ForgivingFile) -> None:
-    """Write chunked variables from this process, as Dask's workers cannot share the open file."""
+    """Write long variables from this process, as Dask's workers cannot share the open file.
+
+    Text goes as CF's arrays of characters. Unlike strings, which take 45 bytes a cell, they pack.
+    """
     import h5netcdf
 
+    along = RAGGED if RAGGED in ds.dims else "time"
+    chunk = max(max(values.chunksizes.get(along, [1])) for values in ds.values())
+    length = chunk * max(
+        1, _CELLS_AT_ONCE // (chunk * (ds.sizes["trajectory"] if along == "time" else 1))
+    )
+    windows = [slice(start, start + length) for start in range(0, ds.sizes[along], length)]
+    most = {
+        RAGGED: 2**18,
+        "trajectory": 1024,
+        "time": max(chunk, min(length, 256)),
+    }  # in a chunk on disk
     with h5netcdf.File(file, "a") as target:
+        widths = {}
         for name, values in ds.items():
-            chunk = max(values.chunksizes["time"])
-            sizes = [min(n, chunk if dim == "time" else 1024) for dim, n in values.sizes.items()]
-            fill = np.nan if values.dtype.kind == "f" else None
+            sizes, dtype, attrs = dict(values.sizes), values.dtype, dict(values.attrs)
+            chunks = [min(n, most[str(dim)]) for dim, n in sizes.items()]
+            if dtype.kind == "O":
+                parts = (_characters(values.isel({along: window}).to_numpy()) for window in windows)
+                widths[name] = max(levels.itemsize for _, levels in parts)
+                target.dimensions[f"{name}_length"] = sizes[f"{name}_length"] = widths[name]
+                dtype, chunks, attrs["_Encoding"] = np.dtype("S1"), [*chunks, 1], "utf-8"
+            elif dtype.kind == "b":
+                dtype, attrs["dtype"] = np.dtype("int8"), "bool"  # as xarray marks them
+            fill = np.nan if dtype.kind == "f" else None
             variable = target.create_variable(
-                name, values.dims, values.dtype, fillvalue=fill, chunks=tuple(sizes), **_PACKED
+                name, tuple(sizes), dtype, fillvalue=fill, chunks=tuple(chunks), **_PACKED
             )
-            variable.attrs.update(values.attrs)
-        for window in _windows(ds):
-            for name, values in ds.isel(time=window).compute().items():
-                where = tuple(window if dim == "time" else slice(None) for dim in values.dims)
-                target[name][where] = values.to_numpy()
+            variable.attrs.update(attrs)
+        for window in windows:
+            for name, values in ds.isel({along: window}).compute().items():
+                cells = values.to_numpy()
+                if name in widths:
+                    codes, levels = _characters(cells)
+                    cells = levels.astype(f"S{widths[name]}")[:, None].view("S1")[codes]
+                target[name][
+                    tuple(window if dim == along else slice(None) for dim in values.dims)
+                ] = cells
             if file.error:
                 return
+
+
+def _characters(cells: Array) -> tuple[Array, Array]:
+    """Each cell's place among the distinct texts, and those in UTF-8. A missing one is blank."""
+    codes, texts = pd.factorize(cells.ravel())
+    return codes.reshape(cells.shape), np.array([*(str(text).encode() for text in texts), b""])
+
+
+def _as_text(values: xr.Variable) -> xr.Variable:
+    """Decode characters, so that the cells share a few strings. xarray makes one for each."""
+    cells = np.ascontiguousarray(values.to_numpy()).view(f"S{values.shape[-1]}")[..., 0]
+    codes, texts = distinct(pa.chunked_array([pa.array(cells.ravel())]))
+    texts = np.array([text.decode() for text in texts.to_pylist()], object)
+    attrs = {key: value for key, value in values.attrs.items() if key != "_Encoding"}
+    return xr.Variable(values.dims[:-1], texts[codes].reshape(cells.shape), attrs, fastpath=True)
 
 
 def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
@@ -197,7 +221,7 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
     if not Path(path).expanduser().is_file():
         raise FileNotFoundError(f"There is no file {path}. Give the path of a saved .nc file.")
     try:
-        ds = xr.open_dataset(path, engine="h5netcdf")
+        ds = xr.open_dataset(path, engine="h5netcdf", concat_characters=False)
     except OSError as error:
         raise ValueError(
             f"{path} is not a whole netCDF-4 file. If it holds fixes, use cl.read."
@@ -212,5 +236,5 @@ def open_dataset(path: str | os.PathLike[str]) -> xr.Dataset:
                 f"{FORMAT_VERSION}. Upgrade it to open the file."
             )
         ds = ds.reset_coords(axes_of(ds)).load()
-    texts = {name: _as_text(values) for name, values in ds.items() if "levels" in values.attrs}
-    return checked(ds.assign(texts))
+    texts = {name: _as_text(each.variable) for name, each in ds.items() if each.dtype == "S1"}
+    return checked(as_saved(ds.assign(texts)))

@@ -10,6 +10,7 @@ import xarray as xr
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.lives.lineage import links
+from clustlife_nb.words import printable
 
 _TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double", "m": "double", "O": "string"}
 
@@ -54,18 +55,22 @@ def to_graphml(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         "</graph></graphml>\n",
     ]
     with whole_file(path) as draft:
-        Path(draft).write_text("\n".join(lines), "utf-8")
+        Path(draft).write_text(printable("\n".join(lines)), "utf-8")
 
 
 def _graphml(table: pd.DataFrame, kind: str) -> tuple[list[str], pd.Series]:
     """Give the declarations of the table's columns, and each row's values that are not missing."""
-    keys, rows = [], pd.Series("", table.index, str)
+    keys, rows = [], pd.Series("", table.index, "string")
     for number, (name, column) in enumerate(table.items()):
         key, data_type = f"{kind}{number}", _TYPES.get(column.dtype.kind, "string")
         title = quoteattr(str(name))
         keys.append(f'<key id="{key}" for="{kind}" attr.name={title} attr.type="{data_type}"/>')
-        text = column.astype(str)
-        text = text.map(escape, "ignore").astype(str) if data_type == "string" else text.str.lower()
+        text = column.astype("string")
+        text = (
+            text.map(escape, "ignore").astype("string")
+            if data_type == "string"
+            else text.str.lower()
+        )
         rows += (f'<data key="{key}">' + text + "</data>").fillna("")
     return keys, rows
 
@@ -74,7 +79,8 @@ def to_neo4j(ds: xr.Dataset, folder: str | os.PathLike[str]) -> None:
     """Write `nodes.csv` and `edges.csv`, with the headers that `neo4j-admin` imports.
 
     Nodes are labelled Cluster, and an edge's type is its relation. Datetimes become ISO 8601
-    text, and their durations seconds.
+    text, and their durations seconds. Text that a spreadsheet would run as a formula gets a leading
+    apostrophe.
 
     Parameters
     ----------
@@ -107,7 +113,7 @@ def _plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table in text, numbers and booleans alone."""
     zone = "Z" if table.attrs.get("timezone") else ""
     times = {
-        str(name): column.map(lambda time: time.isoformat() + zone, "ignore").astype(str)
+        str(name): column.map(lambda time: time.isoformat() + zone, "ignore").astype("string")
         for name, column in table.select_dtypes("datetime").items()
     }
     seconds = {
@@ -125,4 +131,12 @@ def _headed(table: pd.DataFrame, **special: str) -> pd.DataFrame:
         str(name): column.map({True: "true", False: "false"})
         for name, column in table.select_dtypes(bool).items()
     }
-    return _plain(table).assign(**flags).rename(columns=headers | special)
+    texts = {
+        str(name): _no_formula(column) for name, column in table.items() if column.dtype.kind == "O"
+    }
+    table = _plain(table).assign(**flags, **texts).rename(columns=headers | special)
+    return table.set_axis(_no_formula(table.columns.to_series()), axis="columns")
+
+
+def _no_formula(column: pd.Series) -> pd.Series:
+    return column.astype("string").str.replace(r"^([=+\-@'\t\r])", r"'\1", regex=True)

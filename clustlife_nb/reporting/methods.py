@@ -1,19 +1,23 @@
 """A run's settings as a paragraph for the methods section of a paper."""
 
+import json
 from collections.abc import Iterator
 from importlib.metadata import version
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from clustlife_nb.datamodel.arguments import duration_text
-from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.holes import steps_when_clustered
+from clustlife_nb.datamodel.schema import is_geographic, length_units
 from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, by_names, settings_of
-from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
-from clustlife_nb.reporting.quality import gap_summary
+from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_attribute, step_of
 from clustlife_nb.words import counted
 
 _INTERPOLATION = {
+    "guided": "by linear interpolation between fixes, except that across missed fixes a track bent "
+    "as its nearest companions' did, by a share learned from hidden fixes",
     "linear": "by linear interpolation between fixes",
     "next": "taking the next fix",
     "previous": "taking the previous fix",
@@ -28,14 +32,48 @@ def methods_paragraph(ds: xr.Dataset) -> str:
     sentences = [
         f"We analysed {counted(ds.sizes['trajectory'], 'trajectory')} from {times[0]} to "
         f"{times[-1]}{clock_name(ds)} with clustlife_nb {version('clustlife_nb')}.",
+        *_reading(ds),
         f"Positions were taken at a step of {duration_text(step_of(ds))}{how}.",
-        *(f"The limit {sentence}" for sentence in gap_summary(ds)),
+        *_gaps(ds),
         *_clustering(ds, settings),
         *_tracking(ds, settings),
         "Events that a lost signal could explain were marked as censored"
         + (", as were those within that window of the data's edges." if settings.windows else "."),
     ]
     return " ".join(sentences)
+
+
+def _reading(ds: xr.Dataset) -> Iterator[str]:
+    """Give rules and no counts, since the Dataset may be a selection from what was read."""
+    report = json.loads(ds.attrs.get("read_quality", "{}"))
+    selection = report.get("selection", {})
+    if "deployments" in selection:
+        yield "Fixes outside their trajectory's deployments were left out."
+    if box := selection.get("bbox"):
+        across, up = ("longitude", "latitude") if is_geographic(ds) else "xy"
+        west, south, east, north = (f"{edge:.10g}" for edge in box)
+        extent = f"{across} from {west} to {east} and {up} from {south} to {north}"
+        yield f"Only fixes with {extent} were used."
+    if speed := selection.get("max_speed"):
+        limit = _speed(ds, speed)
+        yield f"Runs of up to five fixes that were reached and left at over {limit} were removed."
+    elif "impossible leap" in report.get("dropped", {}):
+        yield "Fixes that could only have been reached and left faster than sound were removed."
+
+
+def _gaps(ds: xr.Dataset) -> Iterator[str]:
+    if "gap_report" not in ds.attrs:
+        return
+    least, _, most = json.loads(ds.attrs["gap_report"])["max_gap"]
+    same = pd.Timedelta(seconds=most) if has_datetimes(ds) else most
+    default = "each trajectory's default limit, which follows from its usual interval"
+    limit = duration_text(same) if least == most else default
+    parked = ds.attrs.get("parked")
+    unless = f", unless the gap's ends were within {_length(ds, parked)}" if parked else ""
+    if ds.attrs.get("method") in ("next", "previous", "nearest"):
+        yield f"No position was taken from a fix that was further off in time than {limit}{unless}."
+    else:
+        yield f"A gap between fixes was not bridged if it was longer than {limit}{unless}."
 
 
 def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
@@ -61,12 +99,11 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     elif settings.where:
         conditions.append(f"were both selected by the variable '{settings.where}'")
     if speed := settings.max_relative_speed:
-        per = "per second" if has_datetimes(ds) else "per unit of time"
-        conditions.append(f"had a relative speed of at most {_length(ds, speed)} {per}")
+        conditions.append(f"had a relative speed of at most {_speed(ds, speed)}")
     *others, last = conditions
     listed = f"{', '.join(others)} and {last}" if others else last
     if settings.min_contact != 1:
-        listed += f", for at least {settings.min_contact} steps on end"
+        listed += f", for at least {_steps(ds, ds.attrs['min_contact'], 0)} on end"
     yield f"Two were neighbours if they {listed}."
     if WAS_MOVING in ds:
         radius, n_steps = (ds[WAS_MOVING].attrs[k] for k in ("error_radius", "min_stop_ticks"))
@@ -91,9 +128,20 @@ def _tracking(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     )
     if settings.windows:
         windows = " and then ".join(
-            counted(int(n), "step") for n in np.ravel(ds.attrs["smooth_window"])
+            _steps(ds, n, call) for call, n in enumerate(np.ravel(ds.attrs["smooth_window"]), 1)
         )
         yield f"Changes of membership that were undone within {windows} were removed."
+
+
+def _steps(ds: xr.Dataset, number: int, call: int) -> str:
+    """Count the steps of `detect` (call 0) or a `smooth`, with their length if that has changed."""
+    now = step_attribute(step_of(ds))
+    then = steps_when_clustered(ds, now)[call]
+    return counted(int(number), "step") + ("" if then == now else f" of {then} (before thinning)")
+
+
+def _speed(ds: xr.Dataset, speed: float) -> str:
+    return f"{_length(ds, speed)} per {'second' if has_datetimes(ds) else 'unit of time'}"
 
 
 def _length(ds: xr.Dataset, length: float) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,12 @@ def animate(
             writer.send(first.tobytes())
             for frame in frames:
                 writer.send(frame.tobytes())
+        # imageio does not say whether ffmpeg could write, so the film is read back.
+        n_written = 0
+        with suppress(RuntimeError):
+            n_written, _ = ffmpeg.count_frames_and_secs(str(draft))
+        if n_written < len(ticks):
+            raise OSError(f"ffmpeg could not write all of {path}. Is the disk full?")
 
 
 def _frames(

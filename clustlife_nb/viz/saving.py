@@ -4,12 +4,13 @@ import os
 from io import BytesIO
 from numbers import Real
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from clustlife_nb.io.write import whole_file
+from clustlife_nb.words import printable
 
 if TYPE_CHECKING:
     import holoviews as hv
@@ -69,14 +70,12 @@ def save(
     else:
         figure, crop = _page(figure, "double" if width is None else width), False
     with whole_file(path) as draft:
-        _write(figure, draft, kind, crop)
+        draft.write_bytes(_drawn(figure, kind, crop))
 
 
 def as_svg(figure: Figure) -> bytes:
     """Give a figure as an SVG file's bytes."""
-    buffer = BytesIO()
-    _write(figure, buffer, "svg", False)
-    return buffer.getvalue()
+    return _drawn(figure, "svg", False)
 
 
 def _page(plot: "hv.core.Dimensioned", width: str | float) -> Figure:
@@ -98,7 +97,10 @@ def _page(plot: "hv.core.Dimensioned", width: str | float) -> Figure:
     return page_of(plot, float(inches))
 
 
-def _write(figure: Figure, target: Path | IO[bytes], kind: str, crop: bool) -> None:
+def _drawn(figure: Figure, kind: str, crop: bool) -> bytes:
+    """Draw in memory, since matplotlib's writers do not all report a full disk as that."""
+    buffer = BytesIO()
     with matplotlib.rc_context({"svg.hashsalt": "clustlife_nb", "pdf.fonttype": 42}):
         box = "tight" if crop else figure.bbox_inches
-        figure.savefig(target, format=kind, dpi=300, metadata=FORMATS[kind], bbox_inches=box)
+        figure.savefig(buffer, format=kind, dpi=300, metadata=FORMATS[kind], bbox_inches=box)
+    return printable(buffer.getvalue().decode()).encode() if kind == "svg" else buffer.getvalue()

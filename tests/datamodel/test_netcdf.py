@@ -133,3 +133,73 @@ def test_files_that_are_not_ours_or_too_new_are_refused(tmp_path):
     parting().assign_attrs(format_version=FORMAT_VERSION + 1).to_netcdf(path)
     with pytest.raises(ValueError, match=f"format version {FORMAT_VERSION + 1}.*Upgrade"):
         cl.open_dataset(path)
+
+
+def day(number, words, ragged=False):
+    start = pd.Timestamp("2023-05-01") + pd.Timedelta(days=number)
+    rows = [
+        (id, start + pd.Timedelta(hours=12 * t), 10, 50, w)
+        for id in "ab"
+        for t, w in enumerate(words)
+    ]
+    table = pd.DataFrame(rows, columns=["id", "time", "lon", "lat", "heading"])
+    return cl.resample(cl.read(table, keep="heading"), ragged=ragged)
+
+
+@pytest.mark.parametrize("layout", ["grid", "chunked", "ragged"])
+def test_saved_days_keep_their_text_when_joined(layout, tmp_path):
+    words, paths = ["North", "South", "Öst 鹿", "North"], [tmp_path / "1.nc", tmp_path / "2.nc"]
+    for number, path in enumerate(paths):
+        ds = day(number, words[2 * number :][:2], layout == "ragged")
+        (ds.chunk(time=1) if layout == "chunked" else ds).clusters.save(path)
+        xr.testing.assert_identical(cl.open_dataset(path), ds)
+    assert cl.read(paths, keep="heading")["heading"].tolist() == words * 2
+    if layout != "ragged":
+        with xr.open_mfdataset(paths, data_vars="minimal") as both:
+            assert both["heading"].values.tolist() == [words] * 2
+
+
+def test_the_text_of_format_2_is_read_as_text():
+    assert set(cl.read(SAVED / "0.2.0/grid.nc", keep="heading")["heading"]) == {"North", "South"}
+
+
+def test_names_that_netcdf_cannot_hold_come_back(tmp_path):
+    ds = (
+        day(0, "ab")
+        .rename(heading="Line/Dir")
+        .assign_coords({"Mass (kg/m)": ("trajectory", [1, 2])})
+    )
+    ds = ds.assign({"Speed (km/h)": ds["lon"].drop_attrs(), "Line_Dir": ds["lat"].drop_attrs()})
+    ds = ds.clusters.detect(50, by="Line/Dir", min_cluster=2)
+    ds.clusters.save(path := tmp_path / "a.nc")
+    xr.testing.assert_identical(cl.open_dataset(path), ds)
+    assert cl.read(path, keep="Speed (km/h)")["Speed (km/h)"].tolist() == [10] * 4
+    with xr.open_dataset(path) as plain:
+        pd.testing.assert_frame_equal(plain.clusters.snapshots(), ds.clusters.snapshots())
+
+
+def test_masked_truth_does_not_become_text(tmp_path):
+    ds = day(0, [True, False])
+    ds["heading"] = ds["heading"].where(ds["trajectory"] == "a")
+    ds.clusters.save(tmp_path / "a.nc")
+    assert cl.open_dataset(tmp_path / "a.nc")["heading"].fillna(9).values.tolist() == [
+        [1, 0],
+        [9, 9],
+    ]
+
+
+def test_chunks_stay_even_for_zarr(tmp_path):
+    rows = pd.DataFrame(
+        [(k, t, k, 500) for k in range(3) for t in range(61)], columns=["id", "t", "x", "y"]
+    )
+    ds = cl.resample(cl.read(rows), chunks=20).clusters.detect(50, min_contact=3).clusters.motion(1)
+    ds.to_zarr(tmp_path / "a.zarr", consolidated=False)
+    xr.testing.assert_identical(xr.open_zarr(tmp_path / "a.zarr", consolidated=False), ds)
+
+
+def test_a_column_that_0_2_0_kept_under_a_name_that_is_now_ours(tmp_path):
+    old = xr.load_dataset(SAVED / "0.2.0/grid.nc").rename(awake="time_to_fix")
+    old.to_netcdf(tmp_path / "a.nc")
+    ds = cl.open_dataset(tmp_path / "a.nc")
+    assert "time_to_fix" not in ds
+    assert (ds["time_to_fix_kept"].values == old["time_to_fix"].values).all()

@@ -29,3 +29,45 @@ def test_the_paragraph_claims_nothing_that_was_not_done():
     text = cl.from_labels(pd.DataFrame([[0, 0]] * 3)).clusters.summary().methods
     assert "Clusters had at least 3 members." in text
     assert not any(word in text for word in ("DBSCAN", "interpolation", "stopped", "undone"))
+
+
+def ships(**reading):
+    rows = [
+        (k, pd.Timestamp("2023-05-01") + pd.Timedelta(minutes=t), 10 + t / 1e4, 50 + k / 1e5)
+        for k, every in enumerate([1, 1, 1, 7])
+        for t in range(0, 60, every)
+        if k or not 20 < t < 40
+    ]
+    return cl.resample(
+        cl.read(pd.DataFrame(rows, columns=["id", "t", "lon", "lat"]), **reading), "1min"
+    )
+
+
+def test_the_paragraph_says_which_fixes_were_chosen():
+    text = (
+        ships(max_speed=15, bbox=(9, 49, 11, 51.5)).clusters.detect(50).clusters.summary().methods
+    )
+    assert "longitude from 9 to 11 and latitude from 49 to 51.5" in text
+    assert "at over 15 m per second" in text
+
+
+def test_a_selection_is_not_given_the_gaps_of_the_others():
+    text = (
+        ships().sel(trajectory=[1, 2]).clusters.detect(50, min_cluster=2).clusters.summary().methods
+    )
+    assert "2 trajectories" in text
+    assert "21" not in text.partition("Positions")[2]
+    assert "unbridged" not in text
+
+
+def test_after_a_stride_steps_keep_the_length_that_they_had():
+    ds = ships().clusters.detect(50, min_contact=4).clusters.smooth(2)
+    ds = ds.isel(time=slice(None, None, 3)).clusters.track().clusters.smooth(1)
+    text = ds.clusters.summary().methods
+    for phrase in (
+        "a step of 3min",
+        "4 steps of 1min",
+        "2 steps of 1min (before thinning) and then 1 step were",
+    ):
+        assert phrase in text
+    assert "1min (" not in ds.clusters.detect(50, min_contact=4).clusters.summary().methods

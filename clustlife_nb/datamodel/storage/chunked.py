@@ -72,17 +72,22 @@ class Chunked(Grid):
         for name, dtype in dtypes.items():
             meta = np.empty((0, 0), dtype)
             grid = da.map_blocks(_unpacked, packed, tables_of, name, chunks=shape, meta=meta)
-            variables[name] = GRID, grid.T, ATTRS.get(name)
+            # Chunks that were joined for the work are cut again, as Zarr needs even ones.
+            variables[name] = GRID, grid.rechunk({0: self._lengths()}).T, ATTRS.get(name)
         return self.ds.assign(variables)
 
     def id_sums(self) -> Array:
         ids = self.ds["cluster"].transpose(*GRID).chunk(trajectory=-1).data.T
         return np.asarray(ids.map_blocks(sums_of, drop_axis=1, meta=np.empty(0, np.uint32)))
 
+    def _lengths(self) -> tuple[int, ...]:
+        return next(tuple(grid.chunks[0]) for grid in self.grids(()).values() if grid.chunks)
+
     def _cuts(self, job: Job) -> list[int]:
         """The first tick of each chunk, and the number of ticks. A margin reaches one chunk far."""
-        lengths = next(grid.chunks[0] for grid in self.grids(()).values() if grid.chunks)
-        return self._merged(offsets_of(np.array(lengths)).tolist(), max(job.before, job.after))
+        return self._merged(
+            offsets_of(np.array(self._lengths())).tolist(), max(job.before, job.after)
+        )
 
     def _merged(self, cuts: list[int], shortest: int) -> list[int]:
         kept = [0]

@@ -39,7 +39,7 @@ def json_tables(content: str, options: Options) -> list[Table]:
     elif data and not _are_records(data):
         raise ValueError("This JSON holds no records. Give an object for each fix.")
     rows = pd.DataFrame(_rows({}, lists, options), dtype=object)
-    if len(lists) > 1 and not matching(list(rows), "trajectory"):
+    if len(lists) > 1 and not matching(list(rows.columns), "trajectory"):
         rows = rows.rename(columns={LIST_NAME: "trajectory"})
     return [frame_table(rows, Counter({"no position": n_others}))] if len(rows) else []
 
