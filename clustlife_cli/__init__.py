@@ -9,6 +9,7 @@ import gc
 import signal
 import sys
 from contextlib import nullcontext
+from io import TextIOWrapper
 
 from clustlife_cli.arguments import in_command_words, parse
 from clustlife_cli.drawing import drawer
@@ -22,6 +23,8 @@ _OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 def main(argv: list[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, TextIOWrapper):  # Redirected on Windows, it lacks most letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments, thresholds = parse(argv), gc.get_threshold()
     if arguments.command != "explore":  # There, a long search would hold up a redraw.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
@@ -17,10 +18,15 @@ from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.progress import PROGRESS
+from clustlife_nb.society.association import association
+from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.memberships import memberships
-from clustlife_nb.viz.report import contents_of
+from clustlife_nb.viz.report import contents_of, is_herd_sized, page_without_plots
 
-NAMES = ("events.csv", "lifetimes.csv", "clusters.nc", "memberships.parquet", "report.html")
+NAMES = (
+    *("events.csv", "lifetimes.csv", "fission_fusion.csv", "association.csv"),
+    *("clusters.nc", "memberships.parquet", "report.html"),
+)
 # The report ends with the checksums of its run's files, by which the next run knows them as ours.
 _RECEIPT = "\n<!-- clustlife wrote {} -->\n"
 
@@ -33,35 +39,70 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
     for path in (folder / name for name in NAMES):
         if path.resolve() in sources or path.is_dir():
             raise ValueError(f"The results would overwrite {path}. Give --out another folder.")
+        if path.exists():
+            _move_all([(path, path)])  # This changes nothing, but fails if the file is held open.
 
 
 def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path, draw: Drawer) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
-    page = draw(contents_of(ds, events))
+    contents = contents_of(ds, events)
+    page = draw(contents)
     writers: dict[str, Callable[[Path], object]] = {
         "events.csv": lambda path: write_table(events, path),
         "lifetimes.csv": lambda path: write_table(lifetimes(ds), path),
+        "fission_fusion.csv": lambda path: write_table(fission_fusion(ds), path),
+        "association.csv": lambda path: write_table(association(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
-        "report.html": lambda path: path.write_bytes(page()),
     }
     del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
+    if not is_herd_sized(ds):
+        del writers["association.csv"]
     with draft_folder(folder) as drafts:
         for name in tqdm(writers, "Writing", unit="file", **PROGRESS):
             writers[name](drafts / name)
-        checksums = [_checksum(drafts / name) for name in writers if name != "report.html"]
-        with (drafts / "report.html").open("ab") as report:
-            report.write(_RECEIPT.format(" ".join(checksums)).encode())
+        receipt = _RECEIPT.format(" ".join(_checksum(drafts / name) for name in writers))
+        try:
+            report, failure = page(), None
+        except ChildProcessError as error:
+            report, failure = page_without_plots(contents), error
+        (drafts / "report.html").write_bytes(report + receipt.encode())
+        _publish(drafts, folder)
+    if failure:
+        raise OSError(f"{failure} The tables are in {folder}, with a report that has no plots.")
+    return [*writers, "report.html"]
 
-        ours = _earlier_results(folder)
-        for name in NAMES:
-            if name in writers:
-                if name not in ours and (folder / name).exists():
-                    _set_aside(folder / name, drafts / name)
-                (drafts / name).replace(folder / name)
-            elif name in ours:
-                (folder / name).unlink()  # It would not match the rest.
-    return list(writers)
+
+def _publish(drafts: Path, folder: Path) -> None:
+    """Put the drafts in the place of the earlier results: all of them, or none."""
+    ours, moves, kept = _earlier_results(folder), [], []
+    for name in NAMES:
+        path, draft = folder / name, drafts / name
+        is_in_the_way = draft.exists() and path.exists()
+        if name in ours or (is_in_the_way and _checksum(path) == _checksum(draft)):
+            moves.append((path, drafts / f"earlier-{name}"))  # It goes with that folder.
+        elif is_in_the_way:
+            asides = (path.with_stem(f"{path.stem}.old{number}") for number in count(1))
+            kept.append((path, next(aside for aside in asides if not aside.exists())))
+    new = [(drafts / name, folder / name) for name in NAMES if (drafts / name).exists()]
+    _move_all([*moves, *kept, *new])
+    for path, aside in kept:
+        print(f"clustlife: kept the {path.name} that was there as {aside.name}.", file=sys.stderr)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Rename files, and undo it all if one fails, as on Windows one that is open does."""
+    with ExitStack() as undo:
+        for source, target in moves:
+            try:
+                source.replace(target)
+            except PermissionError as error:
+                raise PermissionError(
+                    f"Cannot replace {source}, so nothing was changed. Close it if it is open, "
+                    "as in Excel, or give --out another folder."
+                ) from error
+            undo.callback(target.replace, source)
+        undo.pop_all()
 
 
 def _checksum(path: Path) -> str:
@@ -77,11 +118,3 @@ def _earlier_results(folder: Path) -> set[str]:
         return set()
     present = [folder / name for name in NAMES if (folder / name).is_file()]
     return {report.name, *(path.name for path in present if _checksum(path) in receipt[1])}
-
-
-def _set_aside(path: Path, draft: Path) -> None:
-    """Rename a file that is in the draft's way, unless the draft is the same."""
-    if _checksum(path) != _checksum(draft):
-        names = (path.with_stem(f"{path.stem}.old{number}") for number in count(1))
-        aside = path.rename(next(name for name in names if not name.exists()))
-        print(f"clustlife: kept the {path.name} that was there as {aside.name}.", file=sys.stderr)

@@ -3,6 +3,8 @@
 import os
 from html import escape
 from importlib.metadata import version
+from importlib.resources import files
+from string import Template
 from typing import NamedTuple
 
 import pandas as pd
@@ -24,6 +26,8 @@ from clustlife_nb.viz.shapes.membership import membership_shapes
 from clustlife_nb.viz.shapes.palette import MARKS
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
+
+_LARGEST_HERD = 100
 
 
 class Contents(NamedTuple):
@@ -56,6 +60,22 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
 
     with whole_file(path) as draft:
         draft.write_bytes(page_of(contents_of(ds, relate(ds))))
+
+
+def is_herd_sized(ds: xr.Dataset) -> bool:
+    """Tell whether the trajectories are so few that one would read about each pair."""
+    return ds.sizes["trajectory"] <= _LARGEST_HERD
+
+
+def page_without_plots(contents: Contents) -> bytes:
+    """Give the report's words and tables alone, for when its pictures cannot be drawn."""
+    return filled(contents, "<p><b>The plots could not be drawn.</b></p>", "")
+
+
+def filled(contents: Contents, plots: str, scripts: str) -> bytes:
+    """Give the report as HTML, given that of its plots."""
+    page = Template(files(__package__).joinpath("report.html").read_text("utf-8"))
+    return page.substitute(contents.texts, plots=plots, scripts=scripts).encode()
 
 
 def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:

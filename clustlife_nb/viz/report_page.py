@@ -1,8 +1,6 @@
 """Draw the report's pictures, and fill in its page."""
 
 from collections.abc import Callable, Iterable
-from importlib.resources import files
-from string import Template
 from typing import Any
 
 import holoviews as hv
@@ -16,7 +14,7 @@ from clustlife_nb.viz.plots.events import draw_event_bars, draw_event_maps
 from clustlife_nb.viz.plots.life import draw_life
 from clustlife_nb.viz.plots.maps import draw_map
 from clustlife_nb.viz.plots.membership import draw_membership
-from clustlife_nb.viz.report import Contents
+from clustlife_nb.viz.report import Contents, filled
 
 _DRAW: dict[str, Callable[[Any], hv.Overlay | hv.Layout]] = {
     "alluvial": draw_alluvial,
@@ -33,13 +31,9 @@ def page_of(contents: Contents, map_: Callable[..., Iterable[str]] = map) -> byt
     # The many maps of events take about as long as all the rest, so they start first.
     pictures = sorted(contents.pictures.items(), key=lambda picture: picture[0] != "events_map")
     sections = dict(zip(dict(pictures), map_(_section, pictures), strict=True))
-    page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
-        contents.texts,
-        plots="".join(sections[name] for name in contents.pictures),
-        # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
-        scripts="\n".join(Resources(mode="inline", components=["bokeh"]).js_raw),
-    )
-    return page.encode()
+    # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
+    scripts = "\n".join(Resources(mode="inline", components=["bokeh"]).js_raw)
+    return filled(contents, "".join(sections[name] for name in contents.pictures), scripts)
 
 
 def _section(picture: tuple[str, tuple[str, object]]) -> str:

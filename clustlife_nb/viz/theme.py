@@ -27,6 +27,7 @@ from clustlife_nb.viz.shapes.palette import (
 )
 from clustlife_nb.viz.shapes.scales import HEIGHT, WIDTH, Clock
 from clustlife_nb.viz.time_axes import local_bokeh_axis
+from clustlife_nb.words import printable
 
 __all__ = [
     "CLUSTER_COLOURS", "FAINT_INK", "GRID_COLOUR", "HEIGHT", "INK", "MARKS",
@@ -88,8 +89,8 @@ def plain(text: object, backend: str) -> str:
     \$a\$
     """
     if backend == "matplotlib":
-        return str(text).replace("$", r"\$")
-    return re.sub(r"(\$(?=\$)|\\(?=[\[(]))", "\\1\N{ZERO WIDTH SPACE}", str(text))
+        return printable(str(text)).replace("$", r"\$")
+    return re.sub(r"(\$(?=\$)|\\(?=[\[(]))", "\\1\N{ZERO WIDTH SPACE}", printable(str(text)))
 
 
 def framed(

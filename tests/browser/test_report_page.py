@@ -70,7 +70,7 @@ def test_a_map_and_the_explorer_answer_under_vs_code(page, tmp_path, monkeypatch
     with jupyterlab(tmp_path) as run:
         page.set_viewport_size({"width": 1300, "height": 2400})
         run(page, [cell, "cl.datasets.load('figure7a').clusters.explore()"])
-        page.locator(".tabulator-row").first.wait_for()
+        expect(page.locator(".jp-InputPrompt").last).to_have_text("[2]:")
         page.locator(".noUi-handle").first.press("ArrowRight")
         wait_for_title(page, "Time 1")
         drive_figure_7(page)

@@ -1,4 +1,7 @@
 import json
+import sys
+from contextlib import nullcontext
+from io import BytesIO, TextIOWrapper
 
 import numpy as np
 import pandas as pd
@@ -10,7 +13,10 @@ from clustlife_cli.arguments import RESAMPLE, parse
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.interpolation import METHODS
 
-RESULTS = ["clusters.nc", "events.csv", "lifetimes.csv", "report.html"]
+RESULTS = [
+    *("association.csv", "clusters.nc", "events.csv", "fission_fusion.csv"),
+    *("lifetimes.csv", "report.html"),
+]
 
 
 @pytest.fixture
@@ -20,7 +26,9 @@ def run(tmp_path, monkeypatch, capsys):
     scene = cl.datasets.load("figure7b")
     scene[["x", "y"]].to_dataframe().to_csv("fixes.csv")
 
-    def run(line):
+    def run(line, draws=False):
+        if not draws:  # That would take longer than all the rest.
+            monkeypatch.setattr("clustlife_cli.drawer", lambda: nullcontext(lambda _: bytes))
         return main(line.split()), *capsys.readouterr()
 
     return run
@@ -31,7 +39,7 @@ def contents(folder):
 
 
 def test_run_writes_the_results_and_prints_the_counts(run, tmp_path):
-    status, printed, errors = run("run fixes.csv --eps 2.5 --out here")
+    status, printed, errors = run("run fixes.csv --eps 2.5 --out here", draws=True)
     assert (status, errors) == (0, "")
     assert list(contents(tmp_path / "here")) == RESULTS
     assert ["DETACH", "3", "0"] in [line.split() for line in printed.splitlines()]
@@ -40,6 +48,16 @@ def test_run_writes_the_results_and_prints_the_counts(run, tmp_path):
     assert events["relation"].tolist() == reopened["relation"].tolist()
     assert json.loads(events["others"][0]) == [1, 2, 3]
     assert pd.read_csv("here/lifetimes.csv")["cluster"].tolist() == [0, 1, 2, 3]
+    [parties] = pd.read_csv("here/fission_fusion.csv")["after"].map(json.loads)
+    assert sorted(map(len, parties)) == [13, 13, 14]
+    assert pd.read_csv("here/association.csv")["share"].value_counts()[1] == 78 + 78 + 91
+
+
+def test_output_that_is_redirected_on_windows_does_not_end_the_run(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", TextIOWrapper(printed := BytesIO(), "cp1252"))
+    assert run("run fixes.csv --eps 2.5 --out Łódź")[0] == 0
+    sys.stdout.flush()
+    assert b"Wrote" in printed.getvalue()
 
 
 def test_demo_takes_the_scenes_settings_and_smooths_and_finds_stops(run):
@@ -129,7 +147,7 @@ def test_past_the_grid_limit_memberships_take_the_grids_place(run, tmp_path):
     ]
     pd.concat(trips).to_parquet("trips.parquet")
     assert run("run trips.parquet --eps 1")[0] == 0
-    assert list(contents(tmp_path / "out")) == sorted([*RESULTS[1:], "memberships.parquet"])
+    assert list(contents(tmp_path / "out")) == sorted([*RESULTS[2:], "memberships.parquet"])
     assert len(pd.read_parquet("out/memberships.parquet")) == 120_000
     assert pd.read_csv("out/lifetimes.csv")["duration"].tolist() == [2] * 20_000
 

@@ -7,6 +7,7 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_cli.drawing import drawer
+from clustlife_cli.results import write_results
 from clustlife_nb.viz.report import contents_of
 
 
@@ -41,8 +42,25 @@ def test_it_ends_with_the_command(contents):
     assert not process.is_running()
 
 
-def test_its_death_is_an_error_and_no_empty_report(contents):
+def test_its_death_is_an_error_and_the_tables_are_written(contents, tmp_path):
+    ds = cl.datasets.load("merge").clusters.detect(2.5)
     with drawer() as draw:
         drawing_processes()[0].kill()
+        with pytest.raises(OSError, match=r"Drawing the report ended.* The tables are in"):
+            write_results(ds, ds.clusters.relate(), tmp_path, draw)
+    assert "MERGE" in (tmp_path / "events.csv").read_text()
+    assert "could not be drawn" in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does it have workers")
+def test_it_forks_without_threads_and_its_workers_do_not_outlive_it(contents, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
+    with drawer() as draw:
+        (process,), page = drawing_processes(), draw(contents)
+        while not (workers := process.children()):  # It forks only if it has no thread.
+            assert process.status() != "zombie"
+        process.kill()
         with pytest.raises(OSError, match="Drawing the report ended"):
-            draw(contents)()
+            page()
+    alive = psutil.wait_procs(workers, timeout=5)[1]
+    assert all(worker.status() == "zombie" for worker in alive)
