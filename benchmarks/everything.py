@@ -68,6 +68,7 @@ def work_of(ds, arguments, name):
     keywords = {
         "detect": {"eps": EPS},
         "null_test": {"n": 2},
+        "forecast": {"horizon": 3},
         "animate": {"every": ds.sizes["time"] // 4},
     }.get(name, {})
     for key, parameter in inspect.signature(method).parameters.items():

@@ -11,7 +11,9 @@ import xarray as xr
 from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.export.graph_files import to_graphml, to_neo4j
 from clustlife_nb.export.shapes import outlines, paths
+from clustlife_nb.inference.forecast import forecast
 from clustlife_nb.inference.null_test import null_test
+from clustlife_nb.inference.rates import rates
 from clustlife_nb.inference.sweep import sweep
 from clustlife_nb.inference.tuning import neighbour_distances, suggest_eps
 from clustlife_nb.lives.compare import allen, similar
@@ -92,6 +94,8 @@ class Clusters(OfDataset):
     network = method(network)
     fission_fusion = method(fission_fusion)
     null_test = method(null_test)
+    rates = method(rates)
+    forecast = method(forecast)
     convoys = method(convoys)
 
     # Lineage

@@ -36,6 +36,9 @@ ARGUMENTS = {
 }
 FURTHER = {
     "plot.null_test": lambda ds: {"table": ds.clusters.null_test(ARGUMENTS["measure"](ds), 2)},
+    "plot.rates": lambda ds: {"table": ds.clusters.rates("leaves", "role")},
+    "plot.forecast": lambda ds: {"table": ds.clusters.forecast(1)},
+    "forecast": lambda ds: {"horizon": 1},
     "animate": lambda ds: {"every": 40},
     "detect": lambda ds: {"eps": 40},
     "null_test": lambda ds: {"n": 2},

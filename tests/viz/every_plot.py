@@ -2,6 +2,8 @@
 
 from inspect import Parameter, signature
 
+from sklearn.naive_bayes import GaussianNB
+
 import clustlife_nb as cl
 from clustlife_nb.viz.plots import Plots
 
@@ -14,6 +16,8 @@ ARGUMENTS = {
     "trajectories": lambda ds: ds.clusters.memberships()["trajectory"].unique()[:4],
     "episodes": lambda ds: ds.clusters.congestion(min_members=5, max_speed=1),
     "hotspots": lambda ds: ds.clusters.hotspots(200, min_visits=1),
+    "rates": lambda ds: ds.clusters.rates("ends", "n_members"),
+    "forecast": lambda ds: ds.clusters.forecast(3, model=GaussianNB()),  # It learns quickly.
     "sweep": lambda ds: ds.clusters.sweep([40, 50]),
     "null_test": lambda ds: ds.clusters.null_test(lambda ds: int(ds["cluster"].max()), n=3),
 }

@@ -16,6 +16,7 @@ from clustlife_nb.viz.plots.membership import membership
 from clustlife_nb.viz.plots.network import network_plot
 from clustlife_nb.viz.plots.null_test import null_test_plot
 from clustlife_nb.viz.plots.parameters import neighbour_histogram, sweep_panels
+from clustlife_nb.viz.plots.rates import forecast_plot, rates_plot
 from clustlife_nb.viz.plots.storyline import storyline
 from clustlife_nb.viz.plots.survival import survival_curves
 from clustlife_nb.viz.plots.transition import transition
@@ -47,3 +48,5 @@ class Plots(OfDataset):
     lineage = method(family_tree)
     network = method(network_plot)
     null_test = method(of_table("null_test", null_test_plot))
+    rates = method(of_table("rates", rates_plot))
+    forecast = method(of_table("forecast", forecast_plot))

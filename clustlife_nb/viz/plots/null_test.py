@@ -23,18 +23,14 @@ _VALUES, _CHANCES = (
     ["p_greater", "p_less", "q_greater", "q_less"],
 )
 _MOST, _LEVEL, _LONGEST_NAME = 30, 0.05, 30
-_BOKEH_MARKERS: dict[str, dict[str, object]] = {
-    ">": {"marker": "triangle", "angle": -90},
-    "<": {"marker": "triangle", "angle": 90},
-    "o": {"marker": "circle"},
-}
+_BOKEH_MARKERS = {"^": "triangle", "v": "inverted_triangle", "o": "circle"}
 
 
 def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     """Draw each item's observed value beside the middle 95% of its draws.
 
-    The mark is at `matched`, the data seen through the draws' gaps. It points right for an item
-    above chance and left for one below, and is pale where p is at most 0.05 but q is not. Of more
+    The mark is at `matched`, the data seen through the draws' gaps. It points up for an item
+    above chance and down for one below, and is pale where p is at most 0.05 but q is not. Of more
     than 30 items, those with the smallest p are shown.
 
     Parameters
@@ -85,10 +81,10 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     above, below = rows["q_greater"] <= _LEVEL, rows["q_less"] <= _LEVEL
     high, low = (~above & ~below & (rows[p] <= _LEVEL) for p in ("p_greater", "p_less"))
     verdicts = (
-        ("above chance", above, SERIES_COLOURS[1], ">"),
-        ("above by p, not by q", high, SERIES_COLOURS[4], ">"),
-        ("below chance", below, SERIES_COLOURS[0], "<"),
-        ("below by p, not by q", low, SERIES_COLOURS[5], "<"),
+        ("above chance", above, SERIES_COLOURS[1], "^"),
+        ("above by p, not by q", high, SERIES_COLOURS[4], "^"),
+        ("below chance", below, SERIES_COLOURS[0], "v"),
+        ("below by p, not by q", low, SERIES_COLOURS[5], "v"),
         ("not beyond chance", ~(above | below | high | low), theme.INK, "o"),
     )
     told = ["item", *_VALUES, *_CHANCES]
@@ -97,7 +93,9 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
             points = rows[which].assign(measured=rows["matched"])
             element = hv.Points(points, _DIMS, told, label=f"observed: {verdict}")
             mark = dots(element, colour, 9 if marker == "o" else 13, 1, **hover(*told))
-            layers.append(theme.styled(mark, _BOKEH_MARKERS[marker], {"marker": marker}))
+            layers.append(
+                theme.styled(mark, {"marker": _BOKEH_MARKERS[marker]}, {"marker": marker})
+            )
     names = [
         name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…"
         for name in rows["item"]

@@ -1,0 +1,146 @@
+"""What is known of each cluster at each tick, from that tick and earlier ones alone."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.neighbours.pairs import rows_beside
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.snapshots import find_snapshots
+from clustlife_nb.core.spanning import longest_links
+from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.storage import Job
+from clustlife_nb.datamodel.time_axis import clock_of
+from clustlife_nb.places.approach import near
+from clustlife_nb.tables.columns import sorted_by
+
+TIME_TO_FIX = "time_to_fix"
+_LAGS = 1, 2, 4, 8  # How many ticks back the members' own tracks are looked at.
+_REACH = 3  # Those within so many times `eps` of a cluster are near it.
+_LEAST_LENGTH = 0.1  # In `eps`. It keeps the logarithm of a standstill finite.
+_PRIOR_CASES = 5  # The weight of the overall rate in that of a place, or of a set of members.
+
+
+def predictors(ds: xr.Dataset, horizon: int, happened: Array, delay: int) -> pd.DataFrame:
+    """Describe each snapshot, in order of tick and cluster, by numbers of about unit size.
+
+    `happened` is each one's outcome, or NaN, and is known `delay` ticks after it.
+    """
+    alike = kept_names(ds)
+    variables = [*alike, TIME_TO_FIX] if TIME_TO_FIX in ds else alike
+    job = Job("Describing clusters", before=max(_LAGS), variables=variables)
+    found = pd.DataFrame(collect(partial(_describe, horizon=horizon, alike=alike), ds, job))
+    # Clusters from an estimator have no eps, so the first of them sets the scale.
+    eps = rules_of(ds).eps or float(np.nan_to_num(found["length longest link"].iloc[0])) or 1.0
+    found = found.join(_surroundings(ds, eps), on=["tick", "cluster"])
+    lives, centre = found.groupby("cluster"), found[["x", "y", "z"]]
+    changes = (lives["members"].shift() != found["members"]).groupby(found["cluster"]).cumsum()
+    counts = {
+        "age": lives.cumcount(),
+        "n_members": found["n_members"],
+        "below peak": lives["n_members"].cummax() - found["n_members"],
+        "unchanged for": found.groupby(["cluster", changes]).cumcount(),
+        **found[["near", "approaching", "receding"]].fillna(0),
+    }
+    lengths = found.filter(regex="^length ").fillna({"length to nearest": _REACH * eps}) / eps
+    step = clock_of(ds)[:2].sum() or 1  # In the unit of `time_to_fix`.
+    columns = {
+        **pd.DataFrame(counts).apply(np.log1p),
+        **(lengths + _LEAST_LENGTH).apply(np.log),
+        **found.filter(regex="^share "),
+        **(found.filter(regex="^wait ") / step).apply(np.log1p),
+        "growth": lives["n_members"].diff() / found["n_members"],
+        "unknown": lengths.isna().mean(axis=1),
+    }
+    keys = {"members": [found["members"]]}
+    for side in 1, 4:
+        keys[f"place of side {side}"] = [cells for _, cells in (centre // (side * eps)).items()]
+    ticks = found["tick"].to_numpy()
+    n_events, n_cases = _known(np.zeros_like(ticks), ticks, happened, delay)
+    overall = (n_events + 1) / (n_cases + 2)
+    for name, key in keys.items():
+        number = found.groupby(key, dropna=False).ngroup().to_numpy(np.int64)
+        events, cases = _known(number, ticks, happened, delay)
+        columns[f"rate by {name}"] = (events - overall * cases) / (cases + _PRIOR_CASES)
+        columns[f"cases by {name}"] = np.log1p(100 * cases / (n_cases + 1))
+    return pd.DataFrame({**centre / eps, **columns}).fillna(0)
+
+
+def _known(key: Array, ticks: Array, happened: Array, delay: int) -> tuple[Array, Array]:
+    """Count the events and the cases with each row's key whose outcome is known at its tick."""
+    seen = ~np.isnan(happened)
+    cases = (key << 32 | ticks + delay)[seen]
+    order = np.argsort(cases)
+    cases, events = cases[order], offsets_of(happened[seen][order] == 1)
+    first, stop = cases.searchsorted(key << 32), cases.searchsorted(key << 32 | ticks, "right")
+    return events[stop] - events[first], stop - first
+
+
+def _surroundings(ds: xr.Dataset, eps: float) -> pd.DataFrame:
+    """Count those who are near each snapshot, and those of them who approach it or recede."""
+    others = near(ds, _REACH * eps)
+    snapshots = [ds.indexes["time"].get_indexer(pd.Index(others["time"])), others["cluster"]]
+    trends = {trend: others["trend"] == trend for trend in ("approaching", "receding")}
+    counts = pd.DataFrame(trends).assign(near=1).groupby(snapshots).sum()
+    return counts.assign(**{"length to nearest": others["distance"].groupby(snapshots).min()})
+
+
+def _describe(frames: Frames, horizon: int, alike: list[str]) -> Columns:
+    """Measure the snapshots. The first word of a column's name says how it is to be scaled."""
+    found = find_snapshots(frames)
+    offsets, starts, who = found.offsets, found.offsets[:-1], frames.trajectory[found.rows]
+
+    def length(vectors: Array) -> Array:
+        return ground_length(vectors, frames.geographic)
+
+    def extent(vectors: Array) -> Array:
+        from_mean = vectors - run_means(vectors, offsets)[found.of_member]
+        return np.fmax.reduceat(length(from_mean), starts)
+
+    now = to_cartesian(frames.points[found.rows], frames.geographic)
+    columns = {
+        "tick": found.tick.astype(np.int64),
+        "cluster": found.cluster.astype(np.int64),
+        "members": np.add.reduceat(pd.util.hash_array(who) >> np.uint64(32), starts).astype(float),
+        "n_members": found.n_members,
+        **dict(zip("xyz", run_means(now, offsets).T, strict=True)),
+        "length extent": extent(now),
+        "length longest link": longest_links(now, offsets),
+    }
+    # The members' own tracks tell those who pass from those who came together, even at age 0.
+    rows, earlier = found.rows, rows_beside(frames)[0]
+    for lag in range(1, max(_LAGS) + 1):
+        rows = np.where(rows < 0, -1, earlier[rows])
+        if lag not in _LAGS:
+            continue
+        then = to_cartesian(frames.points[rows.clip(min=0)], frames.geographic)
+        then[rows < 0] = np.nan
+        velocity = (now - then) / lag
+        speed, spread, onward = length(velocity), extent(velocity), np.nan_to_num(velocity)
+        fastest = np.fmax.reduceat(speed, starts)
+        columns |= {
+            f"length speed over {lag}": length(run_means(velocity, offsets)),
+            f"length slowest over {lag}": np.fmin.reduceat(speed, starts),
+            f"length fastest over {lag}": fastest,
+            f"length spread over {lag}": spread,
+            f"share of speed that differs over {lag}": spread / np.where(fastest, fastest, 1),
+            f"length extent {lag} before": extent(then),
+            f"length next link, by {lag}": longest_links(now + onward, offsets),
+            f"length extent at the horizon, by {lag}": extent(now + horizon * onward),
+        }
+    for name in alike:  # Two buses of one route, or two females, may keep together longer.
+        codes = pd.factorize(frames.values[name][found.rows])[0]
+        is_same = (codes == codes[starts][found.of_member]) & (codes >= 0)
+        columns[f"share alike in {name}"] = np.minimum.reduceat(is_same, starts).astype(float)
+    if TIME_TO_FIX in frames.values:
+        waits = np.asarray(frames.values[TIME_TO_FIX][found.rows], float)
+        columns["wait shortest"] = np.fmin.reduceat(waits, starts)
+        columns["wait longest"] = np.fmax.reduceat(waits, starts)
+    return sorted_by(columns, "tick", "cluster")

@@ -1,0 +1,113 @@
+"""Forecasts: what counts as having happened, and that nothing is known before its time."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.svm import LinearSVC
+
+import clustlife_nb as cl
+from clustlife_nb.datasets.herd import herd
+from clustlife_nb.inference import learning
+from tests.making import on_a_line
+
+
+@pytest.fixture(autouse=True)
+def few_rounds(monkeypatch):
+    monkeypatch.setattr(learning, "_GROWTH", 2)
+
+
+@pytest.fixture(scope="module")
+def city():
+    return cl.datasets.load("city").isel(time=slice(150, 260))
+
+
+def happened(ds, *arguments):
+    return ds.clusters.forecast(*arguments)["happened"].astype(float).fillna(-1).tolist()
+
+
+def test_an_end_is_unknown_after_a_lost_fix_and_near_the_datas_end():
+    ds = on_a_line([0] * 11, [0, 0, 0, 9, 0, 0, 0, None, 0, 0, 0])
+    assert happened(ds.clusters.detect(1, min_cluster=2), 2) == [0, 1, 1, 0, -1, -1, 0, -1, -1]
+
+
+def test_a_cluster_may_divide_and_go_on():
+    ds = on_a_line([0] * 7, [0] * 7, [0, 0, 0, 9, 9, 9, 9]).clusters.detect(1, min_cluster=2)
+    assert happened(ds, 2, "divides") == [0, 1, 1, 0, 0, -1, -1]
+
+
+def test_being_in_an_episode():
+    ds = on_a_line(*[[0, 9, 18, 27, 27, 27, 36, 45, 54]] * 3).clusters.detect(1)
+    jams = ds.clusters.congestion(min_members=3, max_speed=1)
+    assert happened(ds, 2, jams) == [0, 0, 1, 1, 1, 0, 0, -1, -1]
+    assert happened(ds, 2, jams[:0]) == [0] * 7 + [-1, -1]
+    with pytest.raises(ValueError, match="same Dataset"):
+        ds.clusters.forecast(2, jams.assign(clusters=[(5,)]))
+
+
+@pytest.mark.parametrize("case", ["ends", "rules", "smoothed", "jams"])
+def test_changing_the_data_after_a_time_changes_no_forecast_up_to_it(city, case):
+    def forecast(ds):
+        rules = {"min_contact": 3, "max_relative_speed": 2} if case == "rules" else {}
+        ds = ds.clusters.detect(80, min_cluster=2, **rules)
+        ds = ds.clusters.smooth(1) if case == "smoothed" else ds
+        jams = ds.clusters.congestion(min_members=4, max_speed=1, min_duration="4min")
+        table = ds.clusters.forecast(2, jams if case == "jams" else "ends")
+        return table[table["time"] <= now].drop(columns="happened").rename_axis(columns=None)
+
+    now, changed = city.indexes["time"][80], city.copy(deep=True)
+    for axis in "lon", "lat":
+        changed[axis][:, 81:] = np.roll(city[axis].values[:, 81:], 1, axis=0)
+    whole = forecast(city)
+    assert (whole["probability"] - whole["baseline"]).abs().max() > 0.05
+    pd.testing.assert_frame_equal(forecast(changed), whole, check_exact=True)
+
+
+def test_a_model_is_given_only_outcomes_that_were_known(city):
+    ds = city.clusters.detect(50, min_cluster=2)
+    table = ds.clusters.forecast(3, model=DummyClassifier())
+    for probability, time in table.groupby("probability")["time"].min().items():
+        known = table.loc[table["time"] <= time - pd.Timedelta("3min"), "happened"]
+        assert probability == pytest.approx(known.mean())
+    assert not table.attrs["has_skill"]
+    assert "no skill beyond age" in table.to_html()
+
+
+def test_it_beats_age_where_motion_tells(city):
+    clusters = city.clusters.detect(50, min_cluster=2).clusters
+    skill = clusters.forecast("3min").attrs
+    assert skill["has_skill"]
+    assert skill["auc"] > skill["baseline_auc"] + 0.03
+    assert clusters.forecast(3, model=LinearSVC()).attrs["auc"] > 0.7  # It gives no probabilities.
+
+
+def test_where_nothing_tells_the_default_stays_with_age():
+    random = np.random.default_rng(0)
+    x = np.where(random.random(600) < 0.15, 50, 0) + random.normal(0, 1, (2, 600))
+    x[0] = random.normal(0, 1, 600)
+    skill = on_a_line(*x).clusters.detect(10, min_cluster=2).clusters.forecast(2).attrs
+    assert not skill["has_skill"]
+    assert skill["brier"] == pytest.approx(skill["baseline_brier"], rel=0.01)
+
+
+def test_no_clusters_give_an_empty_table():
+    empty = herd(1).clusters.detect(1e-3).clusters
+    table = empty.forecast(2)
+    assert list(table) == ["time", "cluster", "probability", "baseline", "happened"]
+    assert table.empty
+    assert empty.plot.forecast(table).Text
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"horizon": 0}, "horizon"),
+        ({"horizon": "1min"}, "at least one step"),
+        ({"outcome": "leaves"}, "ends, divides"),
+        ({"outcome": pd.DataFrame()}, "congestion"),
+        ({"model": LinearSVC}, "classifier"),
+    ],
+)
+def test_bad_arguments(options, named):
+    with pytest.raises(ValueError, match=named):
+        herd(1).clusters.detect(50).clusters.forecast(**{"horizon": 1} | options)
