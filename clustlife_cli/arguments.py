@@ -70,8 +70,8 @@ READ: Options = {
 RESAMPLE: Options = {
     "step": {"help": "between ticks, such as 1min; needed unless the fixes share a clock"},
     "method": {
-        "choices": ("linear", "next", "previous", "nearest"),
-        "help": "for positions between fixes (default: linear)",
+        "choices": ("guided", "linear", "next", "previous", "nearest"),
+        "help": "for positions between fixes (default: guided)",
     },
     "max_gap": {"help": "the longest gap to bridge (default: 3 usual intervals)"},
     "parked": {"type": float, "help": "also bridge any gap whose ends are within this distance"},

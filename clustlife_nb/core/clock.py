@@ -4,18 +4,16 @@ Times are int64 nanoseconds, for datetimes, or float64.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
-_OWN_MEDIAN_NEEDS = 20  # fixes
-COUNTINGS = 0.0, 1.0  # The shortest interval that counts, in ticks: any, and then a step.
-_USUAL_GAPS = 3  # This many usual intervals are bridged.
+_PHASES, _CLOSE = 1000, 100  # Fixes are close to one phase within a tenth of the period.
+_FEWEST_IN_PHASE = 10  # Fewer may be so by chance.
 
 
 class Clock(NamedTuple):
@@ -83,56 +81,28 @@ def intervals(times: Array, tracks: Array) -> Array:
     return np.delete(np.diff(times), tracks[1:-1] - 1)
 
 
-def counted_intervals(times: Array, tracks: Array, shortest: float) -> tuple[Array, Array]:
-    """The intervals between counted fixes, and each trajectory's offset among them.
+def phase_counts(times: Array, period: float) -> Array:
+    """How many of the times fall in each thousandth of a period that starts at time 0."""
+    bins = (times % period * (_PHASES / period)).astype(np.int64)
+    return np.bincount(bins, minlength=_PHASES + 1)[:_PHASES]
 
-    A fix is not counted if it comes less than `shortest` after the last one that was.
 
-    >>> counted_intervals(np.array([0, 0.1, 0.2, 3, 3.1, 7]), np.array([0, 6]), 1.0)
-    (array([3., 4.]), array([0, 2]))
+def round_phase(counts: Array, period: float, units: Iterable[float]) -> float | None:
+    """The roundest time at the phase that most fixes are close to, if there is one.
+
+    It is a multiple of the first of the units that has one within the fixes' own jitter.
+
+    >>> late = 180 + np.linspace(0.2, 2, 30) + 240 * np.arange(30)  # minutes
+    >>> round_phase(phase_counts(late, 240), 240, [60, 10, 1])
+    180
     """
-    return _counted_intervals(times, tracks, shortest, np.empty(len(times)))
-
-
-@kernel
-def _counted_intervals(
-    times: Array, tracks: Array, shortest: float, gaps: Array
-) -> tuple[Array, Array]:
-    offsets = np.zeros(len(tracks), np.int64)
-    n_gaps = 0
-    for track in range(len(tracks) - 1):
-        counted = times[tracks[track]]
-        for time in times[tracks[track] + 1 : tracks[track + 1]]:
-            if time - counted >= shortest - _ON_TICK:
-                gaps[n_gaps], counted = time - counted, time
-                n_gaps += 1
-        offsets[track + 1] = n_gaps
-    return gaps[:n_gaps], offsets
-
-
-def default_max_gaps(times: Array, tracks: Array, fleet: Sequence[float] = ()) -> Array:
-    """For each trajectory, in ticks: three times its usual interval, and at least two.
-
-    That is its median interval, unless it reports in bursts. Those show when fixes within one step
-    count as one: the median is then too long to be bridged otherwise. A trajectory with too few
-    fixes to judge by takes the fleet's two medians, which must be given if these are only some of
-    its trajectories.
-    """
-    medians = []
-    for way, shortest in enumerate(COUNTINGS):
-        gaps, offsets = counted_intervals(times, tracks, shortest)
-        medians.append(_medians(gaps, offsets))
-        if (few := np.diff(offsets) + 1 < _OWN_MEDIAN_NEEDS).any():
-            medians[way][few] = fleet[way] if fleet else Histogram.of(gaps).median()
-    every_fix, by_step = medians
-    usual = np.where(by_step > _USUAL_GAPS * every_fix + _ON_TICK, by_step, every_fix)
-    return np.asarray(np.maximum(_USUAL_GAPS * usual, 2))
-
-
-@kernel
-def _medians(gaps: Array, offsets: Array) -> Array:
-    medians = np.zeros(len(offsets) - 1)
-    for track in range(len(medians)):
-        if offsets[track + 1] > offsets[track]:
-            medians[track] = np.median(gaps[offsets[track] : offsets[track + 1]])
-    return medians
+    total = np.append(0, np.tile(counts, 2).cumsum())
+    close = total[_CLOSE : _CLOSE + _PHASES] - total[:_PHASES]
+    first = int(close.argmax())
+    if close[first] <= counts.sum() / 2 or close[first] < _FEWEST_IN_PHASE:
+        return None
+    ranks = total[first] + close[first] * np.array([0.1, 0.5, 0.9])
+    early, middle, late = (total.searchsorted(ranks) - 0.5) * period / _PHASES
+    jitter = max(late - early, period / 100)
+    rounded = (round(middle % period / unit) * unit for unit in units)
+    return next((time % period for time in rounded if abs(time - middle % period) <= jitter), None)

@@ -1,7 +1,6 @@
 """From each trajectory's fixes to its positions at the ticks. Times are counted in ticks."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,26 +8,22 @@ from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.geometry import distance, from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.tracks import ROUNDING, TimedTracks
 
-METHODS = ("linear", "next", "previous", "nearest")
 _LINEAR, _NEXT, _PREVIOUS, _NEAREST = range(4)
+# Guided positions start out on the straight line.
+_RULES = {
+    "guided": _LINEAR,
+    "linear": _LINEAR,
+    "next": _NEXT,
+    "previous": _PREVIOUS,
+    "nearest": _NEAREST,
+}
+METHODS = tuple(_RULES)
 
-_ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
 # Over fewer degrees of longitude, a straight line in degrees strays from the great circle by at
 # most about 1% of the leg. Over more, as beside a pole, we follow the great circle.
 _LONG_LEG = 5.0
-
-
-class TimedTracks(NamedTuple):
-    """The fixes of some trajectories, one after another, and the gaps that may be bridged."""
-
-    trajectory: Array  # each one's place on the trajectory axis
-    offsets: Array
-    times: Array  # in ticks
-    points: Array
-    kept: Array  # a column of floats for each attribute
-    max_gaps: Array  # for each trajectory, in ticks
-    parked: Array  # for each fix: whether the gap after it is bridged however long it is
 
 
 def parked_gaps(points: Array, tracks: Array, radius: float, geographic: bool) -> Array:
@@ -38,16 +33,25 @@ def parked_gaps(points: Array, tracks: Array, radius: float, geographic: bool) -
     return parked
 
 
-def unbridged_time(tracks: TimedTracks, method: str) -> Array:
-    """For each trajectory, how much of the time from its first fix to its last has no position."""
+def draws_lines(method: str) -> bool:
+    """Whether a method makes positions between fixes, or only takes those of fixes."""
+    return _RULES[method] == _LINEAR
+
+
+def unbridged_spans(tracks: TimedTracks, method: str) -> Array:
+    """The start and end of each stretch between two fixes that is left without a position."""
+    limits = np.repeat(tracks.max_gaps, np.diff(tracks.offsets))
+    fix = np.flatnonzero((tracks.gaps() > limits + ROUNDING) & ~tracks.parked)
     # A line spans all of a gap or none. The other methods reach into it, from one end or both.
-    return _unbridged_time(tracks, {"linear": 0, "nearest": 2}.get(method, 1))
+    start = tracks.times[fix] + limits[fix] * (method in ("previous", "nearest"))
+    end = tracks.times[fix + 1] - limits[fix] * (method in ("next", "nearest"))
+    return np.column_stack([start, end]).compress(start < end, axis=0)
 
 
 def count_positions(tracks: TimedTracks, method: str, n_ticks: int) -> int:
     """How many positions there would be, found without making them."""
     served = np.empty((len(tracks.times), 2), np.int32)
-    _find_ticks_served(tracks, METHODS.index(method), 0, n_ticks, served)
+    _find_ticks_served(tracks, _RULES[method], 0, n_ticks, served)
     return int((served[:, 1] - served[:, 0] + 1).sum())
 
 
@@ -56,17 +60,17 @@ def interpolate(
 ) -> Frames:
     """The positions at ticks `first_tick` to `n_ticks - 1`.
 
-    The frames' points have the kept columns after the coordinates. These are never interpolated:
-    a position has those of the fix that the method chose, or on a line, of the nearer fix.
+    After the coordinates, the frames' points have the time to a fix, and that fix's kept columns,
+    which are never interpolated. It is the fix that the method chose, or on a line, the nearer.
     """
     points, served = tracks.points, np.empty((len(tracks.times), 2), np.int32)
-    _find_ticks_served(tracks, METHODS.index(method), first_tick, n_ticks, served)
+    _find_ticks_served(tracks, _RULES[method], first_tick, n_ticks, served)
     offsets = offsets_of(_count_by_tick(served, n_ticks - first_tick))
     trajectory = np.empty(offsets[-1], np.int32)
-    positions = np.empty((offsets[-1], points.shape[1] + tracks.kept.shape[1]))
+    positions = np.empty((offsets[-1], points.shape[1] + 1 + tracks.kept.shape[1]))
     long_legs = np.zeros(offsets[-1], np.bool_)
     rows = trajectory, positions, long_legs
-    _place(tracks, served, offsets, first_tick, method == "linear", geographic, rows)
+    _place(tracks, served, offsets, first_tick, draws_lines(method), geographic, rows)
     if geographic:
         long = np.flatnonzero(long_legs)
         fix, share = positions[long, 0].astype(np.int64), positions[long, 1]
@@ -84,17 +88,6 @@ def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
 
 
 @kernel
-def _unbridged_time(tracks: TimedTracks, n_ends: int) -> Array:
-    unbridged = np.zeros(len(tracks.trajectory))
-    for track, max_gap in enumerate(tracks.max_gaps):
-        for fix in range(tracks.offsets[track], tracks.offsets[track + 1] - 1):
-            gap = tracks.times[fix + 1] - tracks.times[fix]
-            if gap > max_gap + _ROUNDING and not tracks.parked[fix]:
-                unbridged[track] += max(gap - n_ends * max_gap, 0)
-    return unbridged
-
-
-@kernel
 def _find_ticks_served(
     tracks: TimedTracks, method: int, first_tick: int, n_ticks: int, served: Array
 ) -> None:
@@ -104,7 +97,7 @@ def _find_ticks_served(
     """
     times, offsets = tracks.times, tracks.offsets
     for track in range(len(offsets) - 1):
-        gap = max_gap = tracks.max_gaps[track] + _ROUNDING
+        gap = max_gap = tracks.max_gaps[track] + ROUNDING
         done = first_tick - 1.0
         for fix in range(offsets[track], offsets[track + 1]):
             time, is_last = times[fix], fix + 1 == offsets[track + 1]
@@ -116,7 +109,7 @@ def _find_ticks_served(
             if method == _PREVIOUS or (method == _LINEAR and following - time <= gap):
                 end = min(time + gap, np.ceil(following) - 1)
             elif method == _NEAREST:  # A tie goes to the earlier fix.
-                end = min(time + gap, (time + following) / 2 + _ROUNDING)
+                end = min(time + gap, (time + following) / 2 + ROUNDING)
             start = min(max(np.ceil(start), done + 1), n_ticks)
             end = max(min(np.floor(end), n_ticks - 1), start - 1)
             served[fix, 0], served[fix, 1] = start - first_tick, end - first_tick
@@ -155,9 +148,10 @@ def _place(
                 for axis in range(points.shape[1]):
                     change = points[to, axis] - points[fix, axis]
                     positions[row, axis] = points[fix, axis] + share * change
-                nearer = to if tick > (times[fix] + times[to]) / 2 + _ROUNDING else fix
+                nearer = to if tick > (times[fix] + times[to]) / 2 + ROUNDING else fix
+                positions[row, points.shape[1]] = abs(tick - times[nearer])
                 for column in range(kept.shape[1]):
-                    positions[row, points.shape[1] + column] = kept[nearer, column]
+                    positions[row, points.shape[1] + 1 + column] = kept[nearer, column]
                 east = points[to, 0] - points[fix, 0]
                 if geographic and abs(east) > _LONG_LEG:
                     east -= 360 * np.rint(east / 360)  # The short way round.

@@ -16,9 +16,11 @@ FORMAT_VERSION = 3
 GRID = ("trajectory", "time")
 # A ragged Dataset lists the positions that exist along this dimension, tick by tick.
 RAGGED = "position"
+TIME_TO_FIX = "time_to_fix"
 # Our own variables. Any other is an attribute of the trajectories that the user kept.
 OWN_NAMES = (
     *(*GRID, "lon", "lat", "x", "y", "z", "cluster", "moving", "error_radius", "tick"),
+    *("first_position", TIME_TO_FIX),
     *(RUN, CHECKSUM, CONTACT_GROUP, "trajectory_index", "trajectory_number", "n_positions"),
 )
 
@@ -26,9 +28,11 @@ ATTRS = {
     "cluster": {"long_name": "cluster id", "comment": "-1: in no cluster; -2: no position"},
     CONTACT_GROUP: {"long_name": "shared by possible neighbours; -2: unknown"},
     "moving": {"long_name": "1: moving; 0: stopped; NaN: unknown"},
+    TIME_TO_FIX: {"long_name": "time from the position to its nearest fix"},
     "trajectory_index": {"long_name": "whose position it is", "instance_dimension": "trajectory"},
     "trajectory_number": {"long_name": "the trajectory's number in trajectory_index"},
     "n_positions": {"long_name": "positions at the tick", "sample_dimension": RAGGED},
+    "first_position": {"long_name": "where the tick's positions start"},
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
     "x": {"long_name": "x"},
@@ -55,6 +59,8 @@ def make_dataset(
     if units := attrs.get("length_units"):
         for axis in described.keys() & _STANDARD_NAMES:
             described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": str(units)}
+    if TIME_TO_FIX in described and times.dtype.kind == "M":
+        described[TIME_TO_FIX]["units"] = "s"  # Not "seconds", which xarray may decode.
     clock = {"standard_name": "time", "axis": "T"} if times.dtype.kind == "M" else {}
     ds = xr.Dataset(
         {

@@ -14,16 +14,17 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.blocks import without_clusters
 from clustlife_nb.datamodel.checks import checked
-from clustlife_nb.datamodel.schema import axes_of, length_units
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.storage import Block, Job, storage_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.report import as_keywords
 from clustlife_nb.io.zones import zone_label
+from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
+from clustlife_nb.reporting.phrases import interval_text, percent, some_of
+from clustlife_nb.reporting.suspects import suspects_of_dataset, suspects_of_fixes
 from clustlife_nb.words import counted
-
-_UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,15 @@ class Quality:
     lines
         The label and text of each printed line.
     unbridged
-        The share of the time between fixes that resampling left without a position. None for fixes.
+        The share of the time between fixes that resampling left without a position, not counting
+        the breaks in which nobody was recorded. None for fixes.
+    error
+        The median distance by which bridging missed the fixes that were hidden from it. None for
+        fixes, and for the methods that bridge nothing.
+    missed
+        For each device that has rows without a position, their share of its rows.
+    deployments
+        Periods for `read(deployments=)` that leave out the still tracks and twins that are named.
     """
 
     rows: int | None
@@ -53,6 +62,9 @@ class Quality:
     coverage: pd.Series | None
     lines: list[tuple[str, str]]
     unbridged: float | None
+    error: float | None
+    missed: dict[str, float]
+    deployments: pd.DataFrame
 
     def __repr__(self) -> str:
         """Give a line for each figure."""
@@ -66,7 +78,7 @@ class Quality:
 
 
 def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
-    """Report the rows that were dropped, how often fixes come, and how much time has positions.
+    """Report what reading dropped, how often fixes come, which are suspect, and what is a guess.
 
     Parameters
     ----------
@@ -76,8 +88,9 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     Returns
     -------
     Quality
-        It prints as text, and has the figures as `rows`, `dropped`, `intervals`, `coverage` and
-        `unbridged`.
+        It prints as text, and has the figures as `rows`, `dropped`, `intervals`, `missed`,
+        `coverage`, `unbridged` and `error`. It names the tracks that begin or end by lying still,
+        and those that have another's fixes. Given to `read`, its `deployments` drops those.
 
     See Also
     --------
@@ -101,50 +114,44 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
         ds = checked(data)
         report = json.loads(ds.attrs.get("read_quality", "{}"))
         is_dated, coverage = has_datetimes(ds), _coverage(ds)
-        extent = _tick_lines(ds, coverage) + [("Gaps", text) for text in gap_summary(ds)]
-        unbridged = json.loads(ds.attrs.get("gap_report", "{}")).get("unbridged")
+        extent = _tick_lines(ds, coverage)
+        extent += [("Gaps", text) for text in gap_summary(ds) + slow_movers(ds)]
+        extent += [("Guesses", text) for text in bridge_error(ds)]
+        gaps, suspects = json.loads(ds.attrs.get("gap_report", "{}")), suspects_of_dataset(ds)
     else:
         fixes = as_fixes(data)
         report = fixes.attrs["quality"] | {"intervals": sampling_intervals(fixes)}
         is_dated, coverage = fixes["time"].dtype.kind == "M", None
-        extent, unbridged = _fix_lines(fixes), None
+        extent, gaps, suspects = _fix_lines(fixes), {}, suspects_of_fixes(fixes)
     intervals = report.get("intervals", {})
     lines = _row_lines(report) if report else []
     if intervals:
-        texts = (f"{name} {_interval_text(value, is_dated)}" for name, value in intervals.items())
+        texts = (f"{name} {interval_text(value, is_dated)}" for name, value in intervals.items())
         lines.append(("Sampling interval", ", ".join(texts)))
-    n_rows, dropped = report.get("rows"), report.get("dropped", {})
-    return Quality(n_rows, dropped, intervals, coverage, lines + extent, unbridged)
-
-
-def gap_summary(ds: xr.Dataset) -> list[str]:
-    """A sentence on the `max_gap` in use and what it left unbridged; none if that is not known."""
-    if "gap_report" not in ds.attrs:
-        return []
-    report = json.loads(ds.attrs["gap_report"])
-    least, median, most = (_interval_text(gap, has_datetimes(ds)) for gap in report["max_gap"])
-    if "max_gap" in ds.attrs:
-        limit = f"max_gap = {median}"
-    elif least == most:
-        limit = f"max_gap = {median} (the default)"
-    else:
-        limit = f"max_gap = {least} to {most} by trajectory (the default; median {median})"
-    if "parked" in ds.attrs:
-        limit += f" and parked = {ds.attrs['parked']:g} {length_units(ds)}".rstrip()
-    share = _percent(report["unbridged"]) if report["unbridged"] else "none"
-    return [f"{limit} left {share} of the time between fixes unbridged."]
-
-
-def _percent(share: float) -> str:
-    return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+    missed = {name: lost / (lost + kept) for name, (lost, kept) in report.get("missed", {}).items()}
+    if missed:
+        worst = sorted(missed, key=lambda name: -missed[name])
+        lines.append(("Missed fixes", some_of([f"{k}: {percent(missed[k])}" for k in worst])))
+    return Quality(
+        report.get("rows"),
+        report.get("dropped", {}),
+        intervals,
+        coverage,
+        lines + extent + suspects.lines(),
+        gaps.get("unbridged"),
+        gaps.get("error", [None])[0],
+        missed,
+        suspects.deployments(),
+    )
 
 
 def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
     def share(count: int) -> str:
-        return f"{count:,} ({_percent(count / report['rows'])})"
+        return f"{count:,} ({percent(count / report['rows'])})"
 
     return [
         ("Columns", as_keywords(report["columns"])),
+        *([("Not read", some_of(unread, ", "))] if (unread := report.get("unread")) else []),
         ("Rows read", f"{report['rows']:,}"),
         *((f"  {reason}", share(count)) for reason, count in report["dropped"].items()),
         ("Rows kept", share(report["rows"] - sum(report["dropped"].values()))),
@@ -183,10 +190,3 @@ def _coverage(ds: xr.Dataset) -> pd.Series:
     positions = storage_of(without_clusters(ds) if axes_of(ds) else ds)
     counts = sum(positions.map(count, Job("Counting positions", before=0)), np.zeros(width))
     return pd.Series(counts / ds.sizes["time"], ds.indexes["trajectory"], name="coverage")
-
-
-def _interval_text(value: float, is_dated: bool) -> str:
-    if not is_dated:
-        return f"{value:g}"
-    unit, seconds = next(pair for pair in _UNITS if value >= 2 * pair[1] or pair[0] == "s")
-    return f"{value / seconds:.3g} {unit}"

@@ -10,8 +10,9 @@ from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import length_units
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, by_names
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
 from clustlife_nb.reporting.methods import methods_paragraph
-from clustlife_nb.reporting.quality import gap_summary
+from clustlife_nb.reporting.suspects import suspects_of_dataset
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
 from clustlife_nb.tracking.smooth import smooth_summary
@@ -81,6 +82,9 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
         f"from {times[0]} to {times[-1]}{clock_name(ds)}.",
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
         *gap_summary(ds),
+        *slow_movers(ds),
+        *bridge_error(ds),
+        *(text for _, text in suspects_of_dataset(ds).lines()),
         *effects(ds),
         f"{counted(len(events), 'event')}, {censored}.",
     ]

@@ -14,6 +14,7 @@ from clustlife_nb.core.clock import intervals
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.dask.partitioned import Part, Partitioned, Result
+from clustlife_nb.datamodel.schema import TIME_TO_FIX
 from clustlife_nb.resampling.kept import Levels, as_coordinate, encode
 
 
@@ -64,7 +65,7 @@ class Fleet:
     @property
     def variables(self) -> tuple[str, ...]:
         """The names of all that a fix gives to a position."""
-        return *self.axes, *self.kept
+        return *self.axes, TIME_TO_FIX, *self.kept
 
     @cached_property
     def span(self) -> Array:

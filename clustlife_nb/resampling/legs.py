@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clustlife_nb.core.interpolation import TimedTracks, interpolate
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of, owners, ranges
+from clustlife_nb.core.runs import offsets_of, ranges
+from clustlife_nb.core.tracks import TimedTracks
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.dask.running import CHUNK_CELLS, persisted
 from clustlife_nb.extras import require
+from clustlife_nb.resampling.bridging import Bridging
 from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts
+from clustlife_nb.resampling.timing import Timing
 
 if TYPE_CHECKING:
     import dask.array as da
@@ -35,16 +37,18 @@ def ticks_per_chunk(chunks: Chunks) -> int | None:
 
 
 def lazy_grids(
-    fleet: Fleet, tracks: Parts[TimedTracks], method: str, n_ticks: int, length: int | None
-) -> dict[str, da.Array]:
-    """A Dask array for each axis and kept column, in chunks of `length` ticks.
+    fleet: Fleet, tracks: Parts[TimedTracks], timing: Timing, bridging: Bridging, length: int | None
+) -> tuple[dict[str, da.Array], Bridging]:
+    """A Dask array for each variable, in chunks of `length` ticks; and what was learned meanwhile.
 
     The fixes are sorted into chunks now. Positions are cheap, and made whenever they are needed.
     """
-    arrays, width = require("dask.array", "dask"), len(fleet.names)
-    length = length or max(1, CHUNK_CELLS // width)
+    arrays, width, n_ticks = require("dask.array", "dask"), len(fleet.names), bridging.n_ticks
+    # Guiding needs every fix, and not only those beside a tick.
+    per_tick = max(width, timing.n_fixes // n_ticks // 4 if bridging.margin else 0)
+    length = length or max(1, CHUNK_CELLS // per_tick)
     ticks = arrays.arange(n_ticks, chunks=length)
-    split = partial(_split_by_chunk, n_ticks, length)
+    split = partial(_split_by_chunk, n_ticks, length, bridging.margin)
     if isinstance(tracks, InMemory):
         found, lists = split(tracks.part), np.empty(ticks.npartitions, object)
         for chunk in range(len(lists)):
@@ -52,8 +56,15 @@ def lazy_grids(
         legs = persisted(arrays.from_array(lists, chunks=1, name=False), "Sending fixes")
     else:
         legs = tracks.shuffle(split, ticks.npartitions, "Sorting by time").to_array()
+    if bridging.must_learn:
+        search = partial(_search_chunk, bridging)
+        searches = arrays.map_blocks(search, legs, ticks, chunks=(1,), meta=np.empty(0, object))
+        searches = persisted(searches, "Finding hidden fixes").compute()
+        bridging = bridging.learned([search for search in searches if search])
     grids = arrays.map_blocks(
-        partial(_resample_chunk, method, fleet.variables, "lon" in fleet.axes, width),
+        partial(
+            _resample_chunk, bridging._replace(hidden=None, errors=None), fleet.variables, width
+        ),
         legs,
         ticks,
         new_axis=[0, 1],
@@ -63,35 +74,25 @@ def lazy_grids(
     return {
         name: grids.map_blocks(itemgetter(place), drop_axis=0, meta=np.empty((0, 0)))
         for place, name in enumerate(fleet.variables)
-    }
+    }, bridging
 
 
-def _split_by_chunk(n_ticks: int, length: int, tracks: TimedTracks) -> dict[int, TimedTracks]:
-    track = owners(tracks.offsets)
-    fixes, chunk_offsets = _fixes_by_chunk(tracks, n_ticks, length)
-    legs = {}
-    for chunk in np.flatnonzero(np.diff(chunk_offsets)).tolist():
-        own = fixes[chunk_offsets[chunk] : chunk_offsets[chunk + 1]]
-        starts = np.flatnonzero(np.diff(track[own], prepend=-1))
-        which, offsets = track[own[starts]], np.append(starts, len(own))
-        legs[chunk] = TimedTracks(
-            tracks.trajectory[which],
-            offsets,
-            tracks.times[own],
-            tracks.points[own],
-            tracks.kept[own],
-            tracks.max_gaps[which],
-            tracks.parked[own],
-        )
-    return legs
+def _split_by_chunk(
+    n_ticks: int, length: int, margin: int, tracks: TimedTracks
+) -> dict[int, TimedTracks]:
+    fixes, offsets = _fixes_by_chunk(tracks, n_ticks, length, margin)
+    chunks = np.flatnonzero(np.diff(offsets)).tolist()
+    return {chunk: tracks.take(fixes[offsets[chunk] : offsets[chunk + 1]]) for chunk in chunks}
 
 
-def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Array, Array]:
+def _fixes_by_chunk(
+    tracks: TimedTracks, n_ticks: int, length: int, margin: int
+) -> tuple[Array, Array]:
     """The fixes that each chunk needs, and the offsets of the chunks among them.
 
     By any method, a fix bears on no tick beyond its two neighbours, or, unless it is parked,
-    beyond `max_gap`. So a chunk has at most a few fixes for each position, however often
-    the devices report.
+    beyond `max_gap`. So without a margin for guiding, a chunk has at most a few fixes for each
+    position, however often the devices report.
     """
     times, offsets = tracks.times, tracks.offsets
     before, after = np.roll(times, 1), np.roll(times, -1)
@@ -100,19 +101,29 @@ def _fixes_by_chunk(tracks: TimedTracks, n_ticks: int, length: int) -> tuple[Arr
     was_parked = np.roll(tracks.parked, 1)
     earliest = np.floor(np.where(was_parked, before, np.maximum(before, times - reach)))
     latest = np.ceil(np.where(tracks.parked, after, np.minimum(after, times + reach)))
-    first, last = (tick.clip(0, n_ticks - 1).astype(int) // length for tick in (earliest, latest))
-    is_beside_a_tick = np.ceil(before - _NEARLY) <= after + _NEARLY
-    fix, chunk = ranges(first, np.where(is_beside_a_tick, last + 1, first))
+    first, last = (
+        tick.clip(0, n_ticks - 1).astype(int) // length
+        for tick in (earliest - margin, latest + margin)
+    )
+    is_needed = np.ceil(before - _NEARLY) <= after + _NEARLY + margin
+    fix, chunk = ranges(first, np.where(is_needed, last + 1, first))
     return fix[np.argsort(chunk, kind="stable")], offsets_of(np.bincount(chunk))
 
 
+def _search_chunk(bridging: Bridging, legs: Array, ticks: Array) -> Array:
+    found = np.empty(1, object)
+    if parts := legs.item():
+        found[0] = bridging.search(TimedTracks.joined(parts), int(ticks[0]), int(ticks[-1]) + 1)
+    return found
+
+
 def _resample_chunk(
-    method: str, names: tuple[str, ...], geographic: bool, width: int, legs: Array, ticks: Array
+    bridging: Bridging, names: tuple[str, ...], width: int, legs: Array, ticks: Array
 ) -> Array:
     """A (variable, trajectory, time) array, in which each tick is contiguous."""
     grids = np.full((len(names), len(ticks), width), np.nan)
-    for tracks in legs.item():
-        frames = interpolate(tracks, method, int(ticks[-1]) + 1, geographic, int(ticks[0]))
+    if parts := legs.item():
+        frames = bridging.positions(TimedTracks.joined(parts), int(ticks[0]), int(ticks[-1]) + 1)
         cells = frames.ticks * width + frames.trajectory
         for grid, values in zip(grids, frames.points.T, strict=True):
             grid.ravel()[cells] = values

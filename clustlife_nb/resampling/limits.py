@@ -31,14 +31,17 @@ def refuse_long_axis(fleet: Fleet, n_ticks: int, step: str) -> None:
         )
 
 
-def refuse_large_grid(fleet: Fleet, n_ticks: int) -> None:
+def refuse_large_grid(fleet: Fleet, n_ticks: int, count: Callable[[], int]) -> None:
     """Refuse a grid that would not fit in memory."""
     size = len(fleet.names) * n_ticks * _bytes_per_position(fleet)
     if size > _memory_limit():
-        remedy = _stray_times(fleet) or (
-            "Use a longer step, select with start= and end=, pass chunks= to use Dask, "
-            "or ragged=True if most trajectories are short."
-        )
+        remedy = "Use a longer step, select with start= and end=, or pass chunks= to use Dask."
+        if _ragged_bytes(fleet, n_positions := count()) <= _memory_limit():
+            remedy = (
+                f"It would hold only {n_positions:,} positions, as with separate days or short "
+                "trips. Pass ragged=True to list just those."
+            )
+        remedy = _stray_times(fleet) or remedy
         raise GridTooLarge(
             f"A grid of {len(fleet.names):,} trajectories by {n_ticks:,} ticks would take "
             f"{size / 1e9:,.1f} GB, and the limit is {_memory_limit() / 1e9:.1f} GB. {remedy}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,24 +10,18 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import NOISE, Frames
-from clustlife_nb.core.interpolation import (
-    METHODS,
-    TimedTracks,
-    count_positions,
-    interpolate,
-    unbridged_time,
-)
-from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.interpolation import METHODS, count_positions
+from clustlife_nb.core.tracks import TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration
-from clustlife_nb.datamodel.schema import make_dataset
+from clustlife_nb.datamodel.schema import TIME_TO_FIX, make_dataset
 from clustlife_nb.datamodel.storage import ragged_rows
 from clustlife_nb.datamodel.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read
+from clustlife_nb.resampling.bridging import plan_bridging
 from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts, fleet_of, split_off_constants
+from clustlife_nb.resampling.gap_report import gap_report
 from clustlife_nb.resampling.kept import as_variable
 from clustlife_nb.resampling.legs import Chunks, lazy_grids, ticks_per_chunk
 from clustlife_nb.resampling.limits import (
@@ -37,7 +30,8 @@ from clustlife_nb.resampling.limits import (
     refuse_sparse_grid,
 )
 from clustlife_nb.resampling.partitions import fleet_of_partitions
-from clustlife_nb.resampling.timing import Moment, as_duration, choose_timing, time_axis
+from clustlife_nb.resampling.suspects import find_suspects
+from clustlife_nb.resampling.timing import Moment, as_duration, put_on_clock, time_axis
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
@@ -47,7 +41,7 @@ def resample(
     fixes: pd.DataFrame | dd.DataFrame | Fleet,
     step: Duration | None = None,
     *,
-    method: str = "linear",
+    method: str = "guided",
     max_gap: Duration | None = None,
     parked: float | None = None,
     origin: Moment | None = None,
@@ -66,16 +60,18 @@ def resample(
         already share a regular clock need none.
     method
         Between fixes, a position is "linear" between the two, or the "next", "previous" or
-        "nearest" fix.
+        "nearest" fix. "guided" is linear too, but where fixes were missed the line bends as the
+        tracks of near companions do, by a share that is learned from the data.
     max_gap
         There is no position (NaN) between fixes that are farther apart than this, or for the
-        other methods, this far from the fix. Default: three times the trajectory's median
-        interval, where a burst of fixes within one step counts as one.
+        other methods, this far from the fix. Default: three times the trajectory's usual
+        interval; or the fleet's, for a mover that reports far more slowly than the fleet.
     parked
         A radius, in metres for lon and lat. A gap of any length is bridged if the fixes at its two
         ends are at most this far apart: for devices that fall silent when they stand still.
     origin
-        A time that is a tick. Default: the phase that all fixes share, else the Unix epoch or 0.
+        A time that is a tick. Default: a round time at the phase that most fixes share, else the
+        Unix epoch or 0.
     ragged
         List only the positions that exist, in place of a grid: for many short trips.
     chunks
@@ -88,14 +84,15 @@ def resample(
     -------
     xarray.Dataset
         The variables `lon` and `lat`, or `x`, `y` and perhaps `z`, which are NaN where there is no
-        position. A kept column is a variable like them if it changes within a trajectory, with the
-        value of the nearer fix, and else a coordinate on `trajectory`. The settings are in the
-        attributes.
+        position; and `time_to_fix`, the time from each position to its nearest fix, or to the one
+        that the method chose, in seconds or the unit of numbered times. A kept column is a
+        variable like them if it changes within a trajectory, with the value of that fix, and else
+        a coordinate on `trajectory`. The settings are in the attributes.
 
     See Also
     --------
     read : Make the fixes from files or a table.
-    quality : Which `max_gap` was used, and how much time it left without positions.
+    quality : Which `max_gap` was used, what it left out, and how far off a bridged position is.
 
     References
     ----------
@@ -121,32 +118,36 @@ def resample(
         raise ValueError("A ragged Dataset is held in memory. Give ragged= or chunks=, not both.")
     length = None if chunks is None else ticks_per_chunk(chunks)
     fleet, constants = split_off_constants(_as_fleet(fixes, reading))
-    timing = choose_timing(fleet, step, origin, max_gap, parked)
+    tracks, timing = put_on_clock(fleet, step, origin, max_gap, parked)
 
-    tracks, n_ticks = fleet.parts.map(timing.apply), timing.clock.n_ticks
+    n_ticks = timing.clock.n_ticks
     count = partial(_n_positions, tracks, method, n_ticks)
     if ragged:
         refuse_many_positions(fleet, n_ticks, count)
-        frames = _positions(tracks, method, n_ticks, timing.geographic)
-        columns = dict(zip(fleet.variables, frames.points.T, strict=True))
     elif chunks is None:
-        refuse_large_grid(fleet, n_ticks)
-        frames = _positions(tracks, method, n_ticks, timing.geographic)
-        grids = (frames.to_grid(values, len(fleet.names), np.nan) for values in frames.points.T)
-        columns = dict(zip(fleet.variables, grids, strict=True))
+        refuse_large_grid(fleet, n_ticks, count)
+    elif length is None:
+        refuse_sparse_grid(fleet, n_ticks, count)
+    if chunks is None and not isinstance(tracks, InMemory):  # Companions are in other parts.
+        tracks = InMemory(TimedTracks.joined(tracks.compute()))
+    bridging = plan_bridging(tracks, timing, method)
+    if chunks is None and isinstance(tracks, InMemory):
+        frames = bridging.positions(tracks.part, 0, n_ticks)
+        spread = partial(frames.to_grid, n_trajectories=len(fleet.names), fill=np.nan)
+        arrays = frames.points.T if ragged else map(spread, frames.points.T)
+        columns = dict(zip(fleet.variables, arrays, strict=True))
     else:
-        if length is None:
-            refuse_sparse_grid(fleet, n_ticks, count)
-        columns = lazy_grids(fleet, tracks, method, n_ticks, length)
+        columns, bridging = lazy_grids(fleet, tracks, timing, bridging, length)
     ds = make_dataset(
         fleet.names,
         time_axis(timing.clock, fleet.time_dtype),
-        {axis: columns[axis] for axis in fleet.axes},
+        {name: columns[name] for name in (*fleet.axes, TIME_TO_FIX)},
         step=step_attribute(as_duration(timing.clock.step, fleet.datetimes)),
         method=method,
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
         parked=timing.parked,
-        gap_report=_gap_report(tracks, method, timing.clock.step / (1e9 if fleet.datetimes else 1)),
+        gap_report=gap_report(fleet, tracks, timing, bridging),
+        suspects=json.dumps(found) if (found := find_suspects(fleet)) else None,
         timezone=fleet.attrs.get("timezone"),
         length_units=fleet.attrs.get("length_units"),
         maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
@@ -172,39 +173,8 @@ def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any
     return fleet_of(read(fixes, **reading) if reading else as_fixes(fixes))
 
 
-def _positions(tracks: Parts[TimedTracks], method: str, n_ticks: int, geographic: bool) -> Frames:
-    """All the positions that exist, in this process."""
-    parts = tracks.map(lambda part: interpolate(part, method, n_ticks, geographic)).compute()
-    if isinstance(tracks, InMemory):
-        return parts[0]
-    ticks = np.concatenate([frames.ticks for frames in parts])
-    trajectory = np.concatenate([frames.trajectory for frames in parts])
-    order = np.lexsort([trajectory, ticks])
-    return Frames(
-        offsets_of(np.bincount(ticks, minlength=n_ticks)),
-        trajectory[order].astype(np.int32),
-        np.concatenate([frames.points for frames in parts])[order],
-        np.full(len(order), NOISE, np.int32),
-        geographic,
-    )
-
-
 def _n_positions(tracks: Parts[TimedTracks], method: str, n_ticks: int) -> int:
     return sum(tracks.map(lambda part: count_positions(part, method, n_ticks)).compute())
-
-
-def _gap_report(tracks: Parts[TimedTracks], method: str, step: float) -> str:
-    """The least, median and greatest `max_gap`, and the share of time that is left unbridged."""
-
-    def by_trajectory(part: TimedTracks) -> Array:
-        spans = part.times[part.offsets[1:] - 1] - part.times[part.offsets[:-1]]
-        return np.array([part.max_gaps, unbridged_time(part, method), spans])
-
-    max_gaps, unbridged, spans = np.hstack(tracks.map(by_trajectory).compute())
-    limits = np.quantile(max_gaps, [0, 0.5, 1], method="lower") * step
-    # fsum is exact, so the order of the trajectories does not matter.
-    share = math.fsum(unbridged) / math.fsum(spans) if spans.any() else 0.0
-    return json.dumps({"max_gap": [float(f"{limit:.9g}") for limit in limits], "unbridged": share})
 
 
 def _degrees_diagonal(fleet: Fleet) -> float | None:

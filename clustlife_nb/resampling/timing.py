@@ -1,5 +1,7 @@
 """Choose the clock that fixes are resampled to, and the longest gap that is bridged."""
 
+import math
+from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -8,69 +10,105 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core import clock as clocks
+from clustlife_nb.core import schedules
 from clustlife_nb.core.clock import Clock
 from clustlife_nb.core.histogram import Histogram
-from clustlife_nb.core.interpolation import TimedTracks, parked_gaps
+from clustlife_nb.core.interpolation import parked_gaps
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.schedules import Schedules
+from clustlife_nb.core.tracks import ROUNDING, TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text, moment, positive
-from clustlife_nb.resampling.fleet import Fleet, InMemory, Tracks
+from clustlife_nb.resampling.fleet import Fleet, Parts, Tracks
 from clustlife_nb.resampling.limits import refuse_long_axis
 
 Moment = str | float | datetime | np.datetime64
 
 _ROUND_STEPS = "1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1D"
+_ROUND_TIMES = "1h 30min 15min 5min 1min 30s 10s 5s 1s 100ms 10ms 1ms"
 
 
 class Timing(NamedTuple):
     """What is decided for the whole fleet, so that each part can be resampled on its own."""
 
     clock: Clock
-    span: Array
+    step: float  # in seconds, or the data's own unit
     geographic: bool
-    parked: float | None  # A radius.
-    max_gap: float | None = None  # In ticks, if it was given.
-    fleet_medians: tuple[float, ...] = ()  # Of the intervals in ticks, if the fleet is in parts.
-
-    def in_ticks(self, tracks: Tracks) -> Array:
-        """The times of the fixes, in ticks since the first."""
-        return self.clock.in_ticks(_with_span(tracks.times, self.span))[: len(tracks.times)]
-
-    def apply(self, tracks: Tracks) -> TimedTracks:
-        """The tracks on this clock, with their limits."""
-        times, offsets, points = self.in_ticks(tracks), tracks.offsets, tracks.points
-        if self.max_gap is None:
-            max_gaps = clocks.default_max_gaps(times, offsets, self.fleet_medians)
-        else:
-            max_gaps = np.full(len(tracks.trajectory), self.max_gap)
-        if self.parked is None:
-            parked = np.zeros(len(times), bool)
-        else:
-            parked = parked_gaps(points, offsets, self.parked, self.geographic)
-        return TimedTracks(tracks.trajectory, offsets, times, points, tracks.kept, max_gaps, parked)
+    parked: float | None  # a radius
+    n_fixes: int
+    interval: float  # the fleet's usual one, in ticks like those below
+    outage: float
+    max_gaps: Array  # for each trajectory
+    too_slow: Array  # for each trajectory: whether the default limit was cut short
 
 
-def choose_timing(
+def put_on_clock(
     fleet: Fleet,
     step: Duration | None,
     origin: Moment | None,
     max_gap: Duration | None,
     parked: float | None,
-) -> Timing:
-    """Check the arguments of `resample`, and find the defaults for those that are None."""
+) -> tuple[Parts[TimedTracks], Timing]:
+    """Check the arguments of `resample`, and apply them or their defaults."""
     radius = None if parked is None else positive("parked", parked)
-    timing = Timing(_choose_clock(fleet, step, origin), fleet.span, "lon" in fleet.axes, radius)
+    clock, geographic = _choose_clock(fleet, step, origin), "lon" in fleet.axes
+    tracks = fleet.parts.map(partial(_in_ticks, clock, fleet.span))
+
+    def survey(part: TimedTracks) -> tuple[Array, ...]:
+        return np.diff(part.offsets), *schedules.schedules(part, geographic)
+
+    n_fixes, *columns = _by_trajectory(tracks, survey)
+    usual = Schedules(*columns)
+    intervals, outage, is_slow = usual.intervals(), usual.outage(), usual.is_slow()
+    max_gaps, too_slow = usual.max_gaps(), np.zeros_like(is_slow)
     if max_gap is not None:
-        limit = _as_number(duration("max_gap", max_gap, fleet.datetimes))
-        return timing._replace(max_gap=limit / timing.clock.step)
-    if isinstance(fleet.parts, InMemory):
-        return timing
+        max_gaps[:] = _as_number(duration("max_gap", max_gap, fleet.datetimes)) / clock.step
+    elif is_slow.any():
+        too_slow = _strays_from_its_lines(tracks, is_slow, outage, geographic)
+        max_gaps[too_slow] = outage
+        intervals[is_slow & ~too_slow] = np.inf  # Their lines need no guide.
 
-    def histograms(part: Tracks) -> list[Histogram]:
-        counted = partial(clocks.counted_intervals, timing.in_ticks(part), part.offsets)
-        return [Histogram.of(counted(shortest)[0]) for shortest in clocks.COUNTINGS]
+    def with_limits(part: TimedTracks) -> TimedTracks:
+        if radius is not None:
+            part = part._replace(parked=parked_gaps(part.points, part.offsets, radius, geographic))
+        own = part.trajectory
+        return part._replace(max_gaps=max_gaps[own], intervals=intervals[own])
 
-    by_counting = zip(*fleet.each(histograms), strict=True)
-    return timing._replace(fleet_medians=tuple(Histogram.joined(h).median() for h in by_counting))
+    unit = clock.step / (1e9 if fleet.datetimes else 1)
+    facts = int(n_fixes.sum()), usual.of_fleet(), outage, max_gaps, too_slow
+    return tracks.map(with_limits), Timing(clock, unit, geographic, radius, *facts)
+
+
+def _in_ticks(clock: Clock, span: Array, tracks: Tracks) -> TimedTracks:
+    """The tracks on the clock, as yet with no limits."""
+    times = clock.in_ticks(_with_span(tracks.times, span))[: len(tracks.times)]
+    none, parked = np.full(len(tracks.trajectory), np.inf), np.zeros(len(times), bool)
+    trajectory, offsets, _, points, kept = tracks
+    return TimedTracks(trajectory, offsets, times, points, kept, none, none, parked)
+
+
+def _strays_from_its_lines(
+    tracks: Parts[TimedTracks], is_slow: Array, outage: float, geographic: bool
+) -> Array:
+    """The slow trajectories whose lines would be farther off than the fleet moves between fixes.
+
+    One that stands still, or goes straight, is where its line says.
+    """
+
+    def measure(part: TimedTracks) -> tuple[Array, ...]:
+        straying = schedules.straying(part, is_slow[part.trajectory], geographic)
+        return straying, schedules.travel(part, outage, geographic)
+
+    straying, travelled = _by_trajectory(tracks, measure)
+    return np.asarray(straying > schedules.usual_move(travelled, outage) + ROUNDING)
+
+
+def _by_trajectory(
+    tracks: Parts[TimedTracks], measure: Callable[[TimedTracks], tuple[Array, ...]]
+) -> list[Array]:
+    """The arrays that a function gives for each part, joined in the order of the axis."""
+    parts = tracks.map(lambda part: (part.trajectory, *measure(part))).compute()
+    places, *columns = map(np.concatenate, zip(*parts, strict=True))
+    return [column[np.argsort(places)] for column in columns]
 
 
 def time_axis(clock: Clock, dtype: np.dtype) -> Array:
@@ -95,8 +133,10 @@ def _choose_clock(fleet: Fleet, step: Duration | None, origin: Moment | None) ->
         )
     if origin is not None:
         zero = _as_number(moment("origin", origin, fleet.datetimes))
+    elif step is None or _in_phase(fleet, length):
+        zero = fleet.span[0].item()
     else:
-        zero = fleet.span[0].item() if step is None or _in_phase(fleet, length) else 0
+        zero = _scheduled_phase(fleet, length)
     clock = clocks.clock_over(fleet.span, zero, length)
 
     text = duration_text(as_duration(length, fleet.datetimes))
@@ -107,6 +147,27 @@ def _choose_clock(fleet: Fleet, step: Duration | None, origin: Moment | None) ->
         )
     refuse_long_axis(fleet, clock.n_ticks, text)
     return clock
+
+
+def _scheduled_phase(fleet: Fleet, step: float) -> float:
+    """The round time, within a step of the epoch, at which most fixes were due; or else 0."""
+    units: list[float]
+    if fleet.datetimes:
+        # None is over an hour, so that a clock that is an hour ahead gives the same ticks.
+        units = [pd.Timedelta(unit).value for unit in _ROUND_TIMES.split()]
+    else:
+        units = [10.0 ** (math.floor(math.log10(step)) - digits) for digits in range(5)]
+    # Fixes that come several times a step have as many phases, and any one of them will do.
+    per_step = max(round(step / (fleet.intervals.median() or step)), 1)
+    for period in dict.fromkeys([step, step // per_step if fleet.datetimes else step / per_step]):
+        counts = sum(fleet.each(partial(_phase_counts, period)), np.zeros(1, int))
+        if (phase := clocks.round_phase(counts, period, units)) is not None:
+            return phase
+    return 0
+
+
+def _phase_counts(period: float, tracks: Tracks) -> Array:
+    return clocks.phase_counts(tracks.times, period)
 
 
 def _regular_step(fleet: Fleet) -> int | float | None:

@@ -12,7 +12,7 @@ from clustlife_nb.datamodel.arguments import Duration, positive
 from clustlife_nb.datamodel.blocks import without_clusters
 from clustlife_nb.datamodel.checks import aligned, positioned
 from clustlife_nb.datamodel.holes import with_every_tick
-from clustlife_nb.datamodel.schema import is_geographic, kept_names
+from clustlife_nb.datamodel.schema import OWN_NAMES, is_geographic, kept_names
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, WAS_MOVING
 from clustlife_nb.datamodel.time_axis import clock_of, whole_ticks
 
@@ -86,7 +86,7 @@ def _as_variable(ds: xr.Dataset, keyword: str, array: xr.DataArray) -> tuple[str
 
 def _choices(ds: xr.Dataset) -> list[str]:
     over_time = [
-        str(k) for k, v in ds.data_vars.items() if v.dims == ("time",) and k != "n_positions"
+        str(k) for k, v in ds.data_vars.items() if v.dims == ("time",) and k not in OWN_NAMES
     ]
     return kept_names(ds) + over_time + (["moving"] if "moving" in ds else [])
 

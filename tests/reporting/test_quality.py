@@ -39,17 +39,19 @@ def test_share_of_ticks_with_a_position(fixes, kind):
 @pytest.mark.parametrize(
     ("settings", "unbridged", "limit"),
     [
-        ({}, 0.5, "max_gap = 3 to 6 by trajectory (the default; median 3) left 50.0%"),
-        ({"max_gap": 50}, 0.3, "max_gap = 50 left 30.0%"),
-        ({"max_gap": 10, "method": "next"}, 0.4, "left 40.0%"),
-        ({"max_gap": 10, "method": "nearest"}, 0.3, "left 30.0%"),
-        ({"parked": 1}, 0.2, "and parked = 1 left 20.0%"),
+        ({}, 0.4, "max_gap = 3 to 6 by trajectory (the default; median 3) left 40.0%"),
+        ({"max_gap": 50}, 0.24, "max_gap = 50 left 24.0%"),
+        ({"max_gap": 10, "method": "next"}, 0.32, "left 32.0%"),
+        ({"max_gap": 10, "method": "nearest"}, 0.24, "left 24.0%"),
+        ({"parked": 1}, 0.16, "and parked = 1 left 16.0%"),
     ],
 )
 def test_the_gap_in_use_and_the_time_left_unbridged(layout, settings, unbridged, limit):
     parks = pd.DataFrame({"id": "parks", "time": [*range(41), 100], "x": 0})
     drives = pd.DataFrame({"id": "drives", "time": [*range(0, 61, 2), 100], "x": range(0, 320, 10)})
-    report = cl.quality(cl.resample(pd.concat([parks, drives]).assign(y=0), **layout, **settings))
+    late = pd.DataFrame({"id": "late", "time": range(50, 101), "x": -9})  # So there is no break.
+    fixes = pd.concat([parks, drives, late]).assign(y=0)
+    report = cl.quality(cl.resample(fixes, **layout, **settings))
     assert report.unbridged == pytest.approx(unbridged)
     assert limit in str(report)
 

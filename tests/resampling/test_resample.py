@@ -152,7 +152,9 @@ def test_cf_attributes_and_three_dimensions():
 def test_a_grid_too_large_is_refused_with_its_size_but_may_be_ragged():
     starts = np.arange(20_000) * 5
     fixes = planar(np.r_[starts, starts + 1], ids=np.tile(np.arange(20_000), 2))
-    with pytest.raises(ValueError, match=r"20,000 trajectories by 99,997 ticks.*40\.0 GB"):
+    with pytest.raises(
+        ValueError, match=r"20,000 trajectories by 99,997 ticks.*56\.0 GB.*ragged=True"
+    ):
         cl.resample(fixes, 1)
     assert cl.resample(fixes, 1, ragged=True)["x"].shape == (40_000,)
 

@@ -196,8 +196,8 @@ def test_a_dataset_that_is_not_ready_says_what_to_do(noisy):
         noisy.isel(time=[]).clusters.detect(1)
     with pytest.raises(ValueError, match="needs positions"):
         from_flows([("A", "P", 3)]).clusters.detect(1)
-    with pytest.raises(ValueError, match="cannot be selected"):
-        cl.resample(as_fixes(noisy), ragged=True).isel(time=slice(5)).clusters.detect(1)
+    with pytest.raises(ValueError, match="no longer match its axes"):
+        cl.resample(as_fixes(noisy), ragged=True).isel(position=slice(5)).clusters.detect(1)
 
 
 def test_labels_from_a_data_array_with_zoned_times():

@@ -9,11 +9,16 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import renumber, stitch
-from clustlife_nb.core.runs import offsets_of, owners
+from clustlife_nb.core.runs import offsets_of, owners, ranges
 from clustlife_nb.datamodel.checksums import id_sums
 from clustlife_nb.datamodel.schema import ATTRS, RAGGED, axes_of, blank_of, is_geographic
 from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written
 from clustlife_nb.datamodel.storage.values import as_array, as_values, as_variable, at_rows, by_tick
+
+_REARRANGED = (
+    "The positions of this ragged Dataset no longer match its axes. Select only by time and "
+    "trajectory, from what cl.resample or cl.open_dataset gives; do all else among the fixes."
+)
 
 
 def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, xr.Variable]:
@@ -81,27 +86,48 @@ class Ragged(Storage):
 
     def window(self, start: int, stop: int) -> xr.Dataset:
         rows = slice(*self.offsets[[start, stop]])
-        return self.ds.isel({"time": slice(start, stop), RAGGED: rows})
+        ds = self.ds.isel({"time": slice(start, stop), RAGGED: rows})
+        return ds.assign(_rows(self.width, ds["trajectory_index"].values, ds["n_positions"].values))
 
     def in_order(self) -> xr.Dataset:
-        """The rows follow their trajectories, which renaming may have sorted anew."""
+        """The rows follow their ticks and trajectories, which may have been selected or sorted."""
+        if "first_position" not in self.ds or "trajectory_number" not in self.ds:
+            return Ragged(self._addressed()).in_order()
         ds, index = super().in_order(), self.ds["trajectory_index"]
+        if index.attrs.get("n_rows") != self.n_rows:
+            raise ValueError(_REARRANGED)
+        counts, first = ds["n_positions"].values, ds["first_position"].values
+        numbers, n_all = ds["trajectory_number"].values, index.attrs["n_trajectories"]
+        if (
+            counts.sum() == self.n_rows
+            and (first == offsets_of(counts)[:-1])[counts > 0].all()
+            and np.array_equal(numbers, np.arange(n_all))
+        ):
+            return ds
+        place = np.full(n_all, -1, np.int32)
+        place[numbers] = np.arange(self.width)
+        tick, rows = ranges(first, first + counts)
+        trajectory = place[index.values[rows]]
+        order = np.lexsort([trajectory, tick])
+        order = order[trajectory[order] >= 0]
+        counts = np.bincount(tick[order], minlength=self.n_ticks)
+        return ds.isel({RAGGED: rows[order]}).assign(_rows(self.width, trajectory[order], counts))
+
+    def _addressed(self) -> xr.Dataset:
+        """A Dataset of format 1 or 2, with what it needs to be selected from."""
+        ds, index = self.ds, self.ds["trajectory_index"]
         has_numbers = "trajectory_number" in ds
         if (
             self.offsets[-1] != self.n_rows
             or self.width != index.attrs.get("n_trajectories", self.width)
-            or not self.ds.indexes["time"].is_monotonic_increasing
-            or not (has_numbers or self.ds.indexes["trajectory"].is_monotonic_increasing)
+            or not ds.indexes["time"].is_monotonic_increasing
+            or not (has_numbers or ds.indexes["trajectory"].is_monotonic_increasing)
         ):
-            raise ValueError(
-                "A ragged Dataset cannot be selected from or rearranged. Do that among the fixes."
-            )
-        if not has_numbers or (np.diff(ds["trajectory_number"].values) > 0).all():
-            return ds
-        trajectory = np.argsort(ds["trajectory_number"].values).astype(np.int32)[index.values]
-        order = np.lexsort([trajectory, owners(self.offsets)])
-        rows = _rows(self.width, trajectory[order], ds["n_positions"].values)
-        return ds.isel({RAGGED: order}).assign(rows)
+            raise ValueError(_REARRANGED)
+        rows = _rows(self.width, index.values, ds["n_positions"].values)
+        return ds.assign(
+            rows | ({"trajectory_number": ds["trajectory_number"].variable} if has_numbers else {})
+        )
 
     def positions_only(self) -> xr.Dataset:
         """Without the rows, too, that smoothing gave a cluster but no position."""
@@ -127,10 +153,12 @@ class Ragged(Storage):
 
 
 def _rows(width: int, trajectory: Array, counts: Array) -> dict[str, xr.Variable]:
-    index_attrs = ATTRS["trajectory_index"] | {"n_trajectories": width}
+    index_attrs = ATTRS["trajectory_index"] | {"n_trajectories": width, "n_rows": len(trajectory)}
     numbers = np.arange(width, dtype=np.int32)
     return {
         "trajectory_index": xr.Variable(RAGGED, trajectory, index_attrs),
         "trajectory_number": xr.Variable("trajectory", numbers, ATTRS["trajectory_number"]),
         "n_positions": xr.Variable("time", counts, ATTRS["n_positions"]),
+        # Selecting by time leaves the rows as they are, so each tick says where its own are.
+        "first_position": xr.Variable("time", offsets_of(counts)[:-1], ATTRS["first_position"]),
     }

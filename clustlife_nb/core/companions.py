@@ -1,0 +1,143 @@
+"""How the nearest companions' tracks bent while a trajectory was not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.geometry import to_cartesian
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.tracks import Lines, blend, lengths
+
+_CANDIDATES = 8  # Weights fall so fast with distance that more would change little.
+_BATCH = 2**15  # moments, each of which has as many pairs as candidates
+
+
+class Moments(NamedTuple):
+    """Times at which a position is wanted, each in a gap from one fix of a track to another."""
+
+    track: Array
+    before: Array
+    after: Array
+    time: Array
+
+    def take(self, rows: Array | slice) -> Moments:
+        return Moments(*(column[rows] for column in self))
+
+
+class Bends(NamedTuple):
+    """For each moment: where its companions would put it, from its straight line."""
+
+    bend: Array  # Cartesian; zero without a companion
+    distance: Array  # of the nearest, at the end of the gap where it was farther; else infinite
+    kept_pace: Array  # whether that one's move over the gap was within a half of the track's
+
+
+def bends(
+    lines: Lines, frames: Frames, first_tick: int, moments: Moments, straying: float
+) -> Bends:
+    """Follow the companions of each moment.
+
+    `frames` has the straight lines' positions, and `straying` is how far a line is usually off for
+    each tick that it is from a fix.
+    """
+    n = len(moments.time)
+    found = Bends(np.zeros((n, 3)), np.full(n, np.inf), np.zeros(n, bool))
+    candidates = _candidates(lines, frames, first_tick, moments)
+    for start in range(0, n, _BATCH):
+        row, slot = np.nonzero(candidates[start : start + _BATCH] >= 0)
+        row += start
+        pair, each, to_fix = _follow(lines, moments.take(row), candidates[row, slot])
+        # A companion whose own position is a guess counts as that much farther off.
+        doubt = each.distance + straying * to_fix
+        # In an order that names have no part in, since a sum's last digit depends on it.
+        order = np.lexsort([each.kept_pace, each.distance, *each.bend.T, doubt, row[pair]])
+        rows, best, group = np.unique(row[pair][order], return_index=True, return_inverse=True)
+        # By the inverse cube: over a plane, any lower power lets the many far outweigh the near.
+        doubt = doubt[order]
+        ratio = np.divide(doubt[best][group], doubt, out=np.ones(len(doubt)), where=doubt > 0)
+        weight = (ratio * ratio * ratio)[:, None]
+        total = np.add.reduceat(np.hstack([each.bend[order] * weight, weight]), best)
+        found.bend[rows] = total[:, :3] / total[:, 3:]
+        found.distance[rows] = each.distance[order[best]]
+        found.kept_pace[rows] = each.kept_pace[order[best]]
+    return found
+
+
+def _candidates(lines: Lines, frames: Frames, first_tick: int, moments: Moments) -> Array:
+    """The tracks that were nearest as each gap began, in rows that are filled up with -1."""
+    tracks = lines.tracks
+    _, first, gap = np.unique(
+        moments.before + 1j * moments.after, return_index=True, return_inverse=True
+    )
+    track, fix = moments.track[first], moments.before[first]
+    tick = (np.rint(tracks.times[fix]).astype(int) - first_tick).clip(0, frames.n_ticks - 1)
+    own = lines.at(track, (tick + first_tick).astype(float))
+    own = np.where(np.isnan(own), lines.at_fixes(fix), own)
+
+    track_of = np.zeros(tracks.trajectory.max() + 1, np.int32)
+    track_of[tracks.trajectory] = np.arange(len(tracks.trajectory))
+    found = np.full((len(fix), _CANDIDATES + 1), -1, np.int32)
+    for gaps, rows in _nearest_rows(frames, tick, own):
+        found[gaps] = np.where(rows < 0, -1, track_of[frames.trajectory[rows]])
+    found[found == track[:, None]] = -1
+    return np.asarray(found[gap])
+
+
+def _nearest_rows(frames: Frames, tick: Array, points: Array) -> Iterator[tuple[Array, Array]]:
+    """Tick by tick: which of the points are at it, and the rows that are nearest to each."""
+    from scipy.spatial import KDTree
+
+    order = np.argsort(tick)
+    ticks, starts = np.unique(tick[order], return_index=True)
+    for each, asking in zip(ticks, np.split(order, starts[1:]), strict=False):
+        first, last = frames.offsets[each : each + 2]
+        there = to_cartesian(frames.points[first:last], frames.geographic)
+        tree = KDTree(there, leafsize=32, balanced_tree=False, compact_nodes=False)
+        # Itself, the candidates, and one more: any that tie with that one would be chosen by name.
+        apart, rows = tree.query(points[asking], _CANDIDATES + 2)
+        yield asking, np.where(apart < apart[:, -1:], first + rows, -1)[:, :-1]
+
+
+def _follow(lines: Lines, moments: Moments, other: Array) -> tuple[Array, Bends, Array]:
+    """Keep each moment's track as far from another as it was at the two ends of its gap.
+
+    Gives the pairs in which that is possible, what each tells, and the other's time to a fix.
+    """
+    times = lines.tracks.times
+    start, end = times[moments.before], times[moments.after]
+    last, coming = lines.around(other, moments.time)
+    # One that missed the same fixes knows no better, though jitter may put a fix inside the gap.
+    unseen = np.minimum(times[coming], end) - np.maximum(times[last], start)
+    pair = np.flatnonzero((last >= 0) & (unseen < (end - start) * 3 / 4))
+    moments, other, start, end = moments.take(pair), other[pair], start[pair], end[pair]
+
+    offsets, measured = [], []
+    for side, time in enumerate((start, end)):
+        around = lines.around(other, time)
+        # If the other was lost just then, its own line is a guess, so go on to its fix.
+        is_lost = (around[0] >= 0) & (lines.time_to_fix(*around, time) > (end - start) / 3)
+        is_lost &= np.abs(times[around[side]] - time) <= end - start
+        time = np.where(is_lost, times[around[side]], time)
+        offsets.append(lines.at(moments.track, time) - lines.between(*around, time))
+        measured.append(time)
+
+    def bend_at(fix: Array) -> Array:
+        time = times[fix]
+        beside = lines.at_fixes(fix) + blend(offsets[0], offsets[1], measured[0], measured[1], time)
+        bend = beside - lines.between(moments.before, moments.after, time)
+        return np.where(((start < time) & (time < end))[:, None], bend, 0)
+
+    # The track bends at the other's fixes, and still runs through its own.
+    last, coming = last[pair], coming[pair]
+    span = np.maximum(times[last], start), np.minimum(times[coming], end)
+    bend = blend(bend_at(last), bend_at(coming), *span, moments.time)
+    distance = np.maximum(*map(lengths, offsets))
+    known = ~np.isnan(distance)
+    move = lengths(lines.at_fixes(moments.after) - lines.at_fixes(moments.before))
+    kept_pace = lengths(offsets[1] - offsets[0]) < move / 2
+    to_fix = lines.time_to_fix(last, coming, moments.time)
+    return pair[known], Bends(bend[known], distance[known], kept_pace[known]), to_fix[known]

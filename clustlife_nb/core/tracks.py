@@ -1,0 +1,135 @@
+"""Fixes on the clock, whose times are counted in ticks, and the straight lines between them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.runs import offsets_of, owners, select_runs
+
+ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
+
+
+class TimedTracks(NamedTuple):
+    """The fixes of some trajectories, one after another, and the gaps that may be bridged."""
+
+    trajectory: Array  # each one's place on the trajectory axis
+    offsets: Array
+    times: Array
+    points: Array
+    kept: Array  # a column of floats for each attribute
+    max_gaps: Array  # for each trajectory
+    intervals: Array  # for each trajectory: how often a fix is due
+    parked: Array  # for each fix: whether the gap after it is bridged however long it is
+
+    def gaps(self) -> Array:
+        """The time from each fix to the next of its trajectory; NaN after the last."""
+        gaps = np.empty(len(self.times))
+        np.subtract(self.times[1:], self.times[:-1], out=gaps[:-1])
+        gaps[self.offsets[1:] - 1] = np.nan
+        return gaps
+
+    def track_of(self, fixes: Array) -> Array:
+        """The place, among these tracks, of each fix's own."""
+        return self.offsets.searchsorted(fixes, "right") - 1
+
+    def take(self, fixes: Array) -> TimedTracks:
+        """Only these fixes. Those of one track are together, and in order."""
+        track = self.track_of(fixes)
+        starts = np.flatnonzero(np.diff(track, prepend=-1))
+        which = track[starts]
+        return TimedTracks(
+            self.trajectory[which],
+            np.append(starts, len(fixes)),
+            self.times[fixes],
+            self.points[fixes],
+            self.kept[fixes],
+            self.max_gaps[which],
+            self.intervals[which],
+            self.parked[fixes],
+        )
+
+    @staticmethod
+    def joined(parts: Sequence[TimedTracks]) -> TimedTracks:
+        """The tracks of all the parts, which share no trajectory, in the order of the axis."""
+        if len(parts) == 1 and (np.diff(parts[0].trajectory) > 0).all():
+            return parts[0]
+        sized = [part._replace(offsets=np.diff(part.offsets)) for part in parts]
+        tracks = TimedTracks(*map(np.concatenate, zip(*sized, strict=True)))
+        tracks = tracks._replace(offsets=offsets_of(tracks.offsets))
+        return tracks.take(select_runs(tracks.offsets, np.argsort(tracks.trajectory))[0])
+
+
+class Lines:
+    """Looks up where tracks were at any time, on the straight lines between their fixes."""
+
+    def __init__(self, tracks: TimedTracks, geographic: bool) -> None:
+        self.tracks, self.geographic = tracks, geographic
+        # NumPy orders complex numbers by one part and then the other, and so rounds neither.
+        self._keys = np.empty(len(tracks.times), complex)
+        self._keys.real, self._keys.imag = owners(tracks.offsets), tracks.times
+
+    def around(self, track: Array, time: Array) -> tuple[Array, Array]:
+        """The fixes on either side of each time, or twice the one that is at it.
+
+        Both are -1 outside the track, and in a gap that is longer than its `max_gap`.
+        """
+        tracks = self.tracks
+        before = self._keys.searchsorted(track + 1j * time, "right") - 1
+        after = before + (tracks.times[before] < time)
+        inside = (before >= tracks.offsets[track]) & (after < tracks.offsets[track + 1])
+        gap = tracks.times.take(after, mode="clip") - tracks.times[before]
+        known = inside & (gap <= tracks.max_gaps[track] + ROUNDING)
+        return np.where(known, before, -1), np.where(known, after, -1)
+
+    def time_to_fix(self, before: Array, after: Array, time: Array) -> Array:
+        """The time to the nearer of two fixes."""
+        times = self.tracks.times
+        return np.asarray(np.minimum(time - times[before], times[after] - time))
+
+    def first_from(self, track: Array, time: Array) -> Array:
+        """The first fix at or after each time, or else the track's last."""
+        found = self._keys.searchsorted(track + 1j * time)
+        return np.asarray(np.minimum(found, self.tracks.offsets[track + 1] - 1))
+
+    def at_fixes(self, fixes: Array) -> Array:
+        """Cartesian points."""
+        return to_cartesian(self.tracks.points.take(fixes, axis=0), self.geographic)
+
+    def between(self, before: Array, after: Array, time: Array) -> Array:
+        """Cartesian points on the lines from some fixes to others; NaN where those are -1."""
+        start, end = self.tracks.times[before], self.tracks.times[after]
+        points = blend(self.at_fixes(before), self.at_fixes(after), start, end, time)
+        points[before < 0] = np.nan
+        if self.geographic:  # A chord runs below the ground.
+            points *= EARTH_RADIUS / lengths(points)[:, None]
+        return points
+
+    def at(self, track: Array, time: Array) -> Array:
+        """Cartesian points; NaN where a track has no position."""
+        return self.between(*self.around(track, time), time)
+
+
+def blend(first: Array, last: Array, start: Array, end: Array, time: Array) -> Array:
+    """Rows that change evenly from `first` at `start` to `last` at `end`, at the given times."""
+    share = np.divide(time - start, end - start, out=np.zeros(len(time)), where=end > start)
+    return np.asarray(first + share[:, None] * (last - first))
+
+
+def lengths(vectors: Array) -> Array:
+    """The length of each Cartesian vector."""
+    x, y, z = np.moveaxis(vectors, -1, 0)
+    return np.asarray(np.sqrt(x * x + y * y + z * z))
+
+
+def fingerprints(times: Array, points: Array) -> Array:
+    """A well-mixed number for each fix, to sample by without regard to names or order."""
+    mixed = times.view(np.uint64)
+    for column in points.T:
+        mixed = mixed * np.uint64(1_000_003) + column.view(np.uint64)
+    return np.asarray(pd.util.hash_array(mixed))

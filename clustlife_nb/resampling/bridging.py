@@ -1,0 +1,107 @@
+"""Make the positions: learn from the whole fleet how to bridge gaps, then bridge any ticks."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clustlife_nb.core import guiding
+from clustlife_nb.core.companions import Bends, bends
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.guiding import Hidden, Shares
+from clustlife_nb.core.histogram import Histogram
+from clustlife_nb.core.interpolation import draws_lines, interpolate
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.tracks import Lines, TimedTracks, lengths
+from clustlife_nb.resampling.fleet import InMemory, Parts
+from clustlife_nb.resampling.timing import Timing
+
+_SEARCHED_FIXES = 250_000  # Learning looks for companions among about so many,
+_FEWEST_TICKS = 16  # but at no fewer times than this.
+
+
+class Bridging(NamedTuple):
+    """All that is needed to give any ticks their positions."""
+
+    method: str
+    n_ticks: int
+    step: float  # in the unit of `time_to_fix`
+    geographic: bool
+    hidden: Hidden | None = None
+    straying: float = 0.0
+    margin: int = 0  # ticks either way whose fixes may guide a position
+    shares: Shares | None = None
+    errors: Array | None = None  # how far from each hidden fix it would be put
+
+    @property
+    def must_learn(self) -> bool:
+        return self.margin > 0 and self.shares is None
+
+    def positions(self, tracks: TimedTracks, start: int, stop: int) -> Frames:
+        """The ticks from `start` up to `stop`, with the columns that `interpolate` gives."""
+        first = max(start - self.margin, 0)
+        frames = interpolate(tracks, self.method, stop, self.geographic, first)
+        frames.points[:, tracks.points.shape[1]] *= self.step
+        if self.shares is not None:
+            places, lines = _places(frames, tracks), Lines(tracks, self.geographic)
+            moments = guiding.moments_in(guiding.missed_gaps(tracks, start, stop))
+            shift = self.shares.of(bends(lines, places, first, moments, self.straying))
+            guiding.move(places, moments.time - first, tracks.trajectory[moments.track], shift)
+        return frames.window(start - first, stop - first)
+
+    def search(self, tracks: TimedTracks, start: int, stop: int) -> tuple[Array, Bends]:
+        """The hidden fixes whose gaps begin at these ticks, and where companions put them."""
+        assert self.hidden is not None
+        tick = np.rint(self.hidden.start).clip(0, self.n_ticks - 1)
+        rows = np.flatnonzero((start <= tick) & (tick < stop))
+        frames = _places(interpolate(tracks, self.method, stop, self.geographic, start), tracks)
+        lines = Lines(tracks, self.geographic)
+        moments = guiding.moments_of(lines, self.hidden.take(rows))
+        return rows, bends(lines, frames, start, moments, self.straying)
+
+    def learned(self, searches: list[tuple[Array, Bends]]) -> Bridging:
+        """With the shares that the results of `search`, at all the ticks, call for."""
+        assert self.hidden is not None
+        order = np.argsort(np.concatenate([rows for rows, _ in searches]))
+        columns = zip(*(found for _, found in searches), strict=True)
+        found = Bends(*(np.concatenate(column)[order] for column in columns))
+        shares = guiding.learn(self.hidden.error, found)
+        if shares is None:
+            return self._replace(margin=0)
+        return self._replace(shares=shares, errors=lengths(self.hidden.error - shares.of(found)))
+
+
+def plan_bridging(tracks: Parts[TimedTracks], timing: Timing, method: str) -> Bridging:
+    """Measure the real gaps, and hide fixes in gaps like them. Fixes in memory are learned from."""
+    n_ticks, geographic = timing.clock.n_ticks, timing.geographic
+    plan = Bridging(method, n_ticks, timing.step, geographic)
+    if not draws_lines(method):
+        return plan
+
+    def missed(part: TimedTracks) -> Histogram:
+        gaps = guiding.missed_gaps(part, 0, n_ticks)
+        return Histogram.joined([(gaps.length, gaps.n_ticks)])
+
+    gaps = Histogram.joined(tracks.map(missed).compute())
+    length = gaps.median() or 2 * timing.interval
+    share = max(_SEARCHED_FIXES / timing.n_fixes, _FEWEST_TICKS / n_ticks)
+    parts = tracks.map(lambda part: guiding.hide(Lines(part, geographic), length, share)).compute()
+    hidden = Hidden(*map(np.concatenate, zip(*parts, strict=True))).sample()
+    if not len(hidden.time):
+        return plan
+    plan = plan._replace(hidden=hidden, straying=hidden.straying(), errors=lengths(hidden.error))
+    if method != "guided" or not gaps.counts.any():
+        return plan
+    # A gap, and as much again in which to find a companion's fix.
+    plan = plan._replace(margin=math.ceil(2 * max(gaps.values.max(), 2 * length)) + 1)
+    if isinstance(tracks, InMemory):
+        return plan.learned([plan.search(tracks.part, 0, n_ticks)])
+    return plan
+
+
+def _places(frames: Frames, tracks: TimedTracks) -> Frames:
+    """A view of the frames with the coordinates alone."""
+    return replace(frames, points=frames.points[:, : tracks.points.shape[1]])
