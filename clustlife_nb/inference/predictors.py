@@ -14,14 +14,13 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.core.spanning import longest_links
 from clustlife_nb.datamodel.blocks import Columns, collect
-from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.schema import TIME_TO_FIX, kept_names
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import clock_of
 from clustlife_nb.places.approach import near
 from clustlife_nb.tables.columns import sorted_by
 
-TIME_TO_FIX = "time_to_fix"
 _LAGS = 1, 2, 4, 8  # How many ticks back the members' own tracks are looked at.
 _REACH = 3  # Those within so many times `eps` of a cluster are near it.
 _LEAST_LENGTH = 0.1  # In `eps`. It keeps the logarithm of a standstill finite.
