@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.checks import checked_id, life_span, tracked
@@ -46,8 +46,6 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
     >>> ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.similar(2)["dtw"].to_dict()
     {3: 0.0, 1: 1.0, 0: 27.0}
     """
-    from dtaidistance import dtw
-
     id, n, lives = checked_id(ds, id), whole_number("n", n, 1), lifetimes(ds)
     found = snapshot_columns(tracked(ds))
     order = np.argsort(found["cluster"], kind="stable")
@@ -64,11 +62,25 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
             break
         if other != row:
             history = sizes[offsets[other] : offsets[other + 1]]
-            cost = round(dtw.distance_fast(own, history, use_pruning=False) ** 2)
+            cost = round(_warping_cost(own, history))
             best = sorted([*best, (cost, mismatch[other], other)])[:n]
     nearest = lives.iloc[[other for *_, other in best]]
     nearest.insert(0, "dtw", np.sqrt([cost for cost, *_ in best]))
     return nearest
+
+
+@kernel
+def _warping_cost(a: Array, b: Array) -> float:
+    """The least sum of squared differences over all ways to match two series in order."""
+    # cost[j] is for the part of a so far, and the first j of b.
+    cost = np.full(len(b) + 1, np.inf)
+    cost[0] = 0.0
+    for value in a:
+        diagonal, cost[0] = cost[0], np.inf
+        for j in range(len(b)):
+            before = min(diagonal, cost[j], cost[j + 1])
+            diagonal, cost[j + 1] = cost[j + 1], before + np.square(value - b[j])
+    return float(cost[-1])
 
 
 def _lower_bounds(own: Array, sizes: Array, offsets: Array) -> Array:

@@ -2,7 +2,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from dtaidistance import dtw
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -145,6 +144,7 @@ def test_relatives_are_those_that_the_whole_runs_links_lead_to(seed):
 
 
 def test_similar_skips_no_history_that_is_nearer():
+    dtw = pytest.importorskip("dtaidistance.dtw")
     clusters = cl.datasets.simulate(100, 100, noise=12).clusters.detect(50).clusters
     sizes = {
         k: np.array(rows, float) for k, rows in clusters.snapshots().groupby("cluster")["n_members"]
