@@ -222,10 +222,11 @@ def _take_axes(raw: Raw, options: Options) -> positions.Axes:
             axes[axis] = positions.as_stated(axes[axis], axis, sides, raw.names)
     if options.z is not None:
         axes["z"] = cells.parse_numbers(raw.roles.pop("z"), raw.names["z"], options.decimal)
-    elif name := raw.names.pop("z", ""):  # Nobody asked for it, so it may cost no row.
+    elif name := raw.names.pop("z", ""):  # Nobody asked for it, so it may cost only stray rows.
         with suppress(ValueError):
             z = cells.parse_numbers(raw.roles.pop("z"), name, options.decimal)
-            if np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])].all():
+            has_z = np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])]
+            if np.isfinite(z).any() and np.count_nonzero(~has_z) <= max(1, len(has_z) / 100):
                 axes["z"], raw.names["z"] = z, name
     return axes if options.crs is None else positions.to_degrees(axes, options.crs)
 

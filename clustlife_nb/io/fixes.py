@@ -1,5 +1,6 @@
 """The table of fixes that the rest of the package works on, from any source or DataFrame."""
 
+import logging
 import math
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from clustlife_nb.io.clean import clean
 from clustlife_nb.io.deployments import periods_of
 from clustlife_nb.io.options import AXES, Options
 from clustlife_nb.io.parse.cells import parse_ids
+from clustlife_nb.io.parse.columns import listing
 from clustlife_nb.io.report import Outcome, by_count
 from clustlife_nb.io.sources.files import open_source
 from clustlife_nb.io.sources.gather import gather
@@ -27,7 +29,20 @@ def read_fixes(source: object, options: Options) -> pd.DataFrame:
             periods = periods_of(chosen.deployments, ids, raw.names["trajectory"])
         return clean(raw, chosen, periods)
 
-    return best_reading(attempt, options)
+    fixes = best_reading(attempt, options)
+    _tell_of_like_ids(fixes["trajectory"].cat.categories)
+    return fixes
+
+
+def _tell_of_like_ids(ids: pd.Index) -> None:
+    """Ids such as `Ada` and `ada.` stay apart, as `a` and `A` must, but may be slips."""
+    if ids.dtype.kind == "O":
+        plain = ids.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        if len(alike := ids[plain.isin(plain[plain.duplicated()][:1])]):
+            logging.getLogger("clustlife_nb").warning(
+                f"The ids {listing(list(alike))} are read as different movers. If they are one, "
+                "spell them alike."
+            )
 
 
 def as_fixes(table: pd.DataFrame) -> pd.DataFrame:

@@ -65,8 +65,8 @@ def review(outcome: Outcome, options: Options) -> None:
             f"trajectory={wearer!r} if those are the movers, or trajectory={device!r}."
         )
     problem = merged(outcome, options) or _mostly_lost(outcome, options)
-    if problem and outcome.unused:
-        problem += f" The other columns are {listing(outcome.unused)}."
+    if problem and outcome.report["unread"]:
+        problem += f" The other columns are {listing(outcome.report['unread'])}."
     problem = f"With {columns}, {problem}" if problem else _stray_period(outcome.signs.periods)
     if problem and options.check:
         raise ValueError(f"{problem} If the data is right as it is, pass check=False.")

@@ -127,7 +127,7 @@ def _for_csv(column: pd.Series) -> pa.Array:
     if column.dtype.kind not in "Om":
         return pa.array(column)
     codes, distinct = pd.factorize(column)  # Each value is spelt once.
-    values = pd.Series(distinct.astype(object)).infer_objects()
+    values = pd.Series(distinct, dtype=object).infer_objects()
     if len(values) and isinstance(values[0], tuple):
         # One call encodes them all, with a mark after each that no id can be.
         marked = [item for ids in values for item in (ids, "\0")]

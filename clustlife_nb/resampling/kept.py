@@ -66,7 +66,7 @@ def _as_codes(values: Array) -> Array:
 def _for_netcdf(column: pd.Series) -> Array:
     """Numbers and booleans as they are, and all else as text."""
     if not pd.api.types.is_numeric_dtype(column):
-        return column.astype(str).fillna("").to_numpy(object)
+        return column.astype(str).where(column.notna(), "").to_numpy(object)
     return np.asarray(
         column.to_numpy(float, na_value=np.nan) if column.hasnans else column.tolist()
     )

@@ -12,6 +12,7 @@ from clustlife_nb.viz.composing import PIXELS_PER_INCH, Layout, Overlay
 from clustlife_nb.viz.matplotlib_dates import local_matplotlib_axis
 from clustlife_nb.viz.shapes.palette import FAINT_INK, GRID_COLOUR, INK
 from clustlife_nb.viz.shapes.scales import Clock
+from clustlife_nb.words import printable
 
 NOTE = "note"  # The id of the text under the title.
 _SMALLEST_CELL = 120  # Pixels.
@@ -35,6 +36,9 @@ def tidy(clock: Clock | None, plot: GenericElementPlot) -> None:
         style = {"size": 7.5, "color": FAINT_INK, "va": "bottom", "textcoords": "offset points"}
         plot.handles["note"] = axis.annotate("", (0, 1), (0, 4), "axes fraction", gid=NOTE, **style)
     plot.handles["note"].set_text(note)
+    for label in axis.texts:
+        if label.get_gid() != NOTE:  # Ids are no formulas.
+            label.set(text=printable(label.get_text()), parse_math=False)
     room = 7 + 9.5 * len(note.splitlines())
     axis.set_title(title, x=0, ha="left", color=INK, size=axis.title.get_size(), pad=room)
     for each in axis.xaxis, axis.yaxis:

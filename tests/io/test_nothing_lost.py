@@ -340,3 +340,31 @@ def test_a_column_of_true_and_false_serves_where(read_text, cells, changes):
     ds = cl.resample(read_text("\n".join(["id,t,x,y,adult", *rows]), keep="adult"), 1)
     found = ds.clusters.detect(5, where="adult", min_cluster=2)["cluster"]
     assert found.values[:, 0].tolist() == [0, 0, -1]
+
+
+def test_one_blank_height_does_not_flatten_the_rest(read_text):
+    rows = "id,t,x,y,z\n" + "".join(f"a,{t},1,2,{t or ''}\n" for t in range(9))
+    assert read_text(rows)["z"].tolist() == list(range(1, 9))
+    assert cl.read(FILES / "blank_height.csv").attrs["quality"]["unread"] == ["z"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("comment_header.txt", "1.70\n", "1.70\t\n"),
+        ("pose_multi.csv", "bodyparts", "\nbodyparts"),
+        ("wkt.csv", "2022-02-14", "14 Feb 2022"),
+        ("wkt.csv", "POINT ", "POINT\xa0"),
+        ("fixes.jsonl", "\n", "\r"),
+    ],
+)
+def test_the_same_file_saved_another_way(read_text, name, old, new):
+    text = (FILES / name).read_text()
+    assert old in text
+    assert read_text(text.replace(old, new), name).equals(cl.read(FILES / name))
+
+
+def test_ids_that_differ_by_a_slip_are_pointed_out(read_text, caplog):
+    caplog.set_level("WARNING", "clustlife_nb")
+    assert len(counts(read_text("id,t,x,y\nAda,0,1,2\nada.,1,1,2\nBo,0,1,2\n"))) == 3
+    assert "'Ada', 'ada.' are read as different movers" in caplog.text

@@ -2,13 +2,14 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import clustlife_nb as cl
-from clustlife_nb.io.write import whole_file, write_table
+from clustlife_nb.io.write import draft_folder, whole_file, write_table
 
 IDS = ["=1+1", "+1", "-1", "@a", "\t=1", "'a", "007", "1e5", "3/4", "NA", "<b>x</b>", 'a,"b"\né']
 
@@ -115,3 +116,27 @@ def test_files_get_ordinary_permissions_and_their_folder(events, tmp_path):
     (tmp_path / "ordinary").touch()
     write_table(events, tmp_path / "new" / "a.csv")
     assert (tmp_path / "new" / "a.csv").stat().st_mode == (tmp_path / "ordinary").stat().st_mode
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX modes")
+def test_a_replaced_file_keeps_its_mode_and_a_draft_folder_is_not_private(tmp_path):
+    (path := tmp_path / "a.csv").touch(0o600)
+    cl.write_table(pd.DataFrame({"a": [1]}), path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    (tmp_path / "usual").mkdir()
+    with draft_folder(tmp_path) as folder:
+        assert folder.stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_a_file_that_is_open_in_excel_leaves_both_graph_files_as_they_were(tmp_path, monkeypatch):
+    def open_as_on_windows(path, mode="r", *arguments, **keywords):
+        if path == tmp_path / "nodes.csv" and mode != "r":
+            raise PermissionError(13, "Permission denied", str(path))
+        return open(path, mode, *arguments, **keywords)  # noqa: PTH123
+
+    for name in "nodes.csv", "edges.csv":
+        (tmp_path / name).write_text("earlier")
+    monkeypatch.setattr(Path, "open", open_as_on_windows)
+    with pytest.raises(PermissionError, match=r"nodes\.csv"):
+        cl.from_labels(pd.DataFrame([[0, 0]] * 3)).clusters.to_neo4j(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 2

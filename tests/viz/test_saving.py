@@ -1,6 +1,8 @@
 """Plots at a journal's width, and the map as a film."""
 
 import subprocess
+import sys
+from xml.etree import ElementTree
 
 import geopandas
 import holoviews as hv
@@ -145,3 +147,44 @@ def test_shapes_that_are_all_of_one_colour_are_printed_in_it(tmp_path):
     with Image.open(tmp_path / "one.png") as picture:
         middle = picture.convert("RGB").getpixel((picture.width // 2, picture.height // 2))
     assert f"#{bytes(middle).hex().upper()}" in CLUSTER_COLOURS
+
+
+ON_A_FULL_DISK = """
+import os, resource, signal, clustlife_nb as cl
+from matplotlib.figure import Figure
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+ds = cl.datasets.load("figure7b").clusters.detect(2.5)
+figure = Figure()
+figure.text(0, 0, "A figure")
+writers = dict.fromkeys(["a.mp4", "a.gif"], ds.clusters.animate)
+writers |= dict.fromkeys(["a.pdf", "a.svg", "a.png"], lambda path: cl.figures.save(figure, path))
+writers["a.graphml"] = ds.clusters.to_graphml
+resource.setrlimit(resource.RLIMIT_FSIZE, (900, resource.RLIM_INFINITY))
+for name, write in writers.items():
+    open(name, "w").write("earlier")
+    try:
+        write(name)
+    except OSError:
+        print(open(name).read())
+print(len(os.listdir()))
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_is_an_oserror_and_leaves_the_earlier_file(tmp_path):
+    job = [sys.executable, "-B", "-c", ON_A_FULL_DISK]
+    done = subprocess.run(job, cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert done.stdout.split() == ["earlier"] * 6 + ["6"]
+
+
+def test_ids_stay_text_in_print_and_in_graph_files(split, tmp_path):
+    ids = [f"=cost $x^$ \x01{k}" for k in range(split.sizes["trajectory"])]
+    ds = split.assign_coords(trajectory=ids, kind=("trajectory", [ids[0]] * len(ids)))
+    ds = ds.clusters.detect(2.5, by="kind")
+    save(ds.clusters.plot.storyline(trajectories=ids[:4]), tmp_path / "a.svg")
+    ds.clusters.to_graphml(tmp_path / "a.graphml")
+    for name in "a.svg", "a.graphml":
+        ElementTree.parse(tmp_path / name)
+        assert r"=cost $x^$ \x010" in (tmp_path / name).read_text("utf-8")
+    ds.clusters.to_neo4j(tmp_path)
+    assert set(pd.read_csv(tmp_path / "nodes.csv")["kind:string"]) == {f"'{ids[0]}"}

@@ -185,7 +185,7 @@ def parse_kept(column: pa.ChunkedArray) -> pd.Series:
     values: pd.Series = column.to_pandas()
     if not is_text(column):
         return values
-    text = values.str.strip().replace("", None)
+    text = values.str.strip().mask(lambda cells: cells == "")
     if len(found := {cell.lower() for cell in text.dropna().unique()}) and found <= _TRUTH.keys():
         return text.str.lower().map(_TRUTH).astype("boolean" if text.hasnans else bool)
     is_plain = text.dropna().str.fullmatch(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?").all()

@@ -88,7 +88,10 @@ def _parse(parts: list[pa.ChunkedArray], names: Names, options: Options) -> Time
         return _from_numbers(column, names, options)
     # Arrow is much the quickest, and reads ISO 8601 if all cells have one offset or none.
     offset = re.search(r"(Z|[+-]\d\d:\d\d)$", "".join(map(str, column[:1].to_pylist())))
-    if not offset or pc.all(pc.ends_with(column, offset[0])).as_py():
+    # Older versions wrap years that nanoseconds cannot hold, such as the placeholder 0001.
+    first, last = (str(cell) for cell in pc.min_max(column).as_py().values())
+    is_in_range = first >= "1678" and last < "2262"
+    if is_in_range and (not offset or pc.all(pc.ends_with(column, offset[0])).as_py()):
         kind = pa.timestamp("ns", offset and offset[0].replace("Z", "UTC"))
         if (stamps := cells.try_cast(column, kind)) is not None:
             return _from_timestamps(stamps, names, options)

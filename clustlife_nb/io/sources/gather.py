@@ -13,7 +13,7 @@ from clustlife_nb.io.parse.columns import find_columns, listing, matching
 from clustlife_nb.io.sources.files import naming
 from clustlife_nb.io.sources.points import with_points_split
 from clustlife_nb.io.sources.tables import MISSHAPEN, Table, joined
-from clustlife_nb.io.sources.wide import as_long
+from clustlife_nb.io.sources.wide import ROW, as_long
 from clustlife_nb.io.write import unguarded
 from clustlife_nb.io.zones import stated_clock
 
@@ -111,5 +111,5 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
         roles["time"] = time.cast(pa.timestamp(time.type.unit, zone))
     if clock := stated_clock([names[r] for r in names if r.startswith("time")], table.names):
         names["clock"] = clock
-    used = {names[role] for role in names if role.startswith(("trajectory", "time", *AXES))}
-    return Raw(roles, names, [n for n in table.names if n and n not in used], (), left_out)
+    used = {names[role] for role in names if role.startswith(("trajectory", "time", *AXES[:4]))}
+    return Raw(roles, names, [n for n in table.names if n not in {"", ROW, *used}], (), left_out)

@@ -31,7 +31,8 @@ def find_header(rows: Rows, width: int, options: Options) -> tuple[int, list[str
     names = rows[at][1:] if rows[at][:1] == ["#"] and len(rows[at]) > width else rows[at]
     names = [name.strip(' "') for name in names]
     if len(matching(names, "x") + matching(names, "lon")) > 2 or names.count("x") > 1:
-        above = [row for row in rows[max(at - 2, 0) : at] if any(row[1:]) and row[0] != "scorer"]
+        above = [row for row in rows[:at] if any(map(str.strip, row))][-2:]
+        above = [row for row in above if any(row[1:]) and row[0] != "scorer"]
         names = stacked_names([*above, names]) if above else names
     elif names[:1] == ["coords"] and at:  # DeepLabCut's, with one animal and one keypoint
         names[0] = "frame"

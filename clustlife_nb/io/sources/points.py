@@ -18,6 +18,9 @@ _POINT = (
     rf"(?P<n1>{_NUMBER})[ ,;'\"]+(?P<n2>{_NUMBER})(?:[ ,;'\"]+(?P<n3>{_NUMBER}))?"
     rf"(?: +{_NUMBER})?[ )\]'\"]*$"
 )
+_DATE = (
+    r"(?i)\d+[-/.]\d+[-/.]\d+|^\d{10}|\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W+\d"
+)
 _MANY_POINTS = r"(?i)(SRID=\d+;)?(LINESTRING|MULTI|POLYGON)|[\[(]\s*[\[({]"
 
 
@@ -59,7 +62,9 @@ def with_points_split(table: Table, options: Options) -> Table:
         text = loaded[source]
         if pa.types.is_nested(text.type):
             text = pc.binary_join(text.cast(pa.list_(pa.string())), " ")
-        parts = pc.extract_regex(text.cast(pa.string()), _POINT).flatten()[2:]
+        parts = pc.extract_regex(
+            pc.replace_substring(text.cast(pa.string()), "\xa0", " "), _POINT
+        ).flatten()[2:]
         return loaded | dict(enumerate(parts, width)), left_out
 
     source, width = sources[0], len(table.names)
@@ -70,7 +75,7 @@ def with_points_split(table: Table, options: Options) -> Table:
 
 def _as_point(cell: str) -> re.Match[str] | None:
     """Match a point, but not one number with a decimal comma or with marks for thousands."""
-    point = re.match(_POINT, cell)
+    point = re.match(_POINT, cell.replace("\xa0", " "))
     is_marked = re.match(r"[\[(PpS]", cell)
     return point if point and (is_marked or ("." in point["n1"] and "." in point["n2"])) else None
 
@@ -84,7 +89,7 @@ def _axes(table: Table, parts: list[str], point: re.Match[str], options: Options
             f"lon={second!r} if the latitude is first; lon={first!r}, lat={second!r} if it is "
             f"second; or x={first!r}, y={second!r} if they are planar."
         )
-    is_dated = any(re.search(r"\d+[-/.]\d+[-/.]\d+|^\d{10}", cell) for cell in table.sample)
+    is_dated = any(re.search(_DATE, cell) for cell in table.sample)
     fits_globe = abs(float(point["n1"])) <= 180 and abs(float(point["n2"])) <= 90
     if options.crs is None and (point["srid"] == "4326" or (is_dated and fits_globe)):
         return {"lon": first, "lat": second}

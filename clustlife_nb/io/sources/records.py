@@ -25,8 +25,10 @@ def json_tables(content: str, options: Options) -> list[Table]:
     parse = partial(json.loads, parse_int=str, parse_float=str)
     try:
         data = parse(content)
-    except json.JSONDecodeError:
-        data = [parse(line) for line in content.split("\n") if line.strip()]
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data":  # which is what JSON Lines have
+            raise
+        data = [parse(line) for line in re.split("[\r\n]", content) if line.strip()]
     lists, n_others = {"": data}, 0
     if isinstance(data, dict):
         every = {key: value for key, value in _flat(data).items() if _are_records(value)}

@@ -66,7 +66,7 @@ def frame_table(frame: pd.DataFrame, left_out: Counter[str] | None = None) -> Ta
 def _to_arrow(column: pd.Series) -> pa.ChunkedArray:
     # Python objects may be of mixed types or zones, so they are read as their text would be.
     if column.dtype.kind == "O" and not isinstance(column.dtype, pd.CategoricalDtype):
-        column = column.astype("str")
+        column = column.astype("string")
     return pa.table({"values": column})["values"]
 
 

@@ -67,7 +67,7 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     text = head.decode(encoding, "replace")
     if re.match(r"\s*<[?!\w]", text) and "," not in text.partition(">")[2][:1]:
         return xml_tables(_read(path))
-    if re.match(r'\s*(\[\s*)?\{\s*"', text) or ".json" in path.suffixes:
+    if re.match(r'\s*(\[\s*)?\{\s*"', text) or {".json", ".jsonl", ".ndjson"} & {*path.suffixes}:
         return json_tables(_read(path).decode(encoding), options)
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head[:1000])) > 10 and head[0] < 0xFE:
         raise ValueError("This is not text, nor a kind of file that is read. Export it as CSV.")
@@ -104,7 +104,9 @@ def _header_of(lines: list[str], options: Options) -> tuple[str, int, list[str]]
     width = Counter(map(len, body)).most_common(1)[0][0]
     # A comment may name the columns with spaces between, whatever parts the cells.
     rows = [
-        _cells(line, " " if line[0] == "#" and delimiter not in line else delimiter)
+        _cells(line[1:], " ")
+        if line[0] == "#" and delimiter not in line
+        else _cells(line, delimiter)
         for line in lines[:HEAD_LINES]
     ]
     n_lines, names = find_header(rows, width, options)

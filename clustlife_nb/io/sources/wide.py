@@ -19,6 +19,7 @@ from clustlife_nb.io.parse.columns import (
 )
 from clustlife_nb.io.sources.tables import Loaded, Table, joined
 
+ROW = "row"  # a column of row numbers, which the source does not have
 Points = dict[str, dict[str, int]]  # for each label, the position of each axis's column
 
 # Labels that name a point on one mover or one version of its place, and so not an individual.
@@ -182,7 +183,7 @@ def _melted(table: Table, points: Points, kept: list[str], lacking: list[dict[st
         if name and not split_axis(name) and words(name) not in own
     ]
     # A table of nothing but positions has a row for each frame.
-    names = [*(table.names[at] for at in shared), FROM_COLUMN_NAMES, "row" if shared else "frame"]
+    names = [*(table.names[at] for at in shared), FROM_COLUMN_NAMES, ROW if shared else "frame"]
     implied: dict[str, int] = {"trajectory": len(shared)}
     for axis in axes[: len(axes) - len(kept)]:
         sources = [table.names[point[axis]] for point in points.values()]
