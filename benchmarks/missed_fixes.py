@@ -34,12 +34,13 @@ def story(ds, eps):
     )
 
 
-def median_error(ds, whole):
+def errors(ds, whole):
     """Over the positions that lost the fix nearest to them."""
     ds = ds.reindex_like(whole)
     lost = (ds["time_to_fix"] > whole["time_to_fix"]).values
     one, other = (np.column_stack([d[a].values[lost] for a in axes_of(d)]) for d in (ds, whole))
-    return np.median(distance(one, other, is_geographic(ds)))
+    off = distance(one, other, is_geographic(ds))
+    return {"median error": np.median(off), "mean error": off.mean()}
 
 
 def main(folder, dropped=0.1):
@@ -52,28 +53,32 @@ def main(folder, dropped=0.1):
             for seed in SEEDS:
                 some = fixes.sample(frac=1 - float(dropped), random_state=seed)
                 ds = cl.resample(some, step, method=method)
-                error = {"error": median_error(ds, whole)}
+                error = errors(ds, whole)
                 for eps in radii:
                     ratios = dict(story(ds, eps) / truth[eps])
                     rows.append({"scene": name, "eps": eps, "method": method} | ratios | error)
     means = pd.DataFrame(rows).groupby(["scene", "eps", "method"], sort=False).mean()
-    print("Fissions, summed share and mean life as ratios to the whole file's; error in metres.")
+    print("Fissions, summed share and mean life as ratios to the whole file's; errors in metres.")
     print(means.unstack(sort=False).round(3).to_string())
 
 
 def independent_animals():
     """Guiding must invent no company among animals that only share a range."""
-    rows = []
-    for seed in range(20):
-        random, places = np.random.default_rng(seed), np.zeros((1080, 8, 2))
-        for tick in range(1, len(places)):
-            places[tick] = 0.9 * places[tick - 1] + random.normal(0, 150, (8, 2))
-        time, animal = np.indices(places.shape[:2]).reshape(2, -1)
-        table = pd.DataFrame(places.reshape(-1, 2), columns=["x", "y"]).assign(id=animal, time=time)
-        fixes = cl.read(table.sample(frac=0.9, random_state=seed))
-        guided, linear = (cl.resample(fixes, 1, method=m) for m in ("guided", "linear"))
-        rows.append(guided["x"].equals(linear["x"]))
-    print(f"Independent animals: guided equals linear in {sum(rows)} of {len(rows)} data sets.")
+    for memory in 0.9, 0.5, 0:  # The correlation of each position with the one before.
+        n_contacts = np.zeros(2)
+        for seed in range(10):
+            random, places = np.random.default_rng(seed), np.zeros((1080, 8, 2))
+            for tick in range(len(places)):
+                kick = random.normal(0, 400 * np.sqrt(1 - memory**2 * bool(tick)), (8, 2))
+                places[tick] = memory * places[tick - 1] + kick
+            time, animal = np.indices(places.shape[:2]).reshape(2, -1)
+            table = pd.DataFrame(places.reshape(-1, 2), columns=["x", "y"])
+            fixes = table.assign(id=animal, time=time).sample(frac=0.9, random_state=seed)
+            for place, method in enumerate(("guided", "linear")):
+                found = cl.resample(fixes, 1, method=method).clusters.detect(100, min_cluster=2)
+                n_contacts[place] += int((found["cluster"] >= 0).sum())
+        ratio = n_contacts[0] / n_contacts[1]
+        print(f"Independent, correlation {memory}: {ratio:.3f} of linear's positions in company.")
 
 
 if __name__ == "__main__":
