@@ -4,14 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 
+import pandas as pd
 import xarray as xr
 
 from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.datamodel.schema import names_of
+from clustlife_nb.datamodel.schema import axes_of, names_of
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
 from clustlife_nb.datamodel.steps import steps_of
-from clustlife_nb.datamodel.time_axis import clock_name, tick_of
+from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, local_time, tick_of
+from clustlife_nb.reporting.evidence import evidence
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
@@ -24,13 +26,14 @@ class Explanation:
     heading: str
     identity: list[Finding]
     relations: list[Finding]
+    evidence: list[Finding]  # Empty where the clusters came without positions.
 
     def sections(self) -> dict[str, list[Finding]]:
         """Give the findings under their headings."""
         return {
             "Identity": self.identity or [Finding("No flow between clusters is large.", ())],
             "Relations": self.relations or [Finding("No relation holds.", ())],
-        }
+        } | ({"Evidence": self.evidence} if self.evidence else {})
 
     def __repr__(self) -> str:
         """Give the working as text."""
@@ -73,6 +76,8 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
     """Show why the events at a tick are what they are.
 
     Each condition of the identity test and of the relations is evaluated, with the numbers in.
+    The evidence follows: how far apart the parties were against `eps`, any rule for neighbours
+    that parted them, and how far their positions are from real fixes.
 
     Parameters
     ----------
@@ -85,7 +90,8 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
     -------
     Explanation
         It prints as text, and shows as HTML in a notebook. Its `identity` has a finding for each
-        large flow, and its `relations` one for each relation that holds.
+        large flow, its `relations` one for each relation that holds, with the reason if that is
+        censored, and its `evidence` one for each parting or meeting.
 
     See Also
     --------
@@ -112,19 +118,23 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
     """
     pair, working = working_at(ds, time, cluster)
     rules, (before, after) = working.rules, pair.indexes["time"]
+    local = local_time(ds, pd.Index([after]))[0] if has_datetimes(ds) else after
+    clock = clock_name(ds) + (f" ({local:%H:%M:%S} local time)" if local != after else "")
     heading = (
-        f"From t-1 = {before} to t = {after}{clock_name(ds)}, with min_cluster = "
+        f"From t-1 = {before} to t = {after}{clock}, with min_cluster = "
         f"{rules.min_cluster} and min_shared = {rules.min_shared:g}; "
         f"strays are {'' if rules.count_strays else 'not '}counted."
     )
     used = settings(ds)
     if neighbours := [f"{name} = {used[name]}" for name in NEIGHBOUR_RULES if name in used]:
-        heading += (
-            f" The rules for neighbours are {', '.join(neighbours)}. A trajectory counts as"
-            " having no position if a lost fix may have kept it out of a cluster."
-        )
+        heading += f" The rules for neighbours are {', '.join(neighbours)}."
     events = working.events if cluster is None else working.events_of(cluster)
-    return Explanation(heading, working.identity(cluster), list(map(working.finding, events)))
+    return Explanation(
+        heading,
+        working.identity(cluster),
+        list(map(working.finding, events)),
+        evidence(ds, tick_of(ds, time), working, events) if axes_of(ds) else [],
+    )
 
 
 def working_at(

@@ -27,6 +27,12 @@ from clustlife_nb.words import counted
 _MOST_NAMES = 8
 # Looking each way: the tick that we look from, the other one, and the words for a flow.
 _WORDS = {BACK: ("t", "t-1", "came from"), FORWARD: ("t-1", "t", "went to")}
+_DOUBTS = {
+    Doubt.LOST: "so the change was not seen",
+    Doubt.LOST_FELLOWS: "with the lost, the largest party would have been the same cluster",
+    Doubt.LOST_LINK: "they may have been the link that held the others together",
+    Doubt.EDGE: "too near the data's edge for smoothing to tell whether it lasts",
+}
 
 
 class Event(NamedTuple):
@@ -47,6 +53,11 @@ class Event(NamedTuple):
     def n_rows(self) -> int:
         """How many rows of `relate` it stands for."""
         return len(self.members) if self.relation.per == Per.TRAJECTORY else 1
+
+    @property
+    def title(self) -> str:
+        times = f"{self.n_rows} × " if self.n_rows > 1 else ""
+        return f"{times}{self.relation.name} of cluster {self.cluster}"
 
 
 class Working:
@@ -128,17 +139,41 @@ class Working:
 
     def finding(self, event: Event) -> Finding:
         """Give the conditions of an event's relation."""
-        relation, cluster = event.relation, event.cluster
-        title = f"{relation.name} of cluster {cluster}"
-        verdict = "censored: lost signals could explain it" if event.censored else ""
+        conditions = self._conditions(event.relation, event.cluster, event.other)
+        return Finding(event.title, conditions, self._why_censored(event) if event.censored else "")
+
+    def _why_censored(self, event: Event) -> str:
+        """Put an event's doubt in words, and name those who were not seen."""
         if event.doubt == Doubt.EDGE:
-            verdict = "censored: too near the data's edge for smoothing to tell whether it lasts"
-        elif event.censored and (lost := self.flows[relation.looks][cluster].get(ABSENT)):
-            there = _WORDS[relation.looks][1]
-            verdict += f" (no position at {there} for {len(lost)} of its members)"
-        if event.n_rows > 1:
-            title = f"{event.n_rows} × {title}"
-        return Finding(title, self._conditions(relation, cluster, event.other), verdict)
+            return f"censored: {_DOUBTS[event.doubt]}"
+        looks, flows = event.relation.looks, self.flows[event.relation.looks][event.cluster]
+        lost = {looks: event.members if event.doubt == Doubt.LOST else flows.get(ABSENT, [])}
+        if event.doubt != Doubt.LOST:  # They may also belong to a cluster at the other tick.
+            others = (self.flows[-looks][other] for other in flows if other >= 0)
+            lost[-looks] = [member for other in others for member in other.get(ABSENT, [])]
+        unseen = [text for way, places in lost.items() for text in self._unseen(places, way)]
+        return "censored: " + ", and ".join([*unseen, _DOUBTS[event.doubt]])
+
+    def _unseen(self, places: list[int], looks: int) -> Iterator[str]:
+        """Say why some trajectories count as lost at the tick that we look towards."""
+        tick, there = int(looks == FORWARD), _WORDS[looks][1]
+        reasons = dict.fromkeys(places, "no position")
+        for frames, reason in (
+            (self.steps.given, "only a position that smoothing bridged from afar"),
+            (self.steps.left_out, "no neighbours that the rules allow or can judge"),
+        ):
+            if frames is not None:
+                present = frames.window(tick, tick + 1).trajectory.tolist()
+                reasons |= dict.fromkeys(reasons.keys() & set(present), reason)
+        for reason in dict.fromkeys(reasons.values()):
+            own = [place for place in places if reasons[place] == reason]
+            yield f"{self._listed(own)} {'has' if len(own) == 1 else 'have'} {reason} at {there}"
+
+    def _listed(self, places: list[int]) -> str:
+        """Name some trajectories, so that an id cannot be taken for a count."""
+        names, more = ", ".join(map(str, self.names[places[:_MOST_NAMES]])), places[_MOST_NAMES:]
+        names += f" and {len(more):,} more" if more else ""
+        return f"{'trajectory' if len(places) == 1 else 'trajectories'} {names}"
 
     def why_not(self, name: str, cluster: int) -> Finding:
         """Give the conditions of a relation that a cluster lacks, for its most likely flow."""
@@ -190,14 +225,13 @@ class Working:
         """Say what is so of each subject of the conditions."""
         flows, least = self.flows[looks].get(cluster, {}), self.rules.min_cluster
         (here, there, went), large = _WORDS[looks], self._large(cluster, looks)
-        names = [str(name) for name in self.names[flows.get(other, [])]]
-        shown = ", ".join(names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], "..."])
-        who = f"trajectory {shown} is" if len(names) == 1 else f"trajectories {shown} are"
+        members = flows.get(other, [])
+        who = f"{self._listed(members)} {'is' if len(members) == 1 else 'are'}"
         facts = {
             "before": self._existence(cluster, FORWARD),
             "after": self._existence(cluster, BACK),
             "trajectory": f"{who} in cluster {cluster} at {here} but not at {there}",
-            "flow": f"{len(names)} {went} cluster {other}, "
+            "flow": f"{len(members)} {went} cluster {other}, "
             f"{'>=' if other in large else '<'} {least} = min_cluster",
             "other before": self._existence(other, FORWARD),
             "other after": self._existence(other, BACK),

@@ -144,9 +144,9 @@ def note_lines(note: str, width: int) -> list[str]:
     return [line for part in note.splitlines() for line in textwrap.wrap(part, letters) or [" "]]
 
 
-def side_by_side(plots: Sequence[hv.Overlay], columns: int) -> hv.Layout:
-    """Framed plots as a Layout that is one picture: zoomed together, and not lettered."""
-    layout = Layout([styled(plot, {"shared_axes": True}) for plot in plots]).cols(columns)
+def side_by_side(plots: Sequence[hv.Overlay], columns: int, *, linked: bool = True) -> hv.Layout:
+    """Framed plots as a Layout that is one picture: not lettered, and if `linked` zoomed as one."""
+    layout = Layout([styled(plot, {"shared_axes": linked}) for plot in plots]).cols(columns)
     return styled(layout, {"toolbar": "above", "normalize": False}, {"sublabel_format": ""})
 
 
@@ -175,7 +175,7 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
     figure.grid.grid_line_color = GRID_COLOUR if plot.show_grid else None
     for axis in figure.xaxis:
         if isinstance(axis.formatter, DatetimeTickFormatter):
-            local_bokeh_axis(axis, clock)
+            local_bokeh_axis(axis, clock, figure.frame_width)
     for legend in figure.legend:
         legend.update(border_line_color=None, spacing=0, glyph_width=26, glyph_height=22)
         if legend in figure.right:

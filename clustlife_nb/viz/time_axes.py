@@ -21,10 +21,11 @@ _FORMATS = {
 # Under the first label goes what the labels leave out.
 _CONTEXTS = dict.fromkeys(["microseconds", "milliseconds", *_FORMATS], "%Y-%m-%d")
 _CONTEXTS |= {"days": "%Y", "months": " ", "years": " "}
+_LABEL_WIDTH = 80  # In pixels, with room between labels.
 _OFFSET = "const offset = t => offsets[Math.max(starts.findLastIndex(start => start <= t), 0)]\n"
 # A wall time that the clocks skipped does not come back as itself, and gets no tick.
 _TICKS = """const {start, end} = cb_data
-const {major} = utc.get_ticks_no_defaults(start + offset(start), end + offset(end), 0, 6)
+const {major} = utc.get_ticks_no_defaults(start + offset(start), end + offset(end), 0, n_ticks)
 return major.flatMap(wall => {
     const t = wall - offset(wall - offset(wall))
     return t + offset(t) == wall && start <= t && t <= end ? [t] : []
@@ -32,14 +33,15 @@ return major.flatMap(wall => {
 _LABELS = "return utc.doFormat(ticks.map(t => t + offset(t)), {loc: 0})[index]"
 
 
-def local_bokeh_axis(axis: Axis, clock: Clock | None) -> None:
+def local_bokeh_axis(axis: Axis, clock: Clock | None, width: int | None = None) -> None:
     """Put the ticks of a Bokeh axis of dates at round local times, and label them so."""
     context = DatetimeTickFormatter(**_CONTEXTS, boundary_scaling=False)
     formatter = DatetimeTickFormatter(**_FORMATS, context=context, context_which="start")
-    ticker = DatetimeTicker()
+    n_ticks = min(6, width // _LABEL_WIDTH) if width else 6
+    ticker = DatetimeTicker(desired_num_ticks=n_ticks)
     starts, offsets = clock_changes(clock)
     if offsets.any():
-        zone = {"starts": starts.tolist(), "offsets": offsets.tolist()}
+        zone = {"starts": starts.tolist(), "offsets": offsets.tolist(), "n_ticks": n_ticks}
         ticker = CustomJSTicker(args={"utc": ticker, **zone}, major_code=_OFFSET + _TICKS)
         formatter = CustomJSTickFormatter(args={"utc": formatter, **zone}, code=_OFFSET + _LABELS)
     axis.update(ticker=ticker, formatter=formatter)

@@ -224,7 +224,7 @@ def test_the_event_plots_count_every_event_once():
 def test_an_event_rings_its_members_before_and_after():
     ds = scene("figure7a")
     row = next(ds.clusters.relate().query("relation == 'C_LEAVE'").itertuples())
-    before, after = ds.clusters.plot.event(row)
+    before, after, _ = ds.clusters.plot.event(row)
     for tick, panel in enumerate((before, after)):
         x = ds["x"].sel(trajectory=list(row.members)).isel(time=tick)
         assert sorted(layers(panel, hv.Points)[-1]["x"]) == sorted(x.values)

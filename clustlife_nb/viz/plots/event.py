@@ -17,6 +17,8 @@ from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
 from clustlife_nb.viz.plots.backdrop import ground_layers
+from clustlife_nb.viz.plots.charts import dots
+from clustlife_nb.viz.plots.event_distance import event_distance
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.maps import map_layers
 from clustlife_nb.viz.shapes.backdrop import ground_of
@@ -24,7 +26,7 @@ from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.life import event_text
 from clustlife_nb.viz.shapes.map import cluster_labels, map_frame, names_among, trails_of
 from clustlife_nb.viz.shapes.scales import time_text
-from clustlife_nb.viz.shapes.view import view_of
+from clustlife_nb.viz.shapes.view import following_views
 from clustlife_nb.words import counted
 
 _SIDE = 330
@@ -34,7 +36,10 @@ _KEYS = "Labels: cluster (members).", "Lines: where they came from."
 def event(
     ds: xr.Dataset, row: int | pd.Series | pd.DataFrame, *, tiles: bool = False
 ) -> hv.Layout | hv.Overlay:
-    """Draw maps of the ticks before and after an event, with a ring round each of its members.
+    """Draw maps of the ticks before and after an event, and the distance between its parties.
+
+    Each of its members has a ring. A hollow dot is a bridged position, more than half a step from
+    any fix. The third panel sets the distance against `eps`, for some ticks on either side.
 
     Parameters
     ----------
@@ -57,7 +62,7 @@ def event(
     --------
     >>> ds = cl.datasets.load("figure7b")
     >>> ds = ds.clusters.detect(ds.attrs["suggested_eps"])
-    >>> before, after = ds.clusters.plot.event(ds.clusters.relate().iloc[0])
+    >>> before, after, distance = ds.clusters.plot.event(ds.clusters.relate().iloc[0])
     >>> sorted(after.Labels.I["text"])
     ['1 (14)', '2 (13)', '3 (13)']
     """
@@ -76,10 +81,15 @@ def event(
 
     members = places_of(ds, row.members)
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
-    view = view_of(ds, frames.points[wanted], tiles=tiles, side=_SIDE)
+    at_ticks = [frames.points[wanted & (frames.ticks == at)] for at in (0, 1)]
+    views = following_views(ds, at_ticks, tiles=tiles, side=_SIDE)
+    is_one_view = views[0] is views[1]
     ringed = names_among(ds, row.members)
-    herds, backdrop, maps = find_herds(ds), ground_layers(ground_of(ds, view)), []
-    for at, when in enumerate(("Before", "After")):
+    herds, maps = find_herds(ds), []
+    backdrop = ground_layers(ground_of(ds, views[0]))
+    for at, (when, view) in enumerate(zip(("Before", "After"), views, strict=True)):
+        if view is not views[0]:
+            backdrop = ground_layers(ground_of(ds, view))
         frame = map_frame(pair, at, view, trail=0, herds=herds)
         named = frame.clusters[frame.clusters["cluster"].isin(concerned)]
         texts = named["cluster"].astype(str) + " (" + named["n_members"].astype(str) + ")"
@@ -98,14 +108,21 @@ def event(
         note += "\n" + (f"{lost:,} of its members without a position." if lost else _KEYS[at])
         title = f"{when}: {time_text(ds, pair['time'].values[at])}"
         layers = [*backdrop, *map_layers(frame, view, ringed)]
-        maps.append((layers, title, theme.note_lines(note, view.width)))
+        if points["bridged"].any():
+            bridged = points.loc[points["bridged"], ["x", "y"]].to_numpy()
+            layers.append(dots(hv.Points(bridged, view.dims), "white", 3.5))
+            note += " Hollow: bridged, with no fix near."
+        if at and not is_one_view:
+            note += " The map has moved with them."
+        maps.append((layers, view, title, theme.note_lines(note, view.width)))
     # Under notes of unequal length, Bokeh would cut off the shorter plot's axis.
     longest = max(len(lines) for *_, lines in maps)
     panels = [
         on_map(layers, view, title, "\n".join([" "] * (longest - len(lines)) + lines))
-        for layers, title, lines in maps
+        for layers, view, title, lines in maps
     ]
-    return theme.side_by_side(panels, 2)
+    distance = event_distance(ds, row, views[0].width)
+    return theme.side_by_side([*panels, distance], 2, linked=is_one_view)
 
 
 def _row(ds: xr.Dataset, row: int | pd.Series | pd.DataFrame) -> pd.Series:

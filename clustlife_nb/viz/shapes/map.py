@@ -12,8 +12,9 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.blocks import between, frames_of
-from clustlife_nb.datamodel.schema import axes_of
-from clustlife_nb.datamodel.time_axis import has_datetimes, local_time
+from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of
+from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
+from clustlife_nb.reporting.evidence import fix_variables
 from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz.shapes.backdrop import Backdrop, Ground, ground_of
 from clustlife_nb.viz.shapes.herds import Herds, find_herds
@@ -33,7 +34,7 @@ _MANY_CLUSTERS = 60  # With more, discs shrink and only the very largest are lab
 class MapFrame(NamedTuple):
     """`xs` and `ys` hold an array in each row, as Bokeh's patches and multi_line take them."""
 
-    points: pd.DataFrame  # x, y, trajectory, cluster, colour, diameter (pixels); members last
+    points: pd.DataFrame  # x, y, trajectory, cluster, colour, diameter, bridged; members last
     clusters: pd.DataFrame  # x, y, cluster, n_members, colour, xs, ys (outline), diameter
     trails: pd.DataFrame  # xs, ys, colour: a row a colour, with NaN between trajectories
     labels: pd.DataFrame  # x, y, text
@@ -73,6 +74,13 @@ def names_among(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> pd.Index:
     return ds.indexes["trajectory"].take(places_of(ds, trajectories)).astype(str)
 
 
+def is_bridged(ds: xr.Dataset, frames: Frames) -> Array:
+    """Tell which rows have no fix of their own: the nearest fix is nearer to another tick."""
+    step = step_of(ds).total_seconds() if has_datetimes(ds) else step_of(ds)
+    times = np.asarray(frames.values.get(TIME_TO_FIX, np.zeros(len(frames.points))))
+    return np.asarray(times > step / 2)
+
+
 def map_frame(
     ds: xr.Dataset, tick: int, view: View, trail: int = TRAIL, herds: Herds | None = None
 ) -> MapFrame:
@@ -82,7 +90,7 @@ def map_frame(
     Colours follow the herds if they are given, and else the ids.
     """
     colours = cluster_colours if herds is None else herds.colours
-    frames = frames_of(between(ds, max(tick - trail, 0), tick + 1))
+    frames = frames_of(between(ds, max(tick - trail, 0), tick + 1), fix_variables(ds))
     now = frames.window(frames.n_ticks - 1, frames.n_ticks)
     rows = np.flatnonzero(np.isfinite(now.points).all(axis=1))
     rows = rows[np.argsort(now.cluster[rows], kind="stable")]
@@ -97,6 +105,7 @@ def map_frame(
             "cluster": cluster,
             "colour": colours(cluster),
             "diameter": np.where(cluster == NOISE, dot, dot + 1),
+            "bridged": is_bridged(ds, now)[rows],
         }
     )
     member = cluster != NOISE

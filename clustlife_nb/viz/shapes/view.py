@@ -19,6 +19,7 @@ SIDE = 520  # The longer side of a map, in pixels.
 NO_POSITIONS = "These clusters came without positions, so there is no map."
 _METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
 _MERCATOR_RADIUS = 6_378_137  # Metres, as web tiles have it.
+_WORTH_FOLLOWING = 3  # How many times larger the points must come out.
 _POLAR = 85  # Nearer a pole, neither degrees nor tiles keep shapes.
 
 
@@ -88,7 +89,28 @@ def view_of(ds: xr.Dataset, points: Array, *, tiles: bool = False, side: int = S
         if abs(view.centre[1]) > _POLAR:
             view = replace(view, projection="polar", centre=_mean(points))
     xy = view.project(points)
-    low, high = xy.min(axis=0), xy.max(axis=0)
+    return _fitted(ds, view, xy.min(axis=0), xy.max(axis=0), side)
+
+
+def following_views(
+    ds: xr.Dataset, ticks: Sequence[Array], *, tiles: bool, side: int
+) -> list[View]:
+    """Give a view for the points of each of some ticks, all on one scale.
+
+    They are the same view, unless the points travel so far that they would shrink to dots in it.
+    """
+    whole = view_of(ds, np.vstack(ticks), tiles=tiles, side=side)
+    each = [whole.project(points[np.isfinite(points).all(axis=1)]) for points in ticks]
+    if not all(map(len, each)):
+        return [whole] * len(ticks)
+    half = np.max([np.ptp(xy, axis=0) for xy in each], axis=0) / 2
+    middles = [(xy.min(axis=0) + xy.max(axis=0)) / 2 for xy in each]
+    own = [_fitted(ds, whole, middle - half, middle + half, side) for middle in middles]
+    return own if whole.pixel[0] > _WORTH_FOLLOWING * own[0].pixel[0] else [whole] * len(ticks)
+
+
+def _fitted(ds: xr.Dataset, view: View, low: Array, high: Array, side: int) -> View:
+    """Give the view, in the same projection, that holds a rectangle."""
     span = (high - low) * view.ground
     longest = max(span.max(), 2 * ds.attrs.get("eps", 0)) or 1.0
     # Room at the edges for outlines and labels, and a frame that is not too thin for its title.

@@ -1,0 +1,112 @@
+"""What `explain` and `plot.event` show of the positions behind an event."""
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+
+import clustlife_nb as cl
+from tests import making
+from tests.making import from_flows, on_a_line
+
+
+def pair(apart, **columns):
+    """Ann stands still, and bo is so many metres off, a minute at a time. NaN is a missed fix."""
+    n = len(apart)
+    fixes = {
+        "id": ["ann"] * n + ["bo"] * n,
+        "time": [*pd.date_range("2024-05-17 12:00", periods=n, freq="1min")] * 2,
+        "x": 500 + np.array([0] * n + apart, float),
+        "y": 0.0,
+    }
+    table = pd.DataFrame(fixes | columns).dropna(subset="x")
+    return cl.resample(cl.read(table, keep=list(columns)), "1min")
+
+
+def told(ds, relation="DISPERSE"):
+    event = ds.clusters.relate().query("relation == @relation").iloc[0]
+    return str(ds.clusters.explain(event["time"]))
+
+
+def test_a_pair_that_parts_has_its_distances_and_its_fixes():
+    text = told(pair([1, 2, 5.0004, 9]).clusters.detect(5, min_cluster=2))
+    assert "✓ at t-1, ann and bo are 2 apart, <= 5 = eps" in text
+    assert "✗ at t, ann and bo are 5.0004 apart, > 5 = eps" in text
+    assert "every position is a fix" in text
+
+
+def test_a_bridged_position_is_told_from_a_fix():
+    ds = pair([1, 1, 1, 2, np.nan, 12, 12, 12]).clusters.detect(5, min_cluster=2)
+    assert "within 60 s of a fix; the farthest from one is that of bo at t" in told(ds)
+    before, after, distance = ds.clusters.plot.event(0)
+    assert ["Hollow" in panel.opts["title"] for panel in (before, after)] == [False, True]
+    every, hollow = distance.traverse(lambda points: points["distance"].tolist(), [hv.Points])
+    assert (every, hollow) == ([1, 1, 1, 2, 7, 12, 12, 12], [7])
+
+
+@pytest.mark.parametrize(
+    ("apart", "rule", "said"),
+    [
+        ([1] * 6, {"by": "route"}, "by = route fails: it is A for ann, and B for bo"),
+        ([1] * 6, {"where": "loaded"}, "where = loaded fails for bo"),
+        ([0, 0, 0, 1, 4, 0], {"max_relative_speed": 0.02}, "max_relative_speed fails: ann and bo"),
+        ([9, 9, 1, 1, 9, 9], {"min_contact": 2}, "ann and bo are 9 apart, > 5"),
+    ],
+)
+def test_the_rule_that_parted_them_is_named(apart, rule, said):
+    ds = pair(apart, route=["A"] * 9 + ["B"] * 3, loaded=[True] * 9 + [False] * 3)
+    text = told(ds.clusters.detect(5, min_cluster=2, **rule))
+    assert said in text
+    assert text.count("fails") == ("fails" in said)
+
+
+def test_a_contact_that_is_too_brief_is_named():
+    # The third leaves the first, and only brushes past the second.
+    ds = on_a_line([0] * 6, [4] * 6, [-3, -3, -3, 8, 30, 30])
+    text = told(ds.clusters.detect(5, min_cluster=2, min_contact=2), "T_LEAVE")
+    assert "at t, min_contact fails" in text
+
+
+def test_many_parties_are_as_far_apart_as_the_longest_link_that_joins_them():
+    ds = on_a_line([0, 0], [1, 1], [2, 21], [3, 22]).clusters.detect(2)
+    assert "are 20 apart, > 2 = eps (the longest link that it takes to join the 4" in told(ds)
+
+
+def test_neighbours_who_are_too_few_for_a_cluster():
+    ds = on_a_line([0, 0], [1, 2], [2, 4], [1, 6]).clusters.detect(2, min_cluster=4)
+    assert "a link needs an end with 3 neighbours (min_samples)" in told(ds)
+
+
+@pytest.mark.parametrize(
+    ("flows", "said"),
+    [
+        ([("A", "P", 5), ("A", "absent", 1)], "has no position at t, and so the change was not"),
+        ([("A", None, 2), ("A", "absent", 1)], "has no position at t, and with the lost, the"),
+    ],
+)
+def test_why_an_event_is_censored(flows, said):
+    assert said in str(from_flows(flows).clusters.explain(1))
+
+
+def test_the_lost_link_and_the_one_left_out_are_named():
+    chain = on_a_line(*([x, np.nan if x == 3 else x] for x in range(7))).clusters.detect(1)
+    assert "has no position at t, and they may have been the link" in told(chain, "SPLIT")
+    ds = pair([1] * 4, loaded=[True] * 6 + [False] * 2)
+    text = told(ds.clusters.detect(5, min_cluster=2, where="loaded"))
+    assert "censored: trajectory bo has no neighbours that the rules allow" in text
+
+
+@settings(max_examples=40)
+@given(making.labels(), making.rules)
+def test_a_censored_event_names_someone_who_was_lost(labels, rules):
+    for finding in cl.from_labels(labels, **rules).clusters.explain(1).relations:
+        assert not finding.verdict or "no position at t" in finding.verdict
+
+
+def test_the_maps_follow_a_pair_that_travels_far():
+    ds = on_a_line([0, 5000], [1, 5006]).clusters.detect(5, min_cluster=2)
+    before, after, _ = (panel.opts["xlim"] for panel in ds.clusters.plot.event(0))
+    assert before[0] < 0 < 1 < before[1] < 20
+    assert np.ptp(after) == pytest.approx(np.ptp(before))
+    assert after[0] < 5000 < 5006 < after[1]
