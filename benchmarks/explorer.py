@@ -46,7 +46,7 @@ def measure(address):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 1000})
         page.goto(address, timeout=0)
-        page.locator(".tabulator-row").first.wait_for(timeout=0)
+        page.locator(".events tbody tr").first.wait_for(timeout=0)
         print(page.get_by_text(re.compile(r"trajectories, .* ticks")).inner_text().strip())
         for name in ("eps", "min_cluster", "min_shared", "tick"):
             steps = [1 if name == "tick" else (-1) ** k for k in range(REPEATS + 1)]

@@ -23,10 +23,10 @@ def photograph(address, crowd):
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.goto(address)
-        page.locator(".tabulator-row").first.wait_for()
-        page.get_by_placeholder("Cluster", exact=True).fill(str(crowd))
+        page.locator(".events tbody tr").first.wait_for()
+        page.get_by_placeholder("Clusters", exact=True).fill(str(crowd))
         page.keyboard.press("Enter")
-        page.locator(".tabulator-row", has_text="MERGE").click()
+        page.locator(".events tbody tr", has_text="MERGE").click()
         page.get_by_text("Ringed on the map").wait_for()
         page.wait_for_timeout(1500)  # For the canvases.
         page.screenshot(path=IMAGES / "explorer.png", full_page=True)

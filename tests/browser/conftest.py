@@ -26,6 +26,16 @@ def browser():
 @pytest.fixture
 def page(request, browser):
     """A page that fails the test if it logs an error or asks for anything from outside."""
+    yield from _watched_page(request, browser)
+
+
+@pytest.fixture(scope="module")
+def shared_page(request, browser):
+    """The same for all the tests of a file. What it logs fails the last of them."""
+    yield from _watched_page(request, browser)
+
+
+def _watched_page(request, browser):
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
     context.set_default_timeout(PATIENCE_MS)
     faults = []

@@ -1,7 +1,18 @@
 """Steps that drive the explorer, whether it is served or in a notebook."""
 
+import sys
+from pathlib import Path
+
 from playwright.sync_api import expect
 
+COMMAND = [Path(sys.executable).with_name("clustlife"), "explore", "--no-browser"]
+# What has the keyboard, and whether that shows.
+FOCUS = """() => {
+    let part = document.activeElement
+    while (part.shadowRoot?.activeElement) part = part.shadowRoot.activeElement
+    const named = part.labels?.[0] ?? (part.type == "checkbox" ? part.nextSibling : part)
+    return [part.ariaLabel || named.textContent, getComputedStyle(part).outlineStyle != "none"]
+}"""
 _LAST_MEMBER = """() => {
     for (const view of Bokeh.index.query(view => view.model.type == "GlyphRenderer")) {
         const data = view.model.data_source.data
@@ -34,17 +45,17 @@ def wait_for_title(page, text):
 
 def drive_figure_7(page):
     """From the table, the map, the player and a slider, each to what it is linked with."""
-    page.locator(".tabulator-row", has_text="C_LEAVE").first.click()
+    page.locator(".events tbody tr", has_text="C_LEAVE").first.click()
     expect(page.get_by_text("32/40 = 0.80")).to_be_visible()
 
     page.mouse.click(*last_member(page))
     wait_for_title(page, "The life of cluster 2")
 
-    page.locator("button.previous").click()
+    page.get_by_role("button", name="Previous tick").click()
     wait_for_title(page, "1 cluster among 40")
 
     page.locator(".min_shared .noUi-handle").press("ArrowRight")
-    expect(page.locator(".tabulator-row").first).to_contain_text("SPLIT")
+    expect(page.locator(".events tbody tr").first).to_contain_text("SPLIT")
 
 
 def expect_all_in_view(page):
@@ -52,10 +63,10 @@ def expect_all_in_view(page):
     explorer = page.locator(".explorer")
     expect(explorer.get_by_text("ringed on the map")).to_be_visible()
     for part in (
-        *explorer.locator(".bk-Figure").all(),
-        explorer.locator(".tabulator-row").last,
+        *explorer.locator(".bk-Figure:visible").all(),
+        explorer.locator(".events tbody tr").last,
         explorer.get_by_role("button", name="Download"),
         explorer.get_by_text("Identity", exact=True),
-        explorer.get_by_text("Relations", exact=True),
+        explorer.get_by_text("Relations", exact=True).first,
     ):
         expect(part).to_be_in_viewport(ratio=0.98)

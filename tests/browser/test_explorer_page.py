@@ -1,22 +1,25 @@
-"""`clustlife explore`, driven as a user would."""
+"""`clustlife explore`, driven as a user would. The tests share a server and a page."""
 
 import re
-import sys
-from pathlib import Path
 from urllib.parse import urlsplit
 
-import numpy as np
 import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.apps.test_explorer import NAMES, fixes
-from tests.browser.explorer import drive_figure_7, expect_all_in_view, last_member, wait_for_title
-from tests.browser.jupyterlab import jupyterlab
+from tests.apps.explorer import NAMES, fixes
+from tests.browser.explorer import (
+    COMMAND,
+    FOCUS,
+    drive_figure_7,
+    expect_all_in_view,
+    last_member,
+    wait_for_title,
+)
 from tests.browser.servers import running
 
-COMMAND = [Path(sys.executable).with_name("clustlife"), "explore", "--no-browser"]
+UPLOAD = "Upload a file…"
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +28,61 @@ def address(browser, tmp_path_factory):
         yield address
 
 
+@pytest.fixture(scope="module")
+def opened(address, shared_page):
+    shared_page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    shared_page.goto(address)
+    return shared_page
+
+
+@pytest.fixture
+def page(opened):
+    opened.set_viewport_size({"width": 1366, "height": 768})
+    button(opened, "Events").click()
+    return opened
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def field(page, name):
+    return page.get_by_label(name, exact=True)
+
+
 def enter(field, text):
     field.fill(text)
     field.press("Enter")
+
+
+def turn_to(page, scene, status):
+    page.locator(".data select").select_option(scene)
+    expect(page.get_by_text(status).first).to_be_visible()
+
+
+def upload(page, *files):
+    page.locator(".data select").select_option(UPLOAD)
+    files = [
+        {"name": name, "mimeType": "text/csv", "buffer": text.encode()} for name, text in files
+    ]
+    field(page, "Files").set_input_files(files)
+
+
+def tab_to(page, name, key="Tab"):
+    """Press Tab until the focus is on this, and check that every stop on the way shows it."""
+    for _ in range(90):
+        page.keyboard.press(key)
+        label, is_marked = page.evaluate(FOCUS)
+        assert is_marked, label
+        if label.startswith(name):
+            return
+    pytest.fail(f"Tab never reaches {name}.")
+
+
+def saved(page, press):
+    with page.expect_download() as download:
+        press()
+    return download.value.path()
 
 
 def test_it_listens_to_this_machine_alone(address):
@@ -40,19 +95,14 @@ def test_it_listens_to_this_machine_alone(address):
     assert listening == ["127.0.0.1"]
 
 
-def test_the_views_are_linked_and_their_results_can_be_taken_away(page, address):
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.goto(address)
-    expect(page.get_by_text("A simulated city")).to_be_visible()
-    page.get_by_role("combobox").first.select_option("figure7a")
+def test_the_views_are_linked_and_their_results_can_be_taken_away(page):
+    turn_to(page, "figure7a", "40 trajectories, 2 ticks, 6 events")
     drive_figure_7(page)
+    assert pd.read_csv(saved(page, button(page, "Download").click))["relation"][0] == "SPLIT"
 
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Download").click()
-    assert pd.read_csv(download.value.path())["relation"][0] == "SPLIT"
-
-    page.get_by_text("Python", exact=True).click()
-    page.get_by_role("button", name="Copy the Python").click()
+    button(page, "Python").click()
+    expect(page.locator(".details textarea")).to_have_value(re.compile("min_shared=0.85"))
+    button(page, "Copy the Python").click()
     exec(page.evaluate("navigator.clipboard.readText()"), made := {})
     assert made["events"]["relation"][0] == "SPLIT"
 
@@ -63,66 +113,105 @@ def test_the_views_are_linked_and_their_results_can_be_taken_away(page, address)
     wait_for_title(page, "off the map")
 
 
+def test_the_keyboard_alone_filters_chooses_reads_and_downloads(page):
+    turn_to(page, "figure7b", "40 trajectories, 2 ticks, 8 events")
+    page.locator(".data select").focus()
+    tab_to(page, "count_strays")
+    expect(page.get_by_text("count_strays: Whether those who leave")).to_be_visible()
+    tab_to(page, "All relations")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("DETACH: a new cluster comes out of one other").first).to_be_visible()
+    tab_to(page, "DETACH:")
+    page.keyboard.press("Space")
+    expect(page.locator(".events tbody tr")).to_have_count(3)
+    tab_to(page, "with censored")
+    tab_to(page, "DETACH")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("DETACH of cluster 2:")).to_be_visible()
+    tab_to(page, "Download")
+    assert len(pd.read_csv(saved(page, lambda: page.keyboard.press("Enter")))) == 3
+    tab_to(page, "Life")
+    page.keyboard.press("Enter")
+    wait_for_title(page, "The life of cluster 2")
+
+    tab_to(page, "Findings", "Shift+Tab")
+    page.keyboard.press("Enter")
+    wait_for_title(page, "Who associates with whom")
+    tab_to(page, "SVG")
+    assert "<svg" in saved(page, lambda: page.keyboard.press("Enter")).read_text("utf-8")
+
+
+def test_play_stops_when_the_data_changes_under_it(page):
+    turn_to(page, "city", "A simulated city")
+    slider = field(page, "Time")
+    slider.fill("100")
+    field(page, "Speed").select_option("fast")
+    button(page, "Play").click()
+    wait_for_title(page, "16:43")
+    turn_to(page, "merge", "2 ticks")
+    expect(button(page, "Play")).to_be_visible()
+    expect(slider).to_have_value("1")
+    button(page, "Previous tick").click()
+    wait_for_title(page, "Time 0")
+    expect(page.locator(".error")).to_be_hidden()
+
+
 @pytest.mark.parametrize("width", [1024, 1366])
-def test_a_laptop_shows_map_events_and_working_together(page, address, width):
+def test_a_laptop_shows_map_events_and_working_together(page, width):
     page.set_viewport_size({"width": width, "height": 768})
-    page.goto(address)
+    turn_to(page, "city", "A simulated city")
     enter(page.get_by_placeholder("Trajectory to follow"), "LORRY8")
     expect(page.get_by_placeholder("Trajectory to follow")).to_have_value("lorry8")
-    expect(page.locator(".tabulator-row").first).to_contain_text("lorry")
-    page.locator(".tabulator-row").first.click()
-    wait_for_title(page, "off the map")
+    button(page, "Last").click()
+    expect(page.get_by_text(re.compile(r"Page (\d+) of \1$"))).to_be_visible()
+    page.locator(".events tbody tr").first.click()
     expect_all_in_view(page)
+    cells = page.locator(".events td:not(:last-child)")
+    assert cells.evaluate_all("all => all.every(cell => cell.scrollWidth <= cell.clientWidth)")
 
 
-def test_table_page_and_filter_agree_after_a_slider(page, address):
-    page.goto(address)
-    first = page.locator(".tabulator-row").first
-    expect(first).to_contain_text(early := "15:01")
-    page.get_by_role("button", name="Last").click()
-    expect(first).not_to_contain_text(early)
-    page.locator(".min_shared .noUi-handle").press("ArrowRight")
-    expect(page.get_by_text("Page 1 of")).to_be_visible()
-    expect(first).to_contain_text(early)
-
-
-def test_an_upload_is_guided_by_errors_and_loses_nothing(page, address):
-    page.goto(address)
-    page.get_by_role("combobox").first.select_option("Upload a file…")
-    expect(page.get_by_text("Up to 200 MB")).to_be_visible()
-    files = [
-        {"name": f"{k}.csv", "mimeType": "text/csv", "buffer": part.to_csv(index=False).encode()}
-        for k, (_, part) in enumerate(fixes().groupby("who"))
-    ]
-    page.locator("input[type=file]").set_input_files(files)
-    expect(page.get_by_text("Below is the last result that worked")).to_be_visible()
-    expect(page.locator(".tabulator-row").first).to_be_visible()
-    enter(page.get_by_label("trajectory", exact=True), "who")
-    enter(page.get_by_label("step", exact=True), "1min")
-    expect(page.get_by_text("0.csv and 3 more").first).to_be_visible()
-    page.locator(".tabulator-row", has_text="GROUP").click()
+def test_an_upload_is_guided_by_errors_and_loses_nothing(page):
+    page.set_viewport_size({"width": 1024, "height": 768})
+    upload(page, *(("walk.csv", part.to_csv(index=False)) for _, part in fixes().groupby("who")))
+    error = page.locator(".error")
+    expect(error).to_contain_text("Below is the last result that worked")
+    enter(field(page, "trajectory"), "who")
+    enter(field(page, "step"), "'1min'")
+    expect(page.get_by_text("4 trajectories")).to_be_visible()
+    page.locator(".events tbody tr", has_text="GROUP").click()
     expect(page.get_by_text("ringed on the map")).to_contain_text(NAMES[1])
     offered = page.locator("datalist option").evaluate_all("all => all.map(each => each.value)")
     assert sorted(offered) == sorted(NAMES)
-    wait_for_title(page, "Who is with whom")
 
-    enter(page.get_by_label("step", exact=True), "30")
-    error = page.get_by_text("Below is the last result that worked")
-    expect(error).to_be_visible()
-    page.locator(".tabulator-row").first.click()
-    expect(page.get_by_text("START of cluster 0.")).to_be_visible()
-    expect(error).to_be_visible()
+    eps = page.locator(".eps input")
+    enter(eps, "")
+    expect(error).to_contain_text("The field eps takes a number")
+    enter(eps, "33")
+    button(page, "More").click()
+    enter(field(page, "max_speed"), "5 m/s")
+    expect(error).to_contain_text("The field max_speed takes a number")
+    assert pd.read_csv(saved(page, button(page, "Download").click))["relation"][0] == "START"
+    button(page, "More").click()
+    expect(field(page, "encoding")).to_be_hidden()
 
-    enter(page.locator(".eps input"), "0")
-    expect(page.get_by_text("eps must be a number above 0")).to_be_visible()
+    upload(page, ("broken.csv", "a,b\n1,2\n"))
+    expect(error).to_contain_text("broken.csv")
+    turn_to(page, "split", "2 ticks")
+    expect(error).to_be_hidden()
+    turn_to(page, UPLOAD, "4 trajectories")
+    expect(error).to_contain_text("The field max_speed takes a number")
+    for part, text in (field(page, "max_speed"), "5 m/s"), (eps, "33"):
+        expect(part).to_have_value(text)
+    enter(field(page, "max_speed"), "")
+    expect(error).to_be_hidden()
 
 
-def test_files_past_the_limit_are_refused_before_they_are_sent(page, address, tmp_path):
+def test_files_past_the_limit_are_refused_before_they_are_sent(page, tmp_path):
     with (tmp_path / "large.csv").open("wb") as file:
         file.truncate(201 * 10**6)
-    page.goto(address)
-    page.get_by_role("combobox").first.select_option("Upload a file…")
-    page.locator("input[type=file]").set_input_files(tmp_path / "large.csv")
+    page.locator(".data select").select_option(UPLOAD)
+    field(page, "Files").set_input_files(tmp_path / "large.csv")
     expect(page.get_by_text("That is 201 MB; the limit is 200 MB")).to_be_visible()
 
 
@@ -130,45 +219,7 @@ def test_a_stopped_server_is_noticed(browser, tmp_path):
     with browser.new_page() as page:  # Not the fixture: this page is right to log errors.
         with running(COMMAND, tmp_path, r"http://\S+") as address:
             page.goto(address)
-            expect(page.locator(".tabulator-row").first).to_be_visible()
+            expect(page.locator(".events tbody tr").first).to_be_visible()
             expect(page.get_by_role("alert")).to_be_hidden()
         page.locator(".min_shared .noUi-handle").press("ArrowRight")
         expect(page.get_by_role("alert")).to_contain_text("The connection is lost")
-
-
-def test_in_a_dark_notebook_on_a_laptop(page, tmp_path):
-    """It is readable, fits, takes a file of 30 MB, and notices a silent kernel."""
-    rows = np.arange(30_000)
-    table = pd.DataFrame({"id": rows % 4, "t": rows // 4, "x": rows % 4, "y": 0})
-    table = table.assign(x=table["x"] + 99 * (rows % 4000 == 2003), remark="-" * 1000)
-    table.to_csv(tmp_path / "large.csv", index=False)
-    page.set_viewport_size({"width": 1024, "height": 768})
-    with jupyterlab(tmp_path) as run:
-        pid = "import os, pathlib; _ = pathlib.Path('pid').write_text(str(os.getpid()))"
-        run(page, [pid, "import clustlife_nb as cl\ncl.datasets.load('split').clusters.explore()"])
-        page.locator(".tabulator-row").first.click()
-        page.evaluate(
-            "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
-        )
-        expect(page.locator("body")).to_have_attribute("data-jp-theme-light", "false")
-        page.locator(".explorer").evaluate("part => part.scrollIntoView()")
-        expect_all_in_view(page)
-        for text in "To cluster 1", "min_cluster:", "count_strays", "Summary", "Zoom out", "others":
-            ink = page.get_by_text(text).first.evaluate("part => getComputedStyle(part).color")
-            assert max(map(int, re.findall(r"\d+", ink)[:3])) < 120, text
-
-        page.get_by_role("combobox").filter(has_text="city").select_option("Upload a file…")
-        page.locator(".explorer input[type=file]").set_input_files(tmp_path / "large.csv")
-        expect(page.get_by_text("4 trajectories, 7,500 ticks")).to_be_visible()
-
-        notice = page.locator(".explorer").get_by_role("alert")
-        expect(notice).to_be_hidden()
-        kernel = psutil.Process(int((tmp_path / "pid").read_text()))
-        kernel.suspend()
-        try:
-            page.locator(".min_shared .noUi-handle").press("ArrowRight")
-            expect(notice).to_contain_text("from before your last change")
-        finally:
-            kernel.resume()
-        expect(notice).to_be_hidden()
-        page.goto("about:blank")  # Or it would complain that the server has gone.

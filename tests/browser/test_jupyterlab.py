@@ -19,7 +19,7 @@ def test_a_lesson_a_plot_and_the_explorer_answer_to_the_user(page, tmp_path):
     with jupyterlab(tmp_path) as run:
         run(page, CELLS)
         lesson, plot = (page.locator(".jp-Cell").nth(k) for k in (0, 2))
-        page.locator(".tabulator-row").first.wait_for()
+        page.locator(".events tbody tr").first.wait_for()
 
         lesson.locator(".noUi-handle").nth(1).press("ArrowRight")
         expect(lesson.get_by_text("SPLIT of cluster 0")).to_be_visible()

@@ -1,17 +1,20 @@
 """The parts of the explorer that need a script of their own in the page."""
 
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Callable
 from typing import ClassVar
 
 import param
 from panel.reactive import ReactiveHTML
 
+from clustlife_nb.apps.explorer.upload import File
+
 MOST_MEGABYTES = 200
 
 _SEND = """
 const files = [...picker.files]
 picker.value = ""
+if (state.is_sending) return
 const total = files.reduce((sum, file) => sum + file.size, 0)
 if (total > data.limit) {
   said.textContent = `That is ${Math.ceil(total / 1e6)} MB; the limit is ${data.limit / 1e6} MB.`
@@ -23,7 +26,7 @@ const encoded = blob => new Promise(resolve => {
   reader.onload = () => resolve(reader.result.split("base64,").at(-1))
   reader.readAsDataURL(blob)
 })
-picker.disabled = true
+state.is_sending = true
 try {
   let sent = 0
   for (const [number, file] of files.entries()) {
@@ -34,33 +37,59 @@ try {
       said.textContent = is_last ? "Reading…" : `Sending… ${Math.floor(100 * sent / (total || 1))}%`
       await new Promise(resolve => {
         state.go_on = resolve
-        data.piece = [data.received + 1, file.name, text, number == 0 && start == 0, is_last]
+        data.piece = [data.received + 1, file.name, text, number, start, is_last]
       })
       sent += blob.size
     }
   }
-  said.textContent = files[0].name + (files.length > 1 ? ` and ${files.length - 1} more` : "")
 } finally {
-  picker.disabled = false
+  state.is_sending = false
+  self.names()
+}
+"""
+
+_HAND_OVER = """
+if (!data.file.length) return
+const [name, text] = data.file
+const bytes = Uint8Array.from(atob(text), letter => letter.charCodeAt(0))
+URL.revokeObjectURL(link.href)
+Object.assign(link, {href: URL.createObjectURL(new Blob([bytes])), download: name}).click()
+setTimeout(() => data.file = [])  // So that the same file can be had again.
+"""
+
+_HINT = """
+const tell = event => {
+  const classes = event.composedPath().flatMap(part => [...part.classList ?? []])
+  const name = classes.find(name => Object.hasOwn(data.sentences, name))
+  if (name) line.textContent = `${name}: ${data.sentences[name]}`
+}
+// A move of the focus is not told outside the part that holds both widgets, but a key's release is.
+for (const kind of ["pointermove", "focusin", "keyup"]) {
+  view.parent.parent.el.addEventListener(kind, tell)
 }
 """
 
 _WATCH = """
-state.tell = text => { notice.textContent = text; notice.hidden = !text }
+state.tell = text => {
+  notice.textContent = text
+  notice.hidden = !text
+  for (const part of view.parent.child_views) part.el.inert = part != view && text == data.still
+}
 state.ask = () => {
   data.asked += 1
   state.waiting ??= setInterval(() => {
-    if (!state.lost) { state.tell(data.silent); data.asked += 1 }
+    if (!state.lost) { state.tell(state.is_live ? data.silent : data.still); data.asked += 1 }
   }, 3000)
 }
 const page = data.document
 page.on_change(event => {
-  if (event.sync && ["value", "selection", "clicks", "active"].includes(event.attr)) {
+  if (event.sync && ["value", "active", "request"].includes(event.attr)) {
     clearTimeout(state.resting)
     state.resting = setTimeout(state.ask, 1500)
   }
 }, false)
 page.on_event("connection_lost", () => { state.lost = true; state.tell(data.lost) })
+setTimeout(state.ask)
 """
 
 
@@ -73,32 +102,64 @@ class FilePicker(ReactiveHTML):  # type: ignore[misc]
 
     limit = param.Integer(MOST_MEGABYTES * 10**6)
     piece_size = param.Integer(2 * 10**6)
-    piece = param.List(doc="Its number, its file's name, its bytes in base64, is first, is last.")
+    piece = param.List(doc="Its number, file name, bytes in base64, file number, offset, is last.")
+    purpose = param.String("Files", constant=True)
+    names = param.List(["Choose files, or drop them."], doc="What the files in hand are called.")
     received = param.Integer()
 
     _template = """
-    <input id="picker" type="file" multiple aria-label="Files" onchange="${script('send')}"
+    <input id="picker" type="file" multiple  onchange="${script('send')}"
       style="width: 100%; box-sizing: border-box; padding: 3px; color: transparent;
       border: 1px dashed #888; border-radius: 4px"></input>
-    <div id="said" role="status" style="overflow-wrap: anywhere">Choose files, or drop them.</div>
+    <div id="said" role="status" style="overflow-wrap: anywhere"></div>
     """
-    _scripts: ClassVar = {"send": f"(async () => {{{_SEND}}})()", "received": "state.go_on?.()"}
+    _scripts: ClassVar = {
+        "render": "picker.ariaLabel = data.purpose; self.names()",
+        "names": "said.textContent = data.names[0]",
+        "send": f"(async () => {{{_SEND}}})()",
+        "received": "state.go_on?.()",
+    }
 
-    def __init__(self, arrived: Callable[[dict[str, bytes]], None], **look: object) -> None:
+    def __init__(self, arrived: Callable[[list[File]], None], **look: object) -> None:
         super().__init__(**look)
         self._arrived = arrived
-        self._files: dict[str, bytearray] = {}
+        self._files: list[tuple[str, bytearray]] = []
         self.param.watch(self._take, "piece")
 
     def _take(self, _event: object) -> None:
-        number, name, text, is_first, is_last = self.piece
-        if is_first:
-            self._files = {}
-        self._files.setdefault(name, bytearray()).extend(b64decode(text))
+        number, name, text, file, offset, is_last = self.piece
+        if not offset:
+            self._files[file:] = [(name, bytearray())]
+        self._files[file][1].extend(b64decode(text))
         if is_last:
-            files, self._files = self._files, {}
-            self._arrived({name: bytes(content) for name, content in files.items()})
+            files, self._files = self._files, []
+            self._arrived([(name, bytes(content)) for name, content in files])
         self.received = number
+
+
+class Courier(ReactiveHTML):  # type: ignore[misc]
+    """Hands a file to the browser. Panel's own button for that does not answer to the keyboard."""
+
+    file = param.List(doc="Its name, and its bytes in base64.")
+
+    _template = """<a id="link" hidden></a>"""
+    _scripts: ClassVar = {"file": _HAND_OVER}
+
+    def deliver(self, name: str, content: bytes) -> None:
+        """Make the browser download a file."""
+        self.file = [name, b64encode(content).decode()]
+
+
+class Hint(ReactiveHTML):  # type: ignore[misc]
+    """A line with the sentence on the widget that has the pointer or the keyboard."""
+
+    sentences = param.Dict(doc="By a widget's CSS class.")
+
+    _template = """
+    <div id="line" aria-live="polite" style="color: #444; min-height: 15px">
+      Point at a setting, or go to it with Tab, to read what it does.</div>
+    """
+    _scripts: ClassVar = {"render": _HINT}
 
 
 class IdField(ReactiveHTML):  # type: ignore[misc]
@@ -109,6 +170,7 @@ class IdField(ReactiveHTML):  # type: ignore[misc]
 
     _template = """
     <input id="field" list="ids" type="search" placeholder="Trajectory to follow"
+      aria-label="Trajectory to follow"
       onchange="${script('enter')}" onsearch="${script('enter')}" style="width: 100%; height: 24px;
       box-sizing: border-box; border: 1px solid #ccc; border-radius: 4px; font-size: 12px"></input>
     <datalist id="ids"></datalist>
@@ -124,7 +186,8 @@ class IdField(ReactiveHTML):  # type: ignore[misc]
 class Watchdog(ReactiveHTML):  # type: ignore[misc]
     """Says so when Python no longer answers, so that old results do not pass for new ones.
 
-    A notebook's page is not told when its kernel stops, so after each change it asks.
+    A notebook's page is not told when its kernel stops, and an exported page has none. So it asks
+    at the start, and after each change.
     """
 
     asked = param.Integer()
@@ -132,6 +195,10 @@ class Watchdog(ReactiveHTML):  # type: ignore[misc]
     lost = param.String(
         "The connection is lost, so the results below no longer follow the settings. "
         "Start the explorer again, and reload this page."
+    )
+    still = param.String(
+        "This is a still picture of the explorer, as no Python has answered. To use it, run this "
+        "cell in a notebook, or the command clustlife explore."
     )
     silent = param.String(
         "Python is busy, or the connection is lost. The results below are from before your last "
@@ -144,7 +211,8 @@ class Watchdog(ReactiveHTML):  # type: ignore[misc]
     """
     _scripts: ClassVar = {
         "render": _WATCH,
-        "answered": "state.waiting = state.lost = clearInterval(state.waiting); state.tell('')",
+        "answered": "state.waiting = state.lost = clearInterval(state.waiting)\n"
+        "state.is_live = true; state.tell('')",
     }
 
     @param.depends("asked", watch=True)  # type: ignore[untyped-decorator]

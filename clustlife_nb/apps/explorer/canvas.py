@@ -2,19 +2,19 @@
 
 import json
 import textwrap
+from abc import ABC, abstractmethod
 from base64 import b64encode
-from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 import panel as pn
-from bokeh.events import Tap
 from bokeh.models import (
     ColumnDataSource,
     CustomJS,
     CustomJSTransform,
     GlyphRenderer,
     HoverTool,
+    LabelSet,
     Range1d,
     Title,
     WheelZoomTool,
@@ -23,6 +23,8 @@ from bokeh.plotting import figure
 from bokeh.transform import transform
 
 from clustlife_nb.apps.explorer.look import FILL, share
+from clustlife_nb.apps.explorer.state import State
+from clustlife_nb.apps.explorer.store import Action, Store
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
 
@@ -57,7 +59,7 @@ source._measuring = setTimeout(() => {
 """
 
 
-class Canvas:
+class Canvas(ABC):
     """A figure with a title, a note, and layers that are filled from tables."""
 
     def __init__(self, moves: str, size: tuple[int, int], **options: object) -> None:
@@ -81,22 +83,22 @@ class Canvas:
         self.sources: dict[str, ColumnDataSource] = {}
         unpack = CustomJSTransform(v_func=_UNPACK)
         self.paths = transform("xs", unpack), transform("ys", unpack)  # For lines and polygons.
+        self.is_stale = False  # The view has moved, so what is in it must be laid out again.
         self._unsent: dict[str, pd.DataFrame | None] = {}
 
-    def listen(
-        self,
-        tapped: Callable[[Tap], None],
-        moved: Callable[[Array], None],
-        resized: Callable[[tuple[int, int]], None],
-    ) -> None:
+    def listen(self, store: Store, tapped: Action) -> None:
         """Pass on a click, the corners of the view when the user has moved it, and a new size."""
         # Not by Bokeh's own callbacks: of several in one message, a notebook runs only the first.
         self.pane.jscallback({"ruler": self.ruler}, inner_width=_MEASURE, inner_height=_MEASURE)
-        self.ruler.param.watch(lambda text: resized(tuple(json.loads(text.new))), "value")
-        self.figure.on_event("tap", tapped)
+        store.watch(self.ruler, self._resized)
+        self.figure.on_event("tap", lambda tap: store.change(tapped, tap.x, tap.y))
         at_rest = CustomJS(args={"plot": self.figure}, code=_WHEN_AT_REST)
         self.figure.js_on_event("rangesupdate", at_rest)
-        self.figure.on_change("tags", lambda attr, old, new: moved(np.array(new, float)))
+        self.figure.on_change("tags", lambda attr, old, new: store.change(self._moved, new))
+
+    @abstractmethod
+    def follow(self, corners: Array) -> None:
+        """Take note that the user has moved the view."""
 
     def fit(self, size: tuple[int, int]) -> bool:
         """Take note of the frame's size, if it differs enough for labels to need spacing again."""
@@ -120,11 +122,20 @@ class Canvas:
         self.sources[name] = ColumnDataSource({column: [] for column in columns.split()})
         return self.sources[name]
 
-    def labels(self) -> None:
-        """Add the layer of clusters' ids."""
-        look = {"text_font_size": "11px", "text_align": "center", "text_baseline": "middle"}
-        self.figure.text(
-            "x", "y", "text", color="ink", **look, source=self.layer("ids", "x y text ink")
+    def labels(self, name: str, **look: object) -> None:
+        """Add a layer of texts. As a glyph of several colours, it would throw on losing rows."""
+        look = {"text_font_size": "11px", "text_baseline": "middle"} | look
+        source = self.layer(name, "x y text ink align")
+        self.figure.add_layout(
+            LabelSet(
+                x="x",
+                y="y",
+                text="text",
+                text_color="ink",
+                text_align="align",
+                source=source,
+                **look,
+            )
         )
 
     def tooltip(self, renderer: GlyphRenderer, *columns: str) -> None:
@@ -149,6 +160,15 @@ class Canvas:
                 source.data = {column: _plain(table[column]) for column in source.data}
             elif source.length:
                 source.data = {column: [] for column in source.data}
+
+    def _moved(self, state: State, corners: list[list[float]]) -> State:
+        self.follow(np.array(corners, float))
+        self.is_stale = True
+        return state
+
+    def _resized(self, state: State, size: str) -> State:
+        self.is_stale |= self.fit(tuple(json.loads(size)))
+        return state
 
 
 def span(axis: Range1d, start: float, end: float) -> None:

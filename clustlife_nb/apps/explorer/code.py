@@ -1,7 +1,13 @@
 """Write Python. Users' text enters it only through `repr`."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,14 +17,66 @@ from clustlife_nb.datamodel.settings import Settings
 Keywords = Mapping[str, object]
 
 
+@dataclass(frozen=True, eq=False)
+class Named:
+    """A value that is computed when it is first wanted, and the Python that gives it this name.
+
+    Both come from one call of `then`, so the Python tab cannot differ from what is shown or saved.
+
+    >>> words = Named("text", ("text = 'a b'",), lambda: "a b").then("words", "split", " ")
+    >>> words.lines, words.value
+    (("text = 'a b'", "words = text.split(' ')"), ['a', 'b'])
+    """
+
+    name: str
+    lines: tuple[str, ...]
+    make: Callable[[], Any]
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @cached_property
+    def value(self) -> Any:
+        return self.make()
+
+    def then(self, name: str, method: str, /, *arguments: object, **keywords: object) -> Named:
+        """Name the result of a method, whose arguments are plain values or are named too."""
+
+        def make() -> Any:
+            values = {key: _value(each) for key, each in keywords.items()}
+            return attrgetter(method)(self.value)(*map(_value, arguments), **values)
+
+        used = [each for each in (self, *arguments, *keywords.values()) if isinstance(each, Named)]
+        line = f"{name} = {call(f'{self.name}.{method}', *arguments, **keywords)}"
+        return Named(name, (*lines_of(used), line), make)
+
+    def where(self, condition: str, holds: Callable[[pd.DataFrame], Any]) -> Named:
+        """Keep some rows of a table. `condition` is `holds` as Python."""
+        line = f"{self.name} = {self.name}.loc[{condition}]"
+        return Named(self.name, (*self.lines, line), lambda: self.value.loc[holds])
+
+
+def lines_of(values: Iterable[Named]) -> list[str]:
+    """Give the lines that make all these values, each line once."""
+    return list(dict.fromkeys(line for value in values for line in value.lines))
+
+
+def _value(argument: object) -> object:
+    return argument.value if isinstance(argument, Named) else argument
+
+
 def call(function: str, /, *arguments: object, **keywords: object) -> str:
     """Write a call with plain values as its arguments.
 
     >>> print(call("cl.read", "it's.csv", tz="UTC"))
     cl.read("it's.csv", tz='UTC')
     """
-    given = [*map(repr, arguments), *(f"{name}={value!r}" for name, value in keywords.items())]
+    given = [*map(_python, arguments), *(f"{k}={_python(value)}" for k, value in keywords.items())]
     return f"{function}({', '.join(given)})"
+
+
+def _python(value: object) -> str:
+    return "float('inf')" if isinstance(value, float) and value == np.inf else repr(value)
 
 
 def literal_time(time: pd.Timestamp | float) -> str | float:

@@ -1,117 +1,88 @@
-"""The sliders for the settings."""
+"""The sliders and fields for the settings."""
 
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
 import panel as pn
-import xarray as xr
 
-from clustlife_nb.apps.explorer.look import WIDE, small
-from clustlife_nb.datamodel.schema import axes_of, kept_names, length_units
-from clustlife_nb.datamodel.settings import MOTION, NEIGHBOUR_RULES, Settings, settings_of
+from clustlife_nb.apps.explorer.look import WIDE, Text, about, small
+from clustlife_nb.apps.explorer.state import State
+from clustlife_nb.apps.explorer.store import Store
+from clustlife_nb.apps.explorer.upload import typed
+from clustlife_nb.datamodel.schema import axes_of, length_units
+from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
 from clustlife_nb.datamodel.time_axis import has_datetimes
-from clustlife_nb.inference.tuning import suggest_eps
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 
-_SLIDERS = "eps", "min_cluster", "min_shared", "count_strays", "window", "error_radius"
-_FIELD = ".bk-input { background: none; min-height: 0; height: 18px; padding: 0 0 0 4px; }"
-
-
-def first_settings(ds: xr.Dataset) -> Settings:
-    """Give what the Dataset was made with; for one without clusters, what to start from."""
-    own = replace(settings_of(ds), estimator=None)  # It has no slider, so its clusters stay.
-    if "cluster" in ds:
-        return own if axes_of(ds) else replace(own, eps=None)
-    min_cluster = int(ds.attrs.get("suggested_min_cluster", own.min_cluster))
-    min_cluster = min(min_cluster, max(ds.sizes["trajectory"], 2))
-    eps = float(ds.attrs.get("suggested_eps") or suggest_eps(ds, min_cluster))
-    return replace(own, eps=eps, min_cluster=min_cluster)
+_LENGTHS = "eps", "error_radius"  # Each has a slider and a field.
+_SLIDERS = "eps", "min_cluster", "min_shared", "count_strays", "smooth", "error_radius"
 
 
 class Controls:
     """Widgets for the settings that users change most. The others stay as they are."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store) -> None:
         look = {"width": 100, "margin": (2, 9, 2, 11)}
-        length = look | {"fixed_start": 0, "format": "0[.][000000]", "width": 160}
-        self.eps = pn.widgets.EditableFloatSlider(**length)
+        self.eps = pn.widgets.FloatSlider(show_value=False, **look)
         self.min_cluster = pn.widgets.IntSlider(label="min_cluster", start=1, **look)
         self.min_shared = pn.widgets.FloatSlider(label="min_shared", step=0.05, **look)
         self.count_strays = pn.widgets.Checkbox(label="count_strays", margin=(12, 4))
-        self.window = pn.widgets.IntSlider(label="smooth (ticks)", **look)
-        self.error_radius = pn.widgets.EditableFloatSlider(**length)
-        for slider in self.eps, self.error_radius:
-            (field,) = slider.select(pn.widgets.FloatInput)
-            field.param.update(width=65, stylesheets=[*field.stylesheets, _FIELD])
-        self.by = small(pn.widgets.MultiChoice(label="by (same value)", width=240))
+        self.smooth = pn.widgets.IntSlider(label="smooth (ticks)", **look)
+        self.error_radius = pn.widgets.FloatSlider(show_value=False, **look)
+        self.by = pn.widgets.CheckBoxGroup(inline=True, margin=(0, 8))
         self.where = small(pn.widgets.Select(label="where (true)", width=130))
-        self.min_contact = small(
-            pn.widgets.IntInput(label="min_contact (ticks)", start=1, width=120)
-        )
-        self.max_relative_speed = small(pn.widgets.FloatInput(placeholder="no limit", width=170))
-        self.widgets = {name: getattr(self, name) for name in (*_SLIDERS, *NEIGHBOUR_RULES)}
-        for name, widget in self.widgets.items():
-            widget.css_classes = [name]  # To find it by in a page.
-        rules = pn.FlexBox(
-            *map(self.widgets.get, NEIGHBOUR_RULES), margin=(0, 6), visible=False, **WIDE
-        )
-        self.toggle = small(pn.widgets.Toggle(label="Neighbour rules"))
-        self.toggle.link(rules, value="visible")
-        self.layout = pn.Column(pn.FlexBox(*map(self.widgets.get, _SLIDERS), **WIDE), rules, **WIDE)
+        self.fields = {
+            "eps": pn.widgets.TextInput(width=56, align="center"),
+            "error_radius": pn.widgets.TextInput(width=56, align="center"),
+            "min_contact": pn.widgets.TextInput(label="min_contact (ticks)", width=120),
+            "max_relative_speed": pn.widgets.TextInput(placeholder="no limit", width=170),
+        }
+        names = *_SLIDERS, "by", "where"
+        self._widgets = {name: getattr(self, name) for name in names}
+        for name, widget in *self._widgets.items(), *self.fields.items():
+            store.watch(widget, State.set_setting, name)
 
-    def start_from(self, ds: xr.Dataset, first: Settings, now: Settings) -> None:
-        """Show the settings `now`, on scales that suit those that the data came with."""
+        parts = self._widgets | {name: small(field) for name, field in self.fields.items()}
+        parts |= {name: pn.Row(self._widgets[name], self.fields[name]) for name in _LENGTHS}
+        parts["by"] = pn.Column(Text(value="by (same value)", width=120, sizing_mode=None), self.by)
+        self._parts = {name: about(name, part) for name, part in parts.items()}
+        self._rules = pn.FlexBox(*map(parts.get, NEIGHBOUR_RULES), margin=(0, 6), **WIDE)
+        self.toggle = small(pn.widgets.Toggle(label="Neighbour rules", align="center"))
+        store.watch(self.toggle, State.set, "shows_rules")
+        sliders = pn.FlexBox(*map(parts.get, _SLIDERS), self.toggle, align_items="center", **WIDE)
+        self.layout = pn.Column(sliders, self._rules, **WIDE)
+
+    def show(self, state: State, before: State | None) -> None:
+        """Show the settings as they were given, on scales that suit the data."""
+        data, values = state.data, state.data.values(state.settings)
+        ds, first = data.ds, data.first
+        # Clusters that DBSCAN did not make cannot be made again here.
+        can_detect = first.eps is not None
+        self.toggle.param.update(value=state.shows_rules, visible=can_detect)
+        self._rules.visible = state.shows_rules and can_detect
+        if not state.differs(before, "data", "settings"):
+            return
+        for name, field in self.fields.items():
+            value = values[name]
+            field.value = f"{value:.12g}" if isinstance(value, float) else str(value)
         reach = first.eps or first.error_radius or 50
         step = round_below(reach / 20)
         for name, low, high in ("eps", step, 4 * reach), ("error_radius", 0, 2 * reach):
-            value = getattr(now, name) or low
-            # The value goes first, or the browser would clamp the old one and send that back.
-            self.widgets[name].value = value
-            self.widgets[name].param.update(
-                label=length_label(ds, name), start=min(low, value), end=max(high, value), step=step
-            )
-        self.min_cluster.param.update(end=max(20, now.min_cluster), value=now.min_cluster)
-        self.min_shared.param.update(start=min(0.05, now.min_shared), value=now.min_shared)
-        window = max((each for each in now.windows if isinstance(each, int)), default=0)
-        self.window.param.update(end=max(20, window), value=window)
-        self.count_strays.value = now.count_strays
-        # Clusters that DBSCAN did not make cannot be made again here.
-        self.eps.visible = first.eps is not None
-        self.min_cluster.disabled = first.eps is None
-        self.window.disabled = first.eps is None and bool(first.windows)
-        self.error_radius.visible = bool(axes_of(ds))
-        self._show_rules(ds, first, now)
-        self._start = now, {name: widget.value for name, widget in self.widgets.items()}
-
-    def settings(self) -> Settings:
-        """Give the settings that were shown at the start, but for the widgets that were moved."""
-        settings, values = self._start
-        moved: dict[str, Any] = {}
-        for name, widget in self.widgets.items():
-            if (value := widget.value) != values[name]:
-                # A slider's 0.8 may be 0.8000000000000002, which 32 of 40 would not reach.
-                moved[name] = float(f"{value:.12g}") if isinstance(value, float) else value
-        if (window := moved.pop("window", None)) is not None:
-            moved["windows"] = (window,) if window else ()
-        if moved.get("error_radius") == 0:
-            moved |= dict.fromkeys(MOTION)
-        moved |= {
-            name: moved[name] or getattr(Settings, name) for name in moved.keys() & NEIGHBOUR_RULES
-        }
-        return replace(settings, **moved)
-
-    def _show_rules(self, ds: xr.Dataset, first: Settings, now: Settings) -> None:
-        by = np.atleast_1d(now.by or []).tolist()
-        own = [*np.atleast_1d(first.by or []).tolist(), *filter(None, [first.where])]
-        names = list(dict.fromkeys([*kept_names(ds), *own, "moving"]))
-        conditions = [name for name in names if name == "moving" or ds[name].dtype.kind in "biuf"]
-        self.by.param.update(options=names, value=by)
-        self.where.param.update(options=["", *conditions], value=now.where or "")
-        self.min_contact.value = now.min_contact
+            length = typed(str(values[name]))
+            _slide(self._widgets[name], low if isinstance(length, str) else length, low, high)
+            self._widgets[name].param.update(label=length_label(ds, name), step=step)
+        _slide(self.min_cluster, values["min_cluster"], 1, max(20, first.min_cluster))
+        _slide(self.min_shared, values["min_shared"], 0.05, 1)
+        _slide(self.smooth, values["smooth"], 0, 20)
+        self.count_strays.value = values["count_strays"]
+        self.by.param.update(options=data.attributes, value=values["by"])
+        self.where.param.update(options=["", *data.conditions], value=values["where"])
         unit = f"{length_units(ds)}/s" if has_datetimes(ds) and length_units(ds) else ""
-        self.max_relative_speed.param.update(
-            label=with_units("max_relative_speed", unit), value=now.max_relative_speed
-        )
-        is_used = any(getattr(now, name) != getattr(Settings, name) for name in NEIGHBOUR_RULES)
-        self.toggle.param.update(value=is_used, visible=first.eps is not None)
+        self.fields["max_relative_speed"].label = with_units("max_relative_speed", unit)
+        self._parts["eps"].visible = can_detect
+        self._parts["error_radius"].visible = bool(axes_of(ds))
+        self.min_cluster.disabled = not can_detect
+        self.smooth.disabled = not can_detect and bool(first.windows)
+
+
+def _slide(slider: pn.widgets.FloatSlider, value: float, low: float, high: float) -> None:
+    # The value goes first, or the browser would clamp the old one and send that back.
+    slider.value = value
+    slider.param.update(start=min(low, value), end=max(high, value))

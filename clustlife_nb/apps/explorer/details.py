@@ -1,118 +1,164 @@
-"""The tabs beside the table: the working, a cluster's life, the summary, and the Python."""
+"""The tabs beside the table: an event's working, a cluster's life, the summary, and more."""
 
+from collections.abc import Callable
 from html import escape
 
 import pandas as pd
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.apps.explorer.look import WIDE, Text, small
+from clustlife_nb.apps.explorer.code import Named
+from clustlife_nb.apps.explorer.downloads import Downloads
+from clustlife_nb.apps.explorer.look import FILL, WIDE, PythonPane, Text, definitions, share, small
+from clustlife_nb.apps.explorer.run import clusters_at
+from clustlife_nb.apps.explorer.sentences import FIELDS, OPTIONS, SETTINGS, WORDS
+from clustlife_nb.apps.explorer.state import (
+    EXPLANATION,
+    HELP,
+    LIFE,
+    PYTHON,
+    SAVE,
+    SUMMARY,
+    TABS,
+    State,
+)
+from clustlife_nb.apps.explorer.store import Store
+from clustlife_nb.apps.explorer.table import shared_values
 from clustlife_nb.core.frames import ABSENT, NOISE
-from clustlife_nb.core.relations.definitions import LEAVING
-from clustlife_nb.datamodel.blocks import between, frames_of
+from clustlife_nb.core.relations.definitions import DEFINITIONS, LEAVING, RELATIONS
 from clustlife_nb.datamodel.time_axis import tick_of
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.summary import summary
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.shapes.scales import time_text
 
-EXPLANATION, LIFE, SUMMARY = range(3)
 _MOST_NAMES, _MOST_FOLDED = 20, 2000
 _PLACES = {NOISE: "no cluster", ABSENT: "no position"}
-_HINT = (
-    "Click an event in the table, or its mark in the diagram, to see who went where and why it "
-    "holds. Click a cluster for its members and its life. Ctrl + scroll zooms a plot, and "
-    "dragging moves it."
-)
-_CODE_LOOK = """
-textarea.bk-input[disabled] {
-  font: 12px monospace; color: #222; background: #f7f7f7; opacity: 1; cursor: text;
+_PICTURES = {
+    "map": "The map",
+    "diagram": "The diagram",
+    "event": "The chosen event",
+    "life": "The chosen cluster's life",
 }
-"""
+_HINT = (
+    "Choose an event in the table, or its mark in the diagram, to see who went where and why it "
+    "holds. Click a cluster for its members and its life. Ctrl + scroll zooms a plot, and "
+    "dragging moves it. Findings, at the top, has the network, the rates and the lifetimes."
+)
+_HELP = {
+    "Relations": {name: f"{DEFINITIONS[name].meaning.capitalize()}." for name in RELATIONS},
+    "Words": WORDS,
+    "Settings": SETTINGS,
+    "Options of the findings": OPTIONS,
+    "Fields for your own files": FIELDS,
+}
 
 
 class Details:
-    """Tabs that tell more of what was clicked."""
+    """Tabs that tell more of what was chosen. `pictures` gives the plots that can be saved."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, store: Store, downloads: Downloads, pictures: Callable[[State], dict[str, Named]]
+    ) -> None:
         self.explanation, self.members, self.summary = Text(), Text(), Text()
-        self.life = pn.Column(**WIDE)
-        self.code = pn.widgets.TextAreaInput(
-            disabled=True, height=200, max_length=10**7, stylesheets=[_CODE_LOOK], **WIDE
-        )
-        copy = small(pn.widgets.Button(label="Copy the Python"))
-        copy.js_on_click({"code": self.code}, "navigator.clipboard.writeText(code.value)")
-        pages = {
-            "Explanation": [self.explanation],
-            "Life": [self.members, self.life],
-            "Summary": [self.summary],
-            "Python": [copy, self.code],
-        }
-        self.tabs = pn.Tabs(
-            *((name, pn.Column(*parts, **WIDE)) for name, parts in pages.items()),
-            dynamic=True,
-            stylesheets=[".bk-tab { padding: 3px 10px; }"],
-            **WIDE,
-        )
-
-    def explain(self, ds: xr.Dataset, event: pd.Series | None) -> None:
-        """Show who went where in an event, and why it holds."""
-        if event is None:
-            self.explanation.say(_HINT)
-            return
-        tick, cluster = tick_of(ds, event["time"]), int(event["cluster"])
-        is_leaving = event["relation"] in LEAVING
-        here, there = (tick - 1, tick) if is_leaving else (tick, tick - 1)
-        # A cluster's birth or death concerns all its members, even if its row lists only some.
-        members, elsewhere = _clusters_at(ds, here), _clusters_at(ds, there)
-        is_whole = not (elsewhere == cluster).any() and not event["relation"].startswith("T_")
-        names = members.index[members == cluster] if is_whole else list(event["members"])
-        parties = elsewhere.reindex(names, fill_value=ABSENT)
-        lines = [
-            f"<b>{'To' if is_leaving else 'From'} {_PLACES.get(other, f'cluster {other}')}:</b> "
-            + _names(parties.index[parties == other])
-            for other in parties.value_counts().index
-        ]
-        self.explanation.say(
-            f"<b>{event['relation']} of cluster {cluster}.</b> Its members are ringed on the map."
-            + "".join(f"<div>{line}</div>" for line in lines)
-            + "<div style='margin-top:.4em'></div>"
-            + explain(ds, event["time"], cluster)._repr_html_()
-        )
-
-    def name_members(self, ds: xr.Dataset, cluster: int | None, tick: int) -> None:
-        """Say who is in a cluster at a tick."""
-        if cluster is None:
-            self.members.say("Click a cluster on the map or in the diagram.")
-            return
-        ids, time = _clusters_at(ds, tick), time_text(ds, ds["time"].values[tick])
-        names = _names(ids.index[ids == cluster]) or "nobody, as it does not exist then"
-        self.members.say(f"<b>In cluster {cluster} at {time}:</b> {names}")
-
-    def show_life(self, ds: xr.Dataset, events: pd.DataFrame, cluster: int | None) -> None:
-        """Plot a cluster's life."""
-        self.life.clear()
-        if cluster is not None:
-            plot = life(ds, cluster, events=events).opts(
-                frame_width=None, frame_height=150, responsive=True, backend="bokeh"
+        self.life, self.python, self._pictures = pn.Column(**WIDE), PythonPane(), pictures
+        self.savers = {
+            name: pn.Row(
+                Text(value=title, width=160, sizing_mode=None, align="center"),
+                *downloads.picture_buttons(lambda state, name=name: pictures(state)[name]),
+                css_classes=[f"save-{name}"],
             )
-            self.life.append(pn.pane.HoloViews(plot, backend="bokeh", linked_axes=False, **WIDE))
+            for name, title in _PICTURES.items()
+        }
+        sections = (f"<h4>{title}</h4>{definitions(lines)}" for title, lines in _HELP.items())
+        parts = {
+            EXPLANATION: [self.explanation],
+            LIFE: [self.members, self.life],
+            SUMMARY: [self.summary],
+            SAVE: [*self.savers.values()],
+            PYTHON: [self.python.layout],
+            HELP: [Text(value="".join(sections))],
+        }
+        self._pages = {name: pn.Column(*parts[name], **WIDE) for name in TABS}
+        self.tabs = small(pn.widgets.RadioButtonGroup(options=list(TABS), width=440))
+        store.watch(self.tabs, State.set, "tab")
+        scrolls = share(1) | {"overflow-y": "auto"}
+        pages = pn.Column(*self._pages.values(), styles=scrolls, **FILL)
+        self.layout = pn.Column(self.tabs, pages, styles=share(1), css_classes=["details"], **FILL)
 
-    def summarise(self, ds: xr.Dataset, events: pd.DataFrame) -> None:
-        """Show the summary of the run."""
-        told = summary(ds, events)
-        counts = ", ".join(
-            f"{relation} {seen:,}" + (f" (+{censored:,} censored)" if censored else "")
-            for relation, seen, censored in told.counts.itertuples()
-            if seen or censored
-        )
-        lines = [*told.lines, counts]
-        self.summary.say("".join(f"<p style='margin:.4em 0'>{escape(s)}</p>" for s in lines))
+    def show(self, state: State, before: State | None) -> None:
+        """Bring the tab on show up to date, and no other."""
+        ds, tab = state.run.ds, state.tab
+        self.tabs.value = tab
+        for name, page in self._pages.items():
+            page.visible = name == tab
+        if tab == EXPLANATION and state.differs(before, "tab", "run", "row"):
+            self.explanation.say(_HINT if state.row is None else _explanation(state, state.row))
+        elif tab == LIFE:
+            self.members.say(_members(ds, state.cluster, state.tick))
+            if state.differs(before, "tab", "run", "cluster"):
+                self.life[:] = [] if state.cluster is None else [_life(state, state.cluster)]
+        elif tab == SUMMARY and state.differs(before, "tab", "run"):
+            self.summary.say(_summary(state))
+        elif tab == SAVE:
+            pictures = self._pictures(state)
+            for name, row in self.savers.items():
+                row.visible = name in pictures
 
 
-def _clusters_at(ds: xr.Dataset, tick: int) -> pd.Series:
-    frames = frames_of(between(ds, tick, tick + 1))
-    return pd.Series(frames.cluster, ds.indexes["trajectory"].take(frames.trajectory))
+def _explanation(state: State, row: int) -> str:
+    """Say who went where in an event, and why it holds."""
+    ds, rows = state.run.ds, state.run.events.value.iloc[[row]]
+    event = rows.iloc[0]
+    tick, cluster = tick_of(ds, event["time"]), int(event["cluster"])
+    is_leaving = event["relation"] in LEAVING
+    here, there = (tick - 1, tick) if is_leaving else (tick, tick - 1)
+    # A cluster's birth or death concerns all its members, even if its row lists only some.
+    members, elsewhere = clusters_at(ds, here), clusters_at(ds, there)
+    is_whole = not (elsewhere == cluster).any() and not event["relation"].startswith("T_")
+    names = members.index[members == cluster] if is_whole else list(event["members"])
+    parties = elsewhere.reindex(names, fill_value=ABSENT)
+    lines = [
+        f"<b>{'To' if is_leaving else 'From'} {_PLACES.get(other, f'cluster {other}')}:</b> "
+        + _names(parties.index[parties == other])
+        for other in parties.value_counts().index
+    ]
+    shared = "".join(f", {name} {texts.iloc[0]}" for name, texts in shared_values(ds, rows).items())
+    return (
+        f"<b>{event['relation']} of cluster {cluster}{escape(shared)}:</b> "
+        f"{DEFINITIONS[event['relation']].meaning}. Its members are ringed on the map."
+        + "".join(f"<div>{line}</div>" for line in lines)
+        + "<div style='margin-top:.4em'></div>"
+        + explain(ds, event["time"], cluster)._repr_html_()
+    )
+
+
+def _members(ds: xr.Dataset, cluster: int | None, tick: int) -> str:
+    if cluster is None:
+        return "Click a cluster on the map or in the diagram, or choose one of its events."
+    ids, time = clusters_at(ds, tick), time_text(ds, ds["time"].values[tick])
+    names = _names(ids.index[ids == cluster]) or "nobody, as it does not exist then"
+    return f"<b>In cluster {cluster} at {time}:</b> {names}"
+
+
+def _life(state: State, cluster: int) -> pn.pane.HoloViews:
+    plot = life(state.run.ds, cluster, events=state.run.events.value).opts(
+        frame_width=None, frame_height=150, responsive=True, backend="bokeh"
+    )
+    return pn.pane.HoloViews(plot, backend="bokeh", linked_axes=False, **WIDE)
+
+
+def _summary(state: State) -> str:
+    told = summary(state.run.ds, state.run.events.value)
+    counts = ", ".join(
+        f"{relation} {seen:,}" + (f" (+{censored:,} censored)" if censored else "")
+        for relation, seen, censored in told.counts.itertuples()
+        if seen or censored
+    )
+    html = "".join(f"<p style='margin:.4em 0'>{escape(s)}</p>" for s in [*told.lines, counts])
+    if quality := state.run.data.quality:
+        html += f"<h4>The data</h4>{quality._repr_html_()}"
+    return html
 
 
 def _names(ids: pd.Index) -> str:

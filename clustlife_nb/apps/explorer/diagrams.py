@@ -10,7 +10,8 @@ import xarray as xr
 from bokeh.models import FixedTicker, Legend, LegendItem
 
 from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
-from clustlife_nb.apps.explorer.code import call
+from clustlife_nb.apps.explorer.code import Named
+from clustlife_nb.apps.explorer.run import clusters_at
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
@@ -54,7 +55,7 @@ class Bands:
         plot.segment("x", "y0", "x", "y1", color="white", source=layer("seams", "x y0 y1"))
         edge = {"fill_color": None, "line_color": theme.INK, "line_width": 2}
         plot.patches(*canvas.paths, **edge, source=layer("chosen", "xs ys"))
-        canvas.labels()
+        canvas.labels("ids")
         style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
         columns = "x y marker wide fill edge relation"
         marks = layer("marks", f"{columns} cluster n_members censored")
@@ -103,7 +104,7 @@ class Bands:
         canvas.fill(
             ribbons=placed(shapes.ribbons),
             bands=self._bands,
-            ids=placed(shapes.labels),
+            ids=placed(shapes.labels).assign(align="center"),
             seams=placed(shapes.seams),
             pauses=placed(shapes.pauses),
             marks=_styled(self._marks),
@@ -129,7 +130,7 @@ class Bands:
         self._canvas.fill(chosen=band)
         return bool(len(band))
 
-    def under(self, x: float, y: float, now: float) -> Choice:
+    def under(self, x: float, y: float, now: float, tick: int) -> Choice:
         """Find the mark at a point, or else the cluster at that height at the time `now`."""
         if self.shapes is None:
             return Choice()
@@ -141,11 +142,10 @@ class Bands:
         off = off[(bands["start"] <= now) & (now <= bands["end"]) & (off < 3 * up)]
         return Choice(int(bands["cluster"][off.idxmin()]) if len(off) else None)
 
-    def code(self, events: str) -> str:
-        """Write the call that draws the same."""
-        return (
-            f"alluvial({self._ids}, events={events})" if self._ids else f"alluvial(events={events})"
-        )
+    def plot(self, found: Named, events: Named) -> Named:
+        """Give the notebooks' plot of the same."""
+        ids = [self._ids] if self._ids else []
+        return found.then("alluvial", "clusters.plot.alluvial", *ids, events=events)
 
 
 class Lines:
@@ -162,9 +162,7 @@ class Lines:
             canvas.tooltip(
                 plot.multi_line(*canvas.paths, **look, line_dash=dash, source=source), *told
             )
-        look = {"text_font_size": "10px", "text_align": "align", "text_baseline": "middle"}
-        names = layer("names", "x y text ink align")
-        plot.text("x", "y", "text", color="ink", **look, source=names)
+        canvas.labels("names", text_font_size="10px")
 
     def draw(
         self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice, view: float | None
@@ -173,8 +171,9 @@ class Lines:
         canvas, self._clock = self._canvas, Clock(ds)
         self._highlight = [] if choice.trajectory is None else [choice.trajectory]
         is_there = choice.cluster is not None and bool((ds["cluster"] == choice.cluster).any())
-        is_cast = is_there and not self._highlight and ds.sizes["trajectory"] > MOST_LINES
-        cast = choose_cast(ds, None, choice.cluster if is_cast else None, self._highlight)
+        self._is_of_one = not self._highlight and ds.sizes["trajectory"] > MOST_LINES
+        self._ds, self._subject = ds, choice.cluster if is_there and self._is_of_one else None
+        cast = choose_cast(ds, None, self._subject, self._highlight)
         self._ids, self._is_everyone = ds.indexes["trajectory"][cast.places].tolist(), not cast.note
         self.shapes = shapes = storyline_shapes(
             ds, cast.places, *canvas.size, highlighted=places_of(ds, self._highlight), quick=True
@@ -197,28 +196,36 @@ class Lines:
         return np.array(shapes.xlim)
 
     def outline(self, cluster: int | None) -> bool:
-        """Light up a cluster's lines. The layout stays, even if it has none."""
+        """Light up a cluster's lines, and say whether the layout can stay for it."""
         self._canvas.fill(glow=self._lines[self._lines["cluster"] == str(cluster)])
-        return True
+        return not self._is_of_one or cluster == self._subject
 
-    def under(self, x: float, y: float, now: float) -> Choice:
-        """Find the cluster at a point; on a name or a lone line, the trajectory."""
+    def under(self, x: float, y: float, now: float, tick: int) -> Choice:
+        """Find a line's cluster at a tick; on a name or a lone line, its trajectory."""
         moments = self.shapes.moments
         starts = self._along(moments.edges - 0.5)
-        moment = starts.searchsorted(now) - 1
-        heights, ids = moments.y[moment], moments.cluster[moment]
-        if not starts[0] <= x <= starts[-1]:
+        moment, is_name = starts.searchsorted(now) - 1, not starts[0] <= x <= starts[-1]
+        heights = moments.y[moment]
+        if is_name:
             heights = np.split(self.shapes.names["y"].to_numpy(), 2)[int(x > now)]
-            ids = np.full_like(ids, -1)
-        line = abs(heights - y).argmin()
-        if abs(heights[line] - y) > max(REACH * self._canvas.pixel()[1], 0.5):
+        off, up = abs(heights - y), self._canvas.pixel()[1]
+        # Lines may lie closer than a hand can aim. Then the one that stands out was meant.
+        off[[id in self._highlight for id in self._ids]] -= 0 if is_name else 2 * up
+        if off.min() > max(REACH * up, 0.5):
             return Choice()
-        return Choice(int(ids[line])) if ids[line] >= 0 else Choice(trajectory=self._ids[line])
+        line = off.argmin()
+        who = self._ids[line]
+        # Where much happens, one tick is drawn for many, so its cluster may be long gone.
+        if not is_name and (own := clusters_at(self._ds, tick).get(who, -1)) >= 0:
+            return Choice(int(own))
+        is_lone = moments.cluster[moment, line] < 0 and who not in self._highlight
+        return Choice(trajectory=who if is_name or is_lone else None)
 
-    def code(self, events: str) -> str:
-        """Write the call that draws the same."""
+    def plot(self, found: Named, events: Named) -> Named:
+        """Give the notebooks' plot of the same."""
         look = {"highlight": self._highlight} if self._highlight else {}
-        return call("storyline", *([] if self._is_everyone else [self._ids]), **look)
+        ids = [] if self._is_everyone else [self._ids]
+        return found.then("storyline", "clusters.plot.storyline", *ids, **look)
 
     def _along(self, steps: Array) -> Array:
         return self._clock.numbers(self._clock.times(steps))

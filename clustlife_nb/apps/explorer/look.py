@@ -1,6 +1,7 @@
 """How the explorer's page looks, and the small parts that it is made of."""
 
-import re
+from collections.abc import Mapping
+from html import escape
 from typing import TypeVar
 
 import panel as pn
@@ -25,13 +26,21 @@ CARD = {
 }
 BAND = {"background": "#F2F5F7", "border-bottom": "1px solid #D5DCE1"}
 ALARM = {"background": "#FCE9E2", "border-left": "4px solid #A32000", "padding": "6px 12px"}
+CAUTION = ALARM | {"background": "#FFF3CD", "border-left": "4px solid #997404"}
 _BLOCK = ".bk-clearfix { display: block !important; }"
 _SMALL = """
 .bk-input, .bk-btn { min-height: 24px; height: 24px; padding: 0 6px; font-size: 12px; }
+.bk-btn { border: 1px solid #C5CCD2 !important; }
 select:not([multiple]).bk-input { padding: 0 22px 0 6px; }
-.choices__inner { min-height: 24px; padding: 0 2px; font-size: 12px; }
-.choices__input { margin: 0; padding: 3px 2px; font-size: 12px; }
-.choices__list--multiple .choices__item { margin: 1px; padding: 1px 6px; font-size: 11px; }
+"""
+_FOCUS = """
+:focus-visible { outline: 2px solid #0B57D0 !important; outline-offset: -1px; z-index: 1; }
+.bk-btn.bk-active { background: #D3E3FD !important; font-weight: bold; }
+"""
+_CODE = """
+textarea.bk-input[disabled] {
+  font: 12px monospace; color: #222; background: #f7f7f7; opacity: 1; cursor: text;
+}
 """
 
 
@@ -46,6 +55,18 @@ class Text(pn.widgets.StaticText):  # type: ignore[misc]
         self.value = theme.plain(html, "bokeh")
 
 
+class PythonPane:
+    """Code, with a button that copies it."""
+
+    def __init__(self) -> None:
+        self.code = pn.widgets.TextAreaInput(
+            disabled=True, height=200, max_length=10**7, stylesheets=[_CODE], **WIDE
+        )
+        copy = small(pn.widgets.Button(label="Copy the Python"))
+        copy.js_on_click({"code": self.code}, "navigator.clipboard.writeText(code.value)")
+        self.layout = pn.Column(copy, self.code, **WIDE)
+
+
 def small(widget: Part) -> Part:
     """Make a button or a field as low as a line of the table."""
     widget.param.update(stylesheets=[*widget.stylesheets, _SMALL], margin=3)
@@ -57,15 +78,22 @@ def share(weight: int) -> dict[str, str]:
     return {"flex": f"{weight} 1 0", "min-width": "0", "min-height": "0"}
 
 
-def typed(text: str) -> str | int | float:
-    """Take what was typed into a field as a number, if it is one.
+def with_focus(part: Part) -> Part:
+    """Mark the keyboard's place in every widget of a part. Panel's styles hide it."""
+    for widget in part.select(lambda each: not isinstance(each, pn.layout.Panel)):
+        widget.stylesheets = [*widget.stylesheets, _FOCUS]
+    return part
 
-    Examples
-    --------
-    >>> typed(" 2"), typed("0.5"), typed("30min")
-    (2, 0.5, '30min')
-    """
-    text = text.strip(" '\"[]")  # As pasted from a message.
-    if text.isdecimal():
-        return int(text)
-    return float(text) if re.fullmatch(r"\d*\.\d+", text) else text
+
+def about(name: str, widget: Part) -> Part:
+    """Mark a widget as the setting or field of this name, whose sentence the page then shows."""
+    widget.css_classes = [name]
+    return widget
+
+
+def definitions(sentences: Mapping[str, str]) -> str:
+    """Give names with their sentences as HTML."""
+    return "".join(
+        f"<div style='margin:.25em 0'><b>{escape(name)}</b> &nbsp;{escape(sentence)}</div>"
+        for name, sentence in sentences.items()
+    )

@@ -56,7 +56,7 @@ class MapView(Canvas):
         for name, marker, size in ("stopped", "dot", 9), ("rings", "circle", 11):
             ink = {"fill_color": None, "line_color": theme.INK}
             plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
-        self.labels()
+        self.labels("ids")
         followed = self.layer("followed", "x y trajectory")
         plot.scatter(
             "x",
@@ -92,7 +92,7 @@ class MapView(Canvas):
 
     def look(self, view: View | None) -> None:
         """Move the map."""
-        self.view = view
+        self.view, self.is_stale = view, True
         if view is not None:
             span(self.figure.x_range, view.low[0], view.high[0])
             span(self.figure.y_range, view.low[1], view.high[1])
@@ -149,6 +149,7 @@ class MapView(Canvas):
         followed: Hashable | None,
     ) -> None:
         """Show a tick, with rings round some trajectories and a star on one."""
+        self.is_stale = False
         if self.view is None:
             self.fill(**dict.fromkeys(self.sources))
             self.tell("", NO_POSITIONS, 1)
@@ -173,7 +174,7 @@ class MapView(Canvas):
             members=points[points["cluster"] >= 0],
             stopped=points[points["trajectory"].isin(_stopped(ds, tick))],
             rings=points[points["trajectory"].isin([*map(str, ringed)])],
-            ids=frame.labels.assign(ink=theme.INK),
+            ids=frame.labels.assign(ink=theme.INK, align="center"),
         )
         notes = [frame.note, "Dotted: stopped."] if "moving" in ds else [frame.note]
         if followed is not None and starred.empty:

@@ -8,7 +8,7 @@ import webbrowser
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.apps.explorer.app import EXTENSIONS, Explorer
+from clustlife_nb.apps.explorer.app import Explorer
 from clustlife_nb.viz.notebook import load_extensions
 
 _HOST = "127.0.0.1"
@@ -56,7 +56,7 @@ def serve(
     def page() -> pn.Column:
         return Explorer(ds, source).__panel__()
 
-    load_extensions(*EXTENSIONS)  # Or they would be loaded for the first tab alone.
+    load_extensions()  # Or they would be loaded for the first tab alone.
     server = pn.serve(
         page,
         port=port,

@@ -1,124 +1,155 @@
-"""The table of events, its filters, and its download."""
+"""The table of events, and its filters."""
 
-from collections.abc import Hashable
-from io import BytesIO
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Hashable
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 import panel as pn
+import param
 import xarray as xr
+from panel.reactive import ReactiveHTML
 
-from clustlife_nb.apps.explorer.look import WIDE, Text, small, typed
-from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.io.write import write_table
+from clustlife_nb.apps.explorer.downloads import Downloads
+from clustlife_nb.apps.explorer.look import WIDE, Text, about, small
+from clustlife_nb.apps.explorer.state import ROWS, State
+from clustlife_nb.apps.explorer.store import Store
+from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS
+from clustlife_nb.datamodel.settings import by_names
 from clustlife_nb.viz.shapes.scales import Clock, time_label
 
-PAGE = 6
 _TURNS = {"First": -(10**12), "Prev": -1, "Next": 1, "Last": 10**12}
-_COMPACT = """
-.tabulator-cell, .tabulator-col-title { font-size: 12px; }
-.tabulator-row { cursor: pointer; }
-.tabulator .tabulator-row .tabulator-col-resize-handle { display: none; } /* It swallows clicks. */
-.tabulator .tabulator-row .tabulator-cell { padding: 3px 4px; }
-.tabulator .tabulator-header .tabulator-col .tabulator-col-content { padding: 2px 4px; }
+_LIST = {
+    "position": "absolute",
+    "bottom": "100%",
+    "z-index": "30",
+    "max-height": "none",
+    "padding": "6px",
+    "background": "white",
+    "border": "1px solid #888",
+}
+_DRAW = """
+const [stamp, names, rows] = data.page
+const cell = (kind, text) => Object.assign(document.createElement(kind), {textContent: text})
+head.replaceChildren(...names.map(name => cell("th", name)))
+body.replaceChildren(...rows.map(([place, meaning, ...texts]) => {
+  const row = document.createElement("tr")
+  row.append(...texts.map(text => Object.assign(cell("td", text), {title: text})))
+  row.cells[1].replaceChildren(Object.assign(cell("button", texts[1]), {title: meaning}))
+  row.onclick = () => data.request = [(data.request[0] ?? 0) + 1, stamp, place]
+  row.onkeydown = event => {
+    const next = {ArrowUp: row.previousSibling, ArrowDown: row.nextSibling}[event.key]
+    if (next) event.preventDefault()
+    next?.querySelector("button").focus()
+  }
+  return Object.assign(row, {place})
+}))
+none.hidden = rows.length > 0
+self.chosen()
+"""
+_MARK = """
+for (const row of body.rows) row.querySelector("button").ariaPressed = row.place == data.chosen
+"""
+# Only the last column, of members, is ever cut short. If the others do not fit, the table scrolls.
+_LOOK = """
+.frame { height: 100%; overflow: auto hidden; }
+table { width: 100%; border-collapse: collapse; white-space: nowrap; text-align: left; }
+th, td { height: 22px; padding: 0 5px; border-bottom: 1px solid #ddd; }
+td:last-child { width: 100%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
+tbody tr { cursor: pointer; }
+tbody tr:hover { background: #F2F5F7; }
+tbody tr:has([aria-pressed=true]) { background: #D3E3FD; }
+button { border: 0; padding: 2px; background: none; font: inherit; color: inherit; }
 """
 
 
-class EventTable:
-    """`events` are the rows of `relate` that pass the filters. Only one page of them is drawn."""
+class Rows(ReactiveHTML):  # type: ignore[misc]
+    """A page of events, each with a button. Panel's table cannot be used from the keyboard."""
 
-    def __init__(self) -> None:
-        self.relations = small(
-            pn.widgets.MultiChoice(options=list(RELATIONS), placeholder="All relations", **WIDE)
-        )
-        self.cluster = small(pn.widgets.TextInput(placeholder="Cluster", width=60))
-        self.censored = pn.widgets.Checkbox(label="with censored", value=True, margin=(6, 3))
-        self.filters = self.relations, self.cluster, self.censored
-        self.download = small(
-            pn.widgets.FileDownload(callback=self._as_csv, filename="events.csv", label="Download")
-        )
-        self.rows = pn.widgets.Tabulator(
-            pd.DataFrame(),
-            selectable=1,
-            disabled=True,
-            show_index=False,
-            sortable=False,
-            layout="fit_data_stretch",
-            row_height=24,
-            height=24 * PAGE + 29,
+    page = param.List([0, [], []], doc="A stamp, the columns' names, and the rows.")
+    chosen = param.Integer(-1)
+    request = param.List(doc="Its number, the stamp of the page that was clicked, and the event.")
+
+    _stylesheets: ClassVar = [_LOOK]
+    _template = """
+    <div id="frame" class="frame">
+      <table aria-label="Events"><thead><tr id="head"></tr></thead><tbody id="body"></tbody></table>
+      <p id="none">There are no such events.</p>
+    </div>
+    """
+    _scripts: ClassVar = {"render": "self.page()", "page": _DRAW, "chosen": _MARK}
+
+    def __init__(self, choose: Callable[[int], None], **look: object) -> None:
+        super().__init__(**look)
+        self._choose = choose
+        self.param.watch(self._take, "request")
+
+    def show(self, table: pd.DataFrame, meanings: list[str]) -> None:
+        """Show a table of texts, whose index has the events' places."""
+        rows = zip(table.index.tolist(), meanings, table.to_numpy().tolist(), strict=True)
+        self.page = [self.page[0] + 1, [*table], [[at, what, *texts] for at, what, texts in rows]]
+
+    def _take(self, _event: object) -> None:
+        _, stamp, place = self.request
+        if stamp == self.page[0]:  # Or that place may by now be another event's.
+            self._choose(place)
+
+
+class EventTable:
+    """One page of the events that pass the filters."""
+
+    def __init__(self, store: Store, downloads: Downloads) -> None:
+        self.unfold = small(pn.widgets.Toggle(css_classes=["relations"], **WIDE))
+        options = {f"{name}: {DEFINITIONS[name].meaning}": name for name in RELATIONS}
+        self.relations = pn.widgets.CheckBoxGroup(options=options, styles=_LIST, margin=3)
+        self.clusters = small(pn.widgets.TextInput(placeholder="Clusters", width=80))
+        self.censored = about("censored", pn.widgets.Checkbox(label="with censored", margin=(6, 3)))
+        self.rows = Rows(
+            lambda place: store.change(State.choose_event, place),
+            height=22 * (ROWS + 1) + 8,
             margin=(0, 3),
-            stylesheets=[_COMPACT],
-            configuration={"placeholder": "There are no such events."},
+            css_classes=["events"],
             **WIDE,
         )
         self.turners = [small(pn.widgets.Button(label=label)) for label in _TURNS]
         self.count = Text(align="center")
+        self.download = downloads.button("Download", "events.csv", lambda state: state.listed)
         self.layout = pn.Column(
-            pn.Row(*self.filters, **WIDE),
+            pn.Row(self.unfold, self.relations, self.clusters, self.censored, **WIDE),
             self.rows,
             pn.Row(*self.turners, self.count, self.download, **WIDE),
             margin=(0, 5),
             **WIDE,
         )
-        self.events, self.page = pd.DataFrame(), 0
-
-    def show(self, ds: xr.Dataset, events: pd.DataFrame, member: Hashable | None) -> None:
-        """Filter the events, also by a member, and show their first page."""
-        self.code = []
-        if relations := list(self.relations.value):
-            events = events[events["relation"].isin(relations)]
-            self.code.append(f"events = events[events['relation'].isin({relations!r})]")
-        if self.cluster.value.strip():
-            cluster = typed(self.cluster.value)
-            events = events[events["cluster"] == cluster]
-            self.code.append(f"events = events[events['cluster'] == {cluster!r}]")
-        if member is not None:
-            events = events.loc[[member in ids for ids in events["members"]]]
-            self.code.append(
-                f"events = events.loc[[{member!r} in ids for ids in events['members']]]"
-            )
-        if not self.censored.value:
-            events = events[~events["censored"]]
-            self.code.append("events = events[~events['censored']]")
-        self._ds, self.events = ds, events
-        self._turn(0)
-
-    def turn(self, label: str) -> None:
-        """Turn to the page that a button names."""
-        self._turn(self.page + _TURNS[label])
-
-    def turn_to(self, time: np.datetime64 | float) -> None:
-        """Show the page with the first event from that time on."""
-        self._turn(int((self.events["time"] < time).sum()) // PAGE)
-
-    def chosen(self) -> pd.Series | None:
-        """Give the selected event, or None."""
-        rows = self.rows.selection
-        return self.events.iloc[PAGE * self.page + rows[0]] if rows else None
-
-    def choose(self, like: pd.Series) -> None:
-        """Select the first event of that time, relation and cluster, and turn to its page."""
-        keys = ["time", "relation", "cluster", "censored"]
-        page, row = divmod(int((self.events[keys] == like[keys]).all(axis=1).argmax()), PAGE)
-        self._turn(page)
-        self.rows.selection = [row]
-
-    def _turn(self, page: int) -> None:
-        last = max(len(self.events) - 1, 0) // PAGE
-        self.page = min(max(page, 0), last)
-        shown = self.events[PAGE * self.page :][:PAGE]
-        self.rows.param.update(value=_readable(self._ds, shown), selection=[])
-        self.count.say(f"Page {self.page + 1:,} of {last + 1:,}")
+        store.watch(self.unfold, State.set, "shows_relations")
+        store.watch(self.relations, State.set_filter, "relations")
+        store.watch(self.clusters, State.set_filter, "clusters")
+        store.watch(self.censored, State.set_filter, "with_censored")
         for button in self.turners:
-            button.disabled = self.page == (0 if _TURNS[button.label] < 0 else last)
+            store.on_click(button, State.turn, _TURNS[button.label])
 
-    def _as_csv(self) -> BytesIO:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "events.csv")
-            write_table(self.events, path)
-            return BytesIO(path.read_bytes())
+    def show(self, state: State, before: State | None) -> None:
+        """Show the filters, the page, and which of its events is chosen."""
+        some = ", ".join(state.relations[:3]) + (" …" if state.relations[3:] else "")
+        self.unfold.param.update(label=f"{some or 'All relations'} ▴", value=state.shows_relations)
+        self.relations.param.update(value=list(state.relations), visible=state.shows_relations)
+        self.clusters.value, self.censored.value = state.clusters, state.with_censored
+        if state.differs(before, "listed", "page"):
+            events = state.listed.value.iloc[ROWS * state.page :][:ROWS]
+            meanings = [DEFINITIONS[name].meaning for name in events["relation"]]
+            self.rows.show(_readable(state.run.ds, events), meanings)
+            self.count.say(f"Page {state.page + 1:,} of {state.last_page + 1:,}")
+        self.rows.chosen = -1 if state.row is None else state.row
+
+
+def shared_values(ds: xr.Dataset, events: pd.DataFrame) -> dict[str, pd.Series]:
+    """Give, as text, the values of `by` that the members of each event's cluster share."""
+    return {
+        name: events.get(f"kept_{name}", events[name]).map(
+            lambda value: f"{value:.12g}" if isinstance(value, float) else str(value)
+        )
+        for name in by_names(ds)
+    }
 
 
 def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
@@ -132,10 +163,11 @@ def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
         "cluster": events["cluster"].astype(str),
         "others": events["others"].map(_first_few),
     }
+    columns |= {k: v for k, v in shared_values(ds, events).items() if k not in columns}
     if "moving" in events:
         columns["state"] = events["moving"].map({0: "stopped", 1: "moving"}).fillna("")
     columns["members"] = events["members"].map(_first_few)
-    return pd.DataFrame(columns, dtype=object).reset_index(drop=True)
+    return pd.DataFrame(columns, events.index, dtype=object)
 
 
 def _first_few(ids: tuple[Hashable, ...]) -> str:

@@ -2,21 +2,18 @@
 
 import numpy as np
 import pandas as pd
-import panel as pn
 import xarray as xr
 from bokeh.models import BasicTicker, DatetimeAxis, LinearAxis, Span
 
 from clustlife_nb.apps.explorer.canvas import PLAIN_AXIS, Canvas, span
 from clustlife_nb.apps.explorer.diagrams import Bands, Choice, Lines
-from clustlife_nb.apps.explorer.look import small
+from clustlife_nb.apps.explorer.state import ALLUVIAL, STORYLINE
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.scales import Clock, time_label
 from clustlife_nb.viz.time_axes import local_bokeh_axis
-
-ALLUVIAL, STORYLINE = "Alluvial", "Storyline"
 
 
 class Timeline(Canvas):
@@ -31,14 +28,14 @@ class Timeline(Canvas):
             axis.update(**PLAIN_AXIS)
             plot.add_layout(axis, "below")
         self._diagrams: dict[str, Bands | Lines] = {ALLUVIAL: Bands(self), STORYLINE: Lines(self)}
-        self.kind = small(pn.widgets.RadioButtonGroup(options=list(self._diagrams)))
+        self._kind = ALLUVIAL
         self.cursor = Span(dimension="height", line_color=theme.INK, line_dash="dashed")
         plot.add_layout(self.cursor)
 
     @property
     def diagram(self) -> Bands | Lines:
         """The diagram on show."""
-        return self._diagrams[self.kind.value]
+        return self._diagrams[self._kind]
 
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
@@ -54,25 +51,35 @@ class Timeline(Canvas):
 
     def zoom_out(self) -> None:
         """Take in all the ticks."""
-        self.ticks, self._moved = (0, len(self._times)), False
+        self.ticks, self._is_moved, self.is_stale = (0, len(self._times)), False, True
         edge = 0.3 * self._step + 0.021 * np.ptp(self._times)
         self._span(self._times[[0, -1]] + [-edge, edge])
+
+    def zoom_in(self, tick: int) -> None:
+        """Take in a third as many ticks, round one of them."""
+        width = max(np.ptp(self.ticks) // 3, 2)
+        first = int(np.clip(tick - width // 2, 0, max(len(self._times) - width, 0)))
+        self.ticks = first, min(first + int(width), len(self._times))
+        self._is_moved, self.is_stale = False, True
 
     def follow(self, corners: Array) -> None:
         """Narrow or widen to the times that the user has moved to, with at least two ticks."""
         start, end = corners[:, 0]
         # A storyline's names take up the ends of the view.
-        inset = self._margin * (end - start) if self.kind.value == STORYLINE else 0
+        inset = self._margin * (end - start) if self._kind == STORYLINE else 0
         first, stop = self._times.searchsorted([start + inset, end - inset]).tolist()
-        self._moved = True
+        self._is_moved = True
         first = max(min(first, len(self._times) - 2), 0)
         self.ticks = first, min(max(stop, first + 2), len(self._times))
 
-    def draw(self, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice) -> None:
-        """Lay out the ticks in view."""
+    def draw(
+        self, kind: str, ds: xr.Dataset, events: pd.DataFrame, herds: Herds, choice: Choice
+    ) -> None:
+        """Lay out the ticks in view, as a diagram of this kind."""
+        self._kind, self.is_stale = kind, False
         ds, view = between(ds, *self.ticks), self.figure.x_range
         self.fill(**dict.fromkeys(self.sources))
-        steps = (view.end - view.start) / self._step if self._moved else None
+        steps = (view.end - view.start) / self._step if self._is_moved else None
         if (ends := self.diagram.draw(ds, events, herds, choice, steps)) is not None:
             self._margin = (-0.5 - ends[0]) / np.ptp(ends)
             clock = Clock(ds)
@@ -85,8 +92,8 @@ class Timeline(Canvas):
 
     def under(self, x: float, y: float) -> tuple[int, Choice]:
         """Find the tick at a point, and what is drawn there."""
-        tick = int(abs(self._times - x).argmin())
-        return tick, self.diagram.under(x, y, self._times[tick])
+        tick = int(np.clip(abs(self._times - x).argmin(), self.ticks[0], self.ticks[1] - 1))
+        return tick, self.diagram.under(x, y, self._times[tick], tick - self.ticks[0])
 
     def _span(self, ends: Array) -> None:
         if self.ticks == (0, len(self._times)):

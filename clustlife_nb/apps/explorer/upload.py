@@ -1,45 +1,54 @@
-"""A user's own files, and the keywords that they may need."""
+"""A user's own files, read with the keywords that were typed into the fields."""
 
+from __future__ import annotations
+
+import ast
+import math
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import panel as pn
 import xarray as xr
 
-from clustlife_nb.apps.explorer.browser import FilePicker
 from clustlife_nb.apps.explorer.code import call, reading_code
-from clustlife_nb.apps.explorer.look import small, typed
+from clustlife_nb.apps.explorer.sentences import FIELDS
 from clustlife_nb.datamodel.netcdf import open_dataset
 from clustlife_nb.io.read import read
 from clustlife_nb.io.sources.layouts import LAYOUTS
 from clustlife_nb.resampling.resample import resample
 
-_USUAL = ("step", "format", "trajectory", "time", "lon", "lat", "x", "y", "keep")
-# These appear when an error names them, or on request.
-_RARE = (
-    *("z", "tz", "time_format", "crs", "start", "end", "max_speed", "max_gap", "parked"),
-    *("sheet", "delimiter", "decimal", "encoding", "keypoint", "drop_ambiguous", "check", "ragged"),
-)
-_SWITCHES = {"drop_ambiguous": False, "check": True, "ragged": False}  # With their defaults.
-_GRIDDING = ("step", "max_gap", "parked", "ragged")
-_LISTS = ("trajectory", "time", "keep")
-_TEXTS = ("tz", "time_format", "sheet", "delimiter", "decimal", "encoding")
+File = tuple[str, bytes]
+
+SWITCHES = {"drop_ambiguous": False, "check": True, "ragged": False}  # With their defaults.
+_GRIDDING = ("step", "method", "max_gap", "parked", "origin", "ragged")
+_LISTS = ("trajectory", "time", "keep", "sheet")
+_TEXTS = ("tz", "time_format", "sheet", "delimiter", "decimal", "encoding", "keypoint")
+_NUMBERS = ("max_speed", "parked")
 
 
+@dataclass(frozen=True, eq=False)
 class Upload:
-    """A place to drop files, and a field for each keyword of `read` and `resample`."""
+    """Files by name, and the fields that are filled in, as they were typed."""
 
-    def __init__(self, arrived: Callable[[dict[str, bytes]], None]) -> None:
-        self.files: dict[str, bytes] = {}
-        self.picker = FilePicker(arrived, width=190, margin=(4, 8))
-        self.fields = {name: _field(name) for name in _USUAL + _RARE}
-        self.more = small(pn.widgets.Button(label="More", align="end"))
-        self.more.on_click(lambda _: self._reveal(_RARE))
-        fields = pn.FlexBox(*self.fields.values(), self.more, sizing_mode="stretch_width")
-        self.layout = pn.Row(self.picker, fields, visible=False, sizing_mode="stretch_width")
+    files: Mapping[str, bytes]
+    fields: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, files: Iterable[File]) -> Upload:
+        """Take files as they came. Those of one name are numbered, to keep them apart."""
+        named: dict[str, bytes] = {}
+        for path, content in sorted(files):
+            name, number = PurePath(path).name, 1
+            stem, dot, suffixes = name.partition(".")
+            while name.casefold() in map(str.casefold, named):
+                number += 1
+                name = f"{stem} ({number}){dot}{suffixes}"
+            named[name] = content
+        return cls(named)
 
     @property
     def name(self) -> str:
@@ -47,11 +56,10 @@ class Upload:
         first, *others = self.files
         return f"{first} and {len(others)} more" if others else first
 
-    def take(self, files: dict[str, bytes]) -> None:
-        """Begin afresh with other files."""
-        self.files = {PurePath(name).name: content for name, content in sorted(files.items())}
-        for name, field in self.fields.items():
-            field.param.update(value=_SWITCHES.get(name, ""), visible=name in _USUAL)
+    def with_field(self, name: str, value: object) -> Upload:
+        """Fill in a field, or clear it."""
+        fields = {**self.fields, name: value.strip(" ") if isinstance(value, str) else value}
+        return replace(self, fields={k: v for k, v in fields.items() if v != SWITCHES.get(k, "")})
 
     def read(self) -> tuple[xr.Dataset, str]:
         """Read the files as a Dataset, and write the Python that reads them so."""
@@ -61,21 +69,25 @@ class Upload:
             try:
                 return self._read_from(Path(folder))
             except (ValueError, OSError) as error:
-                message = re.sub(re.escape(folder) + r"[/\\]?", "", str(error))
-                self._reveal(tuple(re.findall(r"(\w+)=", message)))
-                if "format=" in message:
+                message = re.sub(re.escape(folder) + r"[/\\]?(deployments[/\\])?", "", str(error))
+                if "format" in fields_named(message):
                     message += f" The field format offers {', '.join(LAYOUTS)}."
                 if not any(name in message for name in self.files):
                     message = f"{self.name}: {message}"
                 raise ValueError(message) from error
 
     def _read_from(self, folder: Path) -> tuple[xr.Dataset, str]:
-        reading = self._keywords()
+        reading = {name: _keyword(name, text) for name, text in self.fields.items()}
         names = list(self.files)
         if len(names) == 1 and not reading and _is_saved_run(folder / names[0]):
             return open_dataset(folder / names[0]), f"ds = {call('cl.open_dataset', names[0])}"
         gridding = {key: reading.pop(key) for key in _GRIDDING if key in reading}
-        fixes = read([folder / name for name in names], **reading)
+        paths = {}
+        if "deployments" in reading:
+            (folder / "deployments").mkdir()  # It may be called as one of the other files is.
+            paths["deployments"] = folder / "deployments" / reading["deployments"]
+            paths["deployments"].write_bytes(self.fields["deployments"][1])
+        fixes = read([folder / name for name in names], **reading | paths)
         if fixes["trajectory"].nunique() < 2:
             raise ValueError(
                 "There is only one trajectory, and a cluster needs more. If each has a file of "
@@ -84,30 +96,59 @@ class Upload:
         code = reading_code(names if names[1:] else names[0], reading, gridding)
         return resample(fixes, **gridding), code
 
-    def _keywords(self) -> dict[str, Any]:
-        given = {
-            name: field.value
-            for name, field in self.fields.items()
-            if field.value != _SWITCHES.get(name, "")
-        }
-        for name in given.keys() - {*_TEXTS, *_SWITCHES}:
-            parts = [*map(typed, given[name].split(",") if name in _LISTS else [given[name]])]
-            given[name] = parts if parts[1:] else parts[0]
-        return given
 
-    def _reveal(self, names: tuple[str, ...]) -> None:
-        for name in self.fields.keys() & names:
-            self.fields[name].visible = True
+def fields_named(message: str) -> list[str]:
+    """Find the fields whose keywords a message advises.
+
+    >>> fields_named("Try step='5s', or eps=3.")
+    ['step']
+    """
+    return [name for name in FIELDS if re.search(rf"\b{name}=", message)]
 
 
-def _field(name: str) -> pn.widgets.Widget:
-    look = {"label": name, "visible": name in _USUAL}
-    if name in _SWITCHES:
-        return pn.widgets.Checkbox(value=_SWITCHES[name], **look, align="end")
-    if name == "format":
-        return small(pn.widgets.Select(options=["", *LAYOUTS], width=80, **look))
-    hint = {"step": "as 1min"}.get(name, "")
-    return small(pn.widgets.TextInput(width=62 if name in _USUAL else 80, placeholder=hint, **look))
+def typed(text: str) -> str | int | float:
+    """Take what was typed as a number, if it is one.
+
+    >>> typed(" 2"), typed("0.5"), typed("30min")
+    (2, 0.5, '30min')
+    """
+    text = text.strip()
+    if re.fullmatch(r"-?\d+", text):
+        return int(text)
+    return float(text) if re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", text) else text
+
+
+def number(name: str, text: object) -> float:
+    """Take what was typed into a field as a number, or say that the field needs one."""
+    if str(text).strip().removeprefix("math.") == "inf":
+        return math.inf
+    if isinstance(value := typed(str(text)), str):
+        cause = f"but holds {text!r}" if value else "but is empty"
+        raise ValueError(f"The field {name} takes a number with no unit, such as 2.5, {cause}.")
+    return value
+
+
+def _keyword(name: str, text: Any) -> Any:
+    """Give a field's value, whether it was typed plainly or pasted from a message as Python.
+
+    >>> _keyword("time_format", "'%d/%m/%Y'"), _keyword("keep", "sex, 4")
+    ('%d/%m/%Y', ['sex', 4])
+    >>> _keyword("sheet", "sheet=['a, b', '2']")
+    ['a, b', '2']
+    """
+    if name in SWITCHES:
+        return text
+    if name == "deployments":  # A file.
+        return PurePath(text[0]).name
+    text = text.removeprefix(f"{name}=")
+    if name in _NUMBERS:
+        return number(name, text)
+    if text.startswith(("'", '"', "[")):
+        with suppress(ValueError, SyntaxError):
+            return ast.literal_eval(text.rstrip(".,"))
+    parts = [part.strip(" ") for part in text.split(",")] if name in _LISTS else [text]
+    values = parts if name in _TEXTS else [*map(typed, parts)]
+    return values if values[1:] else values[0]
 
 
 def _is_saved_run(path: Path) -> bool:

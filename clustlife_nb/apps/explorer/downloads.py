@@ -1,0 +1,51 @@
+"""Buttons that hand over tables, pictures and the report, written as the toolkit writes them."""
+
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import panel as pn
+
+from clustlife_nb.apps.explorer.browser import Courier
+from clustlife_nb.apps.explorer.code import Named
+from clustlife_nb.apps.explorer.look import small
+from clustlife_nb.apps.explorer.state import State
+from clustlife_nb.apps.explorer.store import Store
+from clustlife_nb.io.write import write_table
+from clustlife_nb.viz.report import report
+from clustlife_nb.viz.saving import save
+
+Wanted = Callable[[State], Named]
+
+_WRITERS: dict[str, Callable[..., object]] = {
+    ".csv": write_table,
+    ".svg": save,
+    ".png": save,
+    ".html": report,
+    ".txt": lambda text, path: path.write_text(f"{text}\n", "utf-8"),
+}
+
+
+class Downloads:
+    """Makes the buttons. A file is written only when its button is pressed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self.courier = store, Courier(height=0, width=0, margin=0)
+
+    def button(self, label: str, name: str, wanted: Wanted) -> pn.widgets.Button:
+        """Make a button for a file. In its `name`, `{}` stands for the name of what is wanted."""
+        button = small(pn.widgets.Button(label=label))
+        button.on_click(lambda _: self._store.change(self._hand_over, name, wanted, is_slow=True))
+        return button
+
+    def picture_buttons(self, wanted: Wanted) -> list[pn.widgets.Button]:
+        """Make the buttons for a plot."""
+        return [self.button(kind.upper(), f"{{}}.{kind}", wanted) for kind in ("svg", "png")]
+
+    def _hand_over(self, state: State, name: str, wanted: Wanted) -> State:
+        what = wanted(state)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, name.format(what.name))
+            _WRITERS[path.suffix](what.value, path)
+            self.courier.deliver(path.name, path.read_bytes())
+        return state
