@@ -25,6 +25,7 @@ from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.places.approach import approaching, near
 from clustlife_nb.places.congestion import congestion
 from clustlife_nb.places.hotspots import hotspots, visits
+from clustlife_nb.reporting import overview
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import summary
@@ -56,63 +57,76 @@ if TYPE_CHECKING:
 class Clusters(OfDataset):
     """Find, follow and look at the clusters in a Dataset of trajectories."""
 
-    # Datasets
+    # Check the data
+    quality = method(quality)
+    suggest_eps = method(suggest_eps)
+    summary = method(summary)
+
+    # Find the clusters
     detect = method(detect)
-    track = method(track)
     smooth = method(smooth)
+    track = method(track)
     motion = method(motion)
 
-    # Tables
+    # What happened
+    fission_fusion = method(fission_fusion)
     relate = method(relate)
-    lifecycle = method(lifecycle)
-    snapshots = method(snapshots)
-    flows = method(flows)
-    memberships = method(memberships)
-    lifetimes = method(lifetimes)
-    contacts = method(contacts)
     explain = method(explain)
-    summary = method(summary)
-    quality = method(quality)
 
-    # Choosing parameters
-    suggest_eps = method(suggest_eps)
-    neighbour_distances = method(neighbour_distances)
-    sweep = method(sweep)
-
-    # Questions
-    at_risk = method(at_risk)
-    survival = method(survival)
-    fates = method(fates)
-    congestion = method(congestion)
-    near = method(near)
-    approaching = method(approaching)
-    hotspots = method(hotspots)
-    visits = method(visits)
-    follow = method(follow)
+    # How long it lasted
+    lifetimes = method(lifetimes)
     stays = method(stays)
+    contacts = method(contacts)
+    convoys = method(convoys)
+    congestion = method(congestion)
+
+    # What was where
+    snapshots = method(snapshots)
+    memberships = method(memberships)
+    at_risk = method(at_risk)
+
+    # Who is with whom
     association = method(association)
     network = method(network)
-    fission_fusion = method(fission_fusion)
-    null_test = method(null_test)
-    rates = method(rates)
-    forecast = method(forecast)
-    convoys = method(convoys)
 
-    # Lineage
+    # How often, and is it real
+    rates = method(rates)
+    survival = method(survival)
+    forecast = method(forecast)
+    null_test = method(null_test)
+    sweep = method(sweep)
+
+    # Save
+    report = method(report)
+    save = method(save)
+
+    # Specialist
+    hotspots = method(hotspots)
+    visits = method(visits)
+    near = method(near)
+    approaching = method(approaching)
+    lifecycle = method(lifecycle)
+    follow = method(follow)
+    similar = method(similar)
+    allen = method(allen)
+    flows = method(flows)
     links = method(links)
     lineage = method(lineage)
     ancestors = method(ancestors)
     descendants = method(descendants)
-    similar = method(similar)
-    allen = method(allen)
-
-    # Exports
-    save = method(save)
+    fates = method(fates)
+    neighbour_distances = method(neighbour_distances)
     outlines = method(outlines)
     paths = method(paths)
     to_graphml = method(to_graphml)
     to_neo4j = method(to_neo4j)
-    report = method(report)
+
+    def __repr__(self) -> str:
+        """Say where this Dataset stands, and what can be done next."""
+        return overview.as_text(self._ds)
+
+    def _repr_html_(self) -> str:
+        return overview.as_html(self._ds)
 
     # The plotting libraries take seconds to import, so they wait until they are needed.
     @property

@@ -53,7 +53,7 @@ def bridge_error(ds: xr.Dataset) -> list[str]:
         return []
 
     def length(value: float) -> str:
-        return f"{float(f'{value:.2g}'):,g} {length_units(ds)}".rstrip()
+        return f"{float(f'{value:.2g}'):,g} {length_units(ds) or 'units'}"
 
     (usual, high), straight = report["error"], report["straight"][0]
     sentence = f"A position across a missed fix is usually {length(usual)} off"

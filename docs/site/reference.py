@@ -2,26 +2,20 @@
 
 import inspect
 import re
-from collections import defaultdict
 
 from sphinx.ext.napoleon import Config, NumpyDocstring
 
 import clustlife_nb as cl
 from clustlife_nb.accessor import Clusters
+from clustlife_nb.reporting.tasks import EVERYDAY, SPECIALIST
 from clustlife_nb.viz.plots import Plots
 
-# The methods of `ds.clusters` are grouped by the folder that their code is in.
-HEADINGS = {
-    "cl": "Reading and writing",
-    "tracking": "Finding clusters",
-    "tables": "Tables",
-    "analysis": "Questions",
-    "reporting": "Summaries",
-    "export": "Exports",
-    "ds.clusters": "Saving and showing",
+# Beside the methods of `ds.clusters`, whose groups are the package's own.
+FIRST = {"cl": "From files and back"}
+LAST = {
     "ds.clusters.plot": "Plots",
-    "cl.datasets": "Bundled scenes",
     "cl.figures": "Figures for print",
+    "cl.datasets": "Bundled scenes",
     "cl.classroom": "Lessons",
 }
 
@@ -39,16 +33,37 @@ def public_functions():
 
 def overview():
     """List the functions under their headings, in MyST."""
-    groups = defaultdict(dict)
-    for name, function in public_functions().items():
-        owner, folder = name.rpartition(".")[0], function.__module__.split(".")[1]
-        group = folder if owner == "ds.clusters" and folder in HEADINGS else owner
-        groups[group][name] = inspect.getdoc(function).partition("\n")[0]
+    functions = public_functions()
+
+    def of_owners(headings):
+        return {
+            heading: {
+                name: inspect.getdoc(function).partition("\n")[0]
+                for name, function in functions.items()
+                if name.rpartition(".")[0] == owner
+            }
+            for owner, heading in headings.items()
+        }
+
+    def of_tasks(tasks):
+        return {
+            task: {f"ds.clusters.{m.name}": m.gives for m in methods if m.name != "plot"}
+            for task, methods in tasks.items()
+        }
+
+    return (
+        _sections("##", of_owners(FIRST) | of_tasks(EVERYDAY) | of_owners(LAST))
+        + "\n## Specialist methods\n\nMost studies need none of these.\n"
+        + _sections("###", of_tasks(SPECIALIST))
+    )
+
+
+def _sections(level, groups):
     text = ""
-    for group, heading in HEADINGS.items():
-        rows = [f"| {{py:obj}}`{name}` | {summary} |" for name, summary in groups[group].items()]
-        pages = [f"generated/{name}" for name in groups[group]]
-        lines = [f"## {heading}", "", "| name | purpose |", "|---|---|", *rows, ""]
+    for heading, group in groups.items():
+        rows = [f"| {{py:obj}}`{name}` | {purpose} |" for name, purpose in group.items()]
+        pages = [f"generated/{name}" for name in group]
+        lines = [f"{level} {heading}", "", "| name | for |", "|---|---|", *rows, ""]
         lines += ["```{toctree}", ":hidden:", f":caption: {heading}", "", *pages, "```"]
         text += "\n" + "\n".join(lines) + "\n"
     return text
