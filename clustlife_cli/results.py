@@ -21,7 +21,8 @@ from clustlife_nb.progress import PROGRESS
 from clustlife_nb.society.association import association
 from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.memberships import memberships
-from clustlife_nb.viz.report import contents_of, is_herd_sized, page_without_plots
+from clustlife_nb.viz.report import contents_of, page_without_plots
+from clustlife_nb.viz.report_findings import is_herd_sized
 
 NAMES = (
     *("events.csv", "lifetimes.csv", "fission_fusion.csv", "association.csv"),

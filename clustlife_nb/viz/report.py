@@ -14,9 +14,12 @@ from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVI
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.io.write import whole_file
+from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
+from clustlife_nb.reporting.suspects import suspects_of_dataset
 from clustlife_nb.tables.events import relate
+from clustlife_nb.viz.report_findings import Section, findings
 from clustlife_nb.viz.shapes.alluvial import alluvial_shapes, cluster_sizes
 from clustlife_nb.viz.shapes.events import event_bars, event_maps
 from clustlife_nb.viz.shapes.herds import find_herds
@@ -27,18 +30,20 @@ from clustlife_nb.viz.shapes.palette import MARKS
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
 
-_LARGEST_HERD = 100
-
 
 class Contents(NamedTuple):
     """A report before it is drawn."""
 
     texts: dict[str, str]  # HTML for the places in report.html
-    pictures: dict[str, tuple[str, object]]  # by the name of the plot: its heading and its shapes
+    findings: dict[str, Section]  # by the name of the plot
+    pictures: dict[str, Section]
 
 
 def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
-    """Write the settings, the data's quality, the counts and the main plots as one page.
+    """Write the findings, the methods, the data's quality and the main plots as one page.
+
+    It opens with how often groups divide and how long they last, and for up to 100 trajectories
+    with who is with whom.
 
     Parameters
     ----------
@@ -62,20 +67,24 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         draft.write_bytes(page_of(contents_of(ds, relate(ds))))
 
 
-def is_herd_sized(ds: xr.Dataset) -> bool:
-    """Tell whether the trajectories are so few that one would read about each pair."""
-    return ds.sizes["trajectory"] <= _LARGEST_HERD
-
-
 def page_without_plots(contents: Contents) -> bytes:
     """Give the report's words and tables alone, for when its pictures cannot be drawn."""
-    return filled(contents, "<p><b>The plots could not be drawn.</b></p>", "")
+    missing = '<p class="faint">The plot could not be drawn.</p>'
+    return filled(contents, dict.fromkeys(contents.findings | contents.pictures, missing), "")
 
 
-def filled(contents: Contents, plots: str, scripts: str) -> bytes:
+def filled(contents: Contents, plots: dict[str, str], scripts: str) -> bytes:
     """Give the report as HTML, given that of its plots."""
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8"))
-    return page.substitute(contents.texts, plots=plots, scripts=scripts).encode()
+    opening, rest = (
+        "".join(
+            f"<section><h2>{heading}</h2>{html}{plots[name]}</section>"
+            for name, (heading, html, _) in sections.items()
+        )
+        for sections in (contents.findings, contents.pictures)
+    )
+    parts = {"findings": opening, "plots": rest, "scripts": scripts}
+    return page.substitute(contents.texts | parts).encode()
 
 
 def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
@@ -83,6 +92,7 @@ def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
     ds = tracked(ds)
     sizes = cluster_sizes(ds)
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
+    suspects = suspects_of_dataset(ds).lines()
     texts = {
         "title": escape(str(ds.attrs.get("title", "Clusters and their lives"))),
         "overview": (
@@ -90,13 +100,19 @@ def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
             f"{counted(ds.sizes['time'], 'tick')}, from {first} to {last}: "
             f"{counted(sizes['cluster'].nunique(), 'cluster')} and {counted(len(events), 'event')}."
         ),
+        "warning": _warning(suspects),
+        "methods": escape(methods_paragraph(ds)),
         "settings": "".join(_row(name, text) for name, text in settings(ds).items()),
         "effects": "".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
-        "quality": "".join(_row(*line) for line in quality(ds).lines),
+        "quality": "".join(_row(*line) for line in quality(ds).lines if line not in suspects),
         "counts": _count_rows(counts(events)),
         "version": version("clustlife_nb"),
     }
-    return Contents(texts, _pictures(ds, events, sizes))
+    pictures = {
+        name: Section(heading, "", shapes)
+        for name, (heading, shapes) in _pictures(ds, events, sizes).items()
+    }
+    return Contents(texts, findings(ds), pictures)
 
 
 def _pictures(
@@ -120,6 +136,12 @@ def _pictures(
         pictures["life"] = "The largest cluster", life_shapes(ds, largest, events)
         pictures["membership"] = "The members", membership_shapes(ds, herds=herds)
     return pictures
+
+
+def _warning(suspects: list[tuple[str, str]]) -> str:
+    """Still tracks and twins go above the findings, since they can make false ones."""
+    said = "".join(f"<p><b>{label}.</b> {escape(text)}</p>" for label, text in suspects)
+    return said and f"<aside>{said}</aside>"
 
 
 def _row(name: str, text: str) -> str:

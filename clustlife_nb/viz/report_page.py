@@ -14,32 +14,38 @@ from clustlife_nb.viz.plots.events import draw_event_bars, draw_event_maps
 from clustlife_nb.viz.plots.life import draw_life
 from clustlife_nb.viz.plots.maps import draw_map
 from clustlife_nb.viz.plots.membership import draw_membership
+from clustlife_nb.viz.plots.network import draw_network
+from clustlife_nb.viz.plots.rates import draw_rates
+from clustlife_nb.viz.plots.survival import draw_survival
 from clustlife_nb.viz.report import Contents, filled
 
+# The slowest come first, so that a pool's workers end together.
 _DRAW: dict[str, Callable[[Any], hv.Overlay | hv.Layout]] = {
-    "alluvial": draw_alluvial,
-    "events_over_time": draw_event_bars,
     "events_map": draw_event_maps,
+    "network": lambda shapes: draw_network(*shapes),
+    "alluvial": draw_alluvial,
     "map": draw_map,
     "life": draw_life,
+    "rates": draw_rates,
     "membership": draw_membership,
+    "events_over_time": draw_event_bars,
+    "survival": draw_survival,
 }
 
 
 def page_of(contents: Contents, map_: Callable[..., Iterable[str]] = map) -> bytes:
     """Give the report as HTML. With a pool's `map`, its pictures are drawn side by side."""
-    # The many maps of events take about as long as all the rest, so they start first.
-    pictures = sorted(contents.pictures.items(), key=lambda picture: picture[0] != "events_map")
-    sections = dict(zip(dict(pictures), map_(_section, pictures), strict=True))
+    sections = contents.findings | contents.pictures
+    names = [name for name in _DRAW if name in sections]
+    plots = map_(_as_html, names, [sections[name].shapes for name in names])
     # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
     scripts = "\n".join(Resources(mode="inline", components=["bokeh"]).js_raw)
-    return filled(contents, "".join(sections[name] for name in contents.pictures), scripts)
+    return filled(contents, dict(zip(names, plots, strict=True)), scripts)
 
 
-def _section(picture: tuple[str, tuple[str, object]]) -> str:
-    name, (heading, shapes) = picture
+def _as_html(name: str, shapes: object) -> str:
     renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
     # The plot is drawn once and thrown away, so HoloViews need not record how it was made.
     with theme.on_screen_only(), disable_pipeline():
         script, place = components(renderer.get_plot(_DRAW[name](shapes)).state)
-    return f"<section><h2>{heading}</h2>{place}</section>{script}"
+    return place + script

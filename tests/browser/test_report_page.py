@@ -20,10 +20,10 @@ def test_the_report_draws_every_plot(page, tmp_path):
     ds = cl.datasets.load("city")
     ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    page.wait_for_function("Bokeh.documents.length == 6 && Bokeh.documents.every(d => d.is_idle)")
+    page.wait_for_function("Bokeh.documents.length == 8 && Bokeh.documents.every(d => d.is_idle)")
     expect(page.locator("h1")).to_have_text(ds.attrs["title"])
     sections = page.locator("section:has(canvas)")
-    expect(sections).to_have_count(6)
+    expect(sections).to_have_count(8)
     for section in sections.all():
         assert max(section.locator("canvas").evaluate_all(COLOURED)) > 0.0005
         assert section.evaluate("section => section.scrollWidth <= section.clientWidth")

@@ -2,11 +2,13 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import clustlife_nb as cl
 from clustlife_nb.core.relations.definitions import DEFINITIONS
+from clustlife_nb.viz.report import contents_of, page_without_plots
 from tests.making import on_a_line
 
 
@@ -32,6 +34,29 @@ def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset(report):
     assert "repeated fix 1" in text
     assert f"SPLIT {DEFINITIONS['SPLIT'].meaning} 1 0" in text
     assert f"DETACH {DEFINITIONS['DETACH'].meaning} 2 0" in text
+
+
+def test_it_opens_with_the_findings_that_suit_the_data():
+    def opening(ds):
+        return words(page_without_plots(contents_of(ds, ds.clusters.relate())).decode())
+
+    pair = [[-1, 0, 0, 0, -1, 0, 0, 0, -1]] * 2
+    text = opening(cl.from_labels(pd.DataFrame(pair, ["ann", "<bo>"]), min_cluster=2))
+    assert "&lt;bo&gt; and ann 6 9 67%" in text
+    assert "Clusters divided 2 times. That is 33.3% of the 6 times" in text
+    assert text.index("The median life of a cluster is 3,") < text.index("Settings")
+    fleet = opening(cl.from_labels(pd.DataFrame(pair * 51)))
+    assert "Who is with whom" not in fleet
+    assert "Clusters divided 2 times" in fleet
+
+
+def test_twins_are_named_above_the_findings():
+    track = np.random.default_rng(0).normal(500, 50, (60, 2))
+    rows = [(id, t, *xy) for id in ("ann", "copy") for t, xy in enumerate(track)]
+    ds = cl.resample(cl.read(pd.DataFrame(rows, columns=["id", "t", "x", "y"])))
+    ds = ds.clusters.detect(5, min_cluster=2)
+    text = words(page_without_plots(contents_of(ds, ds.clusters.relate())).decode())
+    assert text.index("Twins.") < text.index("Who is with whom")
 
 
 def test_users_text_stays_text_and_positions_are_not_needed(report):

@@ -63,9 +63,17 @@ def network_plot(
         known = f"one of {', '.join(constant)}" if constant else "kept with cl.read(..., keep=)"
         raise ValueError(f"by must be an attribute of the trajectories, {known}, but is {by!r}.")
     pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
+    kinds = None if by is None else ds[by].to_series()
+    return draw_network(ds.indexes["trajectory"], pairs, weight, kinds)
+
+
+def draw_network(
+    everyone: pd.Index, pairs: pd.DataFrame, weight: str = "share", kinds: pd.Series | None = None
+) -> hv.Overlay:
+    """Draw some rows of `association`, among these trajectories."""
     pairs = pairs[pairs["together"] > 0].sort_values("together", ascending=False, kind="stable")
     met = pd.Index(pd.unique(pairs[["a", "b"]].to_numpy().ravel()))
-    names = pd.Index([*met, *ds.indexes["trajectory"].difference(met)][:_MOST_NODES]).sort_values()
+    names = pd.Index([*met, *everyone.difference(met)][:_MOST_NODES]).sort_values()
     among = pairs[pairs["a"].isin(names) & pairs["b"].isin(names)]
     among = among.sort_values(weight, ascending=False, kind="stable")
     a, b = (names.get_indexer(pd.Index(among[end])) for end in ("a", "b"))
@@ -90,7 +98,7 @@ def network_plot(
         told = {"a": shown["a"].astype(str), "b": shown["b"].astype(str), weight: shown[weight]}
         layers.append(tooltips((x[a] + x[b]) / 2, (y[a] + y[b]) / 2, _DIMS, dict(told), 8))
     nodes = pd.DataFrame({_DIMS[0]: x, _DIMS[1]: y, "trajectory": names.astype(str)})
-    layers += _nodes(nodes, None if by is None else ds[by].to_series().reindex(names))
+    layers += _nodes(nodes, None if kinds is None else kinds.reindex(names))
     if len(names) <= _MOST_NAMES:
         # A name goes above or below its dot, away from the strong ties.
         pull = strength**2 * (y[b] - y[a])
@@ -99,8 +107,8 @@ def network_plot(
         layers.append(labels(pd.DataFrame({"x": x, "y": y + 0.075 * side, "text": texts}), _DIMS))
 
     note = []
-    if len(names) < ds.sizes["trajectory"]:
-        note.append(f"The {len(names)} of {ds.sizes['trajectory']:,} that were together longest.")
+    if len(names) < len(everyone):
+        note.append(f"The {len(names)} of {len(everyone):,} that were together longest.")
     if len(shown) < len(pairs):
         note.append(f"{len(shown):,} of {len(pairs):,} pairs: the strongest, and each one's own.")
     return theme.framed(

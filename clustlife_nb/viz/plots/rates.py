@@ -48,6 +48,11 @@ def rates_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     >>> plot.Scatter.I["level"].tolist()
     ['female', 'male']
     """
+    return draw_rates(table)
+
+
+def draw_rates(table: pd.DataFrame) -> hv.Overlay:
+    """Draw a table of `rates`."""
     told = ["events", "steps", "rate", "lower", "upper", "ratio"]
     table = table_with(table, "rates", *told)
     title, note = (

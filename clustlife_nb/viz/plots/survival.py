@@ -55,14 +55,19 @@ def survival_curves(
     How long they last
     385 whose start was seen. Bands: 95%. Dots: censored.
     """
-    table = survival(ds, lives, by=by, confidence=confidence)
+    return draw_survival(survival(ds, lives, by=by, confidence=confidence), confidence)
+
+
+def draw_survival(table: pd.DataFrame, confidence: float = 0.95) -> hv.Overlay:
+    """Draw a table of `survival`."""
+    is_grouped = table.index.nlevels > 1
     title = "How long they last"
     if table.empty:
         return theme.nothing("No life has a start that was seen.", title)
     table["length"], unit = as_numbers(table.index.get_level_values("duration"))
     table["n"] = table["deaths"] + table["censored"]
     groups: list[tuple[Hashable, pd.DataFrame]] = [("", table)]
-    if by is not None:
+    if is_grouped:
         groups = [(name, curve) for name, curve in table.groupby(level=0, sort=False)]
     note = f"{table['n'].sum():,} whose start was seen. Bands: {confidence:.0%}. Dots: censored."
     if len(groups) > len(SERIES_COLOURS):
@@ -75,7 +80,7 @@ def survival_curves(
     layers = []
     for (name, curve), colour in zip(groups, SERIES_COLOURS, strict=False):
         band, steps, marks = _curve(curve, colour, start)
-        if by is not None:
+        if is_grouped:
             name = f"{table.index.names[0]}: {name} ({curve['n'].sum():,})"
         layers += [band, steps.relabel(theme.plain(name, "bokeh")), marks]
     return theme.framed(

@@ -1,0 +1,89 @@
+"""The findings that a report opens with, chosen to suit the data."""
+
+import warnings
+from html import escape
+from typing import NamedTuple
+
+import xarray as xr
+
+from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
+from clustlife_nb.inference.rates import rates
+from clustlife_nb.lives.survival import survival
+from clustlife_nb.society.association import association
+from clustlife_nb.words import counted
+
+_LARGEST_HERD = 100
+_FEWEST_HOURS, _MOST_PAIRS = 4, 8
+
+
+class Section(NamedTuple):
+    """A heading, some HTML, and the shapes of the plot that follows them."""
+
+    heading: str
+    html: str
+    shapes: object
+
+
+def is_herd_sized(ds: xr.Dataset) -> bool:
+    """Tell whether the trajectories are so few that one would read about each pair."""
+    return ds.sizes["trajectory"] <= _LARGEST_HERD
+
+
+def findings(ds: xr.Dataset) -> dict[str, Section]:
+    """Give each finding that the data can support, by the name of its plot."""
+    found = {"network": _company(ds), "rates": _divisions(ds), "survival": _lives(ds)}
+    return {name: section for name, section in found.items() if section}
+
+
+def _company(ds: xr.Dataset) -> Section | None:
+    # Over two ticks, there is no share of time to speak of.
+    if not is_herd_sized(ds) or ds.sizes["time"] < 3 or (pairs := association(ds)).empty:
+        return None
+    n = ds.sizes["trajectory"]
+    # By their time together, since a pair that was present for one tick may have a share of 1.
+    rows = "".join(
+        f"<tr><td>{escape(str(pair['a']))} and {escape(str(pair['b']))}</td>"
+        f'<td class="number">{pair["together"]:,}</td>'
+        f'<td class="number">{pair["both_present"]:,}</td>'
+        f'<td class="number">{pair["share"]:.0%}</td></tr>'
+        for pair in pairs.nlargest(_MOST_PAIRS, "together").to_dict("records")
+    )
+    html = (
+        f"<p>{len(pairs):,} of {counted(n * (n - 1) // 2, 'pair')} were ever in one cluster, and "
+        "these were together longest. This is not tested against chance, so a pair may merely "
+        "use the same places.</p><table><tr><th>pair</th>"
+        '<th class="number">ticks together</th><th class="number">both present</th>'
+        f'<th class="number">share</th></tr>{rows}</table>'
+    )
+    return Section("Who is with whom", html, (ds.indexes["trajectory"], pairs))
+
+
+def _divisions(ds: xr.Dataset) -> Section | None:
+    times = ds.indexes["time"]
+    is_hourly = has_datetimes(ds) and local_time(ds, times).hour.nunique() >= _FEWEST_HOURS
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The plot's note tells.
+        table = rates(ds, "divides", "hour" if is_hourly else "n_members")
+    if table.empty or len(times) < 3:
+        return None
+    n_events, n_steps = table[["events", "steps"]].sum()
+    html = (
+        f"<p>Clusters divided {counted(n_events, 'time')}. That is {100 * n_events / n_steps:.3g}% "
+        f"of the {counted(n_steps, 'time')} that one could be watched over a step of "
+        f"{duration_text(step_of(ds))}. One member that leaves counts as a division.</p>"
+    )
+    return Section("How often groups divide", html, table)
+
+
+def _lives(ds: xr.Dataset) -> Section | None:
+    curve = survival(ds)
+    if not curve["deaths"].any():
+        return None
+    halved = curve.index[curve["survival"] <= 0.5]
+    said = f"More than half of the clusters last longer than {duration_text(curve.index[-1])}"
+    if len(halved):
+        said = f"The median life of a cluster is {duration_text(halved[0])}"
+    said += ", allowing for those whose end was not seen. A merge or a split ends one."
+    if len(halved) and halved[0] <= step_of(ds):
+        said += " So most last one tick, and may be passers-by; min_contact leaves those out."
+    return Section("How long groups last", f"<p>{said}</p>", curve)
