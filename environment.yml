@@ -5,10 +5,10 @@ channels:
   - nodefaults
 dependencies:
   - python >=3.11
-  - bokeh <3.10
+  - bokeh >=3.8
   - h5netcdf
   - h5py
-  - holoviews
+  - holoviews >=1.22.1
   - hvplot
   - ipywidgets
   - joblib
@@ -18,7 +18,7 @@ dependencies:
   - networkx
   - numba
   - numpy
-  - pandas >=3
+  - pandas >=2.2.3
   - panel
   - pillow
   - psutil
@@ -29,4 +29,4 @@ dependencies:
   - xarray
   - pip
   - pip:
-      - -e .  # With clevercsv and dtaidistance, which conda-forge lacks.
+      - -e .  # With clevercsv, which conda-forge lacks.

@@ -65,7 +65,7 @@ def predictors(ds: xr.Dataset, horizon: int, happened: Array, delay: int) -> pd.
     n_events, n_cases = _known(np.zeros_like(ticks), ticks, happened, delay)
     overall = (n_events + 1) / (n_cases + 2)
     for name, key in keys.items():
-        number = found.groupby(key, dropna=False).ngroup().to_numpy(np.int64)
+        number = found.groupby(key, dropna=False, observed=True).ngroup().to_numpy(np.int64)
         events, cases = _known(number, ticks, happened, delay)
         columns[f"rate by {name}"] = (events - overall * cases) / (cases + _PRIOR_CASES)
         columns[f"cases by {name}"] = np.log1p(100 * cases / (n_cases + 1))

@@ -21,10 +21,12 @@ class Lesson:
         """Say where a lesson belongs."""
         return "A lesson with controls. Make it the last line of a notebook cell."
 
-    def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, object]:
         # An export, or a viewer without a kernel, takes the HTML: the lesson as it begins.
         still = {"text/plain": repr(self), "text/html": _still(self.view)}
-        return {**self.view._repr_mimebundle_(**options), **still}
+        # As in the widgets' protocol. ipywidgets 7 has no method that gives it.
+        live = {"version_major": 2, "version_minor": 0, "model_id": self.view.model_id}
+        return {"application/vnd.jupyter.widget-view+json": live, **still}
 
 
 def _still(widget: widgets.Widget) -> str:

@@ -167,7 +167,7 @@ def event_marks(
     # A point that is nowhere comes first, and gives the legend a solid mark.
     nowhere = table[:1].assign(**{dims[1]: np.nan, "hollow": 0.0})
     layers = []
-    for name, rows in events.groupby("relation").indices.items():
+    for name, rows in events.groupby("relation", observed=True).indices.items():
         points = hv.Points(pd.concat([nowhere, table.iloc[rows]]), list(dims), label=str(name))
         small = size * (0.75 if name in SINGLES else 1)
         layers.append(theme.marked(points, str(name), small, **hover(*told)))

@@ -259,7 +259,7 @@ def _marks(
     towards = y[partner] - y[ids.get_indexer(pd.Index(marks["cluster"]))]
     usual = np.where(marks["relation"].isin(ARRIVING), 1, -1)
     marks = marks.assign(edge=np.where((partner >= 0) & (towards != 0), np.sign(towards), usual))
-    marks = marks.groupby([*keys, "edge"])["n_members"].sum().reset_index()
+    marks = marks.groupby([*keys, "edge"], observed=True)["n_members"].sum().reset_index()
     band, edge = ids.get_indexer(pd.Index(marks["cluster"])), marks.pop("edge").to_numpy()
     arriving = marks["relation"].isin(ARRIVING).to_numpy()
     fate = marks["relation"].isin(BIRTHS + DEATHS).to_numpy()

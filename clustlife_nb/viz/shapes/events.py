@@ -132,7 +132,7 @@ def _by_relation(
             raise ValueError(f"{name!r} is not a relation. Choose from {', '.join(RELATIONS)}.")
     events = relate(ds) if events is None else events
     events = events[events["relation"].isin(wanted) & events["time"].isin(ds["time"].values[1:])]
-    return {str(relation): rows for relation, rows in events.groupby("relation")}
+    return {str(relation): rows for relation, rows in events.groupby("relation", observed=True)}
 
 
 def _counts(events: pd.DataFrame, clock: Clock, edges: Array) -> Array:

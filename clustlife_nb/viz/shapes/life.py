@@ -84,7 +84,9 @@ def story_of(ds: xr.Dataset, id: int, events: pd.DataFrame | None) -> pd.DataFra
 def merged(story: pd.DataFrame) -> pd.DataFrame:
     """One row for like events at a tick, the weightier relations first."""
     keys = ["time", "relation", "censored"]
-    merged = story.assign(n_members=story.groupby(keys)["n_members"].transform("sum"))
+    merged = story.assign(
+        n_members=story.groupby(keys, observed=True)["n_members"].transform("sum")
+    )
     merged = merged.drop_duplicates(keys)
     relation = merged["relation"]
     return merged.iloc[np.lexsort([relation.isin(SINGLES), ~relation.isin(BIRTHS + DEATHS)])]
