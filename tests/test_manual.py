@@ -4,15 +4,19 @@ import re
 from pathlib import Path
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
+import clustlife_nb as cl
 from clustlife_nb.viz.plots import Plots
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("*/README.md")]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
 GALLERY = ROOT / "docs/gallery.md"
+COLLARS = ROOT / "docs/collars.md"
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
@@ -28,12 +32,81 @@ def marked(page):
     return pytest.param(page, marks=[pytest.mark.site] if page == GALLERY else [], id=name(page))
 
 
-@pytest.mark.parametrize("page", [marked(page) for page in PAGES if python_in(page)])
-def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def run(blocks, source):
     names = {}
-    for number, block in enumerate(python_in(page), 1):
-        exec(compile(block, f"{name(page)}, block {number}", "exec"), names)
+    for number, block in enumerate(blocks, 1):
+        exec(compile(block, f"{name(source)}, block {number}", "exec"), names)
+    return names
+
+
+def write_movebank_study():
+    """The herd as Movebank gives it, with two collars that lay together for the first two days."""
+    table = cl.datasets.load("herd").isel(time=slice(24 * 30)).to_dataframe().reset_index()
+    in_the_lab = table["trajectory"].isin(["fay", "gia"]) & (table["time"] < "2024-03-03")
+    table.loc[in_the_lab, ["x", "y"]] = 900
+    columns = {
+        "visible": "true",
+        "timestamp": table["time"].dt.strftime("%Y-%m-%d %H:%M:%S.000"),
+        "location-long": 10 + table["x"] / 55_600,
+        "location-lat": 60 + table["y"] / 111_200,
+        "gps:hdop": np.random.default_rng(0).exponential(1.5, len(table)),
+        "sensor-type": "gps",
+        "individual-local-identifier": table["trajectory"],
+    }
+    pd.DataFrame(columns).to_csv("study.csv", index=False)
+    Path("reference-data.csv").write_text(
+        "tag-id,animal-id,deploy-on-date,deploy-off-date\n"
+        "1,fay,2024-03-03 00:00:00.000,\n2,gia,2024-03-03 00:00:00.000,\n"
+    )
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "page", [marked(page) for page in PAGES if python_in(page) and page != COLLARS]
+)
+def test_the_code_on_a_page_runs(page):
+    run(python_in(page), page)
+
+
+def test_the_collar_study_finds_the_planted_friends():
+    write_movebank_study()
+    friends = run(python_in(COLLARS), COLLARS)["friends"]
+    assert set(friends.index) == {("ada", "bea"), ("cleo", "dora"), ("elsa", "hal")}
+
+
+@pytest.mark.parametrize(
+    ("source", "line"),
+    [
+        ("docs/getting-started.md", "file, step, eps = '{}/animals/caribou.csv', '2h', 200"),
+        (
+            "notebooks/05-herd.ipynb",
+            "data, eps = cl.resample(cl.read('{}/animals/goats'), '30s'), 10",
+        ),
+        (
+            "notebooks/06-transport.ipynb",
+            "data, kind, eps = cl.resample(cl.read('{}/buses/austin-2017-03-21.csv.gz', "
+            "keep='trip_headsign'), '1min'), 'trip_headsign', 200",
+        ),
+        (
+            "notebooks/07-ships.ipynb",
+            "data, eps = cl.resample(cl.read('{}/ships/suez.csv'), '30min'), 3000",
+        ),
+    ],
+    ids=["start", "herd", "transport", "ships"],
+)
+def test_a_study_runs_on_a_real_file_if_one_line_is_changed(source, line, real_data):
+    path = ROOT / source
+    cells = nbformat.read(path, as_version=4).cells if path.suffix == ".ipynb" else []
+    blocks = [cell.source for cell in cells if cell.cell_type == "code"] or python_in(path)
+    to_change = re.compile(rf"^{line.partition(' = ')[0]} = .*", re.MULTILINE)
+    assert sum(bool(to_change.search(block)) for block in blocks) == 1
+    blocks = [to_change.sub(line.format(real_data.as_posix()), block) for block in blocks]
+    run([re.sub(r"\bn=\d+", "n=19", block) for block in blocks], path)  # Fewer draws are quicker.
+    assert any(file.suffix in (".pdf", ".png") for file in Path().iterdir())
 
 
 def test_the_gallery_has_every_plot():

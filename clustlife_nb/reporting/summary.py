@@ -111,11 +111,11 @@ def extent(ds: xr.Dataset) -> str:
 def _fissions(partings: pd.DataFrame) -> str:
     seen = partings.loc[~partings["censored"], "kind"].value_counts()
     sentence = (
-        f"Groups were seen to divide {counted(seen['fission'], 'time')}, and to come together "
+        f"Groups were seen to divide {counted(seen['fission'], 'time')} and to come together "
         f"{counted(seen['fusion'], 'time')}"
     )
     if seen["shuffle"]:
-        sentence += f", and {counted(seen['shuffle'], 'time')} they did both at once"
+        sentence += f". Another {counted(seen['shuffle'], 'time')} they did both at once"
     return f"{sentence}."
 
 

@@ -58,7 +58,7 @@ def test_the_summary_tells_of_fissions_and_lives_before_the_relations():
     rows = [(id, t, x * id, 0) for t, x in zip(times, apart, strict=True) for id in (0, 1)]
     ds = cl.resample(pd.DataFrame(rows, columns=["id", "time", "x", "y"]))
     assert ds.clusters.detect(2, min_cluster=2).clusters.summary().lines[-3:] == [
-        "Groups were seen to divide 3 times, and to come together 3 times.",
+        "Groups were seen to divide 3 times and to come together 3 times.",
         "Of the 3 clusters seen from birth to end, the middle one lasted 2 h and the longest 4 h.",
         "The 14 relations name 12 events, none censored.",
     ]
