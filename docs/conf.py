@@ -48,7 +48,9 @@ html_theme_options = {
     },
 }
 html_context = {"default_mode": "light"}
-html_sidebars = {name: [] for name in ("README", "docs/getting-started", "docs/gallery")}
+html_sidebars = {
+    name: [] for name in ("README", "docs/getting-started", "docs/ideas", "docs/gallery")
+}
 html_sidebars["docs/generated/lessons"] = []
 html_static_path = ["site/static"]
 html_css_files = ["site.css"]
@@ -59,6 +61,7 @@ GENERATED = Path(__file__).with_name("generated")
 CONTENTS = {
     "README": [
         "Getting started <docs/getting-started>",
+        "Ideas <docs/ideas>",
         "Guide <docs/guide>",
         "Gallery <docs/gallery>",
         "Notebooks <notebooks/README>",
@@ -87,6 +90,7 @@ def complete(app, name, source):
     text, contents = source[0], CONTENTS.get(name, [])
     if name == "docs/guide":
         contents = re.findall(r"^- \[.*?\]\((.*?)\.md\)", text, re.MULTILINE)
+        contents = [page for page in contents if page not in ("getting-started", "ideas")]
     elif name == "docs/gallery":
         text = gallery.with_pictures(text, GENERATED)
     elif name == "docs/api":
