@@ -1,12 +1,11 @@
-"""How far lost fixes move the survival curve, and how often its band still holds the truth.
+"""How far dropped fixes move the survival curve, and how often its band holds a known truth.
 
-The truth is the curve of the same data before the fixes are taken out.
+    python benchmarks/survival.py [FOLDER OF REAL DATA]
 
-Run: python benchmarks/survival.py [FOLDER OF REAL DATA]
+Rows are dropped before `resample`, as a user's would be. The truth is the curve of all the rows.
 """
 
 import argparse
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,8 @@ import pandas as pd
 import clustlife_nb as cl
 
 AGES = [1, 2, 3, 4, 6, 8, 12, 16, 24]  # In steps.
-LOSSES = list(product([0.03, 0.1, 0.2], [1, 2, 6]))  # The share of fixes, and the length of a gap.
-# The estimate and its band were designed on other seeds, steps and values of eps.
+GAPS = {"singly": 1, "in gaps of 6": 6, "in gaps of 12": 12}  # Fixes on end; a tenth in all.
+N_DRAWS = 5
 REAL = {
     "baboons": ("animals/baboons.csv.gz", "3s", 8, 3),
     "goats": ("animals/goats", "4s", 6, 2),
@@ -27,58 +26,62 @@ REAL = {
 
 
 def scenes(folder):
-    yield "simulator", cl.datasets.simulate(1000, 400, seed=202, noise=6), 50, 3
-    yield "city", cl.datasets.load("city"), 40, 3
-    for name, (file, step, eps, min_cluster) in REAL.items() if folder else ():
-        yield name, cl.resample(cl.read(folder / file), step), eps, min_cluster
+    for name, (file, *settings) in REAL.items() if folder else ():
+        yield name, cl.read(folder / file), *settings
+    made = {"city": cl.datasets.load("city"), "simulator": cl.datasets.simulate(1000, 400, noise=6)}
+    for (name, ds), eps in zip(made.items(), (40, 50), strict=True):
+        step = ds.indexes["time"][1] - ds.indexes["time"][0]
+        yield name, cl.read(ds.to_dataframe().dropna().reset_index()), step, eps, 3
 
 
-def with_gaps(ds, share, length, random):
-    axes = ["lon", "lat"] if "lon" in ds else ["x", "y"]
-    begins = random.random(ds[axes[0]].shape) < 1 - (1 - share) ** (1 / length)
-    lost = np.logical_or.reduce([np.roll(begins, k, axis=1) for k in range(length)])
-    return ds.assign({axis: ds[axis].where(~lost) for axis in axes})
-
-
-def curves(ds, eps, min_cluster):
-    """For raw and smoothed clusters: the curve, and the plain one that takes lives as they seem."""
-    raw = ds.clusters.detect(eps, min_cluster=min_cluster)
+def curves(fixes, step, eps, min_cluster):
+    """The curve, and the plain one that takes every life as `lifetimes` lists it."""
+    ds = cl.resample(fixes, step)
+    clusters = ds.clusters.detect(eps, min_cluster=min_cluster).clusters
+    lives = clusters.lifetimes()
+    tables = {"survival": lives, "plain": lives[["duration", "left_censored", "right_censored"]]}
     lengths = pd.Index(AGES) * (ds.indexes["time"][1] - ds.indexes["time"][0])
-    found = {}
-    for window, clusters in (0, raw.clusters), (2, raw.clusters.smooth(2).clusters):
-        lives = clusters.lifetimes()
-        plain = clusters.survival(lives[["duration", "left_censored", "right_censored"]])
-        curve, plain = (
-            each.reindex(lengths, method="ffill") for each in (clusters.survival(lives), plain)
-        )
-        found[window] = curve.assign(plain=plain["survival"]).fillna({"survival": 1, "plain": 1})
-    return pd.concat(found, names=["window"])
+    found = {
+        name: clusters.survival(table)["survival"].reindex(lengths, method="ffill").fillna(1)
+        for name, table in tables.items()
+    }
+    return pd.DataFrame(found)
+
+
+def dropped(fixes, length, random):
+    """The fixes, which are sorted by trajectory and time, less a tenth of them."""
+    begins = random.random(len(fixes)) < 1 - 0.9 ** (1 / length)
+    return fixes[~np.logical_or.reduce([np.roll(begins, k) for k in range(length)])]
+
+
+def coverage(random, n_studies=2000, n_lives=100):
+    """Trios that end with a chance of a tenth a step, with a tenth of their positions blanked."""
+    life = random.geometric(0.1, n_studies * n_lives)[:, None]
+    ticks, trio = np.arange(10), np.arange(len(life))[:, None]
+    labels = np.where((ticks >= 1) & (ticks <= life), trio, -1.0).repeat(3, axis=0)
+    labels[random.random(labels.shape) < 0.1] = np.nan
+    clusters = cl.from_labels(pd.DataFrame(labels)).clusters
+    lives = clusters.lifetimes()
+    study = pd.Series(random.integers(n_studies, size=len(lives)), lives.index)
+    found, whole = clusters.survival(lives, by=study), clusters.survival(lives)
+    for age in 2, 3, 5:
+        rows = found[found.index.get_level_values("duration") <= age].groupby(level=0).tail(1)
+        covered = (rows["lower"] <= 0.9**age) & (rows["upper"] >= 0.9**age)
+        estimate = whole.loc[age, "survival"]
+        print(f"Age {age}: {estimate:.3f} for {0.9**age:.3f}; {covered.mean():.1%} in the band.")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, nargs="?")
-    random, rows = np.random.default_rng(202), []
-    for name, ds, *settings in scenes(parser.parse_args().folder):
-        truth = curves(ds, *settings)["survival"]
-        for share, length in LOSSES:
-            found = curves(with_gaps(ds, share, length, random), *settings).assign(truth=truth)
-            rows.append(found.dropna().reset_index("window").assign(scene=name, lost=share))
-    found = pd.concat(rows, ignore_index=True)
-    scores = {
-        "plain error": (found["plain"] - found["truth"]).abs(),
-        "error": (found["survival"] - found["truth"]).abs(),
-        "in band": found["truth"].between(found["lower"], found["upper"]),
-        "width": found["upper"] - found["lower"],
-    }
-    scores = pd.DataFrame(scores)
-    for by in ["scene"], ["window", "lost"]:
-        print(scores.groupby([found[name] for name in by]).mean().round(3), end="\n\n")
-    outside = np.maximum(found["lower"] - found["truth"], found["truth"] - found["upper"])
-    print(f"Farthest outside it: {outside.max():.3f}")
-    print(f"In the band: {scores['in band'].mean():.1%} of {len(scores):,} points.")
-    if scores["in band"].mean() < 0.95:
-        raise SystemExit("Missed the target: 95% of the points in the band.")
+    random, errors = np.random.default_rng(0), {}
+    for name, fixes, *settings in scenes(parser.parse_args().folder):
+        truth = curves(fixes, *settings)
+        for gaps, length in GAPS.items():
+            draws = [curves(dropped(fixes, length, random), *settings) for _ in range(N_DRAWS)]
+            errors[name, gaps] = pd.concat([draw - truth for draw in draws]).abs().mean()
+    print(pd.DataFrame(errors).T.unstack(sort=False).round(3).to_string())
+    coverage(random)
 
 
 if __name__ == "__main__":

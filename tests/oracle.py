@@ -59,7 +59,7 @@ def connected(nodes, links):
 
 
 def pictured_parties(scene, here, there, x_here, x_there):
-    """Each one's party at the tick `here`. Places are on a line, and eps is 1."""
+    """Each one's party and chain at the tick `here`. Places are on a line, and eps is 1."""
     links = [(min(group), m) for group in clusters(here).values() for m in group if m in scene]
     places = {m: x_here[m] for m in scene if m in here} if x_here is not None else {}
     for group in (group for group in clusters(there).values() if group <= scene):
@@ -72,8 +72,8 @@ def pictured_parties(scene, here, there, x_here, x_there):
             pacers = [m for m in seen if sizes[here[m]] == max(sizes.values(), default=0)]
             pace = sum(x_here[m] - x_there[m] for m in pacers) / max(len(pacers), 1)
             places |= {m: x_there[m] + pace for m in lost}
-    links += [(a, b) for a in places for b in places if abs(places[a] - places[b]) <= 1]
-    return connected(scene, links)
+    near = [(a, b) for a in places for b in places if abs(places[a] - places[b]) <= 1]
+    return connected(scene, links + near), connected(scene, near)
 
 
 def in_doubt(before, after, x=(None, None), *, min_cluster, min_shared, count_strays):
@@ -83,11 +83,13 @@ def in_doubt(before, after, x=(None, None), *, min_cluster, min_shared, count_st
     both, doubted = before.keys() & after.keys(), set()
     fates = clusters(before).keys() ^ clusters(after).keys()
     for scene in (scene for scene in set(scenes.values()) if scene - both):
-        sides = (
-            (before, pictured_parties(scene, before, after, *x)),
-            (after, pictured_parties(scene, after, before, *x[::-1])),
-        )
-        flows = {sides[0][1][m] & sides[1][1][m] & both for m in scene & both}
+        earlier, chain_before = pictured_parties(scene, before, after, *x)
+        later, chain_after = pictured_parties(scene, after, before, *x[::-1])
+        sides = (before, earlier), (after, later)
+        if x[0] is not None:
+            unmoved = {m for m in scene & both if chain_before[m] & both == chain_after[m] & both}
+            doubted |= {m for m in unmoved if before[m] != after[m]}
+        flows = {earlier[m] & later[m] & both for m in scene & both}
         for flow in flows:
             n_lost, sizes, rival = 0, [], 0
             for (tick, party), (far_tick, far_party) in sides, sides[::-1]:

@@ -32,12 +32,12 @@ def uncensored(ds):
     return {name: n for name, n in counts.items() if n}
 
 
-def still_scene(seed):
+def still_scene(seed, shares=(0.03, 0.1, 0.3)):
     """Loose clusters that stand still, with positions deleted singly or in gaps."""
     random = np.random.default_rng(seed)
     n, n_ticks = random.integers(4, 30), 14
     xy = random.random((2, n, 1)) * np.array([n / 2.5, random.choice([0, 1.5])])[:, None, None]
-    begins = random.random((n, n_ticks)) < random.choice([0.03, 0.1, 0.3])
+    begins = random.random((n, n_ticks)) < random.choice(shares)
     lost = begins | np.roll(begins, random.integers(2), axis=1)
     x, y = np.where(lost, np.nan, xy)
     ds = make_dataset(range(n), range(n_ticks), {"x": x, "y": y})
@@ -45,16 +45,18 @@ def still_scene(seed):
 
 
 @settings(max_examples=20)
-@given(
-    st.integers(0, 2**32),
-    making.rules,
-    st.sampled_from([None, 2]),
-    st.sampled_from(NEIGHBOUR_RULES),
-    st.sampled_from([0]),
-)
-def test_law_of_stillness(seed, rules, min_samples, neighbours, window):
+@given(st.integers(0, 2**32), making.rules, st.integers(1, 5), st.sampled_from(NEIGHBOUR_RULES))
+def test_law_of_stillness(seed, rules, min_samples, neighbours):
     ds = still_scene(seed).clusters.detect(1, min_samples=min_samples, **rules, **neighbours)
-    assert not uncensored(ds.clusters.smooth(window) if window else ds)
+    assert not uncensored(ds)
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 2**32), st.integers(2, 3), st.integers(1, 3))
+def test_law_of_stillness_after_smoothing(seed, min_cluster, window):
+    # With far more loss, smoothing can move a change to a step in which nobody near was lost.
+    ds = still_scene(seed, [0.02, 0.05]).clusters.detect(1, min_cluster=min_cluster)
+    assert not uncensored(ds.clusters.smooth(window))
 
 
 @settings(max_examples=15)

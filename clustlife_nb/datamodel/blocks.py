@@ -1,7 +1,7 @@
 """From a Dataset to the core's frames, as the tables and plots should see them.
 
-The ids are checked against those that were decided, and a member that smoothing bridged from
-afar has no position.
+The ids are checked against those that were decided, and a distant member, which smoothing bridged
+though it was far from its cluster, has no position.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import CONTACT_GROUP, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.smoothing.afar import REACH, without_afar
+from clustlife_nb.core.smoothing.distant import DISTANT, without_distant
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN, recorded_sums, verified
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.storage import Block, Job, storage_of
@@ -23,7 +23,7 @@ Columns = dict[str, Array]
 def frames_of(ds: xr.Dataset, variables: Sequence[str] = ()) -> Frames:
     """All of the Dataset at once."""
     frames = storage_of(ds).reader(variables)(0, ds.sizes["time"])
-    return without_afar(verified(frames, recorded_sums(ds), 0), reach_of(ds))
+    return without_distant(verified(frames, recorded_sums(ds), 0), distant_beyond(ds))
 
 
 def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
@@ -41,10 +41,10 @@ def map_blocks(
     function: Callable[[Frames, Block], Result], ds: xr.Dataset, job: Job | str
 ) -> Iterator[Result]:
     """The function's result for each block, in order. A plain job is just what it is doing."""
-    recorded, reach = recorded_sums(ds), reach_of(ds)
+    recorded, beyond = recorded_sums(ds), distant_beyond(ds)
 
     def work(frames: Frames, block: Block) -> Result:
-        return function(without_afar(verified(frames, recorded, block.first), reach), block)
+        return function(without_distant(verified(frames, recorded, block.first), beyond), block)
 
     return storage_of(ds).map(work, Job(job) if isinstance(job, str) else job)
 
@@ -69,16 +69,16 @@ def collect_blocks(
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
-def reach_of(ds: xr.Dataset) -> float | None:
+def distant_beyond(ds: xr.Dataset) -> float | None:
     """How far from its fellows a member can be and still count, if smoothing can have put it so."""
     if "smooth_window" not in ds.attrs or "cluster" not in ds or not axes_of(ds):
         return None
-    reach = REACH * ds.attrs["eps"] if "eps" in ds.attrs else ds.attrs.get("smooth_reach")
-    return None if reach is None else float(reach)
+    beyond = DISTANT * ds.attrs["eps"] if "eps" in ds.attrs else ds.attrs.get("smooth_reach")
+    return None if beyond is None else float(beyond)
 
 
 def with_all_positions(ds: xr.Dataset) -> xr.Dataset:
-    """The Dataset, such that its frames also hold the positions of members bridged from afar."""
+    """The Dataset, such that its frames also hold the positions of distant members."""
     if "smooth_window" in ds.attrs:
         ds = ds.copy()
         del ds.attrs["smooth_window"]

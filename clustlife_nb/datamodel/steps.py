@@ -9,8 +9,8 @@ from clustlife_nb.core.seen.steps import Steps, see
 from clustlife_nb.datamodel.blocks import (
     Columns,
     collect_blocks,
+    distant_beyond,
     frames_of,
-    reach_of,
     with_all_positions,
 )
 from clustlife_nb.datamodel.settings import by_names, rules_of
@@ -39,5 +39,11 @@ def _variables(ds: xr.Dataset) -> list[str]:
 
 
 def _seeing(ds: xr.Dataset) -> Callable[[Frames, int], Steps]:
-    rules, by, unconfirmed, afar = rules_of(ds), by_names(ds), unconfirmed_ticks(ds), reach_of(ds)
-    return lambda frames, first_tick: see(frames, rules, by, unconfirmed - first_tick, afar)
+    rules, by, unconfirmed, distant = (
+        rules_of(ds),
+        by_names(ds),
+        unconfirmed_ticks(ds),
+        distant_beyond(ds),
+    )
+    min_samples = int(ds.attrs.get("min_samples", 1))
+    return lambda frames, first: see(frames, rules, by, unconfirmed - first, distant, min_samples)

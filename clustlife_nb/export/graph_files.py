@@ -111,6 +111,7 @@ def to_neo4j(ds: xr.Dataset, folder: str | os.PathLike[str]) -> None:
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:
     """The table in text, numbers and booleans alone."""
+    table = table.drop(columns="local_start", errors="ignore")  # It would pass for UTC.
     zone = "Z" if table.attrs.get("timezone") else ""
     times = {
         str(name): column.map(lambda time: time.isoformat() + zone, "ignore").astype("string")

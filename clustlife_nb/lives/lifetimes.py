@@ -15,7 +15,7 @@ from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.tables.attributes import with_attributes
-from clustlife_nb.tables.columns import RELATION, as_table, span_columns
+from clustlife_nb.tables.columns import RELATION, as_table, local_columns, span_columns
 from clustlife_nb.tables.snapshots import snapshot_columns
 
 
@@ -36,6 +36,7 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
         - `turnover`: how many times over they were replaced. That is half the arrivals and
           departures during its life, over its mean size.
         - `distance`: how far it travelled, if there are positions.
+        - `local_start`: `start` on the wall clock, if the zone is known.
 
     See Also
     --------
@@ -74,6 +75,7 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     columns["turnover"] = changes / 2 / sizes.mean()
     if axes_of(ds):
         columns["distance"] = by_cluster["travelled"].sum()
+    columns |= local_columns(ds, "start", first.to_numpy())
     first_rows = np.unique(found["cluster"], return_index=True)[1]
     at_birth = {name: column[first_rows] for name, column in found.items()}
     return as_table(ds, with_attributes(columns, at_birth), index)

@@ -45,6 +45,7 @@ def congestion(
           could explain it.
         - `clusters`: the ids of its clusters.
         - `sizes`: its members at each tick.
+        - `local_start`: `start` on the wall clock, if the zone is known.
 
     See Also
     --------

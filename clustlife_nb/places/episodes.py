@@ -20,7 +20,7 @@ from clustlife_nb.datamodel.time_axis import step_of, ticks_lasting
 from clustlife_nb.lives.fates import FATES, ONSETS
 from clustlife_nb.lives.lifetimes import ends_of_lives
 from clustlife_nb.places.moves import member_moves, paced_snapshots
-from clustlife_nb.tables.columns import as_table, as_tuples, place_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, place_columns
 
 # An episode's start is the mirror image of its end.
 _SIDES = (
@@ -66,6 +66,7 @@ def find_episodes(
         **_ends(ds, chained, every.join(_departures(moves, limit)), least),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
         "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
+        **local_columns(ds, "start", episodes["tick"].min().to_numpy(np.int64)),
     }
     table = as_table(ds, columns, start.index)
     # From these, `survival` and `forecast` know what could have been seen, and when.

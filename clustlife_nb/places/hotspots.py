@@ -79,10 +79,11 @@ def hotspots(
     Returns
     -------
     pandas.DataFrame
-        A row for each `hotspot`, the busiest first: its centre, `n_visits`, their
-        `total_duration`, the `mean_members` over that time, and `max_members`. Where times are
-        datetimes, `busiest_hour` is the local hour with most members, and `hourly_members` the
-        mean number present in each of the 24, or NaN for an hour without data.
+        A row for each `hotspot`, the busiest first: its centre, `n_visits`, the
+        `total_duration` for which any visit was on, and the `mean_members` and `max_members`
+        present at once in that time. Where times are datetimes, `busiest_hour` is the local hour
+        with most members, and `hourly_members` the mean number present in each of the 24, or NaN
+        for an hour without data.
 
     See Also
     --------
@@ -96,19 +97,20 @@ def hotspots(
     """
     table, stopped = _visits(ds, radius, min_visits, min_duration)
     table = table[table["hotspot"] >= 0]
-    n_ticks = table["duration"] / step_of(ds)
-    load = table["mean_members"] * n_ticks
-    places = table.assign(n_ticks=n_ticks, load=load).groupby("hotspot")
+    stopped = stopped[stopped["hotspot"] >= 0]
+    # Visits may overlap in time, so a place is measured tick by tick.
+    ticks = stopped.groupby(["hotspot", "tick"])["n_members"].sum().groupby("hotspot")
+    places = table.groupby("hotspot")
+    load = table["mean_members"] * (table["duration"] / step_of(ds))
     columns = {
         **mean_places(ds, table, table["hotspot"], load),
         "n_visits": places.size(),
-        "total_duration": places["duration"].sum(),
-        "mean_members": places["load"].sum() / places["n_ticks"].sum(),
-        "max_members": places["max_members"].max(),
+        "total_duration": ticks.size() * step_of(ds),
+        "mean_members": ticks.mean(),
+        "max_members": ticks.max(),
     }
     index = places.size().index
     if has_datetimes(ds):
-        stopped = stopped[stopped["hotspot"] >= 0]
         present = np.zeros((len(index), 24))
         hour = local_time(ds, stopped["time"]).hour
         np.add.at(present, (stopped["hotspot"], hour), stopped["n_members"])
@@ -149,5 +151,6 @@ def _visits(
     hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(pd.Index(place))
     table.insert(0, "hotspot", hotspot)
     if has_datetimes(ds):
+        table = table.drop(columns="local_start", errors="ignore")
         table.insert(1, "local_start", local_time(ds, table["start"]))
     return table.rename_axis("visit"), stopped.assign(hotspot=hotspot[visit])

@@ -10,7 +10,7 @@ from clustlife_nb.datamodel.arguments import Duration
 from clustlife_nb.datamodel.blocks import Columns, map_blocks
 from clustlife_nb.datamodel.storage import Block, Job
 from clustlife_nb.datamodel.time_axis import whole_ticks
-from clustlife_nb.tables.columns import as_table, place_columns, span_columns
+from clustlife_nb.tables.columns import as_table, local_columns, place_columns, span_columns
 from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
 
 
@@ -25,7 +25,8 @@ def contacts(
 ) -> pd.DataFrame:
     """List the contacts: each unbroken run of ticks at which two trajectories are together.
 
-    It needs no `detect`. Time and memory are linear in the pairs that are within `eps`.
+    It needs no `detect`. Time and memory are linear in the pairs that are within `eps`, and more
+    than fit into half of the free memory are refused.
 
     Parameters
     ----------
@@ -42,7 +43,8 @@ def contacts(
         step. `min_distance` and `mean_distance` are between the two, and `travelled` is how far
         their midpoint went. The place is that midpoint when they were first closest. An end is
         `left_censored` or `right_censored` at the data's edge, and beside a tick at which either
-        has no position or lacks a value that a condition needs.
+        has no position, lacks a value that a condition needs, or is left out by `where`.
+        `local_start` is on the wall clock, if the zone is known.
 
     See Also
     --------
@@ -85,5 +87,6 @@ def contacts(
         **place_columns(ds, found["place"]),
         "left_censored": found["lost_before"] | (first == 0),
         "right_censored": found["lost_after"] | (last == ds.sizes["time"] - 1),
+        **local_columns(ds, "start", first),
     }
     return as_table(ds, columns)

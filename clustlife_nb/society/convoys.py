@@ -18,7 +18,7 @@ from clustlife_nb.datamodel.schema import axes_of, is_geographic, names_of
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import ticks_lasting
-from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, span_columns
 
 MOST_MEMBERS = 100_000_000  # in all the rows together, which take about 2.5 GB to list
 
@@ -49,6 +49,7 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
         - `distance`: how far the members' centre travelled, if the Dataset has positions.
         - `left_censored`, `right_censored`: whether it may have begun earlier or gone on longer,
           because the data ends there or lost signals could explain that end.
+        - `local_start`: `start` on the wall clock, if the zone is known.
 
     See Also
     --------
@@ -106,6 +107,7 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     before, after = members["id_before"][by_trajectory], members["id_after"][by_trajectory]
     columns["left_censored"] = ends_in_doubt(found, rows, before, found.n_ticks - 1)
     columns["right_censored"] = ends_in_doubt(found, rows, after, np.zeros_like(found.n_ticks))
+    columns |= local_columns(ds, "start", first)
     # Convoys over the same ticks share no member, so their first members settle the order.
     return as_table(ds, columns).take(np.lexsort([leaders, last, first])).reset_index(drop=True)
 

@@ -20,7 +20,7 @@ from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import step_of
-from clustlife_nb.tables.columns import as_table, as_tuples, span_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, span_columns
 
 
 def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
@@ -40,7 +40,7 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
         `duration`. `came_from` and `went_to` are the clusters before and after: -1 for none, -2
         for no position or the data's edge. An end is `left_censored` or `right_censored` at that
         edge, or if a lost fix could explain it. If `chained`, `cluster` is the first one, and
-        `clusters` lists them all.
+        `clusters` lists them all. `local_start` is on the wall clock, if the zone is known.
 
     See Also
     --------
@@ -70,6 +70,7 @@ def stays(ds: xr.Dataset, *, chained: bool = False) -> pd.DataFrame:
         "went_to": found["went_to"][last],
         "left_censored": found["left_censored"][first],
         "right_censored": found["right_censored"][last],
+        **local_columns(ds, "start", found["tick"][first]),
     }
     table = as_table(ds, columns)
     return _chained(ds, table) if chained else table

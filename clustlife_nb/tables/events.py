@@ -19,7 +19,7 @@ from clustlife_nb.datamodel.schema import axes_of, names_of
 from clustlife_nb.datamodel.settings import by_names
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.tables.attributes import shared_values, with_attributes
-from clustlife_nb.tables.columns import RELATION, as_table, position_columns
+from clustlife_nb.tables.columns import RELATION, as_table, local_columns, position_columns
 from clustlife_nb.tables.snapshots import cluster_motion, snapshot_columns
 
 
@@ -32,10 +32,10 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
         A row for each event. `time` is the later of the two ticks, `relation` the relation's name
         and `cluster` the id. `others` are the other clusters concerned, and `members` the
         `n_members` trajectories. `censored` marks events that lost signals could explain, and
-        after `smooth` those within its window of the data's edges. The last columns are the
-        cluster's centre, after `motion` its state `moving`, and its value of `by` if that was
-        given. They are from the earlier tick where something leaves or ends, and otherwise from
-        the later.
+        after `smooth` those within its window of the data's edges. Then come the cluster's
+        centre, after `motion` its state `moving`, and its value of `by` if that was given. They
+        are from the earlier tick where something leaves or ends, and otherwise from the later.
+        Where the zone is known, `local_time` is `time` on its wall clock.
 
     See Also
     --------
@@ -110,7 +110,8 @@ def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
         keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
         rows = keys.searchsorted(tick << 32 | found["cluster"])
         columns["moving"] = cluster_motion(ds, states)[rows]
-    return as_table(ds, with_attributes(columns, found))
+    local = local_columns(ds, "time", found["tick"])
+    return as_table(ds, with_attributes(columns | local, found))
 
 
 def _events(

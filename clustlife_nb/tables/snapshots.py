@@ -99,7 +99,7 @@ def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
     centre = run_means(xyz, found.offsets)
     if frames.geographic:
         centre *= EARTH_RADIUS / np.linalg.norm(centre, axis=1, keepdims=True)
-    reach = ground_length(xyz - centre[snapshot], frames.geographic)
+    from_centre = ground_length(xyz - centre[snapshot], frames.geographic)
 
     stayed = np.flatnonzero(back.other_row >= 0)
     stayed = stayed[frames.cluster[back.other_row[stayed]] == found.cluster[snapshot[stayed]]]
@@ -113,7 +113,7 @@ def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
         "cluster": found.cluster.astype(np.int64),
         "n_members": found.n_members,
         "centre": from_cartesian(centre, frames.geographic)[:, : frames.points.shape[1]],
-        "extent": np.fmax.reduceat(reach, found.offsets[:-1]),
+        "extent": np.fmax.reduceat(from_centre, found.offsets[:-1]),
         "shift": run_means(moves, found.offsets),
         **shared_values(frames, found, np.arange(len(found.tick)), list(frames.values)),
     }

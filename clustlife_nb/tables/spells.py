@@ -1,4 +1,4 @@
-"""Spells: the runs of ticks that a trajectory spends in one cluster, or in none."""
+"""A spell is a run of ticks that a trajectory spends in one cluster (a stay), or in none."""
 
 import numpy as np
 import pandas as pd

@@ -9,8 +9,8 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
-from clustlife_nb.core.smoothing.afar import without_afar
-from clustlife_nb.datamodel.blocks import reach_of
+from clustlife_nb.core.smoothing.distant import without_distant
+from clustlife_nb.datamodel.blocks import distant_beyond
 from clustlife_nb.datamodel.checksums import with_checksums
 from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
 
@@ -26,7 +26,9 @@ def with_ids(
 
     Without `label`, the labels are those that the Dataset has.
     """
-    reach = reach_of(ds) if rules.max_dist_centroid else None  # Only then do positions matter.
+    beyond = (
+        distant_beyond(ds) if rules.max_dist_centroid else None
+    )  # Only then do positions matter.
 
     def of_block(frames: Frames, block: Block, *shared: Array) -> Written:
         found = label(frames, block.first, *shared) if label else {"cluster": frames.cluster}
@@ -34,7 +36,7 @@ def with_ids(
         # Identity needs only the last tick of the block before, whatever the labels needed.
         lead = min(block.start, 1)
         frames = frames.window(block.start - lead - block.first, block.stop - block.first)
-        ids, seam = lasting_ids(without_afar(frames, reach), rules)
+        ids, seam = lasting_ids(without_distant(frames, beyond), rules)
         frames = replace(frames, values={**frames.values, "cluster": ids})
         return Written(frames.window(lead, frames.n_ticks), seam)
 

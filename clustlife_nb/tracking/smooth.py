@@ -15,7 +15,7 @@ from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.events import find_events
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules
-from clustlife_nb.core.smoothing.afar import as_parties, widest_span, without_afar
+from clustlife_nb.core.smoothing.distant import as_chains, widest_span, without_distant
 from clustlife_nb.core.smoothing.filter import match
 from clustlife_nb.core.smoothing.members import (
     members_of,
@@ -25,7 +25,7 @@ from clustlife_nb.core.smoothing.members import (
 from clustlife_nb.core.smoothing.pieces import join_members
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.datamodel.arguments import Duration, duration_text
-from clustlife_nb.datamodel.blocks import map_blocks, reach_of, with_all_positions
+from clustlife_nb.datamodel.blocks import distant_beyond, map_blocks, with_all_positions
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.checksums import CHECKSUM
 from clustlife_nb.datamodel.schema import axes_of
@@ -41,7 +41,7 @@ class _Survey(NamedTuple):
     members: Frames
     events: Array  # the count of each relation
     n_lost: int  # members without a position
-    n_afar: int  # members that are not where their cluster is
+    n_distant: int  # members that are not where their cluster is
     has_data: Array  # for each tick
 
 
@@ -87,16 +87,16 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         record["smooth_reach"] = max(
             map_blocks(lambda frames, _: widest_span(frames), ds, "Smoothing")
         )
-    reach = reach_of(ds.assign_attrs(record))
+    beyond = distant_beyond(ds.assign_attrs(record))
 
     ds = with_all_positions(ds)
-    before = _survey(ds, reach)
+    before = _survey(ds, beyond)
     with ThreadPoolExecutor(n_threads()) as pool:
-        parties_of = partial(_parties, ds, reach)
-        members = smooth_members(before.members, ticks, rules_of(ds), parties_of, pool)
+        chains_of = partial(_chains, ds, beyond)
+        members = smooth_members(before.members, ticks, rules_of(ds), chains_of, pool)
     smoothed = track(_put_members(ds, members).assign_attrs(record))
     smoothed = with_unconfirmed(smoothed, before.has_data, ticks)
-    after = _survey(with_all_positions(smoothed), reach)
+    after = _survey(with_all_positions(smoothed), beyond)
     n_kept = len(match(after.members.cells, before.members.cells)[0])
     report = {
         "window": ticks,
@@ -104,7 +104,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         "dropped": len(before.members.cluster) - n_kept,
         "added": len(after.members.cluster) - n_kept,
         "lost_fixes_bridged": max(after.n_lost - before.n_lost, 0),
-        "bridged_from_afar": max(after.n_afar - before.n_afar, 0),
+        "bridged_from_afar": max(after.n_distant - before.n_distant, 0),
         "clusters": [len(np.unique(each.members.cluster)) for each in (before, after)],
         "events": {
             relation: [int(before.events[i]), int(after.events[i])]
@@ -147,8 +147,8 @@ def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
         if before != after
     ]
     bridged = f"{report['lost_fixes_bridged']:,} bridge lost fixes"
-    if n_afar := report.get("bridged_from_afar"):
-        bridged += f" and {n_afar:,} are too far off to count for a cluster's place"
+    if n_distant := report.get("bridged_from_afar"):
+        bridged += f" and {n_distant:,} are too far off to count for a cluster's place"
     return (
         f"over {window} turned {report['clusters'][0]:,} clusters into "
         f"{report['clusters'][1]:,}, and {events[0]:,} events into {events[1]:,}. "
@@ -158,21 +158,21 @@ def _report_text(ds: xr.Dataset, report: dict[str, Any]) -> str:
     )
 
 
-def _survey(ds: xr.Dataset, reach: float | None) -> _Survey:
-    work = partial(_survey_block, rules=rules_of(ds), reach=reach)
-    members, events, lost, afar, has_data = zip(*map_blocks(work, ds, "Smoothing"), strict=True)
-    totals = np.sum(events, axis=0), sum(lost), sum(afar)
+def _survey(ds: xr.Dataset, beyond: float | None) -> _Survey:
+    work = partial(_survey_block, rules=rules_of(ds), beyond=beyond)
+    members, events, lost, distant, has_data = zip(*map_blocks(work, ds, "Smoothing"), strict=True)
+    totals = np.sum(events, axis=0), sum(lost), sum(distant)
     return _Survey(join_members(members), *totals, np.concatenate(has_data))
 
 
-def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | None) -> _Survey:
+def _survey_block(frames: Frames, block: Block, rules: Rules, beyond: float | None) -> _Survey:
     members = members_of(frames)
     snapshots = find_snapshots(members)
     sides = (count_flows(members, snapshots, way) for way in (BACK, FORWARD))
     relations = find_events(members, snapshots, sides, rules.min_cluster).relation
     own = block.own(frames)
     n_lost, n_unplaced = (
-        int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_afar(own, reach))
+        int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_distant(own, beyond))
     )
     counts = np.bincount(relations, minlength=len(RELATIONS))
     return _Survey(
@@ -180,12 +180,12 @@ def _survey_block(frames: Frames, block: Block, rules: Rules, reach: float | Non
     )
 
 
-def _parties(ds: xr.Dataset, reach: float | None, members: Frames) -> Frames:
-    if reach is None:
+def _chains(ds: xr.Dataset, beyond: float | None, members: Frames) -> Frames:
+    if beyond is None:
         return members
 
     def of_block(frames: Frames, block: Block) -> Frames:
-        return members_of(as_parties(block.own(frames), reach))
+        return members_of(as_chains(block.own(frames), beyond))
 
     return join_members(list(map_blocks(of_block, _put_members(ds, members), "Smoothing")))
 

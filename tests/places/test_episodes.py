@@ -131,6 +131,17 @@ def test_a_hotspots_means_are_weighted_by_time():
     assert spot["x"] == pytest.approx(72 / 75)
 
 
+def test_visits_at_the_same_time_add_their_members_and_not_their_time():
+    ds = parties(*[(3, [x] * 6) for x in (0, 20, 40)])
+    spot = ds.clusters.motion(1).clusters.hotspots(50).loc[0]
+    assert spot[["n_visits", "max_members", "mean_members", "total_duration"]].tolist() == [
+        3,
+        9,
+        9,
+        6,
+    ]
+
+
 def test_ticks_without_data_do_not_dilute_an_hour():
     ds = parties((3, [0, 0, None, None, None, None, 0, 0]))
     ds = ds.assign_coords(time=pd.date_range("2024", periods=8, freq="20min", unit="ns"))

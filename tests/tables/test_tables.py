@@ -126,3 +126,17 @@ def test_one_clusters_rows_are_those_of_the_whole_tables():
     ds = ds.clusters.detect(50).clusters.motion(20, min_stop=2)
     for id, rows in list(ds.clusters.relate().groupby("cluster"))[:25]:
         pd.testing.assert_frame_equal(lifecycle(ds, id), rows.reset_index(drop=True))
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", None])
+def test_events_and_spans_have_local_times_where_the_zone_is_known(zone):
+    ds = on_a_line([0] * 4, [0, 0, 0, 9], timezone=zone)
+    ds = ds.assign_coords(time=pd.date_range("2024-01-01 14:00", periods=4, freq="1min", unit="ns"))
+    clusters = ds.clusters.detect(1, min_cluster=2).clusters
+    events = clusters.relate(), clusters.fission_fusion()
+    spans = clusters.lifetimes(), clusters.stays(chained=True), clusters.convoys(2, "1min")
+    spans += clusters.contacts(1), clusters.congestion(min_members=2, max_speed=1)
+    for name, tables in ("time", events), ("start", spans):
+        for table in tables:
+            assert (f"local_{name}" in table) == bool(zone)
+            assert not zone or set(table[name] - table[f"local_{name}"]) == {pd.Timedelta("5h")}

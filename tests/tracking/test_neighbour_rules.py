@@ -2,16 +2,17 @@
 
 from collections import Counter
 from itertools import combinations, groupby
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
-from clustlife_nb.core.neighbours import pairs
 from clustlife_nb.datamodel.schema import GRID, make_dataset
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.storage import base
@@ -269,8 +270,27 @@ def test_contacts_on_the_globe_across_the_antimeridian():
     assert (abs(row.lon), row.lat) == pytest.approx((179.999, 5e-4))
 
 
+def test_contacts_that_are_too_many_only_in_all_are_refused(monkeypatch):
+    ds = on_a_line(*np.where(np.arange(400) % 2, np.nan, np.zeros((10, 400)))).chunk(time=20)
+    assert len(ds.clusters.contacts(1)) == 45 * 200
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=3_000_000))
+    with pytest.raises(ValueError, match="memory that is free"):
+        ds.clusters.contacts(1)
+
+
+@pytest.mark.parametrize("rules", [{}, {"min_contact": 2}])
+def test_one_value_of_by_can_be_selected_and_tracked(rules):
+    ds = on_a_line(*[[0, 0, 0, 0]] * 4, [0, 0, 9, 9], [0, 0, 0, None])
+    ds = ds.assign_coords(sex=("trajectory", list("mmffff")))
+    females = ds.sel(trajectory=ds["sex"] == "f").clusters.detect(1, min_cluster=2, **rules)
+    run = ds.clusters.detect(1, by="sex", min_cluster=2, **rules)
+    found = run.where(run["sex"] == "f", drop=True).clusters.track().clusters
+    assert making.rows(found.relate()) == making.rows(females.clusters.relate())
+    assert len(found.relate()) == len(found.at_risk()) == 2
+
+
 def test_a_depot_needs_no_pairs_for_by_and_is_refused_for_contacts(monkeypatch):
-    monkeypatch.setattr(pairs, "MOST_PAIRS", 10_000)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=1_000_000))
     ds = on_a_line(*np.random.default_rng(0).random((300, 3)) / 10).clusters.motion(1)
     assert ds.clusters.detect(1, by=ds["trajectory"] % 3)["cluster"].max() == 2
     for method in (ds.clusters.detect, ds.clusters.contacts):

@@ -8,11 +8,12 @@ import pandas as pd
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_chord
-from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.neighbours import pairs as pair_lists
-from clustlife_nb.core.neighbours.pairs import Pairs, number_runs
+from clustlife_nb.core.kernel import Array, kernel, n_threads
+from clustlife_nb.core.memory import most_rows
+from clustlife_nb.core.neighbours.pairs import Pairs, number_runs, refuse_beyond
 
 Columns = dict[str, Array]
+_CONTACT_BYTES = 210  # At the peak, while the table is made.
 
 
 def pieces_of_contacts(
@@ -22,9 +23,11 @@ def pieces_of_contacts(
     low, high = pairs.a.searchsorted(pairs.tick.searchsorted([start, stop]).astype(np.int32))
     own, previous = slice(low, high), pairs.previous()
     piece = number_runs(previous[own] - np.int32(low))
+    n_pieces = int(piece.max(initial=-1)) + 1
+    refuse_beyond(n_pieces, most_rows(_CONTACT_BYTES * n_threads()))
     chords = _chords(pairs.a, pairs.b, previous, pairs.xyz)
     apart, moved = (from_chord(chord[own], frames.geographic) for chord in chords)
-    first, last, closest = _landmarks(piece, apart, int(piece.max(initial=-1)) + 1)
+    first, last, closest = _landmarks(piece, apart, n_pieces)
     order = np.argsort(pairs.a[own][first].astype(np.int64) << 32 | pairs.b[own][first])
     first, last, closest = (pair[order] + low for pair in (first, last, closest))
     # Multiples of one power of two add up exactly, so the sums do not depend on the blocks.
@@ -49,7 +52,7 @@ def whole_contacts(blocks: Iterable[Columns]) -> Columns:
     heads: list[Columns] = []
     tails: list[Columns] = []
     n_contacts, open_contacts = 0, np.empty(0, np.int64)
-    open_pairs = pd.Index(np.empty(0, np.int64))
+    open_pairs, most = pd.Index(np.empty(0, np.int64)), most_rows(_CONTACT_BYTES)
     for pieces in blocks:
         goes_on, pair = pieces.pop("goes_on"), pieces["a"].astype(np.int64) << 32 | pieces["b"]
         contact = n_contacts + np.cumsum(~goes_on) - 1
@@ -58,8 +61,7 @@ def whole_contacts(blocks: Iterable[Columns]) -> Columns:
             parts.append({name: column.take(rows, axis=0) for name, column in pieces.items()})
         tails[-1]["contact"] = contact[goes_on]
         n_contacts += len(heads[-1]["a"])
-        if n_contacts > pair_lists.MOST_PAIRS:
-            raise pair_lists.too_many_pairs()
+        refuse_beyond(n_contacts, most)
         is_open = pieces["last"] == pieces["last"].max(initial=0)
         open_pairs, open_contacts = pd.Index(pair[is_open]), contact[is_open]
     whole = {name: np.concatenate([part.pop(name) for part in heads]) for name in list(heads[0])}

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clustlife_nb.core.frames import ABSENT, Frames
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array, kernel, n_threads
+from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.neighbours.cells import find_cells
 
-MOST_PAIRS = 50_000_000  # In one block of ticks, at about 40 bytes each.
+_PAIR_BYTES = 40  # At the peak, in each of the blocks that threads work on at once.
 BEYOND = -1  # In place of a row, at a tick that the frames do not hold.
 
 
@@ -39,17 +40,18 @@ class Pairs:
         return _previous(self.a, self.b, self.earlier)
 
     def is_lost(self, beside: Array) -> Array:
-        """Whether either of each pair is not seen at the `earlier` tick, or at the `later`."""
+        """Whether either of each pair is `Doubt.LOST` at the `earlier` tick, or at the `later`."""
         unseen = np.append(self.is_unknown, [True, False])[beside]  # ABSENT and BEYOND index these.
         return np.asarray(unseen[self.a] | unseen[self.b])
 
 
-def too_many_pairs() -> ValueError:
-    return ValueError(
-        f"More than {MOST_PAIRS:,} pairs are within eps, too many to hold. Use a smaller eps, or "
-        "leave out crowds that stand still, as with ds.clusters.motion(error_radius) and "
-        "where='moving'."
-    )
+def refuse_beyond(n_pairs: int, most: int) -> None:
+    if n_pairs > most:
+        raise ValueError(
+            f"More than {most:,} pairs are within eps, too many for the memory that is free. Use "
+            "a smaller eps, or leave out crowds that stand still, as with "
+            "ds.clusters.motion(error_radius) and where='moving'."
+        )
 
 
 def pairs_within(xyz: Array, ticks: Array, reach: float) -> Array:
@@ -63,13 +65,11 @@ def pairs_within(xyz: Array, ticks: Array, reach: float) -> Array:
     order, points, cells, _, touching = find_cells(xyz, ticks, reach)
     sizes = np.diff(cells).astype(np.int64)
     certain = int(sizes @ (sizes - 1)) // 2  # All points of a cell are within reach.
-    if certain > MOST_PAIRS:
-        raise too_many_pairs()
+    refuse_beyond(certain, most := most_rows(_PAIR_BYTES * n_threads()))
     possible = certain + int(sizes[touching[:, 0]] @ sizes[touching[:, 1]])
-    pairs = np.empty((2, min(possible, MOST_PAIRS) + 1), np.int32)
+    pairs = np.empty((2, min(possible, most) + 1), np.int32)
     n_pairs = _list_pairs(points, order, cells, touching, float(reach) ** 2, pairs)
-    if n_pairs > MOST_PAIRS:
-        raise too_many_pairs()
+    refuse_beyond(n_pairs, most)
     return pairs[:, :n_pairs]
 
 

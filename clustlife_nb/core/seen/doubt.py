@@ -37,7 +37,8 @@ class Doubt(IntEnum):
     # A cluster ends or begins, but this one's party would have carried it on, had the lost members
     # gone with it. Only the largest party is tried; or each, if they tie.
     LOST_FELLOWS = 2
-    # Those seen at both ticks carry the cluster on by themselves, once the lost link them again.
+    # With the lost in their pictured places, its party carries the cluster on by itself, or it is
+    # chained to just the same others at both ticks.
     LOST_LINK = 3
     # The data ends there, or so soon that smoothing cannot tell whether the change lasts.
     EDGE = 4
@@ -122,16 +123,30 @@ def _in_picture(frames: Frames, snapshots: Snapshots, picture: Picture, rules: R
 
     before, after = other_ids(snapshots, picture.snapshot[:, seen])
     is_linked = (np.bincount(flow, before == after) > 0) | passes(n)
-    if rules.eps is None or not frames.points.shape[1]:  # Then nothing shows the free to be linked.
+    has_places = rules.eps is not None and frames.points.shape[1] > 0
+    if not has_places:  # Then nothing shows the free to be linked.
         is_linked &= is_cluster.all(axis=0)
     is_carried_on = passes(n + (n_lost * is_largest).sum(axis=0))
     earlier, later = picture.snapshot[:, seen]
     has_fate = (earlier >= 0) & (snapshots.after[earlier] < 0)
     has_fate |= (later >= 0) & (snapshots.before[later] < 0)
+    is_unmoved = (
+        _keeps_company(picture.chain[:, seen])
+        & ~(apart > (rules.max_dist_centroid or np.inf))[flow]
+        & has_places
+    )
     doubt[seen] = (before != after) * np.select(
-        [is_linked[flow], is_carried_on[flow] & has_fate], [Doubt.LOST_LINK, Doubt.LOST_FELLOWS]
+        [is_linked[flow], is_carried_on[flow] & has_fate, is_unmoved],
+        [Doubt.LOST_LINK, Doubt.LOST_FELLOWS, Doubt.LOST_LINK],
     )
     return doubt
+
+
+def _keeps_company(chain: Array) -> Array:
+    """Tell who is chained to just the same others at both ends of the step."""
+    both = pd.factorize(chain[0] << 32 | chain[1])[0]
+    n_before, n_after, n_both = (np.bincount(each)[each] for each in (*chain, both))
+    return np.asarray((n_before == n_both) & (n_after == n_both))
 
 
 def _of_parties(picture: Picture, ends: Array, flags: Array) -> Array:

@@ -15,6 +15,7 @@ from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
+from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows
 from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.snapshots import Snapshots
@@ -27,7 +28,8 @@ class Picture(NamedTuple):
     snapshot: Array  # or NOISE, or ABSENT
     member: Array  # its place in `Snapshots.rows`, or -1
     xyz: Array  # seen or pictured; NaN without positions
-    party: Array  # shared by those in one cluster, or chained within eps; numbered at each end
+    party: Array  # as pictured: shared by those in one cluster, or chained within eps
+    chain: Array  # shared by those that are chained, whatever their clusters
 
 
 def draw_picture(
@@ -36,39 +38,68 @@ def draw_picture(
     flows: Mapping[int, Flows],
     eps: float | None,
     by: Sequence[str],
+    outsiders_matter: bool,
 ) -> Picture:
-    """Picture the steps in which somebody changed cluster, and a member concerned was lost."""
-    scenes = _scenes(snapshots, flows)
+    """Picture the scenes in which somebody changed cluster, and a member was lost.
+
+    If `outsiders_matter`, the loss of any trajectory that is chained to a member counts too.
+    """
+    reach = None
+    if eps is not None and frames.points.shape[1]:
+        reach = float(to_chord(eps, frames.geographic))
+    scenes, has_change, has_lost = _scenes(frames, snapshots, flows)
+    if outsiders_matter and reach is not None:
+        asked = np.where((has_change & ~has_lost)[scenes], scenes, -1)
+        row, _, scene = _involved(snapshots, flows, asked)
+        has_lost[scene[_beside_lost(frames, row, reach)]] = True
+    scenes = np.where((has_change & has_lost)[scenes], scenes, -1)
     row, member, scene = _involved(snapshots, flows, scenes)
     snapshot = np.where(row >= 0, snapshots.of_row[row], ABSENT)
     xyz = to_cartesian(frames.points[row.ravel()], frames.geographic).reshape(2, -1, 3)
     xyz[(row < 0) | (not frames.points.shape[1])] = np.nan
-    if eps is None or not frames.points.shape[1]:
+    xyz = _placed(xyz, snapshot)
+    if reach is None:
         chains = [_free_together(snapshot[end], snapshot[1 - end]) for end in (0, 1)]
-        return Picture(row, snapshot, member, _placed(xyz, snapshot), _parties(snapshot, chains))
-    xyz, reach = _placed(xyz, snapshot), float(to_chord(eps, frames.geographic))
-    # Under `by` a chain keeps to one value, and a lost member keeps the value that it had.
-    chains = [
-        _chains(xyz[end], _within(scene, frames, by, rows), reach)
-        for end, rows in enumerate(np.where(row >= 0, row, row[::-1]))
-    ]
-    return Picture(row, snapshot, member, xyz, _parties(snapshot, chains))
+    else:
+        # Under `by` a chain keeps to one value, and a lost member keeps the value that it had.
+        chains = [
+            _chains(xyz[end], _within(scene, frames, by, rows), reach)
+            for end, rows in enumerate(np.where(row >= 0, row, row[::-1]))
+        ]
+    return Picture(row, snapshot, member, xyz, _parties(snapshot, chains), np.stack(chains))
 
 
-def _scenes(snapshots: Snapshots, flows: Mapping[int, Flows]) -> Array:
-    """Number the sets of clusters that share members over a step, or -1 if none needs a picture.
+def _scenes(
+    frames: Frames, snapshots: Snapshots, flows: Mapping[int, Flows]
+) -> tuple[Array, Array, Array]:
+    """Number the scenes: the sets of clusters that share members over a step.
 
-    The first axis is the snapshot's step forward, and its step back.
+    Gives each snapshot's scene going forward and going back, and for each scene whether one that
+    was seen changed cluster, and whether a member lacked a position.
     """
     n, out = len(snapshots.tick), flows[FORWARD]
     shared = np.flatnonzero(out.other >= 0)
     scenes = components([(out.own[shared], n + out.other[shared])], 2 * n).reshape(2, n)
     has_lost, has_change = np.zeros((2, 2 * n), bool)
+    bridged = snapshots.of_row[np.isnan(frames.points[:, :1]).any(axis=1)]
+    has_lost[scenes[:, bridged]] = True
     for scene, side in zip(scenes, (out, flows[BACK]), strict=True):
         is_lost = side.other == ABSENT
         has_lost[scene[side.own[is_lost]]] = True
         has_change[scene[side.own[side.changes(snapshots) & ~is_lost]]] = True
-    return np.where((has_lost & has_change)[scenes], scenes, -1)
+    return scenes, has_change, has_lost
+
+
+def _beside_lost(frames: Frames, row: Array, reach: float) -> Array:
+    """Tell which steps are chained, at either end, to a trajectory that is lost at the other."""
+    is_beside = np.zeros(row.shape[1], bool)
+    is_blank = np.append(np.isnan(frames.points[:, 0]), [True, False])  # ABSENT and BEYOND.
+    for own, other_row in zip(row, rows_beside(frames)[::-1], strict=True):
+        rows = np.append(own, np.flatnonzero(is_blank[other_row]))
+        xyz = to_cartesian(frames.points[rows], frames.geographic)
+        chain = _chains(xyz, frames.ticks[rows], reach)
+        is_beside |= np.isin(chain[: len(own)], chain[len(own) :])
+    return is_beside
 
 
 def _involved(

@@ -13,7 +13,7 @@ from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows, count_flows
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.seen.doubt import find_doubts, of_fates
 from clustlife_nb.core.seen.picture import draw_picture
-from clustlife_nb.core.smoothing.afar import without_afar
+from clustlife_nb.core.smoothing.distant import without_distant
 from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 
 _IS_FATE = np.array([DEFINITIONS[name].per == Per.CLUSTER for name in RELATIONS])
@@ -51,22 +51,25 @@ def see(
     rules: Rules,
     by: Sequence[str] = (),
     unconfirmed: Sequence[int] | Array = (),
-    afar: float | None = None,
+    distant: float | None = None,
+    min_samples: int = 1,
 ) -> Steps:
     """Judge every step of some frames.
 
     Of the rules for neighbours, `by` names values in the frames, and `CONTACT_GROUP` among them
     tells who was left out. Of smoothing, `unconfirmed` lists the ticks whose steps it could not
-    judge, and a member that it bridged from beyond `afar` is not where its position says.
+    judge, and a member that it bridged from farther than `distant` counts for no place.
     """
     left_out = None
     if CONTACT_GROUP in frames.values:
         is_out = (frames.cluster == NOISE) & (frames.values[CONTACT_GROUP] == ABSENT)
         frames, left_out = frames.where(~is_out), frames.where(is_out)
-    given, frames = frames, without_afar(frames, afar)
+    given, frames = frames, without_distant(frames, distant)
     is_edge = np.isin(np.arange(frames.n_ticks + 1), [0, *unconfirmed, frames.n_ticks])
     snapshots = find_snapshots(frames)
     flows = {way: count_flows(frames, snapshots, way) for way in (BACK, FORWARD)}
-    picture = draw_picture(frames, snapshots, flows, rules.eps, by)
+    # Smoothing can drop a link, and from four samples on a core point can count an outsider.
+    outsiders_matter = distant is not None or min_samples > 3
+    picture = draw_picture(given, snapshots, flows, rules.eps, by, outsiders_matter)
     doubt = find_doubts(frames, snapshots, flows, picture, rules, is_edge)
     return Steps(frames, snapshots, rules, flows, doubt, is_edge, given, left_out)

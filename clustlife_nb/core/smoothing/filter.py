@@ -1,10 +1,10 @@
 """A morphological filter in time, applied to who is with whom.
 
 It never compares ids across ticks, so it is not misled where a blink gave one group two ids.
-A party is a set of at least `min_cluster` trajectories. Two operations alternate:
+A company is a set of at least `min_cluster` trajectories. Two operations alternate:
 
-- Closing. A party that is in one cluster at two ticks is kept together between them.
-- Opening. Members count only as part of a party that stays in one cluster for long enough.
+- Closing. A company that is in one cluster at two ticks is kept together between them.
+- Opening. Members count only as part of a company that stays in one cluster for long enough.
 
 Both run at spans of 1, 2, 4... ticks, so the briefest changes go first, and chance meetings far
 apart are not joined into one long one. Everything is decided by counting, so names, row order and
@@ -67,7 +67,7 @@ def filter_company(
     stride = n_ticks + 3 * window + 1  # No span reaches from one trajectory into the next.
     cell = trajectory[row].astype(np.int64) * stride + padded_tick
     order = np.argsort(cell)
-    clusters = _parties(cell[order], padded_tick[order], cluster[row][order], min_cluster)
+    clusters = _companies(cell[order], padded_tick[order], cluster[row][order], min_cluster)
 
     for closing, opening in passes:
         if closing:
@@ -106,7 +106,7 @@ def _close(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
 
 def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
     """Drop company of up to `span` ticks. Clusters may lose members and part, but gain nobody."""
-    lasting, covered = clusters, 0  # The parties that stay together for `covered` more ticks.
+    lasting, covered = clusters, 0  # The companies that stay together for `covered` more ticks.
     while covered < span:
         shift = min(covered + 1, span - covered)
         lasting, covered = _meet(lasting, shift, min_cluster), covered + shift
@@ -133,19 +133,19 @@ def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
 
 
 def _meet(groups: _Groups, shift: int, min_cluster: int) -> _Groups:
-    """Find the parties that are in one group, and `shift` ticks later in one group again."""
+    """Find the companies that are in one group, and `shift` ticks later in one group again."""
     here, there = match(groups.cell + shift, groups.cell)
-    return _parties(groups.cell[here], groups.group[here], groups.group[there], min_cluster)
+    return _companies(groups.cell[here], groups.group[here], groups.group[there], min_cluster)
 
 
-def _chain(parties: _Groups, offsets: range) -> list[tuple[Array, Array]]:
-    """Link the parties that start a tick apart and are much the same, at every tick they share.
+def _chain(companies: _Groups, offsets: range) -> list[tuple[Array, Array]]:
+    """Link the companies that start a tick apart and are much the same, at every tick they share.
 
-    A party has a node for each tick that it covers, in one layer of nodes for each offset.
+    A company has a node for each tick that it covers, in one layer of nodes for each offset.
     """
-    here, there = match(parties.cell + 1, parties.cell)
-    earlier, later = _overlapping(parties, here, parties, there)
-    n = _count(parties)
+    here, there = match(companies.cell + 1, companies.cell)
+    earlier, later = _overlapping(companies, here, companies, there)
+    n = _count(companies)
     return [(layer * n + earlier, (layer - 1) * n + later) for layer in range(1, len(offsets))]
 
 
@@ -172,7 +172,7 @@ def _vote(cell: Array, group: Array) -> _Groups:
     return _Groups(cell[wins], group[wins])
 
 
-def _parties(cell: Array, a: Array, b: Array, min_cluster: int) -> _Groups:
+def _companies(cell: Array, a: Array, b: Array, min_cluster: int) -> _Groups:
     """Group the cells that agree in both labels, and keep the groups that are large enough."""
     pair = a * (int(b.max(initial=0)) + 1) + b
     return _large(cell, np.unique(pair, return_inverse=True)[1], min_cluster)

@@ -27,12 +27,12 @@ def smooth_members(
     members: Frames,
     window: int,
     rules: Rules,
-    parties_of: Callable[[Frames], Frames],
+    chains_of: Callable[[Frames], Frames],
     pool: Executor,
 ) -> Frames:
     """Remove the changes that are undone within `window` ticks.
 
-    `parties_of` divides clusters into the parties that are really near each other.
+    `chains_of` divides clusters into the chains of members that are really near each other.
     """
     window = min(window, max(members.n_ticks - 2, 1))  # No longer state has both ends in the data.
     run = partial(filtered, min_cluster=rules.min_cluster, pool=pool)
@@ -40,7 +40,7 @@ def smooth_members(
     lasting = _lasting_cells(bridged, window, rules)
     # Time spent far apart is no sign of company, so what does not last without it goes. Between
     # stretches that do last, the rounds below bridge it again: that is a bad fix, or an errand.
-    members, changed = run(parties_of(bridged), [Pass(0, window)]), None
+    members, changed = run(chains_of(bridged), [Pass(0, window)]), None
     # Removing one change can bare another: a member whose visit to another cluster was dropped is
     # now missing from its own.
     for _ in range(_MOST_ROUNDS):
@@ -88,8 +88,8 @@ def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: 
 
     The filter leaves these: a crowd that gathers, or scatters, in pieces. A brief cluster with
     other clusters at both its ends stays, since it is how members got from those to these. So
-    does one at the data's edge, unless its cells are among those that `lasted` while bridged from
-    afar: then it is one of a series of brief meetings.
+    does one at the data's edge, unless its cells are among those that `lasted` while they were
+    distant: then it is one of a series of brief meetings.
     """
     while True:
         members = _with_ids(members, rules)

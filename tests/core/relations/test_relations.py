@@ -48,7 +48,7 @@ def test_censoring_with_positions_is_the_oracles(seed, rules):
     random = np.random.default_rng(seed)
     x = random.integers(0, 16, (14, 5)).astype(float)
     x[random.random(x.shape) < 0.3] = np.nan
-    ds = on_a_line(*x).clusters.detect(1, **rules)
+    ds = on_a_line(*x).clusters.detect(1, min_samples=min(rules["min_cluster"], 3), **rules)
     ticks = as_ticks(ds["cluster"])
     assert rows(ds.clusters.relate()) == oracle.relate(ticks, x, **rules)
 

@@ -1,7 +1,7 @@
-"""Members that smoothing bridged from afar: they keep their cluster's id, but are not with it.
+"""Distant members: smoothing bridged them, so they keep their cluster's id, but are not with it.
 
-A cluster's members fall into parties, each chained within a reach. A cluster that was detected
-is one party, so only smoothing makes more. Ids and positions at one tick decide this.
+A cluster's members fall into chains, whose links are no longer than `beyond`. A cluster that was
+detected is one chain, so only smoothing makes more. Ids and positions at one tick decide this.
 """
 
 from dataclasses import replace
@@ -17,21 +17,21 @@ from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 
 # In units of eps. It spares flicker at the edge of eps, and is the most at which no member of a
 # cluster of n can be farther from the centre than n - 1 times eps.
-REACH = 2
+DISTANT = 2
 
 
-def without_afar(frames: Frames, reach: float | None) -> Frames:
+def without_distant(frames: Frames, beyond: float | None) -> Frames:
     """Put NaN for the position of each member that is not where its cluster is.
 
-    A cluster is where its largest party is. If parties tie, or one fix is all that there is of
-    several members, nothing says where that is. Without a reach, the frames stay as they are.
+    A cluster is where its largest chain is. If chains tie, or one fix is all that there is of
+    several members, nothing says where that is. Without `beyond`, the frames stay as they are.
     """
-    if reach is None:
+    if beyond is None:
         return frames
     snapshots = find_snapshots(frames)
-    party, largest = _parties(frames, snapshots, reach)
+    chain, largest = _chains(frames, snapshots, beyond)
     owner = snapshots.of_member
-    is_placed = party == largest[owner]
+    is_placed = chain == largest[owner]
     n_placed = np.bincount(owner, is_placed)
     is_placed &= (n_placed >= np.minimum(snapshots.n_members, 2))[owner]
     points = frames.points.copy()
@@ -39,42 +39,42 @@ def without_afar(frames: Frames, reach: float | None) -> Frames:
     return replace(frames, points=points)
 
 
-def as_parties(frames: Frames, reach: float) -> Frames:
-    """Label each party. A member without a position goes with the largest."""
+def as_chains(frames: Frames, beyond: float) -> Frames:
+    """Label each chain. A member without a position goes with the largest."""
     snapshots = find_snapshots(frames)
-    party, largest = _parties(frames, snapshots, reach)
+    chain, largest = _chains(frames, snapshots, beyond)
     labels = np.full(len(frames.cluster), NOISE, np.int32)
-    labels[snapshots.rows] = np.where(party >= 0, party, largest[snapshots.of_member])
+    labels[snapshots.rows] = np.where(chain >= 0, chain, largest[snapshots.of_member])
     return replace(frames, cluster=labels)
 
 
 def widest_span(frames: Frames) -> float:
-    """Find a reach within which every cluster is one party, for those that no eps describes."""
+    """Find a length of link at which every cluster is one chain, where there is no eps."""
     snapshots = find_snapshots(frames)
     xyz = to_cartesian(frames.points[snapshots.rows], frames.geographic)
     return 2 * float(np.fmax.reduce(_from_centre(xyz, snapshots), initial=0))
 
 
-def _parties(frames: Frames, snapshots: Snapshots, reach: float) -> tuple[Array, Array]:
-    """Each member's party (-2 without a position), and each snapshot's largest (-1 in a tie)."""
-    chord = float(to_chord(reach, frames.geographic))
+def _chains(frames: Frames, snapshots: Snapshots, beyond: float) -> tuple[Array, Array]:
+    """Each member's chain (-2 without a position), and each snapshot's largest (-1 in a tie)."""
+    chord = float(to_chord(beyond, frames.geographic))
     xyz = to_cartesian(frames.points.take(snapshots.rows, axis=0), frames.geographic)
     owner, has_position = snapshots.of_member, ~np.isnan(xyz[:, 0])
-    # A party is named after one of its members. Most clusters are too small to hold two parties.
+    # A chain is named after one of its members. Most clusters are too small to hold two chains.
     largest = snapshots.offsets[:-1].copy()
-    party = np.where(has_position, largest[owner], ABSENT)
+    chain = np.where(has_position, largest[owner], ABSENT)
     is_wide = np.bincount(owner, _from_centre(xyz, snapshots) > chord / 2) > 0
     spread = np.flatnonzero(is_wide[owner] & has_position)
     offsets = offsets_of(np.bincount(owner[spread], minlength=len(largest))[is_wide])
-    party[spread] = spread[dbscan(xyz[spread], offsets, chord, 1)[0]]
+    chain[spread] = spread[dbscan(xyz[spread], offsets, chord, 1)[0]]
 
-    names, sizes = np.unique(party[spread], return_counts=True)
+    names, sizes = np.unique(chain[spread], return_counts=True)
     most = np.zeros_like(largest)
     np.maximum.at(most, owner[names], sizes)
     leaders = names[sizes == most[owner[names]]]
     largest[owner[leaders]] = leaders
     largest[np.flatnonzero(np.bincount(owner[leaders]) > 1)] = NOISE
-    return party, largest
+    return chain, largest
 
 
 def _from_centre(xyz: Array, snapshots: Snapshots) -> Array:
