@@ -1,7 +1,6 @@
 """From raw columns to fixes, counting each row that is left out."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,20 +11,17 @@ import pyarrow as pa
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.deployments import Periods, undeployed
+from clustlife_nb.io.deployments import Periods
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
 from clustlife_nb.io.parse import cells, positions
-from clustlife_nb.io.parse.columns import words
 from clustlife_nb.io.parse.times import take_times
+from clustlife_nb.io.repeats import merge_repeats, stale
 from clustlife_nb.io.report import CONFLICT, Outcome, Report, by_count
+from clustlife_nb.io.sifting import is_named, sift
 from clustlife_nb.io.signs import Signs, changes_hands, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
 from clustlife_nb.io.spikes import spikes
 
-TOTALS = ("total", "totals", "sum")
-UNDEPLOYED = "not deployed"
-_FALSE = ("false", "f", "0", "0.0", "no")
-_UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
 _MANY_ROWS = 5_000_000
 
 
@@ -41,45 +37,10 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     wearers = {}
     for role in (role for role in raw.roles if role.startswith("wearer")):
         who, names = cells.parse_ids(raw.roles[role])
-        wearers[raw.names.pop(role)] = np.where(_is_named(who, names), who, -1)
+        wearers[raw.names.pop(role)] = np.where(is_named(who, names), who, -1)
 
-    dropped, is_in = Counter(raw.left_out), np.ones(n_rows, bool)
-
-    def drop(reason: str, rows: Array) -> None:
-        if rows.any():
-            dropped[reason] += int(np.count_nonzero(rows & is_in))
-            is_in[rows] = False
-
-    if "visible" in raw.roles:
-        flags, texts = cells.parse_ids(raw.roles["visible"])
-        drop("not visible", cells.rows_with(flags, map(str.lower, texts), _FALSE))
-    if "sensor" in raw.roles:
-        drop("another sensor", _of_another_sensor(raw.roles["sensor"], codes, axes))
-    unusable = list(positions.unusable(axes, raw.names))
-    is_placed = ~np.any([rows for _, rows in unusable], axis=0)
-    # Failed fixes and empty rows are common, and no sign that a wrong column was taken.
-    is_telling = is_in & (np.isfinite(axes["x"] + axes["y"]) if "z" in axes else is_placed)
-    drop("no time", pd.isna(times.values))
-    # Movebank leaves the animal blank while a tag is on none.
-    is_movebank = "individual local identifier" in map(words, raw.names.values())
-    drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, cells.known_ids(ids)))
-    n_faulty = int((is_telling & ~(is_in & is_placed)).sum()) - dropped[UNDEPLOYED]
-    is_named = _is_named(codes, ids)
-    n_placed, n_unnamed = int(is_telling.sum()), int((is_telling & ~is_named).sum())
-    if n_rows and codes[-1] >= 0 and ids[codes[-1]].lower() in TOTALS:
-        drop("row of totals", (is_total := codes == codes[-1]) & (is_total.sum() == 1))
-    n_usable = int(np.count_nonzero(np.bincount(codes[is_in & is_placed])))
-    if options.start is not None:
-        drop("before start", np.less(*times.beside(options.start, "start")))
-    if options.end is not None:
-        drop("after end", np.greater(*times.beside(options.end, "end")))
-    if periods is not None:
-        drop(UNDEPLOYED, undeployed(periods, codes, ids, times))
-    missed = _count_by_id(codes[is_in & ~is_placed], ids)
-    for reason, rows in unusable:
-        drop(reason, rows)
-    if options.bbox is not None:
-        drop("outside bbox", positions.outside(axes, options.bbox))
+    rows, dropped, failed, counts = sift(raw, codes, ids, times, axes, options, periods)
+    missed = _count_by_id(failed, ids)
 
     attrs: dict[str, object] = {"timezone": times.zone} if times.zone else {}
     if "x" in axes:
@@ -87,9 +48,8 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         attrs |= {key: value for key, value in raw.attrs.items() if key != "timezone"}
     columns = {"time": times.values, **positions.wrapped(axes)}
     frames = _frames_and_times(raw, times.values, options)
-    rows = np.flatnonzero(is_in)
     trajectory = cells.as_categorical(codes[rows], ids)
-    del times, axes, codes, unusable, is_placed, is_telling, is_named
+    del times, axes, codes
     rows, trajectory = _sorted(rows, trajectory, columns["time"][rows])
 
     n_unseen = 0
@@ -100,10 +60,10 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
             dropped["placeholder position"] += n_lost
             missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories)
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
-    elif (is_stale := positions.stale(trajectory.codes, rows, *columns.values())).any():
+    elif (is_stale := stale(trajectory.codes, rows, *columns.values())).any():
         dropped[CONFLICT] = int(is_stale.sum())
         rows, trajectory = rows[~is_stale], trajectory[~is_stale]
-    is_first, conflicts = _merge_repeats(rows, trajectory.codes, columns, kept.values())
+    is_first, conflicts = merge_repeats(rows, trajectory.codes, columns, kept.values())
     dropped[CONFLICT] += len(conflicts)
     dropped["repeated fix"] = len(rows) - int(np.count_nonzero(is_first)) - len(conflicts)
     is_a_guess = raw.names["trajectory"] == FROM_FILE_NAME
@@ -135,10 +95,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     )
     fixes.attrs.update(attrs, kept=list(kept), quality=report)
     signs = Signs(
-        n_ids=n_usable,
-        n_placed=n_placed,
-        n_faulty=n_faulty,
-        n_unnamed=n_unnamed,
+        *counts,
         n_unseen=n_unseen,
         n_probed=probed[0],
         n_across_files=probed[1],
@@ -171,20 +128,6 @@ def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
     shares = {"shortest": 0, "median": 0.5, "95th percentile": 0.95, "longest": 1}
     unit = 10**9 if is_dated else 1
     return {name: intervals.quantile(share) / unit for name, share in shares.items()}
-
-
-def _of_another_sensor(sensors: pa.ChunkedArray, codes: Array, axes: positions.Axes) -> Array:
-    """Mark the rows of sensors that never place their trajectory. A failed fix is not one."""
-    kinds, names = cells.parse_ids(sensors)
-    receivers = {name for name in names if re.search("(?i)gps|gnss|^653$", name)}  # Movebank's id
-    pairs = (codes + np.int64(1)) * (len(names) + 1) + kinds + 1
-    placing = np.unique(pairs[np.isfinite(next(iter(axes.values())))])
-    return ~np.isin(pairs, placing) & ~cells.rows_with(kinds, names, receivers)
-
-
-def _is_named(codes: Array, ids: list[str]) -> Array:
-    named = {id for id in cells.known_ids(ids) if id.lower() not in _UNKNOWN}
-    return cells.rows_with(codes, ids, named)
 
 
 def _count_by_id(codes: Array, ids: Iterable[object]) -> Counter[str]:
@@ -246,32 +189,3 @@ def _sorted(rows: Array, trajectory: pd.Categorical, time: Array) -> tuple[Array
         return rows, trajectory
     order = np.lexsort((time.view("int64") if time.dtype.kind == "M" else time, codes))
     return rows[order], trajectory[order]
-
-
-def _merge_repeats(
-    rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series]
-) -> tuple[Array, Array]:
-    """Mark one row for each trajectory and time, reordering `rows` so that it comes first.
-
-    It is the one with the lowest coordinates: a place that was really reported, and the same one
-    in any order of rows. The places of the rows that conflict with it come second.
-    """
-    time = columns["time"][rows]
-    is_first = np.ones(len(rows), bool)
-    is_first[1:] = (codes[1:] != codes[:-1]) | (time[1:] != time[:-1])
-    repeats = np.flatnonzero(~is_first)
-    axes = [columns[axis] for axis in AXES if axis in columns]
-
-    def differs(keys: list[Array]) -> Array:
-        this, last = rows[repeats], rows[repeats - 1]
-        return np.asarray(np.any([key[this] != key[last] for key in keys], axis=0))
-
-    keys = axes + [pd.factorize(column, sort=True)[0] for column in kept]
-    # Most repeats are exact, so only the groups that disagree are sorted.
-    group = repeats - np.arange(len(repeats)) - 1  # counts the first rows up to each repeat
-    in_dispute = np.isin(group, group[differs(keys)])
-    disputed, at = np.unique(np.r_[repeats[in_dispute] - 1, repeats[in_dispute]], return_index=True)
-    groups = np.tile(group[in_dispute], 2)[at]
-    members = rows[disputed]
-    rows[disputed] = members[np.lexsort([*(key[members] for key in reversed(keys)), groups])]
-    return is_first, repeats[differs(axes)]

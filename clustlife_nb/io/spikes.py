@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from clustlife_nb.core.geometry import EARTH_RADIUS, distance
+from clustlife_nb.core.geometry import EARTH_RADIUS
 from clustlife_nb.core.kernel import Array
 
 LONGEST_SPIKE = 5  # fixes in a row
 SPEED_OF_SOUND = 343  # metres a second. Nothing goes out and back faster.
 _RECEIVER_ERROR = 100  # metres, which fixes may be apart however close their times are
+_ROWS_AT_ONCE = 2**16
 
 
 def spikes(
@@ -27,8 +28,13 @@ def spikes(
         return is_spike
 
     def length(a: Array, b: Array) -> Array:
-        ends = (np.column_stack([axis[order[rows]] for axis in axes]) for rows in (a, b))
-        return distance(next(ends), next(ends), is_geographic)
+        start, end = (np.array([axis[order[rows]] for axis in axes]) for rows in (a, b))
+        if not is_geographic:
+            return np.asarray(np.linalg.norm(end - start, axis=0))
+        # The haversine, and not the core's kernel: reading should not wait for a compiler.
+        east, north = np.sin(np.radians(end - start) / 2) ** 2
+        squared = north + east * np.cos(np.radians(start[1])) * np.cos(np.radians(end[1]))
+        return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.sqrt(squared.clip(max=1))))
 
     def reach(waits: Array) -> Array:
         waits = waits / (np.timedelta64(1, "s") if is_dated else 1)
@@ -38,11 +44,15 @@ def spikes(
         return np.asarray(length(a, b) > reach(time[order[b]] - time[order[a]]))
 
     # Few steps are even suspect by this bound on their length, which takes no trigonometry.
-    unit = np.radians(EARTH_RADIUS) if is_geographic else 1
-    bound = unit * sum(np.abs(np.diff(axis[order])) for axis in axes)
-    suspects = np.flatnonzero((np.diff(trajectory) == 0) & (bound > reach(np.diff(time[order]))))
+    unit, found = np.radians(EARTH_RADIUS) if is_geographic else 1, [order[:0]]
+    for first in range(0, len(order), _ROWS_AT_ONCE):
+        some = slice(first, first + _ROWS_AT_ONCE + 1)
+        bound = unit * sum(np.abs(np.diff(axis[order[some]])) for axis in axes)
+        is_suspect = (np.diff(trajectory[some]) == 0) & (bound > reach(np.diff(time[order[some]])))
+        found.append(first + np.flatnonzero(is_suspect))
+    suspects = np.concatenate(found)
     jumps = suspects[too_fast(suspects, suspects + 1)]
-    rows = np.flatnonzero(np.isin(trajectory, trajectory[jumps]))
+    rows = np.flatnonzero(np.isin(trajectory, trajectory[jumps], kind="table"))
     is_jump = np.isin(rows, jumps)  # from each row to the next
     for longest in range(1, LONGEST_SPIKE + 1):
         if not is_jump.any():

@@ -25,7 +25,7 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.datamodel.dask.partitioned import Partitioned
 from clustlife_nb.extras import require
 from clustlife_nb.io.choices import best_reading
-from clustlife_nb.io.clean import TOTALS, clean, interval_summary
+from clustlife_nb.io.clean import clean, interval_summary
 from clustlife_nb.io.deployments import Periods, periods_of
 from clustlife_nb.io.options import FROM_FILE_NAME, Options, several
 from clustlife_nb.io.parse.cells import (
@@ -39,6 +39,7 @@ from clustlife_nb.io.parse.cells import (
 from clustlife_nb.io.parse.dates import DATE_IN_DIGITS, date_order
 from clustlife_nb.io.read import read
 from clustlife_nb.io.report import Outcome, by_count
+from clustlife_nb.io.sifting import TOTALS
 from clustlife_nb.io.signs import Signs
 from clustlife_nb.io.sources.files import PARQUET, list_files, open_source
 from clustlife_nb.io.sources.gather import Raw, gather, with_columns

@@ -239,9 +239,9 @@ def test_a_list_for_each_animal_gives_its_name(read_text):
         name: [{"t": t, "x": t, "y": n} for t in range(n)]
         for name, n in {"Ada": 10, "Bo": 12, "Cy": 9}.items()
     }
-    fixes = read_text(json.dumps(lists | {"notes": [{"by": "me"}]}), "a.json")
+    fixes = read_text(json.dumps(lists | {"notes": [{"by": "me"}], "Di": [[0, 1, 2]]}), "a.json")
     assert counts(fixes) == {"Ada": 10, "Bo": 12, "Cy": 9}
-    assert cl.quality(fixes).dropped == {"no position": 1}
+    assert cl.quality(fixes).dropped == {"no position": 2}
 
 
 def test_players_listed_in_each_frame():

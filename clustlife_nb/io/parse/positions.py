@@ -79,25 +79,6 @@ def at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> tuple[Array
     return is_at & np.isin(trajectory, jumps.index[jumps]), ~np.isin(trajectory, trajectory[~is_at])
 
 
-def stale(trajectory: Array, rows: Array, time: Array, lon: Array, lat: Array) -> Array:
-    """Mark the sorted fixes that stay exactly where they were, beside others that move on.
-
-    So a feed goes on listing a bus at the end of its last trip, while it drives the next.
-    """
-    is_stale, time = np.zeros(len(rows), bool), time[rows]
-    is_repeat = (trajectory[1:] == trajectory[:-1]) & (time[1:] == time[:-1])
-    at = np.flatnonzero(is_repeat)
-    at = at[(lon[rows[at]] != lon[rows[at + 1]]) | (lat[rows[at]] != lat[rows[at + 1]])]
-    if len(at):
-        moment = np.r_[0, np.cumsum(~is_repeat)]
-        at = np.flatnonzero(np.isin(moment, moment[at]))
-        moments = pd.Series(moment[at])
-        places = moments.groupby([trajectory[at], lon[rows[at]], lat[rows[at]]])
-        is_stuck = places.transform("nunique") >= 3
-        is_stale[at] = is_stuck & ~is_stuck.groupby(moments).transform("all")
-    return is_stale
-
-
 def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
     """Each reason for which a position is no use, with the rows that it applies to."""
     for values in axes.values():

@@ -31,11 +31,15 @@ def json_tables(content: str, options: Options) -> list[Table]:
         data = [parse(line) for line in re.split("[\r\n]", content) if line.strip()]
     lists, n_others = {"": data}, 0
     if isinstance(data, dict):
-        every = {key: value for key, value in _flat(data).items() if _are_records(value)}
+        flat = _flat(data)
+        every = {key: value for key, value in flat.items() if _are_records(value)}
         if not every and all(isinstance(value, list | dict) for value in data.values()):
             return [frame_table(pd.DataFrame(data))]
         lists = {key: items for key, items in every.items() if _has_places(items)} or every
-        n_others = sum(len(every[key]) for key in every.keys() - lists.keys())
+        others = (
+            value for key, value in flat.items() if isinstance(value, list) and key not in lists
+        )
+        n_others = sum(isinstance(item, list | dict) for items in others for item in items)
         if not lists or has_position(list(data)):  # It is a record itself.
             lists, n_others = {"": [data]}, 0
     elif data and not _are_records(data):
