@@ -220,7 +220,7 @@ def test_choices_that_only_the_last_partition_shows(rows):
     ("columns", "advice", "keywords"),
     [
         ({"x": ["1.234"] * 50 + ["1.234,5"] * 50}, "decimal=','", {"decimal": ","}),
-        ({"z": [1] * 99 + [np.nan]}, "x= and y=", {"x": "x", "y": "y"}),
+        ({"z": [1] * 90 + [np.nan] * 10}, "x= and y=", {"x": "x", "y": "y"}),
         (
             {"time": np.r_[:50, 20220101:20220126, 20220201:20220226] / 1},
             "time_format=",
