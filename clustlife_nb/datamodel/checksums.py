@@ -68,7 +68,9 @@ def mixes_runs(ds: xr.Dataset) -> bool:
     """Whether, at some tick, one id may stand for clusters that were found apart."""
     if RUN not in ds.coords:
         return ds.sizes["trajectory"] > int(ds.attrs["tracked_trajectories"])
-    return bool((ds[RUN].max("trajectory") > ds[RUN].min("trajectory")).any())
+    runs = ds.variables[RUN]
+    axis = runs.get_axis_num("trajectory")
+    return bool((np.fmax.reduce(runs.values, axis) > np.fmin.reduce(runs.values, axis)).any())
 
 
 @kernel

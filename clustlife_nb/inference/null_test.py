@@ -1,6 +1,7 @@
 """Whether a finding beats chance: a measure of the data, against the same of shifted data."""
 
 import gc
+import math
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -14,6 +15,7 @@ from tqdm import tqdm
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array, n_threads
+from clustlife_nb.core.memory import most_rows
 from clustlife_nb.datamodel.arguments import Duration, duration_text, whole_number
 from clustlife_nb.datamodel.checks import positioned, tracked
 from clustlife_nb.datamodel.settings import Settings, settings_of
@@ -116,15 +118,30 @@ def null_test(
             "The clusters were found elsewhere, so they cannot be found again in shifted data. "
             "First call ds = ds.clusters.detect(eps=...)."
         )
+    if isinstance(measure, str):
+        _refuse_too_many(math.comb(ds.sizes["trajectory"], 2), n)
     shifts = shifts_of(ds, period, max_shift)
     # Found again as in a draw, since a selection may have left clusters that would not be.
     items, numbers_of = _items(replay(shifts.whole(), settings), measure, fill)
+    _refuse_too_many(len(items), n)
     pairs = _draws(shifts, settings, numbers_of, n, seed)
     table = pd.DataFrame(_compared(_as_numbers(items), pairs, n), items.index)
     if items.dtype.kind == "m":
         for name in "observed", "matched", "null_mean", "lower", "upper":
             table[name] = pd.to_timedelta(table[name], unit="s")
+    if isinstance(measure, str):
+        table.attrs["measure"] = measure
     return _described(table, shifts, n)
+
+
+def _refuse_too_many(n_items: int, n: int) -> None:
+    # Each item has a number for each draw, a copy of those for its quantiles, and its own row.
+    if n_items > most_rows(16 * n + 300):
+        raise ValueError(
+            f"{counted(n, 'draw')} of {n_items:,} items are too many for this machine's memory. "
+            "Select some trajectories and call ds.clusters.detect(...) again, or test one pooled "
+            "number, such as lambda ds: ds.clusters.association()['together'].sum()."
+        )
 
 
 def _items(
@@ -257,7 +274,7 @@ def _described(table: pd.DataFrame, shifts: Shifts, n: int) -> pd.DataFrame:
         warnings.warn(
             f"There are too few shifts for a pair to reach p = 0.05. {note}", stacklevel=4
         )
-    table.attrs = {
+    table.attrs |= {
         "period": period,
         "max_shift": block,
         "n_shifts": typical,

@@ -232,6 +232,7 @@ def test_few_periods_are_pointed_out(animals):
         ({"measure": lambda ds: None}, "must give a number"),
         ({"measure": lambda ds: pd.Series([1, 2], ["a", "a"])}, "twice"),
         ({"n": 0}, "n must"),
+        ({"n": 10**12}, "of 66 items are too many"),
         ({"period": 24}, "needs a unit"),
         ({"period": "30D"}, "period=False"),
         ({"max_shift": "3h"}, "at least two periods"),

@@ -104,7 +104,9 @@ def draw_network(
         pull = strength**2 * (y[b] - y[a])
         side = np.where(np.bincount(a, pull, len(y)) > np.bincount(b, pull, len(y)), -1, 1)
         texts = names.astype(str)
-        layers.append(labels(pd.DataFrame({"x": x, "y": y + 0.075 * side, "text": texts}), _DIMS))
+        written = labels(pd.DataFrame({"x": x, "y": y + 0.075 * side, "text": texts}), _DIMS)
+        box = {"background_fill_color": "white", "background_fill_alpha": 0.85, "padding": 2}
+        layers.append(theme.styled(written, box))
 
     note = []
     if len(names) < len(everyone):
@@ -122,16 +124,18 @@ def draw_network(
         xaxis=None,
         yaxis=None,
         legend_position="right",
-        matplotlib={"hooks": [_no_formulas]},
+        matplotlib={"hooks": [_legible_names]},
     )
 
 
-def _no_formulas(plot: GenericElementPlot, _element: object) -> None:
-    """Keep the users' names and attributes as they are written."""
+def _legible_names(plot: GenericElementPlot, _element: object) -> None:
+    """Keep the users' names and attributes as they are written, and clear of the lines."""
     from matplotlib.text import Text
 
     for text in plot.handles["axis"].findobj(Text):
         text.set_parse_math(False)
+    for text in plot.handles["axis"].texts:
+        text.set_bbox({"facecolor": "white", "alpha": 0.85, "linewidth": 0, "pad": 0.5})
 
 
 def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
@@ -140,7 +144,10 @@ def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
 
     # Every pair gets a length, so those who never met stay in the picture and none overlap.
     lengths = np.ones((n_nodes, n_nodes))
-    lengths[a, b] = lengths[b, a] = 1 - 0.75 * np.sqrt(strength)
+    # A herd needs room for each member, so its ties are longer than a lone pair's.
+    n_ties = np.bincount(a, strength, n_nodes) + np.bincount(b, strength, n_nodes)
+    shortest = (0.25 * np.sqrt(np.minimum(n_ties[a], n_ties[b]))).clip(0.25, 0.6)
+    lengths[a, b] = lengths[b, a] = 1 - (1 - shortest) * np.sqrt(strength)
     wanted = {node: dict(enumerate(row)) for node, row in enumerate(lengths.tolist())}
     places = nx.kamada_kawai_layout(nx.empty_graph(n_nodes), dist=wanted)
     return np.array(list(places.values()))

@@ -106,7 +106,7 @@ def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
         note=f"{note} Beyond chance: q ≤ {_LEVEL}.".strip(),
         width=460,
         height=max(16 * len(rows), 120),
-        xlabel=with_units("the measure", unit),
+        xlabel=with_units(table.attrs.get("measure", "the measure"), unit),
         ylabel="",
         yticks=list(enumerate(names)),
         ylim=(-0.7, len(rows) - 0.3),
