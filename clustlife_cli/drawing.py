@@ -10,14 +10,17 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import chain
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from clustlife_nb.viz.report import Contents
+    from clustlife_nb.viz.report import Drawn
+    from clustlife_nb.viz.report_findings import Section
 
 _ENVIRONMENT = {
     "BOKEH_VALIDATE_DOC": "no",
@@ -27,20 +30,21 @@ _ENVIRONMENT = {
     "JE_ARROW_MALLOC_CONF": "background_thread:false",
 }
 
-# Takes the report's contents, and gives the function that waits for its page.
-Drawer = Callable[["Contents"], Callable[[], bytes]]
+# Takes the report's sections as they come, and gives the function that waits for their plots.
+Drawer = Callable[[Iterable["Section"]], Callable[[], "Drawn"]]
 
 
 @contextmanager
 def drawer() -> Iterator[Drawer]:
     """Start the process, unless this one has done the imports already."""
     if "holoviews" in sys.modules:
-        from clustlife_nb.viz.report_page import page_of
+        from clustlife_nb.viz.report_plots import draw
 
-        yield lambda contents: partial(page_of, contents)
+        yield lambda sections: partial(draw, list(sections))
         return
-    # The page comes back in a file. A pipe would never close while a killed process's workers live.
-    with TemporaryFile() as drawn:
+    # The plots come back in a file: a pipe would stay open while a killed process's workers live.
+    # A thread sends the sections, so that the command need not wait until they are read.
+    with TemporaryFile() as drawn, ThreadPoolExecutor(1) as sender:
         process = subprocess.Popen(
             # With -P, it imports nothing from the user's folder.
             [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.draw_and_exit()"],
@@ -50,17 +54,22 @@ def drawer() -> Iterator[Drawer]:
             start_new_session=True,  # Ctrl-C is for the command, which then ends the process.
         )
 
-        def page() -> bytes:
+        def wait() -> "Drawn":
             if status := process.wait():
                 raise ChildProcessError(f"Drawing the report ended with the status {status}.")
             drawn.seek(0)
-            return drawn.read()
+            return cast("Drawn", pickle.load(drawn))
 
-        def send(contents: "Contents") -> Callable[[], bytes]:
+        def write(pickled: bytes) -> None:
             assert process.stdin
-            with suppress(OSError), process.stdin:  # If the process is gone, `page` will tell.
-                pickle.dump(contents, process.stdin)
-            return page
+            with suppress(OSError):  # If the process is gone, `wait` will tell.
+                process.stdin.write(pickled)
+                process.stdin.flush()
+
+        def send(sections: Iterable["Section"]) -> Callable[[], "Drawn"]:
+            for section in chain(sections, [None]):
+                sender.submit(write, pickle.dumps(section))
+            return wait
 
         try:
             yield send
@@ -68,28 +77,30 @@ def drawer() -> Iterator[Drawer]:
             if sys.platform == "linux" and process.returncode != 0:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)  # With its workers.
-            with process:  # Closes the pipe, and waits.
-                process.kill()
+            process.kill()
+            sender.shutdown()
+            process.communicate()  # Closes the pipe.
 
 
 def draw_and_exit() -> None:
-    """Be the second process: read pickled contents, and write their page."""
+    """Be the second process: read pickled sections up to a None, and write their plots."""
     gc.disable()  # All that it makes lasts until it ends.
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
     import psutil
 
-    from clustlife_nb.viz.report_page import page_of
+    from clustlife_nb.viz.report_plots import draw
 
+    sections = iter(partial(pickle.load, sys.stdin.buffer), None)
     with suppress(EOFError, pickle.UnpicklingError):  # The command was killed.
-        contents = pickle.load(sys.stdin.buffer)
         # Without a fork, each worker would have to do the imports again.
         if sys.platform == "linux" and psutil.Process().num_threads() == 1:
             with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
-                page = page_of(contents, pool.map)
+                pool.submit(int)  # It forks now, before the sections' data can start a thread.
+                drawn = draw(sections, pool.map)
         else:
-            page = page_of(contents)
-        sys.stdout.buffer.write(page)
+            drawn = draw(sections)
+        pickle.dump(drawn, sys.stdout.buffer)
         sys.stdout.flush()
     os._exit(0)  # Taking the libraries apart would keep the command waiting.

@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from itertools import count
+from itertools import count, tee
 from pathlib import Path
 
 import pandas as pd
@@ -19,9 +19,8 @@ from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.society.association import association
-from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.memberships import memberships
-from clustlife_nb.viz.report import contents_of, page_without_plots
+from clustlife_nb.viz.report import page_of, sections_of, texts_of
 from clustlife_nb.viz.report_findings import is_herd_sized
 
 NAMES = (
@@ -44,14 +43,17 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
             _move_all([(path, path)])  # This changes nothing, but fails if the file is held open.
 
 
-def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path, draw: Drawer) -> list[str]:
+def write_results(
+    ds: xr.Dataset, events: pd.DataFrame, partings: pd.DataFrame, folder: Path, draw: Drawer
+) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
-    contents = contents_of(ds, events)
-    page = draw(contents)
+    lives = lifetimes(ds)
+    to_draw, sections = tee(sections_of(ds, events, lives))
+    wait, texts = draw(to_draw), texts_of(ds, events, lives)
     writers: dict[str, Callable[[Path], object]] = {
         "events.csv": lambda path: write_table(events, path),
-        "lifetimes.csv": lambda path: write_table(lifetimes(ds), path),
-        "fission_fusion.csv": lambda path: write_table(fission_fusion(ds), path),
+        "lifetimes.csv": lambda path: write_table(lives, path),
+        "fission_fusion.csv": lambda path: write_table(partings, path),
         "association.csv": lambda path: write_table(association(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
@@ -64,9 +66,10 @@ def write_results(ds: xr.Dataset, events: pd.DataFrame, folder: Path, draw: Draw
             writers[name](drafts / name)
         receipt = _RECEIPT.format(" ".join(_checksum(drafts / name) for name in writers))
         try:
-            report, failure = page(), None
+            drawn, failure = wait(), None
         except ChildProcessError as error:
-            report, failure = page_without_plots(contents), error
+            drawn, failure = None, error
+        report = page_of(texts, list(sections), drawn)
         (drafts / "report.html").write_bytes(report + receipt.encode())
         _publish(drafts, folder)
     if failure:

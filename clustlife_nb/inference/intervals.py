@@ -32,7 +32,7 @@ def rate_columns(
     Each grouping numbers the steps' units, such as their days. A level with too few days or lives
     gets no interval.
     """
-    from scipy.stats import norm, t
+    from scipy.special import ndtri, stdtrit  # The quantiles; scipy.stats is slow to import.
 
     steps = np.bincount(level)
     events = np.bincount(level, happened).astype(np.int64)
@@ -51,16 +51,16 @@ def rate_columns(
         enough = np.min(n_units, axis=0) >= FEWEST_UNITS
 
         variance, freedom = _summed([p.of_rate for p in parts], [p.freedom for p in parts])
-        inflation = np.fmax(variance * t.ppf(tail, freedom) ** 2 / norm.ppf(tail) ** 2, independent)
+        inflation = np.fmax(variance * stdtrit(freedom, tail) ** 2 / ndtri(tail) ** 2, independent)
         inflation /= independent
         # A rate of 0 or 1 shows no spread, so it takes the inflation of the other levels.
         inflation[independent == 0] = np.max(inflation[enough & (independent > 0)], initial=1)
-        lower, upper = _wilson(rate, steps / inflation, norm.ppf(tail))
+        lower, upper = _wilson(rate, steps / inflation, ndtri(tail))
 
         freedoms = [np.minimum(p.freedom, p.freedom[:1]) for p in parts]
         variance, freedom = _summed([p.of_log_ratio for p in parts], freedoms)
-        least = norm.ppf(tail) * np.sqrt(independent / rate**2 + (independent / rate**2)[:1])
-        factor = np.exp(np.maximum(t.ppf(tail, freedom) * np.sqrt(variance), least))
+        least = ndtri(tail) * np.sqrt(independent / rate**2 + (independent / rate**2)[:1])
+        factor = np.exp(np.maximum(stdtrit(freedom, tail) * np.sqrt(variance), least))
         factor[~(enough & enough[:1])], ratio = np.nan, rate / rate[:1]
         factor[:1] = np.where(enough[:1], 1, np.nan)
         return {

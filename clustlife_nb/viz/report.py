@@ -1,6 +1,7 @@
-"""What the report of a run says and shows. `report_page` draws it."""
+"""What the report of a run says and shows. `report_plots` draws its plots."""
 
 import os
+from collections.abc import Iterator
 from html import escape
 from importlib.metadata import version
 from importlib.resources import files
@@ -14,6 +15,7 @@ from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVI
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.io.write import whole_file
+from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
@@ -30,13 +32,16 @@ from clustlife_nb.viz.shapes.palette import MARKS
 from clustlife_nb.viz.shapes.scales import time_text
 from clustlife_nb.words import counted
 
+# The names of the plots, in the order of the page.
+_FINDINGS = "network", "rates", "survival"
+_PICTURES = "alluvial", "events_over_time", "events_map", "map", "life", "membership"
 
-class Contents(NamedTuple):
-    """A report before it is drawn."""
 
-    texts: dict[str, str]  # HTML for the places in report.html
-    findings: dict[str, Section]  # by the name of the plot
-    pictures: dict[str, Section]
+class Drawn(NamedTuple):
+    """The HTML of each plot by its name, and the scripts that they need."""
+
+    plots: dict[str, str]
+    scripts: str
 
 
 def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
@@ -61,44 +66,42 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     >>> "3 clusters and 6 events" in Path("report.html").read_text("utf-8")
     True
     """
-    from clustlife_nb.viz.report_page import page_of
+    from clustlife_nb.viz.report_plots import draw
 
     with whole_file(path) as draft:
-        draft.write_bytes(page_of(contents_of(ds, relate(ds))))
+        ds = tracked(ds)
+        events, lives = relate(ds), lifetimes(ds)
+        sections = list(sections_of(ds, events, lives))
+        draft.write_bytes(page_of(texts_of(ds, events, lives), sections, draw(sections)))
 
 
-def page_without_plots(contents: Contents) -> bytes:
-    """Give the report's words and tables alone, for when its pictures cannot be drawn."""
-    missing = '<p class="faint">The plot could not be drawn.</p>'
-    return filled(contents, dict.fromkeys(contents.findings | contents.pictures, missing), "")
-
-
-def filled(contents: Contents, plots: dict[str, str], scripts: str) -> bytes:
-    """Give the report as HTML, given that of its plots."""
+def page_of(texts: dict[str, str], sections: list[Section], drawn: Drawn | None) -> bytes:
+    """Give the report as HTML. If its plots could not be drawn, it has its words and tables."""
+    html = {
+        name: f"<section><h2>{heading}</h2>{words}"
+        + (drawn.plots[name] if drawn else '<p class="faint">The plot could not be drawn.</p>')
+        + "</section>"
+        for name, heading, _, words in sections
+    }
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8"))
-    opening, rest = (
-        "".join(
-            f"<section><h2>{heading}</h2>{html}{plots[name]}</section>"
-            for name, (heading, html, _) in sections.items()
-        )
-        for sections in (contents.findings, contents.pictures)
-    )
-    parts = {"findings": opening, "plots": rest, "scripts": scripts}
-    return page.substitute(contents.texts | parts).encode()
+    return page.substitute(
+        texts,
+        findings="".join(html.get(name, "") for name in _FINDINGS),
+        plots="".join(html.get(name, "") for name in _PICTURES),
+        scripts=drawn.scripts if drawn else "",
+    ).encode()
 
 
-def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
-    """Compute all that the report needs of a Dataset and its events."""
-    ds = tracked(ds)
-    sizes = cluster_sizes(ds)
+def texts_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> dict[str, str]:
+    """Give the HTML for the places in report.html, from the tables of `relate` and `lifetimes`."""
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
     suspects = suspects_of_dataset(ds).lines()
-    texts = {
+    return {
         "title": escape(str(ds.attrs.get("title", "Clusters and their lives"))),
         "overview": (
             f"{counted(ds.sizes['trajectory'], 'trajectory')} at "
             f"{counted(ds.sizes['time'], 'tick')}, from {first} to {last}: "
-            f"{counted(sizes['cluster'].nunique(), 'cluster')} and {counted(len(events), 'event')}."
+            f"{counted(len(lives), 'cluster')} and {counted(len(events), 'event')}."
         ),
         "warning": _warning(suspects),
         "methods": escape(methods_paragraph(ds)),
@@ -108,34 +111,27 @@ def contents_of(ds: xr.Dataset, events: pd.DataFrame) -> Contents:
         "counts": _count_rows(counts(events)),
         "version": version("clustlife_nb"),
     }
-    pictures = {
-        name: Section(heading, "", shapes)
-        for name, (heading, shapes) in _pictures(ds, events, sizes).items()
-    }
-    return Contents(texts, findings(ds), pictures)
 
 
-def _pictures(
-    ds: xr.Dataset, events: pd.DataFrame, sizes: pd.DataFrame
-) -> dict[str, tuple[str, object]]:
-    herds = find_herds(ds)
-    pictures: dict[str, tuple[str, object]] = {
-        "alluvial": ("The clusters", alluvial_shapes(ds, events=events, herds=herds)),
-        "events_over_time": ("When things happened", event_bars(ds, events=events)),
-    }
+def sections_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Iterator[Section]:
+    """Work out the sections one by one, beginning with those that are slowest to draw."""
+    if axes_of(ds):
+        yield Section("events_map", "Where things happened", event_maps(ds, events=events))
+    herds, sizes = find_herds(ds), cluster_sizes(ds)
+    yield Section("alluvial", "The clusters", alluvial_shapes(ds, events=events, herds=herds))
     if axes_of(ds):
         members = sizes.groupby("tick")["n_members"].sum()
         busiest = members.index[int(members.argmax())] if len(members) else ds.sizes["time"] // 2
         heading = "The tick with most members" if len(members) else "The middle tick"
-        pictures["events_map"] = "Where things happened", event_maps(ds, events=events)
-        pictures["map"] = heading, map_at(ds, busiest, herds=herds)
+        yield Section("map", heading, map_at(ds, busiest, herds=herds))
     if len(sizes):
         # Of those that reach the same size, the one with most members times ticks.
         by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
         largest = by_size.nlargest(1, ["max", "sum"]).index[0]
-        pictures["life"] = "The largest cluster", life_shapes(ds, largest, events)
-        pictures["membership"] = "The members", membership_shapes(ds, herds=herds)
-    return pictures
+        yield Section("life", "The largest cluster", life_shapes(ds, largest, events))
+        yield Section("membership", "The members", membership_shapes(ds, herds=herds))
+    yield Section("events_over_time", "When things happened", event_bars(ds, events=events))
+    yield from findings(ds, lives)
 
 
 def _warning(suspects: list[tuple[str, str]]) -> str:

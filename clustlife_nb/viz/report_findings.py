@@ -4,6 +4,7 @@ import warnings
 from html import escape
 from typing import NamedTuple
 
+import pandas as pd
 import xarray as xr
 
 from clustlife_nb.datamodel.arguments import duration_text
@@ -18,11 +19,12 @@ _FEWEST_HOURS, _MOST_PAIRS = 4, 8
 
 
 class Section(NamedTuple):
-    """A heading, some HTML, and the shapes of the plot that follows them."""
+    """A plot of the report, before it is drawn."""
 
+    name: str
     heading: str
-    html: str
     shapes: object
+    html: str = ""  # What stands between the heading and the plot.
 
 
 def is_herd_sized(ds: xr.Dataset) -> bool:
@@ -30,10 +32,9 @@ def is_herd_sized(ds: xr.Dataset) -> bool:
     return ds.sizes["trajectory"] <= _LARGEST_HERD
 
 
-def findings(ds: xr.Dataset) -> dict[str, Section]:
-    """Give each finding that the data can support, by the name of its plot."""
-    found = {"network": _company(ds), "rates": _divisions(ds), "survival": _lives(ds)}
-    return {name: section for name, section in found.items() if section}
+def findings(ds: xr.Dataset, lives: pd.DataFrame) -> list[Section]:
+    """Give each finding that the data can support. `lives` is the table of `lifetimes`."""
+    return list(filter(None, (_company(ds), _divisions(ds), _lives(ds, lives))))
 
 
 def _company(ds: xr.Dataset) -> Section | None:
@@ -56,7 +57,7 @@ def _company(ds: xr.Dataset) -> Section | None:
         '<th class="number">ticks together</th><th class="number">both present</th>'
         f'<th class="number">share</th></tr>{rows}</table>'
     )
-    return Section("Who is with whom", html, (ds.indexes["trajectory"], pairs))
+    return Section("network", "Who is with whom", (ds.indexes["trajectory"], pairs), html)
 
 
 def _divisions(ds: xr.Dataset) -> Section | None:
@@ -72,11 +73,11 @@ def _divisions(ds: xr.Dataset) -> Section | None:
         f"of the {counted(n_steps, 'time')} that one could be watched over a step of "
         f"{duration_text(step_of(ds))}. One member that leaves counts as a division.</p>"
     )
-    return Section("How often groups divide", html, table)
+    return Section("rates", "How often groups divide", table, html)
 
 
-def _lives(ds: xr.Dataset) -> Section | None:
-    curve = survival(ds)
+def _lives(ds: xr.Dataset, lives: pd.DataFrame) -> Section | None:
+    curve = survival(ds, lives)
     if not curve["deaths"].any():
         return None
     halved = curve.index[curve["survival"] <= 0.5]
@@ -86,4 +87,4 @@ def _lives(ds: xr.Dataset) -> Section | None:
     said += ", allowing for those whose end was not seen. A merge or a split ends one."
     if len(halved) and halved[0] <= step_of(ds):
         said += " So most last one tick, and may be passers-by; min_contact leaves those out."
-    return Section("How long groups last", f"<p>{said}</p>", curve)
+    return Section("survival", "How long groups last", curve, f"<p>{said}</p>")

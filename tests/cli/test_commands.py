@@ -28,7 +28,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def run(line, draws=False):
         if not draws:  # That would take longer than all the rest.
-            monkeypatch.setattr("clustlife_cli.drawer", lambda: nullcontext(lambda _: bytes))
+            monkeypatch.setattr("clustlife_cli.drawer", lambda: nullcontext(lambda _: lambda: None))
         return main(line.split()), *capsys.readouterr()
 
     return run

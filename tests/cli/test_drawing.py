@@ -8,15 +8,15 @@ import pytest
 import clustlife_nb as cl
 from clustlife_cli.drawing import drawer
 from clustlife_cli.results import write_results
-from clustlife_nb.viz.report import contents_of
+from clustlife_nb.viz.report import sections_of
 
 
 @pytest.fixture
-def contents(monkeypatch):
-    """A small report's contents, in a process that seems not to have the plotting libraries."""
+def sections(monkeypatch):
+    """A small report's sections, in a process that seems not to have the plotting libraries."""
     monkeypatch.delitem(sys.modules, "holoviews", raising=False)
-    ds = cl.datasets.load("merge").clusters.detect(2.5).assign_attrs(title="Zoë's herd")
-    return contents_of(ds, ds.clusters.relate())
+    ds = cl.datasets.load("merge").clusters.detect(2.5)
+    return list(sections_of(ds, ds.clusters.relate(), ds.clusters.lifetimes()))
 
 
 def drawing_processes():
@@ -24,39 +24,39 @@ def drawing_processes():
     return [child for child in running if "draw_and_exit" in " ".join(child.cmdline())]
 
 
-def test_it_draws_the_page_and_imports_nothing_from_the_users_folder(
-    contents, tmp_path, monkeypatch, capfd
+def test_it_draws_the_plots_and_imports_nothing_from_the_users_folder(
+    sections, tmp_path, monkeypatch, capfd
 ):
     (tmp_path / "bokeh.py").write_text("raise SystemExit('the wrong module')")
     monkeypatch.chdir(tmp_path)
     with drawer() as draw:
-        page = draw(contents)().decode()
-    assert "<h1>Zoë&#x27;s herd</h1>" in page
-    assert "The life of cluster" in page
+        plots = draw(sections)().plots
+    assert list(plots) == [section.name for section in sections]
+    assert "The life of cluster" in plots["life"]
     assert capfd.readouterr().err == ""
 
 
-def test_it_ends_with_the_command(contents):
+def test_it_ends_with_the_command(sections):
     with drawer():
         (process,) = drawing_processes()
     assert not process.is_running()
 
 
-def test_its_death_is_an_error_and_the_tables_are_written(contents, tmp_path):
+def test_its_death_is_an_error_and_the_tables_are_written(sections, tmp_path):
     ds = cl.datasets.load("merge").clusters.detect(2.5)
     with drawer() as draw:
         drawing_processes()[0].kill()
         with pytest.raises(OSError, match=r"Drawing the report ended.* The tables are in"):
-            write_results(ds, ds.clusters.relate(), tmp_path, draw)
+            write_results(ds, ds.clusters.relate(), ds.clusters.fission_fusion(), tmp_path, draw)
     assert "MERGE" in (tmp_path / "events.csv").read_text()
     assert "could not be drawn" in (tmp_path / "report.html").read_text("utf-8")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only there does it have workers")
-def test_it_forks_without_threads_and_its_workers_do_not_outlive_it(contents, monkeypatch):
+def test_it_forks_without_threads_and_its_workers_do_not_outlive_it(sections, monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     with drawer() as draw:
-        (process,), page = drawing_processes(), draw(contents)
+        (process,), page = drawing_processes(), draw(sections)
         while not (workers := process.children()):  # It forks only if it has no thread.
             assert process.status() != "zombie"
         process.kill()

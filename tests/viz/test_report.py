@@ -8,7 +8,7 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.viz.report import contents_of, page_without_plots
+from clustlife_nb.viz.report import page_of, sections_of, texts_of
 from tests.making import on_a_line
 
 
@@ -25,10 +25,15 @@ def words(page):
     return " ".join(re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.S).split())
 
 
-def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset(report):
+def undrawn(ds):
+    tables = ds.clusters.relate(), ds.clusters.lifetimes()
+    return words(page_of(texts_of(ds, *tables), list(sections_of(ds, *tables)), None).decode())
+
+
+def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset():
     rows = [(id, t, id + 50 * t * (id > 2), 0) for id in range(6) for t in range(2)]
     fixes = cl.read(pd.DataFrame(rows + rows[:1], columns=["id", "t", "x", "y"]))
-    text = words(report(cl.resample(fixes, 1, ragged=True).clusters.detect(1.5)))
+    text = undrawn(cl.resample(fixes, 1, ragged=True).clusters.detect(1.5))
     assert "6 trajectories at 2 ticks, from 0 to 1: 3 clusters and 6 events." in text
     assert "eps 1.5" in text
     assert "repeated fix 1" in text
@@ -37,15 +42,12 @@ def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset(report):
 
 
 def test_it_opens_with_the_findings_that_suit_the_data():
-    def opening(ds):
-        return words(page_without_plots(contents_of(ds, ds.clusters.relate())).decode())
-
     pair = [[-1, 0, 0, 0, -1, 0, 0, 0, -1]] * 2
-    text = opening(cl.from_labels(pd.DataFrame(pair, ["ann", "<bo>"]), min_cluster=2))
+    text = undrawn(cl.from_labels(pd.DataFrame(pair, ["ann", "<bo>"]), min_cluster=2))
     assert "&lt;bo&gt; and ann 6 9 67%" in text
     assert "Clusters divided 2 times. That is 33.3% of the 6 times" in text
     assert text.index("The median life of a cluster is 3,") < text.index("Settings")
-    fleet = opening(cl.from_labels(pd.DataFrame(pair * 51)))
+    fleet = undrawn(cl.from_labels(pd.DataFrame(pair * 51)))
     assert "Who is with whom" not in fleet
     assert "Clusters divided 2 times" in fleet
 
@@ -55,7 +57,7 @@ def test_twins_are_named_above_the_findings():
     rows = [(id, t, *xy) for id in ("ann", "copy") for t, xy in enumerate(track)]
     ds = cl.resample(cl.read(pd.DataFrame(rows, columns=["id", "t", "x", "y"])))
     ds = ds.clusters.detect(5, min_cluster=2)
-    text = words(page_without_plots(contents_of(ds, ds.clusters.relate())).decode())
+    text = undrawn(ds)
     assert text.index("Twins.") < text.index("Who is with whom")
 
 
@@ -68,9 +70,9 @@ def test_users_text_stays_text_and_positions_are_not_needed(report):
     assert "Where things happened" not in page
 
 
-def test_it_says_what_smoothing_removed(report):
+def test_it_says_what_smoothing_removed():
     blinks = cl.from_labels(pd.DataFrame([[0, 0, -1, 0, 0]] * 3))
-    text = words(report(blinks.clusters.smooth(1)))
+    text = undrawn(blinks.clusters.smooth(1))
     assert "Smoothing over 1 tick turned 2 clusters into 1" in text
 
 

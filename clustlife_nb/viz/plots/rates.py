@@ -1,7 +1,5 @@
 """Rates with their intervals, and how well a forecast came true."""
 
-from typing import Any
-
 import holoviews as hv
 import numpy as np
 import pandas as pd
@@ -145,9 +143,6 @@ def forecast_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     )
 
 
-def _points(rows: pd.DataFrame, x: str, y: str, told: list[str], colour: str) -> Any:
-    from hvplot import hvPlot
-
-    # hvPlot's own size and style are for one backend, so ours take their place.
-    points = hvPlot(rows).scatter(x, y, hover_cols=told).opts.clear()
+def _points(rows: pd.DataFrame, x: str, y: str, told: list[str], colour: str) -> hv.Element:
+    points = hv.Scatter(rows, x, [y, *(name for name in told if name not in (x, y))])
     return dots(points, colour, 9, 1, **hover(*told))

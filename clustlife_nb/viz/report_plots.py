@@ -1,4 +1,4 @@
-"""Draw the report's pictures, and fill in its page."""
+"""Draw the report's plots."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -17,9 +17,9 @@ from clustlife_nb.viz.plots.membership import draw_membership
 from clustlife_nb.viz.plots.network import draw_network
 from clustlife_nb.viz.plots.rates import draw_rates
 from clustlife_nb.viz.plots.survival import draw_survival
-from clustlife_nb.viz.report import Contents, filled
+from clustlife_nb.viz.report import Drawn
+from clustlife_nb.viz.report_findings import Section
 
-# The slowest come first, so that a pool's workers end together.
 _DRAW: dict[str, Callable[[Any], hv.Overlay | hv.Layout]] = {
     "events_map": draw_event_maps,
     "network": lambda shapes: draw_network(*shapes),
@@ -33,19 +33,19 @@ _DRAW: dict[str, Callable[[Any], hv.Overlay | hv.Layout]] = {
 }
 
 
-def page_of(contents: Contents, map_: Callable[..., Iterable[str]] = map) -> bytes:
-    """Give the report as HTML. With a pool's `map`, its pictures are drawn side by side."""
-    sections = contents.findings | contents.pictures
-    names = [name for name in _DRAW if name in sections]
-    plots = map_(_as_html, names, [sections[name].shapes for name in names])
+def draw(
+    sections: Iterable[Section], map_: Callable[..., Iterable[tuple[str, str]]] = map
+) -> Drawn:
+    """Draw each section's plot. With a pool's `map`, they are drawn side by side."""
+    plots = map_(_as_html, sections)
     # Not render_js(), which would also link to the scripts of whatever Panel has loaded.
     scripts = "\n".join(Resources(mode="inline", components=["bokeh"]).js_raw)
-    return filled(contents, dict(zip(names, plots, strict=True)), scripts)
+    return Drawn(dict(plots), scripts)
 
 
-def _as_html(name: str, shapes: object) -> str:
+def _as_html(section: Section) -> tuple[str, str]:
     renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
     # The plot is drawn once and thrown away, so HoloViews need not record how it was made.
     with theme.on_screen_only(), disable_pipeline():
-        script, place = components(renderer.get_plot(_DRAW[name](shapes)).state)
-    return place + script
+        script, place = components(renderer.get_plot(_DRAW[section.name](section.shapes)).state)
+    return section.name, place + script
