@@ -92,20 +92,20 @@ def _frames(
     size = np.ceil(size / 5) * 5  # An even number of pixels, as video needs.
     figure = Figure(tuple(size / 100), _DPI, facecolor="white")
     canvas = FigureCanvasAgg(figure)
-    sheet = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
-    sheet.set_axis_off()
+    page = figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
+    page.set_axis_off()
     axes = figure.add_axes((*np.array([_LEFT, _BOTTOM]) / size, *[view.width, view.height] / size))
     plot = hv.renderer("matplotlib").get_plot(film, fig=figure, axis=axes)
 
     start, stop, y = _LEFT, size[0] - 20, size[1] - 28
-    sheet.plot([start, stop], [y, y], color=theme.GRID_COLOUR, lw=4, solid_capstyle="butt")
-    (progress,) = sheet.plot([start] * 2, [y, y], color=theme.INK, lw=4, solid_capstyle="butt")
+    page.plot([start, stop], [y, y], color=theme.GRID_COLOUR, lw=4, solid_capstyle="butt")
+    (progress,) = page.plot([start] * 2, [y, y], color=theme.INK, lw=4, solid_capstyle="butt")
     for x, time, side in zip(
         (start, stop), ds["time"].values[[0, -1]], ("left", "right"), strict=True
     ):
-        sheet.text(x, y + 18, time_text(ds, time), ha=side, size=8, color=theme.FAINT_INK)
+        page.text(x, y + 18, time_text(ds, time), ha=side, size=8, color=theme.FAINT_INK)
     heading = "Events" if ticks[1:2] <= [1] else f"Events (one frame in {ticks[1]} ticks)"
-    sheet.text(_LEFT + view.width + 20, _TOP - 12, heading, size=10, color=theme.INK)
+    page.text(_LEFT + view.width + 20, _TOP - 12, heading, size=10, color=theme.INK)
 
     events = _events(ds, view)
     for tick in tqdm(ticks, "Filming", leave=False, delay=0.5):
@@ -113,7 +113,7 @@ def _frames(
         progress.set_xdata([start, start + (stop - start) * tick / max(ticks[-1], 1)])
         past = events[: events["tick"].searchsorted(tick, "right")]
         fresh = past[past["tick"] > tick - lasting].sort_values("n_members", kind="stable")[::-1]
-        added = _marked(axes, view, fresh) + _listed(sheet, view, past, tick - lasting)
+        added = _marked(axes, view, fresh) + _listed(page, view, past, tick - lasting)
         canvas.draw()  # type: ignore[no-untyped-call]
         yield Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
         for artist in added:
@@ -150,7 +150,7 @@ def _marked(axes: Axes, view: View, events: pd.DataFrame) -> list[Artist]:
     return added
 
 
-def _listed(sheet: Axes, view: View, past: pd.DataFrame, stale: int) -> list[Artist]:
+def _listed(page: Axes, view: View, past: pd.DataFrame, stale: int) -> list[Artist]:
     """List the latest events beside the map, the older ones paler."""
     added: list[Artist] = []
     x = _LEFT + view.width + 26
@@ -158,9 +158,9 @@ def _listed(sheet: Axes, view: View, past: pd.DataFrame, stale: int) -> list[Art
         y, ink = _TOP + 12 + row * _ROW, theme.INK if event["tick"] > stale else "#8A8A8A"
         text = event_text(event, "from" if event["relation"] in ARRIVING else "into")
         details = f"{event['when']}, cluster {event['cluster']}, {event['n_members']:,} members"
-        added.append(_mark(sheet, x, y - 4, event))
-        added.append(sheet.text(x + 12, y, text, size=8.5, color=ink))
-        added.append(sheet.text(x + 12, y + 12, details, size=7, color=ink))
+        added.append(_mark(page, x, y - 4, event))
+        added.append(page.text(x + 12, y, text, size=8.5, color=ink))
+        added.append(page.text(x + 12, y + 12, details, size=7, color=ink))
     return added
 
 

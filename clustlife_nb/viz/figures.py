@@ -14,11 +14,11 @@ from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.tracking.detect import detect
 from clustlife_nb.viz.composing import PIXELS_PER_INCH
-from clustlife_nb.viz.plots.sheet import layers, limits
+from clustlife_nb.viz.plots.diagram import layers, limits
 from clustlife_nb.viz.saving import FORMATS, as_svg, save
-from clustlife_nb.viz.shapes import plates
-from clustlife_nb.viz.shapes.sheet import Sheet
-from clustlife_nb.viz.shapes.stage import as_placed
+from clustlife_nb.viz.shapes import panels
+from clustlife_nb.viz.shapes.diagram import Diagram
+from clustlife_nb.viz.shapes.placement import as_placed
 from clustlife_nb.viz.shapes.transition import Transition
 
 __all__ = ["figure7", "figure8", "relations", "save", "scene", "write_figures"]
@@ -67,7 +67,7 @@ def figure7(**parameters: object) -> Figure:
     ['(a)  SPLIT', '(b)  SPLIT']
     """
     scenes = [_detected(f"figure7{part}", parameters) for part in "ab"]
-    return _figure(plates.row(scenes, _PAGE_WIDTH, 12.5), scenes[0])
+    return _figure(panels.row(scenes, _PAGE_WIDTH, 12.5), scenes[0])
 
 
 def figure8(**parameters: object) -> Figure:
@@ -97,7 +97,7 @@ def figure8(**parameters: object) -> Figure:
     '(c)  T_LEAVE, GROUP'
     """
     scenes = [_detected(f"figure8{part}", parameters) for part in "abc"]
-    return _figure(plates.row(scenes, _PAGE_WIDTH, 10.4), scenes[0])
+    return _figure(panels.row(scenes, _PAGE_WIDTH, 10.4), scenes[0])
 
 
 def scene(
@@ -131,11 +131,11 @@ def scene(
     '2 × T_LEAVE'
     """
     found = _detected(which, parameters)
-    return _figure(plates.row([found], 420, 13.9, answer=answer, title=title), found)
+    return _figure(panels.row([found], 420, 13.9, answer=answer, title=title), found)
 
 
 def relations(**parameters: object) -> Figure:
-    """Draw a plate of the 14 relations.
+    """Draw all 14 relations in one figure.
 
     Parameters
     ----------
@@ -163,7 +163,7 @@ def relations(**parameters: object) -> Figure:
     True
     """
     scenes = {name: _detected(name.lower(), parameters) for name in DEFINITIONS}
-    return _figure(plates.plate(scenes, _PAGE_WIDTH, 9), scenes["START"])
+    return _figure(panels.grid(scenes, _PAGE_WIDTH, 9), scenes["START"])
 
 
 def write_figures(folder: str | os.PathLike[str]) -> list[Path]:
@@ -197,20 +197,20 @@ def write_figures(folder: str | os.PathLike[str]) -> list[Path]:
     return paths
 
 
-def as_figure(sheet: Sheet) -> Figure:
-    """Have HoloViews draw a sheet on a Figure of just its size."""
+def as_figure(diagram: Diagram) -> Figure:
+    """Have HoloViews draw a diagram on a Figure of just its size."""
     figure = Page(facecolor="white")
     axes = figure.add_axes((0, 0, 1, 1))
-    options = {"aspect": "auto", "show_legend": False, "show_title": False, **limits(sheet)}
-    plot = layers(sheet).opts(backend="matplotlib", **options)
+    options = {"aspect": "auto", "show_legend": False, "show_title": False, **limits(diagram)}
+    plot = layers(diagram).opts(backend="matplotlib", **options)
     hv.renderer("matplotlib").get_plot(plot, fig=figure, axis=axes)
     axes.set_axis_off()
-    figure.set_size_inches(sheet.width / PIXELS_PER_INCH, sheet.height / PIXELS_PER_INCH)
+    figure.set_size_inches(diagram.width / PIXELS_PER_INCH, diagram.height / PIXELS_PER_INCH)
     return figure
 
 
-def _figure(sheet: Sheet, scene: Transition) -> Figure:
-    return as_figure(plates.with_thresholds(sheet, scene.stage.working.rules))
+def _figure(diagram: Diagram, scene: Transition) -> Figure:
+    return as_figure(panels.with_thresholds(diagram, scene.placement.working.rules))
 
 
 def _detected(which: str | xr.Dataset, parameters: dict[str, object]) -> Transition:

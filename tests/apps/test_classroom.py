@@ -97,18 +97,20 @@ def test_the_map_of_figure_8_shows_group_turn_into_detach():
 
 
 def test_each_area_of_the_map_is_drawn_in_its_own_colour():
-    sheet = outcome_map(FIGURE_8, 20, Rules())
-    drawn = ElementTree.fromstring(image(*elements(sheet))).findall("{*}polygon")
-    assert [each.get("fill") for each in drawn] == [area.fill for area in sheet.areas]
+    diagram = outcome_map(FIGURE_8, 20, Rules())
+    drawn = ElementTree.fromstring(image(*elements(diagram))).findall("{*}polygon")
+    assert [each.get("fill") for each in drawn] == [area.fill for area in diagram.areas]
 
 
 @pytest.mark.parametrize("example", [FIGURE_7, FIGURE_8])
-def test_each_scene_stays_on_its_sheet(example):
+def test_each_scene_stays_on_its_diagram(example):
     most = example.most(40)
     for sizes in (0, 0), (1, most[1]), (most[0], 0), most, (7, most[1]):
-        sheet = picture(worked(example.flows(40, *sizes), Rules(8)))
-        places = np.vstack([*(dots.places for dots in sheet.dots), [t[:2] for t in sheet.texts]])
-        assert ((places > 0) & (places < [sheet.width, sheet.height])).all()
+        diagram = picture(worked(example.flows(40, *sizes), Rules(8)))
+        places = np.vstack(
+            [*(dots.places for dots in diagram.dots), [t[:2] for t in diagram.texts]]
+        )
+        assert ((places > 0) & (places < [diagram.width, diagram.height])).all()
 
 
 def test_the_tour_shows_each_relation_holding():

@@ -11,8 +11,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 import clustlife_nb as cl
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.viz.plots.transition import transition
-from clustlife_nb.viz.shapes.sheet import Sheet
-from clustlife_nb.viz.shapes.stage import laid_out
+from clustlife_nb.viz.shapes.diagram import Diagram
+from clustlife_nb.viz.shapes.placement import laid_out
 from clustlife_nb.viz.shapes.transition import Transition
 from tests import making
 from tests.making import from_flows
@@ -41,16 +41,16 @@ def test_the_picture_has_the_sizes_and_the_events_of_the_tables(labels, rules):
     working = working_at(ds, 1)[1]
     if not working.clusters:
         return
-    scene, sheet = Transition(laid_out(working)), Sheet(500, 12)
-    scene.add_to(sheet, np.zeros(2), 10, 0)
-    shown = np.unique(scene.stage.ids[scene.stage.ids >= 0])
+    scene, diagram = Transition(laid_out(working)), Diagram(500, 12)
+    scene.add_to(diagram, np.zeros(2), 10, 0)
+    shown = np.unique(scene.placement.ids[scene.placement.ids >= 0])
     sizes = ds.clusters.snapshots().set_index("cluster")["n_members"][shown]
-    assert sorted(int(text.text) for text in sheet.texts if text.style == "bold") == sorted(sizes)
+    assert sorted(int(text.text) for text in diagram.texts if text.style == "bold") == sorted(sizes)
     events = ds.clusters.relate().query("cluster in @shown")
     assert Counter(
         (each.cluster, each.relation.name) for each in scene.events for _ in range(each.n_rows)
     ) == Counter(zip(events["cluster"], events["relation"], strict=True))
-    assert all(np.isfinite(area.corners).all() for area in sheet.areas)
+    assert all(np.isfinite(area.corners).all() for area in diagram.areas)
 
 
 def test_it_is_the_papers_figure():

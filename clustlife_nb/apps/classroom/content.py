@@ -16,9 +16,9 @@ from clustlife_nb.datasets.layout import Flow, transition
 from clustlife_nb.datasets.scenes import SCENES
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.working import Event, Working
-from clustlife_nb.viz.shapes import plates
-from clustlife_nb.viz.shapes.sheet import Sheet
-from clustlife_nb.viz.shapes.stage import as_placed
+from clustlife_nb.viz.shapes import panels
+from clustlife_nb.viz.shapes.diagram import Diagram
+from clustlife_nb.viz.shapes.placement import as_placed
 from clustlife_nb.viz.shapes.transition import Transition
 
 WIDTH, HEIGHT, FONT = 400, 330, 13  # Of every picture, in pixels.
@@ -77,11 +77,11 @@ def worked(flows: list[Flow], rules: Rules) -> Working:
     return Working(see(frames, rules), np.arange(1, frames.offsets[1] + 1))
 
 
-def picture(working: Working, event: Event | None = None, *, answer: bool = True) -> Sheet:
+def picture(working: Working, event: Event | None = None, *, answer: bool = True) -> Diagram:
     """Give the shapes of a lesson's scene, headed by the event at hand if there is one."""
     scene = Transition(as_placed(working))
     title = f"{event.relation.name} of {scene.name(event.cluster)}" if event else ""
-    return plates.slide(scene, WIDTH, HEIGHT, FONT, answer=answer, title=title)
+    return panels.fitted(scene, WIDTH, HEIGHT, FONT, answer=answer, title=title)
 
 
 def deciding(example: Example, working: Working) -> list[int]:
@@ -93,7 +93,7 @@ def deciding(example: Example, working: Working) -> list[int]:
 class Stop(NamedTuple):
     """A relation on the tour."""
 
-    picture: Sheet
+    picture: Diagram
     heading: str
     text: str
     findings: list[Finding]
@@ -127,7 +127,7 @@ class Question(NamedTuple):
         """The question in words."""
         return f"Which relation holds for cluster {self.event.cluster}?"
 
-    def picture(self, *, answer: bool) -> Sheet:
+    def picture(self, *, answer: bool) -> Diagram:
         """Give the scene, with or without what gives the answer away."""
         return picture(self.working, self.event if answer else None, answer=answer)
 

@@ -12,8 +12,8 @@ from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.seen.steps import see
 from clustlife_nb.datasets.layout import Flow
+from clustlife_nb.viz.shapes.diagram import LETTER, Area, Diagram, tint
 from clustlife_nb.viz.shapes.palette import INK, MARKS
-from clustlife_nb.viz.shapes.sheet import LETTER, Area, Sheet, tint
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 34, 72, WIDTH - 8, HEIGHT - 40  # The grid's edges, in pixels.
 _TINTS = {"SPLIT": 0.3, "DISPERSE": 0.5, "C_LEAVE": 0.25, "GROUP": 0.4, "DETACH": 0.15}
@@ -42,14 +42,14 @@ def _all_at_once(scenes: tuple[tuple[Flow, ...], ...]) -> tuple[Frames, Array]:
     return from_grid([], labels, False), scene_of
 
 
-def outcome_map(example: Example, n_members: int, rules: Rules) -> Sheet:
+def outcome_map(example: Example, n_members: int, rules: Rules) -> Diagram:
     """Give the outcomes as marks on a grid, whose cells are tinted by the first of them."""
-    holds, sheet = outcomes(example, n_members, rules), Sheet(WIDTH, FONT, HEIGHT)
-    sheet.write(8, sheet.line, example.title, 1.15, style="bold")
+    holds, diagram = outcomes(example, n_members, rules), Diagram(WIDTH, FONT, HEIGHT)
+    diagram.write(8, diagram.line, example.title, 1.15, style="bold")
     cell = _cell(example, n_members)
     middles = np.moveaxis(np.indices(holds.shape[:2]) + 0.5, 0, -1) * cell + [_LEFT, _BOTTOM]
 
-    sheet.box(_LEFT, _TOP, _RIGHT, _BOTTOM, "#F4F4F4")
+    diagram.box(_LEFT, _TOP, _RIGHT, _BOTTOM, "#F4F4F4")
     first = np.where(holds.any(axis=2), holds.argmax(axis=2), -1)
     for place, name in enumerate(example.outcomes):
         colour = tint(MARKS[name].colour, _TINTS.get(name, 0.08))
@@ -57,7 +57,7 @@ def outcome_map(example: Example, n_members: int, rules: Rules) -> Sheet:
         y, x = np.nonzero(np.diff(place == first.T, prepend=False, append=False))
         for left, right, bottom in zip(x[::2], x[1::2], _BOTTOM + y[::2] * cell[1], strict=True):
             edges = _LEFT + left * cell[0], _LEFT + right * cell[0]
-            sheet.box(edges[0], bottom + cell[1] - 0.3, edges[1], bottom, colour)
+            diagram.box(edges[0], bottom + cell[1] - 0.3, edges[1], bottom, colour)
 
     # The marks of one cell stand above each other, or beside each other if it is wide.
     n_marks, along = holds.sum(axis=2, keepdims=True).clip(1), int(-cell[1] > cell[0])
@@ -68,20 +68,20 @@ def outcome_map(example: Example, n_members: int, rules: Rules) -> Sheet:
         name, where = example.outcomes[place], holds[..., place]
         places = middles[where]
         places[:, along] += shifts[..., place][where]
-        sheet.marks(places, name, size)
-        sheet.marks(np.array([[left + 4, 2.1 * sheet.line]]), name, 8)
-        sheet.write(left + 11, 2.1 * sheet.line, name, 0.8)
+        diagram.marks(places, name, size)
+        diagram.marks(np.array([[left + 4, 2.1 * diagram.line]]), name, 8)
+        diagram.write(left + 11, 2.1 * diagram.line, name, 0.8)
         left += 20 + 0.8 * FONT * LETTER * len(name)
 
     for axis, n in enumerate(holds.shape[:2]):
         for tick in range(0, n, 1 if n < 12 else 2 if n < 22 else 5):
             if axis:
-                sheet.write(_LEFT - 5, middles[0, tick, 1], str(tick), 0.85, align="right")
+                diagram.write(_LEFT - 5, middles[0, tick, 1], str(tick), 0.85, align="right")
             else:
-                sheet.write(middles[tick, 0, 0], _BOTTOM + 10, str(tick), 0.85, align="center")
-    sheet.note((_LEFT + _RIGHT) / 2, HEIGHT - 12, example.labels[0])
-    sheet.note(8, _TOP - 11, example.labels[1], "left")
-    return sheet
+                diagram.write(middles[tick, 0, 0], _BOTTOM + 10, str(tick), 0.85, align="center")
+    diagram.note((_LEFT + _RIGHT) / 2, HEIGHT - 12, example.labels[0])
+    diagram.note(8, _TOP - 11, example.labels[1], "left")
+    return diagram
 
 
 def cursor(example: Example, n_members: int, x: int, y: int) -> Area:

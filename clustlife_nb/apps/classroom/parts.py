@@ -9,7 +9,7 @@ from clustlife_nb.apps.classroom.content import WIDTH
 from clustlife_nb.apps.classroom.svg import elements, image
 from clustlife_nb.reporting.explain import as_html
 from clustlife_nb.reporting.findings import Finding
-from clustlife_nb.viz.shapes.sheet import Sheet
+from clustlife_nb.viz.shapes.diagram import Diagram
 
 
 class Lesson:
@@ -45,9 +45,9 @@ def frame() -> widgets.Image:
     return widgets.Image(format="svg+xml", layout=layout)
 
 
-def drawn(sheet: Sheet) -> bytes:
-    """Draw a sheet for a `frame`."""
-    return image(*elements(sheet))
+def drawn(diagram: Diagram) -> bytes:
+    """Draw a diagram for a `frame`."""
+    return image(*elements(diagram))
 
 
 def halves(*children: widgets.Widget, least: int = 0) -> widgets.GridBox:

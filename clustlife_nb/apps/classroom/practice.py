@@ -20,7 +20,7 @@ def tour() -> "Tour":
 
     See Also
     --------
-    clustlife_nb.figures.relations : All 14 on one plate.
+    clustlife_nb.figures.relations : All 14 in one figure.
 
     Examples
     --------

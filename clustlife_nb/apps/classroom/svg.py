@@ -1,4 +1,4 @@
-"""A sheet as SVG, for a notebook's lessons and for the page.
+"""A diagram as SVG, for a notebook's lessons and for the page.
 
 Through HoloViews, each move of a slider would take a second.
 """
@@ -12,8 +12,8 @@ from matplotlib.transforms import Affine2D
 
 from clustlife_nb.apps.classroom.content import HEIGHT, WIDTH
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.viz.shapes.diagram import Area, Diagram, Dots, Text
 from clustlife_nb.viz.shapes.palette import MARKS
-from clustlife_nb.viz.shapes.sheet import Area, Dots, Sheet, Text
 
 FRAME = (
     f'viewBox="0 0 {WIDTH} {HEIGHT}" style="background:white" xml:space="preserve" '
@@ -22,9 +22,9 @@ FRAME = (
 _ANCHORS = {"left": "start", "center": "middle", "right": "end"}
 
 
-def elements(sheet: Sheet) -> tuple[str, ...]:
+def elements(diagram: Diagram) -> tuple[str, ...]:
     """Give an element for each shape, from the bottom up."""
-    return *map(polygon, sheet.areas), *map(_dots, sheet.dots), *map(_text, sheet.texts)
+    return *map(polygon, diagram.areas), *map(_dots, diagram.dots), *map(_text, diagram.texts)
 
 
 def image(*elements: str) -> bytes:

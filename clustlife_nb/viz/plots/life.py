@@ -180,6 +180,8 @@ def _end_labels(ends: pd.DataFrame, view: View) -> pd.DataFrame:
     if len(ends) < 2:
         return ends[:0].assign(text="")
     side = np.array([1, -1]) * (1 if ends["y"].iloc[0] >= ends["y"].iloc[1] else -1)
-    reach = [(way * (ys - y)).max() for way, ys, y in zip(side, ends["ys"], ends["y"], strict=True)]
-    away = np.maximum(reach, 8 * view.pixel[1]) + 8 * view.pixel[1]
+    overhang = [
+        (way * (ys - y)).max() for way, ys, y in zip(side, ends["ys"], ends["y"], strict=True)
+    ]
+    away = np.maximum(overhang, 8 * view.pixel[1]) + 8 * view.pixel[1]
     return ends.assign(y=ends["y"] + side * away, text=["first", "last"])

@@ -9,12 +9,12 @@ import xarray as xr
 from clustlife_nb.core.relations.definitions import Per
 from clustlife_nb.reporting.explain import working_at
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.sheet import layers, limits
+from clustlife_nb.viz.plots.diagram import layers, limits
+from clustlife_nb.viz.shapes.diagram import Diagram
 from clustlife_nb.viz.shapes.herds import find_herds
-from clustlife_nb.viz.shapes.plates import thresholds
+from clustlife_nb.viz.shapes.panels import thresholds
+from clustlife_nb.viz.shapes.placement import Placement, laid_out
 from clustlife_nb.viz.shapes.scales import time_text
-from clustlife_nb.viz.shapes.sheet import Sheet
-from clustlife_nb.viz.shapes.stage import Stage, laid_out
 from clustlife_nb.viz.shapes.transition import Transition, headline
 from clustlife_nb.words import counted
 
@@ -65,47 +65,47 @@ def transition(ds: xr.Dataset, time: object, cluster: int | None = None) -> hv.O
     when = f"t = {time_text(ds, pair['time'].values[1])}"
     if not working.clusters:
         return theme.nothing("There is no cluster at either tick.", when, width=_WIDTH)
-    stage = laid_out(working, cluster)
-    scene, sheet = Transition(stage, find_herds(ds)), Sheet(_WIDTH, _FONT)
+    placement = laid_out(working, cluster)
+    scene, diagram = Transition(placement, find_herds(ds)), Diagram(_WIDTH, _FONT)
     scale = float(np.clip(_HEIGHT / scene.height, *_SCALES))
     scale = min(scale, max((_WIDTH - 2 * _LABEL_ROOM) / scene.width, _SCALES[0]))
-    sheet.width = round(max(_WIDTH, scale * scene.width + 2 * _LABEL_ROOM))
-    height = scale * scene.height + 3 * sheet.line
-    middle = np.array([sheet.width / 2, sheet.line / 2 + height / 2])
-    scene.add_to(sheet, middle, scale, 0.8 * sheet.line)
-    scene.add_captions(sheet, 4, height + 0.6 * sheet.line)
-    sheet.height = round(height + (len(scene.captions()) + 0.4) * sheet.line)
+    diagram.width = round(max(_WIDTH, scale * scene.width + 2 * _LABEL_ROOM))
+    height = scale * scene.height + 3 * diagram.line
+    middle = np.array([diagram.width / 2, diagram.line / 2 + height / 2])
+    scene.add_to(diagram, middle, scale, 0.8 * diagram.line)
+    scene.add_captions(diagram, 4, height + 0.6 * diagram.line)
+    diagram.height = round(height + (len(scene.captions()) + 0.4) * diagram.line)
     return theme.framed(
-        layers(sheet),
-        _title(stage, cluster),
-        note=f"{when}; {thresholds(working.rules)}.{_left_out(stage, cluster)}",
-        width=int(sheet.width),
-        height=int(sheet.height),
+        layers(diagram),
+        _title(placement, cluster),
+        note=f"{when}; {thresholds(working.rules)}.{_left_out(placement, cluster)}",
+        width=int(diagram.width),
+        height=int(diagram.height),
         # Dots and labels keep their size, so there is nothing to zoom in on.
         bokeh={"default_tools": ["save"]},
         show_legend=False,
         show_frame=False,
-        **limits(sheet),
+        **limits(diagram),
     )
 
 
-def _title(stage: Stage, cluster: int | None) -> str:
-    events = [event for event in stage.events if cluster in (None, event.cluster)]
+def _title(placement: Placement, cluster: int | None) -> str:
+    events = [event for event in placement.events if cluster in (None, event.cluster)]
     opening = "" if cluster is None else f"Cluster {cluster}: "
     if len(opening + headline(events)) > _LONGEST_TITLE:  # The captions have the rest.
         events = [event for event in events if event.relation.per != Per.TRAJECTORY] or events
     return textwrap.shorten(opening + headline(events), _LONGEST_TITLE, placeholder=" …")
 
 
-def _left_out(stage: Stage, cluster: int | None) -> str:
-    note, n_clusters = "", len(stage.working.clusters)
-    if (n_shown := len(np.unique(stage.ids[stage.ids >= 0]))) < n_clusters:
+def _left_out(placement: Placement, cluster: int | None) -> str:
+    note, n_clusters = "", len(placement.working.clusters)
+    if (n_shown := len(np.unique(placement.ids[placement.ids >= 0]))) < n_clusters:
         which = (
             "those with the largest events"
             if cluster is None
             else f"those linked to cluster {cluster}"
         )
         note += f" Shown: {n_shown} of {counted(n_clusters, 'cluster')}, {which}."
-    if (most := max(map(len, stage.members))) > 1:
+    if (most := max(map(len, placement.members))) > 1:
         note += f" A dot stands for up to {most} trajectories."
     return note

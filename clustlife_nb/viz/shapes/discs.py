@@ -38,8 +38,8 @@ def disc_labels(discs: pd.DataFrame, view: View) -> pd.DataFrame:
     texts = discs["text"].tolist()
     middles = (discs[view.dims].to_numpy() - view.low) / view.pixel
     boxes, diameter = text_boxes(texts), discs["diameter"].to_numpy()
-    reach = (diameter[:, None] + boxes)[:, None] / 2 + _LEADS[:, None]
-    choices = middles[:, None] + (reach[:, :, None] * _DIRECTIONS).reshape(-1, _LEADS.size * 8, 2)
+    offset = (diameter[:, None] + boxes)[:, None] / 2 + _LEADS[:, None]
+    choices = middles[:, None] + (offset[:, :, None] * _DIRECTIONS).reshape(-1, _LEADS.size * 8, 2)
     half = boxes[:, None] / 2
     choices[((choices < half) | (choices > [view.width, view.height] - half)).any(axis=2)] = np.nan
     at = place(choices, boxes, (middles, np.outer(0.8 * diameter, [1, 1])))

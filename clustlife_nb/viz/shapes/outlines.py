@@ -15,6 +15,6 @@ def outlines(points: Array, offsets: Array, margin: float, corners: int = 48) ->
     along = np.column_stack([np.cos(angle), np.sin(angle)])
     across = np.column_stack([-np.sin(angle), np.cos(angle)])
     # Each side is a line at right angles to one direction, and a corner is where two sides meet.
-    reach = np.maximum.reduceat(points @ along.T, offsets[:-1]) + margin
-    slide = (np.roll(reach, -1, axis=1) - reach * np.cos(angle[1])) / np.sin(angle[1])
-    return np.asarray(reach[..., None] * along + slide[..., None] * across)
+    support = np.maximum.reduceat(points @ along.T, offsets[:-1]) + margin
+    slide = (np.roll(support, -1, axis=1) - support * np.cos(angle[1])) / np.sin(angle[1])
+    return np.asarray(support[..., None] * along + slide[..., None] * across)

@@ -12,6 +12,7 @@ from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.reporting.working import Event
+from clustlife_nb.viz.shapes.diagram import LETTER, NO_TIP, Area, Diagram, Dots, Tip, tint
 from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import place
 from clustlife_nb.viz.shapes.outlines import outlines
@@ -23,11 +24,10 @@ from clustlife_nb.viz.shapes.palette import (
     NOISE_COLOUR,
     cluster_colours,
 )
-from clustlife_nb.viz.shapes.sheet import LETTER, NO_TIP, Area, Dots, Sheet, Tip, tint
-from clustlife_nb.viz.shapes.stage import ELSEWHERE, MOST_SINGLES, Stage, grouped
+from clustlife_nb.viz.shapes.placement import ELSEWHERE, MOST_SINGLES, Placement, grouped
 from clustlife_nb.words import counted
 
-# In the stage's unit, which is the distance between neighbouring members.
+# In the placement's unit, which is the distance between neighbouring members.
 MARGIN, _CLEARANCE, _ARROW_ROOM = 0.85, 0.35, 7.5
 HOLLOW = "white"
 TICKS = "t − 1", "t"
@@ -58,16 +58,18 @@ def headline(events: list[Event]) -> str:
 
 
 def add_members(
-    sheet: Sheet, places: Array, colour: str, scale: float, tips: Iterable[Tip] = ()
+    diagram: Diagram, places: Array, colour: str, scale: float, tips: Iterable[Tip] = ()
 ) -> None:
     """Add members in their cluster's colour. Free trajectories are `HOLLOW`."""
     edge, line_width = (FAINT_INK, 0.11) if colour == HOLLOW else (INK, 0.028)
-    sheet.dots.append(Dots(places, 0.72 * scale, colour, edge, line_width * scale, list(tips)))
+    diagram.dots.append(Dots(places, 0.72 * scale, colour, edge, line_width * scale, list(tips)))
 
 
-def add_outline(sheet: Sheet, corners: Array, colour: str, scale: float, tip: Tip = NO_TIP) -> None:
+def add_outline(
+    diagram: Diagram, corners: Array, colour: str, scale: float, tip: Tip = NO_TIP
+) -> None:
     """Add a cluster's outline."""
-    sheet.areas.append(Area(corners, tint(colour, 0.16), colour, 0.14 * scale, tip))
+    diagram.areas.append(Area(corners, tint(colour, 0.16), colour, 0.14 * scale, tip))
 
 
 def _colours(ids: Array, herds: Herds | None) -> dict[int, str]:
@@ -94,19 +96,25 @@ def arrow(start: Array, end: Array, n_dots: int, scale: float) -> Array:
 
 
 class Transition:
-    """A stage, with t moved to the right of t-1 and the middle of the two at (0, 0)."""
+    """A placement, with t moved to the right of t-1 and the middle of the two at (0, 0)."""
 
-    def __init__(self, stage: Stage, herds: Herds | None = None) -> None:
-        self.stage, self.events, self._colours = stage, stage.events, _colours(stage.ids, herds)
-        points = stage.points * [1, -1]
+    def __init__(self, placement: Placement, herds: Herds | None = None) -> None:
+        self.placement, self.events, self._colours = (
+            placement,
+            placement.events,
+            _colours(placement.ids, herds),
+        )
+        points = placement.points * [1, -1]
         points -= (points.min(axis=1, keepdims=True) + points.max(axis=1, keepdims=True)) / 2
-        reach = points[..., 0].max(axis=1) + MARGIN  # From each tick's middle to its edge.
+        half_width = points[..., 0].max(axis=1) + MARGIN  # From each tick's middle to its edge.
         self.height = 2 * (points[..., 1].max() + MARGIN)
         # Steep arrows would run through the neighbours of their clusters.
-        self.width = 2 * reach.sum() + max(_ARROW_ROOM, 0.4 * self.height if stage.schematic else 0)
-        self._columns = (self.width / 2 - reach) * [-1, 1]
+        self.width = 2 * half_width.sum() + max(
+            _ARROW_ROOM, 0.4 * self.height if placement.schematic else 0
+        )
+        self._columns = (self.width / 2 - half_width) * [-1, 1]
         points[..., 0] += self._columns[:, None]
-        self._points, self._few_ids = points, stage.ids.max() < 10
+        self._points, self._few_ids = points, placement.ids.max() < 10
 
     def name(self, id: int) -> str:
         """Name a cluster as the paper does, unless long numbers would be too small to read."""
@@ -124,59 +132,59 @@ class Transition:
             lines += [(id, line.replace("~", " ")) for line in wrapped]
         return lines
 
-    def add_captions(self, sheet: Sheet, left: float, top: float) -> None:
+    def add_captions(self, diagram: Diagram, left: float, top: float) -> None:
         """Add the captions, from the height `top` downwards."""
         for row, (id, line) in enumerate(self.captions()):
-            y, colour = top + row * sheet.line, self._colours[id]
+            y, colour = top + row * diagram.line, self._colours[id]
             if not line.startswith(" "):
-                dot = np.array([[left + 0.2 * sheet.line, y]])
-                sheet.dots.append(Dots(dot, 0.6 * sheet.font, colour, colour))
-            sheet.write(left + 0.65 * sheet.line, y, line)
+                dot = np.array([[left + 0.2 * diagram.line, y]])
+                diagram.dots.append(Dots(dot, 0.6 * diagram.font, colour, colour))
+            diagram.write(left + 0.65 * diagram.line, y, line)
 
-    def add_to(self, sheet: Sheet, middle: Array, scale: float, top: float) -> None:
+    def add_to(self, diagram: Diagram, middle: Array, scale: float, top: float) -> None:
         """Add the two ticks about `middle`, with their names at the height `top`."""
-        points, ids = middle + scale * self._points, self.stage.ids
+        points, ids = middle + scale * self._points, self.placement.ids
         hulls: dict[tuple[int, int], Array] = {}
         for tick, column in enumerate(self._columns):
-            sheet.note(middle[0] + scale * column, top, TICKS[tick])
+            diagram.note(middle[0] + scale * column, top, TICKS[tick])
             # Those in no cluster are a group for each cluster that they come from or go to.
             is_free = np.isin(ids[tick], (NOISE, ABSENT))
             groups = grouped(ids[tick], np.where(is_free, ids[1 - tick], 0))
             for (id, _), dots in groups.items():
                 hull = outlines(points[tick, dots], np.array([0, len(dots)]), MARGIN * scale, 96)[0]
-                self._add_group(sheet, tick, id, dots, points[tick, dots], hull, scale)
-                if not is_free[dots[0]] or (self.stage.schematic and len(dots) > MOST_SINGLES):
+                self._add_group(diagram, tick, id, dots, points[tick, dots], hull, scale)
+                if not is_free[dots[0]] or (self.placement.schematic and len(dots) > MOST_SINGLES):
                     hulls |= {(tick, dot): hull for dot in dots}
 
-        self._add_flows(sheet, points, hulls, scale)
+        self._add_flows(diagram, points, hulls, scale)
 
     def _add_flows(
-        self, sheet: Sheet, points: Array, hulls: dict[tuple[int, int], Array], scale: float
+        self, diagram: Diagram, points: Array, hulls: dict[tuple[int, int], Array], scale: float
     ) -> None:
         """Add an arrow for each large flow or crowd, and for each other trajectory."""
         badges = []
-        for (source, target), dots in grouped(*self.stage.ids).items():
-            size, least = len(self._members(dots)), self.stage.working.rules.min_cluster
+        for (source, target), dots in grouped(*self.placement.ids).items():
+            size, least = len(self._members(dots)), self.placement.working.rules.min_cluster
             large = min(source, target) >= 0 and bool(is_large(size, least))
             broad = large or ELSEWHERE in (source, target)
-            as_one = broad or (self.stage.schematic and size > MOST_SINGLES)
+            as_one = broad or (self.placement.schematic and size > MOST_SINGLES)
             colour = self._colours[source] if source == target >= 0 else FAINT_INK
             what = f"{self.name(source)} to {self.name(target)}: {counted(size, 'trajectory')}"
-            for party in [dots] if as_one else [[dot] for dot in dots]:
-                start, end = points[:, party].mean(axis=1)
+            for carried in [dots] if as_one else [[dot] for dot in dots]:
+                start, end = points[:, carried].mean(axis=1)
                 along = (end - start) / np.hypot(*(end - start))
-                start = _leave(start, along, hulls.get((0, party[0])), scale)
-                end = _leave(end, -along, hulls.get((1, party[0])), scale)
-                tip = Tip(f"{what}, a large flow" if large else what, self._names(party))
-                corners = arrow(start, end, len(party) if broad else 1, scale)
-                sheet.areas.append(Area(corners, colour, colour, 0, tip))
+                start = _leave(start, along, hulls.get((0, carried[0])), scale)
+                end = _leave(end, -along, hulls.get((1, carried[0])), scale)
+                tip = Tip(f"{what}, a large flow" if large else what, self._names(carried))
+                corners = arrow(start, end, len(carried) if broad else 1, scale)
+                diagram.areas.append(Area(corners, colour, colour, 0, tip))
                 if as_one:
                     badges.append((start, end, f"{size:,}", colour, tip))
-        _add_badges(sheet, badges)
+        _add_badges(diagram, badges)
 
     def _add_group(
         self,
-        sheet: Sheet,
+        diagram: Diagram,
         tick: int,
         id: int,
         dots: list[int],
@@ -184,31 +192,31 @@ class Transition:
         hull: Array,
         scale: float,
     ) -> None:
-        size, ways = len(self._members(dots)), self.stage.ids[:, dots].T.tolist()
+        size, ways = len(self._members(dots)), self.placement.ids[:, dots].T.tolist()
         tips = (
             Tip(f"{self.name(source)} to {self.name(target)}", self._names([dot]))
             for dot, (source, target) in zip(dots, ways, strict=True)
         )
-        add_members(sheet, at, self._colours[id], scale, tips)
+        add_members(diagram, at, self._colours[id], scale, tips)
         if id not in (NOISE, ABSENT):
             events = tally(event for event in self.events if event.cluster == id)
             what = f"{self.name(id)} at {TICKS[tick]}: {counted(size, 'member')}. {events}"
-            add_outline(sheet, hull, self._colours[id], scale, Tip(what, self._names(dots)))
+            add_outline(diagram, hull, self._colours[id], scale, Tip(what, self._names(dots)))
         (left, top), (right, bottom) = hull.min(axis=0), hull.max(axis=0)
-        x = right + 0.35 * sheet.line if tick else left - 0.35 * sheet.line
+        x = right + 0.35 * diagram.line if tick else left - 0.35 * diagram.line
         y, align = (top + bottom) / 2, "left" if tick else "right"
         if id >= 0:
-            sheet.write(x, y - 0.42 * sheet.line, self.name(id), 1.15, align=align)
-            sheet.write(x, y + 0.45 * sheet.line, f"{size:,}", align=align, style="bold")
-        elif self.stage.schematic:
-            sheet.note(x, y, f"{self.name(id)}: {size:,}", align)
+            diagram.write(x, y - 0.42 * diagram.line, self.name(id), 1.15, align=align)
+            diagram.write(x, y + 0.45 * diagram.line, f"{size:,}", align=align, style="bold")
+        elif self.placement.schematic:
+            diagram.note(x, y, f"{self.name(id)}: {size:,}", align)
 
     def _members(self, dots: list[int]) -> list[int]:
-        return [member for dot in dots for member in self.stage.members[dot]]
+        return [member for dot in dots for member in self.placement.members[dot]]
 
     def _names(self, dots: list[int]) -> str:
         members = sorted(self._members(dots))
-        names = ", ".join(map(str, self.stage.working.names[members[:_MOST_NAMES]]))
+        names = ", ".join(map(str, self.placement.working.names[members[:_MOST_NAMES]]))
         more = len(members) - _MOST_NAMES
         return f"{names} and {more:,} more" if more > 0 else names
 
@@ -223,9 +231,9 @@ def _leave(start: Array, along: Array, hull: Array | None, scale: float) -> Arra
     return np.asarray(start + ((room / speed.clip(1e-9)).min() + _CLEARANCE * scale) * along)
 
 
-def _add_badges(sheet: Sheet, badges: list[tuple[Array, Array, str, str, Tip]]) -> None:
+def _add_badges(diagram: Diagram, badges: list[tuple[Array, Array, str, str, Tip]]) -> None:
     """Write its size on each arrow, near the middle but clear of the others."""
-    size, along = 0.9 * sheet.font, np.array([[0.45], [0.27], [0.63], [0.14], [0.76]])
+    size, along = 0.9 * diagram.font, np.array([[0.45], [0.27], [0.63], [0.14], [0.76]])
     choices = np.array([start + along * (end - start) for start, end, *_ in badges]).reshape(
         -1, 5, 2
     )
@@ -236,5 +244,5 @@ def _add_badges(sheet: Sheet, badges: list[tuple[Array, Array, str, str, Tip]]) 
         inner = np.array([max(LETTER * len(text) - 0.55, 0.1), 0.45]) * size / 2
         core = middle + inner * [[-1, -1], [1, -1], [1, 1], [-1, 1]]
         corners = outlines(core, np.array([0, 4]), 0.47 * size, 24)[0]
-        sheet.areas.append(Area(corners, "white", colour, 0.07 * size, tip))
-        sheet.write(middle[0], middle[1], text, 0.9, align="center")
+        diagram.areas.append(Area(corners, "white", colour, 0.07 * size, tip))
+        diagram.write(middle[0], middle[1], text, 0.9, align="center")

@@ -156,9 +156,9 @@ def bulk(ds: xr.Dataset, points: Array) -> Array:
     xy = view_of(ds, points).project(points)
     tail = 0.05 if ds.sizes["trajectory"] > 1000 else 0.01
     low, high = np.quantile(xy, [tail, 1 - tail], axis=0)
-    reach = (high - low).max() * 0.25
-    near = ((low - reach <= xy) & (xy <= high + reach)).all(axis=1)
-    return np.asarray(points[near]) if reach else points
+    allowance = (high - low).max() * 0.25
+    near = ((low - allowance <= xy) & (xy <= high + allowance)).all(axis=1)
+    return np.asarray(points[near]) if allowance else points
 
 
 def _mean(lonlat: Array) -> Array:

@@ -1,4 +1,4 @@
-"""A sheet: a diagram as areas, dots and texts. Lengths are pixels, and y runs downwards."""
+"""A diagram made of areas, dots and texts. Lengths are pixels, and y runs downwards."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -59,7 +59,7 @@ class Text(NamedTuple):
 
 
 @dataclass
-class Sheet:
+class Diagram:
     """Areas lie at the bottom, in their order, then dots, then texts."""
 
     width: float

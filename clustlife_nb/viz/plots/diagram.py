@@ -1,4 +1,4 @@
-"""Draw a sheet of shapes with HoloViews."""
+"""Draw a diagram of shapes with HoloViews."""
 
 from functools import partial
 from typing import Any
@@ -9,31 +9,31 @@ from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.parts import hover
+from clustlife_nb.viz.shapes.diagram import NO_TIP, Diagram, Dots, Text, Tip
 from clustlife_nb.viz.shapes.palette import MARKS
-from clustlife_nb.viz.shapes.sheet import NO_TIP, Dots, Sheet, Text, Tip
 
 _POINTS = 0.72  # In a pixel.
 _DIMS = ["across", "up"]
 _LOOK = ["fill", "edge", "line_width"]
 
 
-def layers(sheet: Sheet) -> hv.Overlay:
-    """Give a sheet's shapes as an Overlay, whose y runs from `-sheet.height` up to 0."""
-    kinds = dict.fromkeys(dots.relation for dots in sheet.dots)
-    dots = [_dots([each for each in sheet.dots if each.relation == kind], kind) for kind in kinds]
-    return hv.Overlay([_areas(sheet), *dots, _texts(sheet.texts)])
+def layers(diagram: Diagram) -> hv.Overlay:
+    """Give a diagram's shapes as an Overlay, whose y runs from `-diagram.height` up to 0."""
+    kinds = dict.fromkeys(dots.relation for dots in diagram.dots)
+    dots = [_dots([each for each in diagram.dots if each.relation == kind], kind) for kind in kinds]
+    return hv.Overlay([_areas(diagram), *dots, _texts(diagram.texts)])
 
 
-def limits(sheet: Sheet) -> dict[str, Any]:
-    """Give the options that make a sheet fill its frame."""
-    return {"xlim": (0, sheet.width), "ylim": (-sheet.height, 0), "xaxis": None, "yaxis": None}
+def limits(diagram: Diagram) -> dict[str, Any]:
+    """Give the options that make a diagram fill its frame."""
+    return {"xlim": (0, diagram.width), "ylim": (-diagram.height, 0), "xaxis": None, "yaxis": None}
 
 
-def _areas(sheet: Sheet) -> hv.Element:
+def _areas(diagram: Diagram) -> hv.Element:
     polygons = [
         {"across": corners[:, 0], "up": -corners[:, 1], **tip._asdict()}
         | {"fill": fill, "edge": edge, "line_width": float(line_width)}
-        for corners, fill, edge, line_width, tip in sheet.areas
+        for corners, fill, edge, line_width, tip in diagram.areas
     ]
     width = hv.dim("line_width")
     return theme.styled(

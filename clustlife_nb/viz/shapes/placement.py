@@ -1,4 +1,4 @@
-"""The stage for a picture of two ticks: who is shown, and where they stand."""
+"""Who is shown in a picture of two ticks, and where each dot goes."""
 
 import math
 from collections import Counter
@@ -19,7 +19,7 @@ _MOST_CLUSTERS = 7
 _MOST_DOTS = 120  # In one cluster.
 
 
-class Stage(NamedTuple):
+class Placement(NamedTuple):
     """Dots at two ticks, in units of the distance between neighbours in a cluster."""
 
     working: Working
@@ -30,28 +30,28 @@ class Stage(NamedTuple):
     schematic: bool
 
 
-def as_placed(working: Working) -> Stage:
-    """Stage a scene in which everyone has a position at both ticks, at those positions."""
+def as_placed(working: Working) -> Placement:
+    """Place a scene in which everyone has a position at both ticks, at those positions."""
     points = working.frames.points.reshape(2, -1, 2)
     members = [[place] for place in range(points.shape[1])]
-    return Stage(working, working.events, points, working.ids.T, members, schematic=False)
+    return Placement(working, working.events, points, working.ids.T, members, schematic=False)
 
 
-def laid_out(working: Working, cluster: int | None = None) -> Stage:
-    """Stage any tick as the paper would: a disc for each cluster, facing its partners."""
+def laid_out(working: Working, cluster: int | None = None) -> Placement:
+    """Place any tick as the paper would: a disc for each cluster, facing its partners."""
     events = working.events
     shown = _chosen(working, events, cluster)
     ids = np.where((working.ids < 0) | np.isin(working.ids, shown), working.ids, ELSEWHERE)
-    parties = {ends: party for ends, party in grouped(*ids.T).items() if max(ends) >= 0}
+    travellers = {ends: own for ends, own in grouped(*ids.T).items() if max(ends) >= 0}
     largest = max(max(Counter(tick[tick >= 0].tolist()).values(), default=1) for tick in ids.T)
     per_dot = math.ceil(largest / _MOST_DOTS)
 
     flows: list[Flow] = []
     members: list[list[int]] = []
-    for (source, target), party in parties.items():
-        few = len(party) <= MOST_SINGLES
+    for (source, target), own in travellers.items():
+        few = len(own) <= MOST_SINGLES
         step = 1 if few else per_dot
-        dots = [party[first : first + step] for first in range(0, len(party), step)]
+        dots = [own[first : first + step] for first in range(0, len(own), step)]
         members += dots
         flows.append((_group(source, target, few), _group(target, source, few), len(dots)))
     points = np.empty((2, 0, 2))
@@ -60,7 +60,7 @@ def laid_out(working: Working, cluster: int | None = None) -> Stage:
             transition(flows)[["x", "y"]].to_dataarray().transpose("time", ..., "variable").data
         )
     events = [event for event in events if event.cluster in shown]
-    return Stage(working, events, points, ids[[dot[0] for dot in members]].T, members, True)
+    return Placement(working, events, points, ids[[dot[0] for dot in members]].T, members, True)
 
 
 def grouped(first: Array, second: Array) -> dict[tuple[int, int], list[int]]:
