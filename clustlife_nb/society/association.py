@@ -6,13 +6,14 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.tables.spells import list_spells
 
-MOST_PAIRS = 50_000_000
+_BYTES_A_ROW = 100  # At the peak of making the table.
 INDICES = "share", "sri", "hwi"
 
 
@@ -50,21 +51,25 @@ def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
          a   b  together  both_present  share  sri   hwi
     0  ann  bo         2             3   0.67  0.5  0.57
     """
-    ds = tracked(ds)
-    columns, names = pair_columns(ds, all_pairs), ds.indexes["trajectory"]
+    return pair_table(tracked(ds), all_pairs, _BYTES_A_ROW)
+
+
+def pair_table(ds: xr.Dataset, all_pairs: bool, bytes_each: int) -> pd.DataFrame:
+    """Make the table, unless there is no room for so many bytes for each of its pairs."""
+    columns, names = pair_columns(ds, all_pairs, bytes_each), ds.indexes["trajectory"]
     return pd.DataFrame(columns | {end: names.take(columns[end]) for end in "ab"}, copy=False)
 
 
-def pair_columns(ds: xr.Dataset, all_pairs: bool = False) -> Columns:
+def pair_columns(ds: xr.Dataset, all_pairs: bool, bytes_each: int = _BYTES_A_ROW) -> Columns:
     """Make the columns of `association`, with places on the trajectory axis for `a` and `b`."""
-    n = ds.sizes["trajectory"]
-    if all_pairs and n * (n - 1) // 2 > MOST_PAIRS:
+    n, most = ds.sizes["trajectory"], most_rows(bytes_each)
+    if all_pairs and n * (n - 1) // 2 > most:
         raise ValueError(
-            f"{n:,} trajectories make more than {MOST_PAIRS:,} pairs, too many for a "
-            "table. Leave out all_pairs, to list only those that met."
+            f"{n:,} trajectories make more than {most:,} pairs, too many for this machine's "
+            "memory. Leave out all_pairs, to list only those that met."
         )
     spells = _spells(ds)
-    a, b, together = _ticks_together(spells, n)
+    a, b, together = _ticks_together(spells, n, most)
     if all_pairs:
         matrix = np.zeros((n, n), np.int64)
         matrix[a, b] = together
@@ -102,7 +107,7 @@ def _both_present(spells: Columns, a: Array, b: Array, n_trajectories: int) -> A
     return _ticks_in_common(a, b, spells["first"][arrives], spells["last"][departs], offsets)
 
 
-def _ticks_together(spells: Columns, n_trajectories: int) -> tuple[Array, Array, Array]:
+def _ticks_together(spells: Columns, n_trajectories: int, most: int) -> tuple[Array, Array, Array]:
     """Find the sorted pairs whose stays in one cluster overlap, and sum those overlaps."""
     stays = np.flatnonzero(spells["cluster"] >= 0)
     stays = stays[np.lexsort([spells["first"][stays], spells["cluster"][stays]])]
@@ -121,14 +126,14 @@ def _ticks_together(spells: Columns, n_trajectories: int) -> tuple[Array, Array,
     own = np.argsort(who, kind="stable"), offsets_of(np.bincount(who, minlength=n_trajectories))
     overlaps = who, first, last, *own, partners, runs
 
-    n_pairs = _sum_overlaps(*overlaps, np.empty((3, 0), np.int64), MOST_PAIRS)
-    if n_pairs > MOST_PAIRS:
+    n_pairs = _sum_overlaps(*overlaps, np.empty((3, 0), np.int64), most)
+    if n_pairs > most:
         raise ValueError(
-            f"More than {MOST_PAIRS:,} pairs were together, too many for a table. Use a "
+            f"More than {most:,} pairs were together, too many for this machine's memory. Use a "
             "smaller eps, or select some trajectories and call ds.clusters.track()."
         )
     pairs = np.empty((3, n_pairs), np.int64)
-    _sum_overlaps(*overlaps, pairs, MOST_PAIRS)
+    _sum_overlaps(*overlaps, pairs, most)
     return pairs[0], pairs[1], pairs[2]
 
 

@@ -8,13 +8,14 @@ import xarray as xr
 
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import kept_names, names_of
-from clustlife_nb.society.association import INDICES, association
+from clustlife_nb.society.association import INDICES, pair_table
 from clustlife_nb.tables.columns import records
 
 if TYPE_CHECKING:
     import networkx as nx
 
 WEIGHTS = *INDICES, "together"
+_BYTES_AN_EDGE = 800  # NetworkX keeps a dict of Python objects for each.
 
 
 def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
@@ -53,7 +54,7 @@ def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
     for name in kept_names(ds):
         if ds[name].dims == ("trajectory",):
             nx.set_node_attributes(graph, ds[name].to_series().to_dict(), name)
-    pairs = association(ds)
+    pairs = pair_table(ds, False, _BYTES_AN_EDGE)
     edges = records(pairs.drop(columns=["a", "b"]).assign(weight=pairs[weight]))
     graph.add_edges_from(zip(pairs["a"].tolist(), pairs["b"].tolist(), edges, strict=True))
     return graph

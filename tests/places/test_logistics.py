@@ -74,14 +74,9 @@ def test_association_and_stays_count_what_a_loop_counts(table):
     assert (rebuilt == ids).all()
 
 
-def test_too_many_pairs_are_refused(trip, monkeypatch):
-    monkeypatch.setattr(association, "MOST_PAIRS", 3)
-    with pytest.raises(ValueError, match="smaller eps"):
-        trip.clusters.association()
-
-
-def test_the_refusal_comes_before_any_pair_is_stored():
-    ds = cl.from_labels(pd.DataFrame(np.zeros((10_001, 2))))
+def test_the_refusal_comes_before_any_pair_is_stored(monkeypatch):
+    monkeypatch.setattr(association, "most_rows", lambda bytes_each: 10_000_000)
+    ds = cl.from_labels(pd.DataFrame(np.zeros((5000, 2))))
     tracemalloc.start()
     with pytest.raises(ValueError, match="too many"):
         ds.clusters.association()

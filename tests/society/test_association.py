@@ -45,11 +45,13 @@ def test_how_long_each_was_tracked_does_not_weigh():
     assert pairs.loc[("b", "c"), ["share", "sri", "hwi"]].isna().all()
 
 
-def test_too_many_pairs_in_all_are_refused(visitors, monkeypatch):
-    monkeypatch.setattr(association, "MOST_PAIRS", 2)
+def test_more_pairs_than_fit_in_memory_are_refused(visitors, monkeypatch):
+    monkeypatch.setattr(association, "most_rows", lambda bytes_each: 200 // bytes_each)
     with pytest.raises(ValueError, match="Leave out all_pairs"):
         visitors.clusters.association(all_pairs=True)
     assert len(visitors.clusters.association()) == 1
+    with pytest.raises(ValueError, match="smaller eps"):  # An edge takes more room than a row.
+        visitors.clusters.network()
 
 
 def test_the_network_has_everyone_with_their_attributes(visitors):
