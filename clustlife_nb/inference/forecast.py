@@ -60,10 +60,10 @@ def forecast(
     >>> table.attrs["auc"] > table.attrs["baseline_auc"]
     True
     """
+    from sklearn.base import BaseEstimator, is_classifier
+
     ds = tracked(positioned(ds))
-    if model is not None and (
-        isinstance(model, type) or not (hasattr(model, "predict") and hasattr(model, "get_params"))
-    ):
+    if model is not None and not (isinstance(model, BaseEstimator) and is_classifier(model)):
         raise ValueError(
             f"model must be a scikit-learn classifier, such as LogisticRegression(), not {model!r}."
         )

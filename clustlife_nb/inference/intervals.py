@@ -62,6 +62,7 @@ def rate_columns(
         least = ndtri(tail) * np.sqrt(independent / rate**2 + (independent / rate**2)[:1])
         factor = np.exp(np.maximum(stdtrit(freedom, tail) * np.sqrt(variance), least))
         factor[~(enough & enough[:1])], ratio = np.nan, rate / rate[:1]
+        ratio[np.isinf(ratio)] = np.nan
         factor[:1] = np.where(enough[:1], 1, np.nan)
         return {
             "events": events,

@@ -69,7 +69,8 @@ def predictors(ds: xr.Dataset, horizon: int, happened: Array, delay: int) -> pd.
         events, cases = _known(number, ticks, happened, delay)
         columns[f"rate by {name}"] = (events - overall * cases) / (cases + _PRIOR_CASES)
         columns[f"cases by {name}"] = np.log1p(100 * cases / (n_cases + 1))
-    return pd.DataFrame({**centre / eps, **columns}).fillna(0)
+    # Rounded, or the order in which the members were summed could turn a tree.
+    return pd.DataFrame({**centre / eps, **columns}).fillna(0).round(6)
 
 
 def _known(key: Array, ticks: Array, happened: Array, delay: int) -> tuple[Array, Array]:
@@ -103,11 +104,12 @@ def _describe(frames: Frames, horizon: int, alike: list[str]) -> Columns:
         from_mean = vectors - run_means(vectors, offsets)[found.of_member]
         return np.fmax.reduceat(length(from_mean), starts)
 
+    marks = pd.util.hash_array(who + 1) >> np.uint64(32)  # The hash of 0 is 0, which no sum shows.
     now = to_cartesian(frames.points[found.rows], frames.geographic)
     columns = {
         "tick": found.tick.astype(np.int64),
         "cluster": found.cluster.astype(np.int64),
-        "members": np.add.reduceat(pd.util.hash_array(who) >> np.uint64(32), starts).astype(float),
+        "members": np.add.reduceat(marks, starts).astype(float),
         "n_members": found.n_members,
         **dict(zip("xyz", run_means(now, offsets).T, strict=True)),
         "length extent": extent(now),

@@ -175,7 +175,7 @@ def _note(
         if n_units.get("day", FEWEST_UNITS) < FEWEST_UNITS:
             note += " Select a single day for intervals that hold for that day."
     if len(table) > 1 and (table["events"] == 0).any():
-        note += " A ratio has no interval if either level has no events."
+        note += " A ratio needs events in the first level, and its interval needs them in both."
     if n_left_out:
         note += f" Left out: {counted(n_left_out, 'step')} with no value of `by`."
     return note

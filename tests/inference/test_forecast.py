@@ -90,6 +90,13 @@ def test_where_nothing_tells_the_default_stays_with_age():
     assert skill["brier"] == pytest.approx(skill["baseline_brier"], rel=0.01)
 
 
+def test_names_play_no_part():
+    named = herd(10), herd(10).assign_coords(trajectory=list("zyxwvutsrqpo"))
+    one, other = (ds.clusters.detect(50, min_cluster=2).clusters.forecast(2) for ds in named)
+    assert not one["probability"].equals(one["baseline"])
+    assert np.allclose(*(np.sort(t["probability"]) for t in (one, other)), equal_nan=True)
+
+
 def test_no_clusters_give_an_empty_table():
     empty = herd(1).clusters.detect(1e-3).clusters
     table = empty.forecast(2)

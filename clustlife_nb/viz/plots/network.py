@@ -141,6 +141,7 @@ def _legible_names(plot: GenericElementPlot, _element: object) -> None:
 def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
     """Place the nodes within 1 of the origin, the closer the stronger their tie."""
     import networkx as nx
+    from scipy.cluster.hierarchy import leaves_list, linkage
 
     # Every pair gets a length, so those who never met stay in the picture and none overlap.
     lengths = np.ones((n_nodes, n_nodes))
@@ -149,7 +150,10 @@ def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:
     shortest = (0.25 * np.sqrt(np.minimum(n_ties[a], n_ties[b]))).clip(0.25, 0.6)
     lengths[a, b] = lengths[b, a] = 1 - (1 - shortest) * np.sqrt(strength)
     wanted = {node: dict(enumerate(row)) for node, row in enumerate(lengths.tolist())}
-    places = nx.kamada_kawai_layout(nx.empty_graph(n_nodes), dist=wanted)
+    # Companions start side by side, or the search would leave some on opposite sides.
+    apart = lengths[np.triu_indices(n_nodes, 1)]
+    start = nx.circular_layout(leaves_list(linkage(apart, "average")) if len(apart) else [0])
+    places = nx.kamada_kawai_layout(nx.empty_graph(n_nodes), dist=wanted, pos=start)
     return np.array(list(places.values()))
 
 
