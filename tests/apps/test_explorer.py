@@ -65,7 +65,9 @@ def test_choosing_an_event_jumps_rings_and_explains(app):
     assert views.player.tick == views.timeline.cursor.location == 1
     members = app.found["x"].sel(trajectory=list(app.store.state.event["members"]), time=1)
     assert sorted(drawn(views.map, "rings")) == sorted(members.values)
-    assert "32/40" in views.details.explanation.value
+    assert "32/40" in views.details.working.value
+    assert "= eps" in views.details.explanation.value
+    assert "Distance between" in views.details.distance[0].object.opts["title"]
     click(views.map, -100, -100)
     assert drawn(views.map, "rings") == drawn(views.timeline, "chosen", "xs") == []
 

@@ -59,14 +59,13 @@ def drive_figure_7(page):
 
 
 def expect_all_in_view(page):
-    """The plots, the whole page of events and the working are in the window, and none is hidden."""
+    """The plots, the whole page of events and the evidence are in the window, and none is hidden."""
     explorer = page.locator(".explorer")
     expect(explorer.get_by_text("ringed on the map")).to_be_visible()
+    expect(explorer.locator(".bk-Figure:visible")).to_have_count(3)
     for part in (
         *explorer.locator(".bk-Figure:visible").all(),
         explorer.locator(".events tbody tr").last,
         explorer.get_by_role("button", name="Download"),
-        explorer.get_by_text("Identity", exact=True),
-        explorer.get_by_text("Relations", exact=True).first,
     ):
         expect(part).to_be_in_viewport(ratio=0.98)

@@ -8,11 +8,21 @@ from IPython import get_ipython
 
 from clustlife_nb import datasets
 from clustlife_nb.apps.explorer.browser import Hint, Watchdog
+from clustlife_nb.apps.explorer.cautions import Cautions
 from clustlife_nb.apps.explorer.controls import Controls
 from clustlife_nb.apps.explorer.downloads import Downloads
 from clustlife_nb.apps.explorer.events_view import EventsView
 from clustlife_nb.apps.explorer.findings_view import FindingsView
-from clustlife_nb.apps.explorer.look import ALARM, BAND, CARD, WIDE, Text, small, with_focus
+from clustlife_nb.apps.explorer.look import (
+    ALARM,
+    BAND,
+    CARD,
+    WIDE,
+    Text,
+    small,
+    unlabelled,
+    with_focus,
+)
 from clustlife_nb.apps.explorer.run import Data, Run
 from clustlife_nb.apps.explorer.sentences import FIELDS, OPTIONS, SETTINGS, WORDS
 from clustlife_nb.apps.explorer.state import EVENTS, FINDINGS, GIVEN, UPLOAD, State
@@ -62,22 +72,25 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         first = State.bundled("city") if ds is None else State.of(Data.of(ds, source), GIVEN)
         self.store = store = Store(first, self._show, self._finish, self._wait)
         self.downloads = Downloads(store)
-        self.upload, self.controls = UploadForm(store), Controls(store)
+        self.upload, self.controls = UploadForm(store, self.downloads.courier), Controls(store)
+        self.cautions = Cautions(store, self.downloads)
         self.events = EventsView(store, self.downloads)
         self.findings = FindingsView(store, self.downloads)
         self._drawn: dict[str, State] = {}  # What each view last showed.
 
         others = [name for name in datasets.names() if name != "city"]
         choices = [*([] if ds is None else [GIVEN]), "city", UPLOAD, *others]
-        self.data = small(pn.widgets.Select(options=choices, width=140, css_classes=["data"]))
+        self.data = unlabelled(
+            pn.widgets.Select(label="Data", options=choices, width=140, css_classes=["data"])
+        )
         self.view = small(pn.widgets.RadioButtonGroup(options=[EVENTS, FINDINGS], width=150))
         store.watch(self.data, State.choose_scene)
         store.watch(self.view, State.set, "view")
-        report = self.downloads.button("Save the report", "report.html", lambda s: s.run.found)
+        self.report = self.downloads.button("Save the report", "report.html", lambda s: s.run.found)
         self.status = Text(align="center")
         self.error = Text(styles=ALARM, margin=0, css_classes=["error"])
         band = pn.Column(
-            pn.Row(self.data, self.status, self.view, report, margin=(0, 5), **WIDE),
+            pn.Row(self.data, self.status, self.view, self.report, margin=(0, 5), **WIDE),
             self.upload.layout,
             self.controls.layout,
             Hint(sentences=SETTINGS | FIELDS | OPTIONS | WORDS, margin=(1, 11), **WIDE),
@@ -92,6 +105,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
                 band,
                 Watchdog(margin=0, **WIDE),
                 self.error,
+                self.cautions.layout,
                 self.events.layout,
                 self.findings.layout,
                 self.downloads.courier,
@@ -114,11 +128,12 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
     def _show(self, state: State, before: State | None) -> None:
         self.data.value, self.view.value = state.choice, state.view
         self.upload.show(state)
+        self.cautions.show(state, before)
         self.controls.show(state, before)
         if state.differs(before, "run"):
             self.status.say(_status(state.run))
         # The view that is hidden waits, and later catches up from what it last showed.
-        views = {EVENTS: self.events, FINDINGS: self.findings}
+        views: dict[str, EventsView | FindingsView] = {EVENTS: self.events, FINDINGS: self.findings}
         for name, view in views.items():
             view.layout.visible = name == state.view
         if state.view != EVENTS and state.differs(before, "view"):

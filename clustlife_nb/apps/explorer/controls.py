@@ -2,7 +2,7 @@
 
 import panel as pn
 
-from clustlife_nb.apps.explorer.look import WIDE, Text, about, small
+from clustlife_nb.apps.explorer.look import WIDE, Text, about, small, unlabelled
 from clustlife_nb.apps.explorer.state import State
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.upload import typed
@@ -29,17 +29,18 @@ class Controls:
         self.by = pn.widgets.CheckBoxGroup(inline=True, margin=(0, 8))
         self.where = small(pn.widgets.Select(label="where (true)", width=130))
         self.fields = {
-            "eps": pn.widgets.TextInput(width=56, align="center"),
-            "error_radius": pn.widgets.TextInput(width=56, align="center"),
-            "min_contact": pn.widgets.TextInput(label="min_contact (ticks)", width=120),
-            "max_relative_speed": pn.widgets.TextInput(placeholder="no limit", width=170),
+            name: unlabelled(pn.widgets.TextInput(label=name, width=56, align="center"))
+            for name in _LENGTHS
+        } | {
+            "min_contact": small(pn.widgets.TextInput(label="min_contact (ticks)", width=120)),
+            "max_relative_speed": small(pn.widgets.TextInput(placeholder="no limit", width=170)),
         }
         names = *_SLIDERS, "by", "where"
         self._widgets = {name: getattr(self, name) for name in names}
         for name, widget in *self._widgets.items(), *self.fields.items():
             store.watch(widget, State.set_setting, name)
 
-        parts = self._widgets | {name: small(field) for name, field in self.fields.items()}
+        parts = self._widgets | self.fields
         parts |= {name: pn.Row(self._widgets[name], self.fields[name]) for name in _LENGTHS}
         parts["by"] = pn.Column(Text(value="by (same value)", width=120, sizing_mode=None), self.by)
         self._parts = {name: about(name, part) for name, part in parts.items()}

@@ -1,6 +1,8 @@
 """The tabs beside the table: an event's working, a cluster's life, the summary, and more."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from html import escape
 
 import pandas as pd
@@ -9,7 +11,16 @@ import xarray as xr
 
 from clustlife_nb.apps.explorer.code import Named
 from clustlife_nb.apps.explorer.downloads import Downloads
-from clustlife_nb.apps.explorer.look import FILL, WIDE, PythonPane, Text, definitions, share, small
+from clustlife_nb.apps.explorer.look import (
+    FILL,
+    WIDE,
+    PythonPane,
+    Text,
+    definitions,
+    plot_pane,
+    share,
+    small,
+)
 from clustlife_nb.apps.explorer.run import clusters_at
 from clustlife_nb.apps.explorer.sentences import FIELDS, OPTIONS, SETTINGS, WORDS
 from clustlife_nb.apps.explorer.state import (
@@ -26,9 +37,12 @@ from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.table import shared_values
 from clustlife_nb.core.frames import ABSENT, NOISE
 from clustlife_nb.core.relations.definitions import DEFINITIONS, LEAVING, RELATIONS
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.time_axis import tick_of
-from clustlife_nb.reporting.explain import explain
+from clustlife_nb.reporting.explain import as_html, explain
 from clustlife_nb.reporting.summary import summary
+from clustlife_nb.viz import theme
+from clustlife_nb.viz.plots.event_distance import event_distance
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.shapes.scales import time_text
 
@@ -61,18 +75,19 @@ class Details:
         self, store: Store, downloads: Downloads, pictures: Callable[[State], dict[str, Named]]
     ) -> None:
         self.explanation, self.members, self.summary = Text(), Text(), Text()
+        self.working, self.distance = Text(), pn.Column(margin=(0, 12, 0, 0))
         self.life, self.python, self._pictures = pn.Column(**WIDE), PythonPane(), pictures
         self.savers = {
             name: pn.Row(
                 Text(value=title, width=160, sizing_mode=None, align="center"),
-                *downloads.picture_buttons(lambda state, name=name: pictures(state)[name]),
+                *downloads.picture_buttons(partial(self._picture, name)),
                 css_classes=[f"save-{name}"],
             )
             for name, title in _PICTURES.items()
         }
         sections = (f"<h4>{title}</h4>{definitions(lines)}" for title, lines in _HELP.items())
         parts = {
-            EXPLANATION: [self.explanation],
+            EXPLANATION: [pn.Row(self.explanation, self.distance, **WIDE), self.working],
             LIFE: [self.members, self.life],
             SUMMARY: [self.summary],
             SAVE: [*self.savers.values()],
@@ -93,7 +108,7 @@ class Details:
         for name, page in self._pages.items():
             page.visible = name == tab
         if tab == EXPLANATION and state.differs(before, "tab", "run", "row"):
-            self.explanation.say(_HINT if state.row is None else _explanation(state, state.row))
+            self._explain(state)
         elif tab == LIFE:
             self.members.say(_members(ds, state.cluster, state.tick))
             if state.differs(before, "tab", "run", "cluster"):
@@ -105,9 +120,28 @@ class Details:
             for name, row in self.savers.items():
                 row.visible = name in pictures
 
+    def _picture(self, name: str, state: State) -> Named | None:
+        return self._pictures(state).get(name)
 
-def _explanation(state: State, row: int) -> str:
-    """Say who went where in an event, and why it holds."""
+    def _explain(self, state: State) -> None:
+        """Show who went where in an event beside its evidence, and under those the working."""
+        ds, event = state.run.ds, state.event
+        if state.row is None or event is None:
+            self.explanation.say(_HINT)
+            self.working.say("")
+            self.distance.clear()
+            return
+        told = explain(ds, event["time"], state.cluster)
+        self.explanation.say(_parties(state, state.row) + as_html(told.evidence))
+        self.working.say(replace(told, evidence=[])._repr_html_())
+        with theme.on_screen_only():
+            plots = [event_distance(ds, event, 230, 80)] if axes_of(ds) else []
+        self.distance[:] = [
+            plot_pane(plot.opts(toolbar=None, xlabel="", backend="bokeh")) for plot in plots
+        ]
+
+
+def _parties(state: State, row: int) -> str:
     ds, rows = state.run.ds, state.run.events.value.iloc[[row]]
     event = rows.iloc[0]
     tick, cluster = tick_of(ds, event["time"]), int(event["cluster"])
@@ -128,8 +162,6 @@ def _explanation(state: State, row: int) -> str:
         f"<b>{event['relation']} of cluster {cluster}{escape(shared)}:</b> "
         f"{DEFINITIONS[event['relation']].meaning}. Its members are ringed on the map."
         + "".join(f"<div>{line}</div>" for line in lines)
-        + "<div style='margin-top:.4em'></div>"
-        + explain(ds, event["time"], cluster)._repr_html_()
     )
 
 
@@ -145,7 +177,7 @@ def _life(state: State, cluster: int) -> pn.pane.HoloViews:
     plot = life(state.run.ds, cluster, events=state.run.events.value).opts(
         frame_width=None, frame_height=150, responsive=True, backend="bokeh"
     )
-    return pn.pane.HoloViews(plot, backend="bokeh", linked_axes=False, **WIDE)
+    return plot_pane(plot, **WIDE)
 
 
 def _summary(state: State) -> str:
@@ -156,8 +188,9 @@ def _summary(state: State) -> str:
         if seen or censored
     )
     html = "".join(f"<p style='margin:.4em 0'>{escape(s)}</p>" for s in [*told.lines, counts])
-    if quality := state.run.data.quality:
-        html += f"<h4>The data</h4>{quality._repr_html_()}"
+    if quality := state.run.data.quality:  # The summary already has some of its lines.
+        lines = {name: text for name, text in quality.lines if escape(text) not in html}
+        html += f"<h4>The data</h4>{definitions(lines)}"
     return html
 
 

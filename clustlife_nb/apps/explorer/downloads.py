@@ -1,6 +1,7 @@
 """Buttons that hand over tables, pictures and the report, written as the toolkit writes them."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,12 +16,14 @@ from clustlife_nb.io.write import write_table
 from clustlife_nb.viz.report import report
 from clustlife_nb.viz.saving import save
 
-Wanted = Callable[[State], Named]
+Wanted = Callable[[State], Named | None]  # None if it has gone since the button was pressed.
 
+# Narrower than for a page, so that the text is large when the picture fills a slide.
+_for_a_slide = partial(save, width=5)
 _WRITERS: dict[str, Callable[..., object]] = {
     ".csv": write_table,
-    ".svg": save,
-    ".png": save,
+    ".svg": _for_a_slide,
+    ".png": _for_a_slide,
     ".html": report,
     ".txt": lambda text, path: path.write_text(f"{text}\n", "utf-8"),
 }
@@ -43,9 +46,15 @@ class Downloads:
         return [self.button(kind.upper(), f"{{}}.{kind}", wanted) for kind in ("svg", "png")]
 
     def _hand_over(self, state: State, name: str, wanted: Wanted) -> State:
-        what = wanted(state)
-        with TemporaryDirectory() as folder:
-            path = Path(folder, name.format(what.name))
-            _WRITERS[path.suffix](what.value, path)
-            self.courier.deliver(path.name, path.read_bytes())
+        if what := wanted(state):
+            name = name.format(what.name)
+            self.courier.deliver(name, as_bytes(what.value, name))
         return state
+
+
+def as_bytes(value: object, name: str) -> bytes:
+    """Write a table, a plot, a report or a text, as the suffix of a file's name asks."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        _WRITERS[path.suffix](value, path)
+        return path.read_bytes()

@@ -38,6 +38,10 @@ class Question(NamedTuple):
     request: str = ""
 
 
+def _constant(run: Run) -> list[str]:
+    return [name for name in kept_names(run.ds) if run.ds[name].dims == ("trajectory",)]
+
+
 def _company(run: Run, options: Options) -> Finding:
     pairs = run.found.then("association", "clusters.association")
     kind = options["picture"]
@@ -57,10 +61,9 @@ def _company(run: Run, options: Options) -> Finding:
 
 
 def _company_choices(run: Run) -> Choices:
-    constant = [name for name in kept_names(run.ds) if run.ds[name].dims == ("trajectory",)]
     return {
         "picture": {"network": "network", "matrix": "association"},
-        "colour": {"nothing": None} | {name: name for name in constant},
+        "colour": {"nothing": None} | {name: name for name in _constant(run)},
     }
 
 
@@ -109,7 +112,7 @@ def _rates(run: Run, options: Options) -> Finding:
         return (
             f"Groups were seen to {verb} {counted(events, 'time')}, in {counted(steps, 'step')} at "
             "which that could have been seen. A step is one cluster's passage from a tick to the "
-            "next, and the rate is the share of the steps. The intervals are 95%."
+            "next, and the rate is the share of the steps."
         )
 
     return Finding(words, table, run.found.then("rates_plot", "clusters.plot.rates", table))
@@ -159,7 +162,8 @@ def _methods(run: Run, options: Options) -> Finding:
     summary = run.found.then("summary", "clusters.summary", run.events)
     lines = *summary.lines, "methods = summary.methods"
     text = Named("methods", lines, lambda: summary.value.methods)
-    return Finding(lambda: text.value, text=text)
+    words = "A paragraph for a paper, on how the positions, clusters and events were found."
+    return Finding(lambda: words, text=text)
 
 
 QUESTIONS = {

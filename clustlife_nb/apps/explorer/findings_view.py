@@ -1,5 +1,6 @@
 """The view of findings: a picture beside its table, and buttons to take them away."""
 
+import warnings
 from html import escape
 from typing import Any
 
@@ -16,15 +17,16 @@ from clustlife_nb.apps.explorer.look import (
     PythonPane,
     Text,
     about,
+    plot_pane,
     share,
     small,
 )
 from clustlife_nb.apps.explorer.sentences import OPTIONS
-from clustlife_nb.apps.explorer.state import PYTHON, State
+from clustlife_nb.apps.explorer.state import PYTHON, RESULT, State
 from clustlife_nb.apps.explorer.store import Store, message
 from clustlife_nb.datamodel.arguments import duration_text
 
-TABLE = "Table"
+_NOTHING = Finding(str)
 _MOST_ROWS, _LONGEST_CELL = 100, 60
 _TABLE_LOOK = """
 table { border-collapse: collapse; white-space: nowrap; }
@@ -37,18 +39,18 @@ class FindingsView:
     """One finding at a time. It is computed when it is opened, and kept as long as its run."""
 
     def __init__(self, store: Store, downloads: Downloads) -> None:
-        self._shown: Finding | None = None
+        self.shown = _NOTHING
         self.question = small(pn.widgets.RadioButtonGroup(options=list(QUESTIONS)))
         self.options = {name: about(name, _option(name)) for name in OPTIONS}
         self.start = small(pn.widgets.Button(label="Run the test", align="end"))
         self.words, self.refusal = Text(css_classes=["words"]), Text(styles=ALARM)
         self.picture = pn.Column(css_classes=["picture"], margin=0)
-        self.tabs = small(pn.widgets.RadioButtonGroup(options=[TABLE, PYTHON], width=130))
+        self.tabs = small(pn.widgets.RadioButtonGroup(options=[RESULT, PYTHON], width=130))
         self.table, self.python = Text(stylesheets=[_TABLE_LOOK], margin=0), PythonPane()
         self.savers = {
-            "table": [downloads.button("CSV", "{}.csv", lambda s: self.finding(s).table)],
-            "picture": downloads.picture_buttons(lambda s: self.finding(s).picture),
-            "text": [downloads.button("Text", "{}.txt", lambda s: self.finding(s).text)],
+            "table": [downloads.button("CSV", "{}.csv", lambda _: self.shown.table)],
+            "picture": downloads.picture_buttons(lambda _: self.shown.picture),
+            "text": [downloads.button("Text", "{}.txt", lambda _: self.shown.text)],
         }
         buttons = [button for some in self.savers.values() for button in some]
         download = Text(value="Download:", width=60, sizing_mode=None, align="center")
@@ -71,7 +73,7 @@ class FindingsView:
         for name, widget in self.options.items():
             store.watch(widget, State.set_option, name)
 
-    def finding(self, state: State) -> Finding:
+    def _finding(self, state: State) -> Finding:
         """Give the finding that is open."""
         question, labels = QUESTIONS[state.finding], _labels(state)
         choices = question.choices(state.run)
@@ -95,31 +97,38 @@ class FindingsView:
 
         if question.request and not state.is_tested:
             self._clear(question.request)
-        elif (finding := self.finding(state)) is not self._shown:
+        elif (finding := self._finding(state)) is not self.shown:
             try:
                 self._fill(finding)
             except Exception as error:  # It is this finding's alone, and goes when that is closed.
                 self._clear(question.request, message(error))
-        self.table.visible = self._shown is not None and state.beside == TABLE
-        self.python.layout.visible = self._shown is not None and state.beside == PYTHON
+        self.table.visible = self.shown is not _NOTHING and state.beside == RESULT
+        self.python.layout.visible = self.shown is not _NOTHING and state.beside == PYTHON
 
     def _clear(self, words: str, refusal: str = "") -> None:
-        self._shown, self.bar.visible, self.refusal.visible = None, False, bool(refusal)
+        self.shown, self.bar.visible, self.refusal.visible = _NOTHING, False, bool(refusal)
         self.words.say(escape(words))
         self.refusal.say(escape(refusal))
         self.picture.clear()
 
     def _fill(self, finding: Finding) -> None:
-        self.words.say(escape(finding.words()))
-        self.table.say("" if finding.table is None else _html(finding.table.value))
+        # What a table warns of is also in its note, which the page shows.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            self.words.say(escape(finding.words()))
+        if finding.table:
+            self.table.say(_html(finding.table.value))
+        elif finding.text:
+            self.table.say(
+                f"<p style='font-size:14px;max-width:60em'>{escape(finding.text.value)}</p>"
+            )
         plots = [] if finding.picture is None else [finding.picture.value]
-        self.picture[:] = [pn.pane.HoloViews(p, backend="bokeh", linked_axes=False) for p in plots]
+        self.picture[:] = [plot_pane(plot) for plot in plots]
         parts = [part for part in (finding.table, finding.text, finding.picture) if part]
         self.python.code.value = "\n".join([*lines_of(parts), parts[-1].name])
         for part, buttons in self.savers.items():
             for button in buttons:
                 button.visible = getattr(finding, part) is not None
-        self._shown, self.bar.visible, self.refusal.visible = finding, True, False
+        self.shown, self.bar.visible, self.refusal.visible = finding, True, False
 
 
 def _option(name: str) -> pn.widgets.Widget:
@@ -139,7 +148,9 @@ def _labels(state: State) -> dict[str, str]:
 
 def _html(table: pd.DataFrame) -> str:
     shown = table.head(_MOST_ROWS).reset_index(drop=not any(table.index.names))
-    html = shown.astype(object).map(_cell).to_html(index=False, border=0)
+    degrees = {name: shown[name].map("{:.5f}".format) for name in ("lon", "lat") if name in shown}
+    cells = shown.assign(**degrees).astype(object).map(_cell).rename_axis(columns=None)
+    html = cells.to_html(index=False, border=0)
     if len(table) > _MOST_ROWS:
         html += f"<p>These are the first {_MOST_ROWS} of {len(table):,} rows. The CSV has all.</p>"
     return html

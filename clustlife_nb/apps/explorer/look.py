@@ -28,6 +28,7 @@ BAND = {"background": "#F2F5F7", "border-bottom": "1px solid #D5DCE1"}
 ALARM = {"background": "#FCE9E2", "border-left": "4px solid #A32000", "padding": "6px 12px"}
 CAUTION = ALARM | {"background": "#FFF3CD", "border-left": "4px solid #997404"}
 _BLOCK = ".bk-clearfix { display: block !important; }"
+_UNSEEN = "label { position: absolute; clip-path: inset(50%); }"
 _SMALL = """
 .bk-input, .bk-btn { min-height: 24px; height: 24px; padding: 0 6px; font-size: 12px; }
 .bk-btn { border: 1px solid #C5CCD2 !important; }
@@ -67,10 +68,21 @@ class PythonPane:
         self.layout = pn.Column(copy, self.code, **WIDE)
 
 
+def plot_pane(plot: object, **look: object) -> pn.pane.HoloViews:
+    """Show one of the notebooks' plots."""
+    return pn.pane.HoloViews(plot, backend="bokeh", linked_axes=False, margin=0, **look)
+
+
 def small(widget: Part) -> Part:
     """Make a button or a field as low as a line of the table."""
     widget.param.update(stylesheets=[*widget.stylesheets, _SMALL], margin=3)
     return widget
+
+
+def unlabelled(widget: Part) -> Part:
+    """Leave a widget's label to screen readers, where its place already says what it is."""
+    widget.stylesheets = [*widget.stylesheets, _UNSEEN]
+    return small(widget)
 
 
 def share(weight: int) -> dict[str, str]:

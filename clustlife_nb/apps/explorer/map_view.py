@@ -53,6 +53,8 @@ class MapView(Canvas):
         )
         members = self.layer("members", "x y diameter colour trajectory cluster")
         self.tooltip(plot.scatter("x", "y", **discs, source=members), "trajectory", "cluster")
+        hollow = {"size": "diameter", "fill_color": "white", "line_color": None}
+        plot.scatter("x", "y", **hollow, source=self.layer("bridged", "x y diameter"))
         for name, marker, size in ("stopped", "dot", 9), ("rings", "circle", 11):
             ink = {"fill_color": None, "line_color": theme.INK}
             plot.scatter("x", "y", marker=marker, size=size, **ink, source=self.layer(name, "x y"))
@@ -166,7 +168,9 @@ class MapView(Canvas):
         starred = frame.points[
             frame.points["trajectory"].isin([] if followed is None else [str(followed)])
         ]
+        bridged = points[points["bridged"]]
         self.fill(
+            bridged=bridged.assign(diameter=bridged["diameter"] / 2),
             followed=starred,
             trails=frame.trails,
             clusters=frame.clusters[frame.clusters["cluster"].isin(points["cluster"])],
@@ -177,6 +181,7 @@ class MapView(Canvas):
             ids=frame.labels.assign(ink=theme.INK, align="center"),
         )
         notes = [frame.note, "Dotted: stopped."] if "moving" in ds else [frame.note]
+        notes += ["Hollow: no fix near."] if len(bridged) else []
         if followed is not None and starred.empty:
             notes.insert(0, f"{followed} has no position.")
         self.tell(frame.title, " ".join(notes), 1)

@@ -35,6 +35,7 @@ EXPLANATION, LIFE, SUMMARY, SAVE, PYTHON, HELP = TABS = (
     "Python",
     "Help",
 )
+RESULT = "Result"
 ROWS = 6  # On a page of the table.
 REFUSALS = ValueError, OSError, ModuleNotFoundError  # Errors whose text is meant for users.
 
@@ -73,7 +74,7 @@ class State:
     # The view of findings.
     view: str = EVENTS
     finding: str = next(iter(QUESTIONS))
-    beside: str = "Table"  # Or the Python.
+    beside: str = RESULT  # Or PYTHON.
     options: Mapping[str, Any] = field(default_factory=dict)
     is_tested: bool = False  # The test against chance was asked for, under these very settings.
 

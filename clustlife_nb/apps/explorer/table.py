@@ -11,7 +11,7 @@ import xarray as xr
 from panel.reactive import ReactiveHTML
 
 from clustlife_nb.apps.explorer.downloads import Downloads
-from clustlife_nb.apps.explorer.look import WIDE, Text, about, small
+from clustlife_nb.apps.explorer.look import WIDE, Text, about, small, unlabelled
 from clustlife_nb.apps.explorer.state import ROWS, State
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS
@@ -102,7 +102,9 @@ class EventTable:
         self.unfold = small(pn.widgets.Toggle(css_classes=["relations"], **WIDE))
         options = {f"{name}: {DEFINITIONS[name].meaning}": name for name in RELATIONS}
         self.relations = pn.widgets.CheckBoxGroup(options=options, styles=_LIST, margin=3)
-        self.clusters = small(pn.widgets.TextInput(placeholder="Clusters", width=80))
+        self.clusters = unlabelled(
+            pn.widgets.TextInput(label="Clusters", placeholder="Clusters", width=80)
+        )
         self.censored = about("censored", pn.widgets.Checkbox(label="with censored", margin=(6, 3)))
         self.rows = Rows(
             lambda place: store.change(State.choose_event, place),

@@ -1,8 +1,11 @@
 """A place to drop files, and a field for each keyword of `read` and `resample`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import panel as pn
 
-from clustlife_nb.apps.explorer.browser import MOST_MEGABYTES, FilePicker
+from clustlife_nb.apps.explorer.browser import MOST_MEGABYTES, Courier, FilePicker
 from clustlife_nb.apps.explorer.look import WIDE, Text, about, small
 from clustlife_nb.apps.explorer.sentences import FIELDS
 from clustlife_nb.apps.explorer.state import UPLOAD, State
@@ -23,7 +26,7 @@ _ADVICE = (
 class UploadForm:
     """Shows the files that wait for a field to be filled in, or else those on show."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, courier: Courier) -> None:
         self.picker = FilePicker(
             lambda files: store.change(State.take_files, files), width=190, margin=(4, 8)
         )
@@ -36,10 +39,15 @@ class UploadForm:
             margin=(4, 8),
         )
         self.undeploy = small(pn.widgets.Button(label="Remove", align="end"))
+        # The Python tab names this file, which the explorer itself may have written.
+        self.periods = small(pn.widgets.Button(label="Save", align="end"))
+        self.periods.on_click(lambda _: courier.deliver(*self._filled["deployments"]))
         self.more = small(pn.widgets.Toggle(label="More", align="end"))
         self.back = small(pn.widgets.Button(align="end"))
+        self._filled: Mapping[str, Any] = {}
         self.advice = Text(value=_ADVICE)
-        parts = *self.fields.values(), self.deployments, self.undeploy, self.more, self.back
+        deployments = self.deployments, self.periods, self.undeploy
+        parts = *self.fields.values(), *deployments, self.more, self.back
         fields = pn.FlexBox(*parts, align_items="end", **WIDE)
         self.layout = pn.Column(pn.Row(self.picker, fields, **WIDE), self.advice, **WIDE)
         for name, field in self.fields.items():
@@ -53,7 +61,7 @@ class UploadForm:
         upload = state.waiting or state.upload
         self.layout.visible, self.advice.visible = state.choice == UPLOAD, upload is None
         self.picker.names = [upload.name] if upload else self.picker.param.names.default
-        filled = upload.fields if upload else {}
+        self._filled = filled = upload.fields if upload else {}
         advised = fields_named(state.errors.get("new files" if state.waiting else "fields", ""))
         shown = (FIELDS if state.shows_more else (*_USUAL, *advised, *filled)) if upload else ()
         for name, field in self.fields.items():
@@ -66,7 +74,7 @@ class UploadForm:
         self.deployments.param.update(
             names=[f"deployments: {periods}"], visible="deployments" in shown
         )
-        self.undeploy.visible = "deployments" in filled
+        self.periods.visible = self.undeploy.visible = "deployments" in filled
         self.more.param.update(value=state.shows_more, visible=upload is not None)
         self.back.visible = bool(state.waiting and state.upload)
         if state.upload:
