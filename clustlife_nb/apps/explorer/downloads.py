@@ -1,10 +1,10 @@
 """Buttons that hand over tables, pictures and the report, written as the toolkit writes them."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import holoviews as hv
 import panel as pn
 
 from clustlife_nb.apps.explorer.browser import Courier
@@ -18,8 +18,12 @@ from clustlife_nb.viz.saving import save
 
 Wanted = Callable[[State], Named | None]  # None if it has gone since the button was pressed.
 
-# Narrower than for a page, so that the text is large when the picture fills a slide.
-_for_a_slide = partial(save, width=5)
+
+def _for_a_slide(plot: hv.core.Dimensioned, path: Path) -> None:
+    """Lay one panel out narrower than for a page, so that its text is large on a slide."""
+    save(plot, path, width="double" if isinstance(plot, hv.Layout) else 5)
+
+
 _WRITERS: dict[str, Callable[..., object]] = {
     ".csv": write_table,
     ".svg": _for_a_slide,

@@ -137,8 +137,8 @@ def _fissions(run: Run, options: Options) -> Finding:
             f"Seen: {counted(seen['fission'], 'fission')} (one party became several), "
             f"{counted(seen['fusion'], 'fusion')} (several became one) and "
             f"{counted(seen['shuffle'], 'shuffle')} (both at once). A party is a cluster or a "
-            f"lone trajectory. Lost signals could explain {rows['censored'].sum():,} more, which "
-            "are marked as censored."
+            f"lone trajectory. Not counted, since a lost signal could explain them: "
+            f"{rows['censored'].sum():,} that are marked as censored."
         )
 
     return Finding(words, table)

@@ -54,7 +54,7 @@ class FindingsView:
         }
         buttons = [button for some in self.savers.values() for button in some]
         download = Text(value="Download:", width=60, sizing_mode=None, align="center")
-        self.bar = pn.Row(self.tabs, download, *buttons)
+        self.bar = pn.FlexBox(self.tabs, download, *buttons, align_items="center", **WIDE)
         scrolls = {"flex": "1 1 0", "min-height": "260px", "overflow": "auto"}
         pages = pn.Column(self.table, self.python.layout, styles=scrolls, **FILL)
         beside = pn.Column(self.words, self.refusal, self.bar, pages, styles=share(1), **FILL)

@@ -50,12 +50,12 @@ self.chosen()
 _MARK = """
 for (const row of body.rows) row.querySelector("button").ariaPressed = row.place == data.chosen
 """
-# Only the last column, of members, is ever cut short. If the others do not fit, the table scrolls.
+# The time, the relation and the clusters are never cut short. What is, ends in an ellipsis.
 _LOOK = """
 .frame { height: 100%; overflow: auto hidden; }
 table { width: 100%; border-collapse: collapse; white-space: nowrap; text-align: left; }
 th, td { height: 22px; padding: 0 5px; border-bottom: 1px solid #ddd; }
-td:last-child { width: 100%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
+tr > :nth-child(n + 5) { width: 50%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
 tbody tr { cursor: pointer; }
 tbody tr:hover { background: #F2F5F7; }
 tbody tr:has([aria-pressed=true]) { background: #D3E3FD; }
