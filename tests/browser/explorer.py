@@ -59,7 +59,7 @@ def drive_figure_7(page):
 
 
 def expect_all_in_view(page):
-    """The plots, the whole page of events and the evidence are in the window, and none is hidden."""
+    """The plots, the whole page of events and the evidence are in the window."""
     explorer = page.locator(".explorer")
     expect(explorer.get_by_text("ringed on the map")).to_be_visible()
     expect(explorer.locator(".bk-Figure:visible")).to_have_count(3)

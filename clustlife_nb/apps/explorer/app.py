@@ -103,7 +103,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         self._layout = with_focus(
             pn.Column(
                 band,
-                Watchdog(margin=0, **WIDE),
+                Watchdog(planned=list(self.events.map.size), margin=0, **WIDE),
                 self.error,
                 self.cautions.layout,
                 self.events.layout,

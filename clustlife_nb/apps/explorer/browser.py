@@ -70,10 +70,22 @@ for (const kind of ["pointermove", "focusin", "keyup"]) {
 """
 
 _WATCH = """
+const page = data.document
 state.tell = text => {
+  if (text == notice.textContent) return
   notice.textContent = text
   notice.hidden = !text
   for (const part of view.parent.child_views) part.el.inert = part != view && text == data.still
+  view.invalidate_layout()
+  if (text == data.still) setTimeout(state.rescale, 500)
+}
+// No Python has fitted the map to its frame. Widen one axis, so that it is to scale even so.
+state.rescale = () => {
+  const map = page.get_model_by_name("map"), [width, height] = data.planned
+  const stretch = (map.inner_width / width) / (map.inner_height / height)
+  const axis = stretch > 1 ? map.x_range : map.y_range
+  const more = (axis.end - axis.start) * (Math.max(stretch, 1 / stretch) - 1) / 2
+  axis.setv({start: axis.start - more, end: axis.end + more})
 }
 state.ask = () => {
   data.asked += 1
@@ -81,7 +93,6 @@ state.ask = () => {
     if (!state.lost) { state.tell(state.is_live ? data.silent : data.still); data.asked += 1 }
   }, 3000)
 }
-const page = data.document
 page.on_change(event => {
   if (event.sync && ["value", "active", "request"].includes(event.attr)) {
     clearTimeout(state.resting)
@@ -190,6 +201,7 @@ class Watchdog(ReactiveHTML):  # type: ignore[misc]
     at the start, and after each change.
     """
 
+    planned = param.List(doc="The size of the frame for which the map was first laid out.")
     asked = param.Integer()
     answered = param.Integer()
     lost = param.String(

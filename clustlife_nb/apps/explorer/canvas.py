@@ -28,7 +28,7 @@ from clustlife_nb.apps.explorer.store import Action, Store
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.viz import theme
 
-REACH = 8  # How near a click must be, in pixels.
+CLICK_RADIUS = 8  # How near a click must be, in pixels.
 PLAIN_AXIS = {
     "axis_label_text_font_style": "normal",
     "axis_label_text_font_size": "11px",

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from bokeh.models import FixedTicker, Legend, LegendItem
 
-from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
+from clustlife_nb.apps.explorer.canvas import CLICK_RADIUS, Canvas, span
 from clustlife_nb.apps.explorer.code import Named
 from clustlife_nb.apps.explorer.run import clusters_at
 from clustlife_nb.core.kernel import Array
@@ -20,7 +20,7 @@ from clustlife_nb.viz.shapes.herds import Herds
 from clustlife_nb.viz.shapes.labels import LINE_HEIGHT
 from clustlife_nb.viz.shapes.scales import Clock, round_below
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
-from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES, choose_cast
+from clustlife_nb.viz.shapes.storyline_lines import MOST_LINES, choose_lines
 
 
 class Choice(NamedTuple):
@@ -136,7 +136,7 @@ class Bands:
             return Choice()
         bands, marks, (across, up) = self._bands, self._marks, self._canvas.pixel()
         apart = np.hypot((marks["x"].to_numpy() - x) / across, (marks["y"].to_numpy() - y) / up)
-        if len(marks) and apart.min() <= REACH:
+        if len(marks) and apart.min() <= CLICK_RADIUS:
             return Choice(mark=marks.iloc[apart.argmin()])
         off = abs(bands["y"] - y) - bands["max_members"] / 2
         off = off[(bands["start"] <= now) & (now <= bands["end"]) & (off < 3 * up)]
@@ -173,14 +173,21 @@ class Lines:
         is_there = choice.cluster is not None and bool((ds["cluster"] == choice.cluster).any())
         self._is_of_one = not self._highlight and ds.sizes["trajectory"] > MOST_LINES
         self._ds, self._subject = ds, choice.cluster if is_there and self._is_of_one else None
-        cast = choose_cast(ds, None, self._subject, self._highlight)
-        self._ids, self._is_everyone = ds.indexes["trajectory"][cast.places].tolist(), not cast.note
+        selection = choose_lines(ds, None, self._subject, self._highlight)
+        self._ids, self._is_everyone = (
+            ds.indexes["trajectory"][selection.places].tolist(),
+            not selection.note,
+        )
         self.shapes = shapes = storyline_shapes(
-            ds, cast.places, *canvas.size, highlighted=places_of(ds, self._highlight), quick=True
+            ds,
+            selection.places,
+            *canvas.size,
+            highlighted=places_of(ds, self._highlight),
+            quick=True,
         )
         placed = partial(_placed, convert=self._along)
         self._lines, names = placed(shapes.lines), placed(shapes.names)
-        if len(cast.places) * (LINE_HEIGHT - 3) > canvas.size[1]:  # Hover names the others.
+        if len(selection.places) * (LINE_HEIGHT - 3) > canvas.size[1]:  # Hover names the others.
             rank = names.groupby("align")["y"].rank()
             is_followed = names["text"].isin([*map(str, self._highlight)])
             names = names[(rank % 2 == 1) | is_followed]
@@ -192,7 +199,7 @@ class Lines:
         )
         canvas.figure.yaxis.visible = False
         span(canvas.figure.y_range, *shapes.ylim)
-        canvas.tell(TITLE, f"{cast.note} {shapes.note}".strip(), 2)
+        canvas.tell(TITLE, f"{selection.note} {shapes.note}".strip(), 2)
         return np.array(shapes.xlim)
 
     def outline(self, cluster: int | None) -> bool:
@@ -211,7 +218,7 @@ class Lines:
         off, up = abs(heights - y), self._canvas.pixel()[1]
         # Lines may lie closer than a hand can aim. Then the one that stands out was meant.
         off[[id in self._highlight for id in self._ids]] -= 0 if is_name else 2 * up
-        if off.min() > max(REACH * up, 0.5):
+        if off.min() > max(CLICK_RADIUS * up, 0.5):
             return Choice()
         line = off.argmin()
         who = self._ids[line]

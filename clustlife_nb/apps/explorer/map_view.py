@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from bokeh.models import CustomJSTickFormatter, LinearColorMapper
 
-from clustlife_nb.apps.explorer.canvas import REACH, Canvas, span
+from clustlife_nb.apps.explorer.canvas import CLICK_RADIUS, Canvas, span
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.schema import axes_of
@@ -29,7 +29,7 @@ class MapView(Canvas):
     """The positions and clusters at one tick."""
 
     def __init__(self) -> None:
-        super().__init__("both", (480, 340), min_border_left=40, min_border_right=12)
+        super().__init__("both", (480, 340), name="map", min_border_left=40, min_border_right=12)
         plot = self.figure
         plot.xaxis.formatter = CustomJSTickFormatter(code=_TICKS, args={"wrap": False})
         plot.yaxis.formatter.use_scientific = False
@@ -193,7 +193,7 @@ class MapView(Canvas):
             return None
         across, up = self.view.pixel
         apart = np.hypot((members["x"] - x) / across, (members["y"] - y) / up)
-        return int(members["cluster"][apart.argmin()]) if apart.min() <= 2 * REACH else None
+        return int(members["cluster"][apart.argmin()]) if apart.min() <= 2 * CLICK_RADIUS else None
 
     def bounds(self) -> tuple[float, ...] | None:
         """Give the view as `plot.map` takes it. Near a pole it is no rectangle in degrees."""

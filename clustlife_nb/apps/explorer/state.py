@@ -22,7 +22,7 @@ from clustlife_nb.apps.explorer.upload import File, Upload, fields_named, typed
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, Settings
 from clustlife_nb.datamodel.time_axis import has_datetimes, tick_of
-from clustlife_nb.viz.shapes.storyline_cast import MOST_LINES
+from clustlife_nb.viz.shapes.storyline_lines import MOST_LINES
 
 GIVEN, UPLOAD = "Your data", "Upload a file…"
 EVENTS, FINDINGS = "Events", "Findings"

@@ -18,7 +18,7 @@ from clustlife_nb.viz import narrow, theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
-from clustlife_nb.viz.shapes.storyline_cast import Attribute, by_tick, choose_cast, kinds_of
+from clustlife_nb.viz.shapes.storyline_lines import Attribute, by_tick, choose_lines, kinds_of
 
 _DIMS = ["time", "storyline"]
 _WIDTH, _WIDTH_WITH_LEGEND = 780, 660
@@ -79,15 +79,17 @@ def storyline(
     ds = tracked(ds)
     every = None if every is None else whole_number("every, in ticks,", every, 1)
     highlight = as_list(highlight)  # It is read twice.
-    cast = choose_cast(ds, trajectories, cluster, highlight)
-    ds = between(ds, *cast.ticks)
+    selection = choose_lines(ds, trajectories, cluster, highlight)
+    ds = between(ds, *selection.ticks)
     if trajectories is not None:  # Those named may be there for only a part of the time.
-        seen = np.flatnonzero((by_tick(ds, cast.places, "cluster", ABSENT) != ABSENT).any(axis=1))
+        seen = np.flatnonzero(
+            (by_tick(ds, selection.places, "cluster", ABSENT) != ABSENT).any(axis=1)
+        )
         ds = between(ds, seen[0], seen[-1] + 1) if len(seen) > 1 else ds
-    kinds = None if colour is None else kinds_of(ds, cast.places, colour)
+    kinds = None if colour is None else kinds_of(ds, selection.places, colour)
     width = _WIDTH if kinds is None else _WIDTH_WITH_LEGEND
     shapes = storyline_shapes(
-        ds, cast.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
+        ds, selection.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
     )
     clock = Clock(ds)
     lines = shapes.lines.assign(xs=shapes.lines["xs"].map(clock.times).map(clock.numbers))
@@ -105,7 +107,7 @@ def storyline(
     return theme.framed(
         hv.Overlay([parts.time_axis(clock, _DIMS), *layers]),
         TITLE + (f", by {colour}" if isinstance(colour, str) else ""),
-        note=f"{cast.note} {shapes.note}".strip(),
+        note=f"{selection.note} {shapes.note}".strip(),
         width=width,
         height=shapes.height,
         **clock.axis(*shapes.xlim),

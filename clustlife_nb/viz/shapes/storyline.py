@@ -13,8 +13,8 @@ from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.viz.shapes.labels import LETTER_WIDTH, LINE_HEIGHT
 from clustlife_nb.viz.shapes.palette import CLUSTER_COLOURS, FAINT_INK, INK, NOISE_COLOUR
 from clustlife_nb.viz.shapes.scales import Clock
-from clustlife_nb.viz.shapes.storyline_cast import Kinds, by_tick
 from clustlife_nb.viz.shapes.storyline_layout import order_lines, place_lines
+from clustlife_nb.viz.shapes.storyline_lines import Kinds, by_tick
 from clustlife_nb.words import counted
 
 TITLE = "Who is with whom"

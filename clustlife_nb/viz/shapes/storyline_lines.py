@@ -25,7 +25,7 @@ _MOST_NUMBERS, _N_RANGES = 8, 5  # More distinct numbers than that are coloured 
 Attribute = str | Mapping[Hashable, Hashable] | pd.Series
 
 
-class Cast(NamedTuple):
+class Selection(NamedTuple):
     """Those who get a line, the ticks that concern them, and a note if they are not everyone."""
 
     places: Array  # on the trajectory axis, sorted
@@ -41,12 +41,12 @@ class Kinds(NamedTuple):
     colours: list[str]
 
 
-def choose_cast(
+def choose_lines(
     ds: xr.Dataset,
     trajectories: Iterable[Hashable] | None = None,
     cluster: int | None = None,
     highlight: Iterable[Hashable] = (),
-) -> Cast:
+) -> Selection:
     """Take those named, or a cluster's members, or everyone if they are few enough.
 
     Of too many, take those highlighted with their companions, or else the largest cluster.
@@ -64,7 +64,7 @@ def choose_cast(
                 "trajectories, or use plot.alluvial() for a crowd."
             )
         note = f"{len(places)} of {n_all:,} trajectories." if len(places) < n_all else ""
-        return Cast(places, ticks, note)
+        return Selection(places, ticks, note)
 
     members = memberships(ds)
     if cluster is None and len(highlighted):
@@ -72,7 +72,7 @@ def choose_cast(
         company = members.merge(own[["time", "cluster"]].drop_duplicates())
         who = "those highlighted and their companions"
     elif cluster is None and members.empty:
-        return Cast(np.arange(MOST_LINES), ticks, f"The first {MOST_LINES} of {n_all:,}.")
+        return Selection(np.arange(MOST_LINES), ticks, f"The first {MOST_LINES} of {n_all:,}.")
     else:
         if cluster is None:
             cluster = int(members.value_counts(["cluster", "time"]).index[0][0])
@@ -88,7 +88,7 @@ def choose_cast(
     if len(places) > MOST_LINES:
         who += f" (of {len(places):,}, those that stay longest)"
     places = np.sort(places[:MOST_LINES])
-    return Cast(places, ticks, f"{len(places)} of {n_all:,} trajectories: {who}.")
+    return Selection(places, ticks, f"{len(places)} of {n_all:,} trajectories: {who}.")
 
 
 def kinds_of(ds: xr.Dataset, places: Array, attribute: Attribute) -> Kinds:
