@@ -110,6 +110,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
 def marked_as_utc(table: pd.DataFrame) -> pd.DataFrame:
     """The table with its times in UTC if the data had a zone, lest others take them for local."""
     names = list(table.select_dtypes("datetime")) if table.attrs.get("timezone") else []
+    names = [name for name in names if name not in ("local_time", "local_start")]
     return table.assign(**{str(name): table[name].dt.tz_localize("UTC") for name in names})
 
 

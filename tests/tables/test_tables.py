@@ -5,6 +5,7 @@ from hypothesis import given
 
 import clustlife_nb as cl
 from clustlife_nb.datamodel.schema import make_dataset
+from clustlife_nb.io.write import write_table
 from clustlife_nb.tables.events import lifecycle
 from tests import making
 from tests.making import on_a_line
@@ -140,3 +141,11 @@ def test_events_and_spans_have_local_times_where_the_zone_is_known(zone):
         for table in tables:
             assert (f"local_{name}" in table) == bool(zone)
             assert not zone or set(table[name] - table[f"local_{name}"]) == {pd.Timedelta("5h")}
+
+
+def test_a_file_marks_utc_as_such_and_leaves_local_times_bare(tmp_path):
+    ds = on_a_line([0, 0], [0, 9], timezone="America/New_York")
+    ds = ds.assign_coords(time=pd.date_range("2024-01-01 14:00", periods=2, freq="1min", unit="ns"))
+    write_table(ds.clusters.detect(1, min_cluster=2).clusters.relate(), tmp_path / "events.csv")
+    written = pd.read_csv(tmp_path / "events.csv").loc[0, ["time", "local_time"]]
+    assert written.tolist() == ["2024-01-01 14:01:00Z", "2024-01-01 09:01:00"]
