@@ -27,17 +27,15 @@ def id_sums(ids: Array, offsets: Array) -> Array:
     return _sums(read_only(np.ascontiguousarray(ids, np.int32)), read_only(offsets))
 
 
-def with_checksums(ds: xr.Dataset, sums: Array) -> xr.Dataset:
-    """The Dataset with the two coordinates, given each tick's `id_sums`."""
+def checksums_of(ds: xr.Dataset, sums: Array) -> dict[str, tuple[str, Array, dict[str, str]]]:
+    """The two coordinates, given each tick's `id_sums`."""
     names = pd.util.hash_pandas_object(ds.indexes["trajectory"], categorize=False).to_numpy()
     run = np.uint32(zlib.crc32(names.tobytes() + sums.tobytes()))
     runs = np.full(len(names), run)
-    return ds.assign_coords(
-        {
-            RUN: ("trajectory", runs, {"long_name": "tells apart the runs that gave ids"}),
-            CHECKSUM: ("time", sums ^ run, {"long_name": "checksum of the cluster ids"}),
-        }
-    )
+    return {
+        RUN: ("trajectory", runs, {"long_name": "tells apart the runs that gave ids"}),
+        CHECKSUM: ("time", sums ^ run, {"long_name": "checksum of the cluster ids"}),
+    }
 
 
 def run_of(ds: xr.Dataset) -> int | None:

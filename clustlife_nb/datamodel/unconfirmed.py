@@ -20,14 +20,18 @@ def unconfirmed_ticks(ds: xr.Dataset) -> Array:
     return np.asarray(_listed(ds) - ds.variables["tick"].values[0])
 
 
-def with_unconfirmed(ds: xr.Dataset, has_data: Array, window: int) -> xr.Dataset:
-    """Add the steps within `window` of the data's ends, and of holes too long to be bridged."""
+def unconfirmed_after(ds: xr.Dataset, has_data: Array, window: int) -> dict[str, str]:
+    """The attribute for the Dataset once it is smoothed, and its ticks are numbered afresh.
+
+    It adds the steps within `window` of the data's ends, and of holes too long to be bridged.
+    """
     seen = np.flatnonzero(has_data)
     is_apart = np.diff(seen, prepend=-np.inf, append=np.inf) > window + 1
     first, last = seen[is_apart[:-1]], seen[is_apart[1:]]
     n_steps = np.minimum(last - first, min(window, len(has_data)))
     start = np.append(first + 1, last + 1 - n_steps)
-    return _listing(ds, np.union1d(_listed(ds), ranges(start, start + np.tile(n_steps, 2))[1]))
+    old, new = unconfirmed_ticks(ds), ranges(start, start + np.tile(n_steps, 2))[1]
+    return _listing(np.union1d(old[(old >= 0) & (old < len(has_data))], new))
 
 
 def renumbered(old: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
@@ -36,12 +40,12 @@ def renumbered(old: xr.Dataset, new: xr.Dataset) -> xr.Dataset:
         return new
     is_listed = old["tick"].isin(_listed(old))
     times = old["time"][is_listed.any(set(is_listed.dims) - {"time"})]
-    return _listing(new, np.flatnonzero(new["time"].isin(times)))
+    return new.assign_attrs(_listing(np.flatnonzero(new["time"].isin(times))))
 
 
 def _listed(ds: xr.Dataset) -> Array:
     return np.array(json.loads(ds.attrs.get(_ATTRIBUTE, "[]")), np.int64)
 
 
-def _listing(ds: xr.Dataset, ticks: Array) -> xr.Dataset:
-    return ds.assign_attrs({_ATTRIBUTE: json.dumps(ticks.tolist())})
+def _listing(ticks: Array) -> dict[str, str]:
+    return {_ATTRIBUTE: json.dumps(ticks.tolist())}

@@ -11,7 +11,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.smoothing.distant import without_distant
 from clustlife_nb.datamodel.blocks import distant_beyond
-from clustlife_nb.datamodel.checksums import with_checksums
+from clustlife_nb.datamodel.checksums import checksums_of
 from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
 
 # From a block's frames, its first tick and the results of any shared work, to a value for each
@@ -40,9 +40,13 @@ def with_ids(
         frames = replace(frames, values={**frames.values, "cluster": ids})
         return Written(frames.window(lead, frames.n_ticks), seam)
 
-    ds = storage_of(ds).write(of_block, job or Job("Tracking"))
+    return as_tracked(storage_of(ds).write(of_block, job or Job("Tracking")), rules)
+
+
+def as_tracked(ds: xr.Dataset, rules: Rules) -> xr.Dataset:
+    """Record that the Dataset's ids were decided by these rules, for its ticks and trajectories."""
     ticks = "time", np.arange(ds.sizes["time"]), {"long_name": "tick number when tracked"}
-    ds = with_checksums(ds.assign_coords(tick=ticks), storage_of(ds).id_sums())
+    ds = ds.assign_coords({"tick": ticks, **checksums_of(ds, storage_of(ds).id_sums())})
     record = asdict(rules) | {
         "count_strays": int(rules.count_strays),  # netCDF has no booleans.
         "tracked_trajectories": ds.sizes["trajectory"],

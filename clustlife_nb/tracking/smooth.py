@@ -1,39 +1,39 @@
 """Remove the changes that are soon undone, and say what was removed."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.kernel import Array, n_threads
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
-from clustlife_nb.core.relations.events import find_events
+from clustlife_nb.core.relations.events import count_events
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.smoothing.distant import as_chains, widest_span, without_distant
-from clustlife_nb.core.smoothing.filter import match
 from clustlife_nb.core.smoothing.members import (
+    count_shared,
+    join_members,
     members_of,
     smooth_members,
     with_members,
 )
-from clustlife_nb.core.smoothing.pieces import join_members
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.datamodel.arguments import Duration, duration_text
 from clustlife_nb.datamodel.blocks import distant_beyond, map_blocks, with_all_positions
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.datamodel.checksums import CHECKSUM
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.storage import Block, Job, Written, storage_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of, whole_ticks
-from clustlife_nb.datamodel.unconfirmed import with_unconfirmed
+from clustlife_nb.datamodel.unconfirmed import unconfirmed_after
 from clustlife_nb.tracking.detect import track
+from clustlife_nb.tracking.ids import as_tracked
 from clustlife_nb.words import counted
 
 
@@ -50,8 +50,8 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
 
     A member that steps out or loses its signal, a cluster that blinks out, and a split that merges
     again are bridged. A passer-by, a cluster that blinks in, and a merge that splits again are
-    dropped. The cost grows as members times window. Of a chunked Dataset, the members of clusters
-    are held in memory; positions are not.
+    dropped. The time grows as members times window, and the memory as members alone. Of a chunked
+    Dataset, the members of clusters are held in memory; positions are not.
 
     Parameters
     ----------
@@ -87,17 +87,17 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         record["smooth_reach"] = max(
             map_blocks(lambda frames, _: widest_span(frames), ds, "Smoothing")
         )
-    beyond = distant_beyond(ds.assign_attrs(record))
+    beyond, rules = distant_beyond(ds.assign_attrs(record)), rules_of(ds)
 
     ds = with_all_positions(ds)
     before = _survey(ds, beyond)
-    with ThreadPoolExecutor(n_threads()) as pool:
-        chains_of = partial(_chains, ds, beyond)
-        members = smooth_members(before.members, ticks, rules_of(ds), chains_of, pool)
-    smoothed = track(_put_members(ds, members).assign_attrs(record))
-    smoothed = with_unconfirmed(smoothed, before.has_data, ticks)
+    members = smooth_members(before.members, ticks, rules, partial(_chains, ds, beyond))
+    record |= unconfirmed_after(ds, before.has_data, ticks)
+    smoothed = as_tracked(_put_members(ds, members), rules)
+    if rules.max_dist_centroid is not None:  # Only then do the ids depend on positions.
+        smoothed = track(smoothed.assign_attrs(record))
     after = _survey(with_all_positions(smoothed), beyond)
-    n_kept = len(match(after.members.cells, before.members.cells)[0])
+    n_kept = count_shared(after.members, before.members)
     report = {
         "window": ticks,
         "memberships": len(before.members.cluster),
@@ -105,14 +105,14 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         "added": len(after.members.cluster) - n_kept,
         "lost_fixes_bridged": max(after.n_lost - before.n_lost, 0),
         "bridged_from_afar": max(after.n_distant - before.n_distant, 0),
-        "clusters": [len(np.unique(each.members.cluster)) for each in (before, after)],
+        "clusters": [len(pd.unique(each.members.cluster)) for each in (before, after)],
         "events": {
             relation: [int(before.events[i]), int(after.events[i])]
             for i, relation in enumerate(RELATIONS)
         },
         "earlier": earlier,
     }
-    return smoothed.assign_attrs(smooth_report=json.dumps(report))
+    return smoothed.assign_attrs(record, smooth_report=json.dumps(report))
 
 
 def smooth_summary(ds: xr.Dataset) -> str:
@@ -169,12 +169,11 @@ def _survey_block(frames: Frames, block: Block, rules: Rules, beyond: float | No
     members = members_of(frames)
     snapshots = find_snapshots(members)
     sides = (count_flows(members, snapshots, way) for way in (BACK, FORWARD))
-    relations = find_events(members, snapshots, sides, rules.min_cluster).relation
+    counts = count_events(snapshots, sides, rules.min_cluster)
     own = block.own(frames)
     n_lost, n_unplaced = (
-        int(np.isnan(each.points).any(axis=1).sum()) for each in (own, without_distant(own, beyond))
+        int(np.isnan(each.points[:, :1]).sum()) for each in (own, without_distant(own, beyond))
     )
-    counts = np.bincount(relations, minlength=len(RELATIONS))
     return _Survey(
         block.own(members), counts, n_lost, n_unplaced - n_lost, np.diff(own.offsets) > 0
     )
@@ -185,9 +184,10 @@ def _chains(ds: xr.Dataset, beyond: float | None, members: Frames) -> Frames:
         return members
 
     def of_block(frames: Frames, block: Block) -> Frames:
-        return members_of(as_chains(block.own(frames), beyond))
+        frames = with_members(frames, members.window(block.start, block.stop))
+        return members_of(as_chains(frames, beyond))
 
-    return join_members(list(map_blocks(of_block, _put_members(ds, members), "Smoothing")))
+    return join_members(list(map_blocks(of_block, ds, Job("Smoothing", 0))))
 
 
 def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
@@ -195,4 +195,4 @@ def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
         frames = with_members(frames, members.window(block.start, block.stop))
         return Written(replace(frames, values={"cluster": frames.cluster}))
 
-    return storage_of(ds.drop_vars(CHECKSUM, errors="ignore")).write(of_block, Job("Smoothing", 0))
+    return storage_of(ds).write(of_block, Job("Smoothing", 0))

@@ -4,6 +4,7 @@ The same letter at a tick is the same cluster; "." is free, and "?" has no posit
 """
 
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 from sklearn.cluster import DBSCAN
 
 import clustlife_nb as cl
-from clustlife_nb.core.smoothing import members, pieces
+from clustlife_nb.core.smoothing import members
 from clustlife_nb.tracking.smooth import smooth, smooth_summary
 from tests.making import on_a_line
 
@@ -197,22 +198,20 @@ def test_the_result_is_properly_tracked(words, window, min_cluster):
 def test_stretches_of_ticks_give_what_the_whole_does(monkeypatch):
     ds = noisy(60, 600).clusters.detect(50)
     whole = smooth(ds, 3)
-    monkeypatch.setattr(pieces, "_PIECE_ROWS", 500)
+    monkeypatch.setattr(members, "_STRETCH_ROWS", 500)
     xr.testing.assert_identical(smooth(ds, 3), whole)
 
 
-@pytest.mark.parametrize("window", [1, 3])
-def test_filtering_only_near_changes_gives_what_filtering_all_does(monkeypatch, window):
-    ds = cl.datasets.simulate(200, 150, noise=25, dropout=0.05).clusters.detect(50)
-    sparing, given = smooth(ds, window), []
-
-    def everywhere(*arguments, changed=None, **keywords):
-        given.append(changed)
-        return pieces.filtered(*arguments, **keywords)
-
-    monkeypatch.setattr(members, "filtered", everywhere)
-    xr.testing.assert_identical(smooth(ds, window), sparing)
-    assert given[-1] is not None
+def test_the_memory_does_not_grow_with_the_window():
+    ds = noisy(20, 2000).clusters.detect(50)
+    smooth(ds, 100)  # Loading the kernels takes memory too.
+    peaks = []
+    for window in 2, 100:
+        tracemalloc.start()
+        smooth(ds, window)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 2 * peaks[0]
 
 
 def test_noise_goes_and_the_planted_events_remain():

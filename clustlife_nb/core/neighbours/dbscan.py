@@ -5,6 +5,7 @@ import numpy as np
 from clustlife_nb.core.frames import NOISE
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.neighbours.cells import TooSpreadOut, find_cells
+from clustlife_nb.core.neighbours.sieve import maybe_clustered
 
 _FEW = 63  # A point's neighbours among so few fit into the bits of one integer.
 
@@ -22,6 +23,22 @@ def dbscan(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Ar
     >>> labels.tolist(), core.tolist()
     ([1, 1, 1, -1], [False, True, False, False])
     """
+    if min_samples == 1 or np.diff(ticks).max(initial=0) <= _FEW:
+        return _search(xyz, ticks, reach, min_samples)
+    rows, ticks = maybe_clustered(xyz, ticks, reach, min_samples)
+    found, is_core = _search(xyz.take(rows, axis=0), ticks, reach, min_samples)
+    return _among_all(len(xyz), rows, found, is_core)
+
+
+@kernel
+def _among_all(n_rows: int, rows: Array, found: Array, is_core: Array) -> tuple[Array, Array]:
+    labels, core = np.full(n_rows, NOISE, np.int32), np.zeros(n_rows, np.bool_)
+    for k, row in enumerate(rows):
+        labels[row], core[row] = rows[found[k]] if found[k] >= 0 else NOISE, is_core[k]
+    return labels, core
+
+
+def _search(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Array, Array]:
     reach2 = float(reach) ** 2
     if np.diff(ticks).max(initial=0) <= _FEW:
         return _compare_all(xyz, ticks, reach2, min_samples)
@@ -41,8 +58,8 @@ def dbscan(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Ar
 def _in_two_halves(xyz: Array, ticks: Array, reach: float, min_samples: int) -> tuple[Array, Array]:
     half = len(ticks) // 2
     cut = ticks[half]
-    early, early_core = dbscan(xyz[:cut], ticks[: half + 1], reach, min_samples)
-    late, late_core = dbscan(xyz[cut:], ticks[half:] - cut, reach, min_samples)
+    early, early_core = _search(xyz[:cut], ticks[: half + 1], reach, min_samples)
+    late, late_core = _search(xyz[cut:], ticks[half:] - cut, reach, min_samples)
     late[late != NOISE] += cut
     return np.concatenate([early, late]), np.concatenate([early_core, late_core])
 

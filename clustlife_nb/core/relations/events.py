@@ -41,6 +41,23 @@ def find_events(
     return Events(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def count_events(snapshots: Snapshots, sides: Iterable[Flows], min_cluster: int) -> Array:
+    """Count the events of each of `RELATIONS`, without listing their members."""
+    counts = np.zeros(len(RELATIONS), np.int64)
+    for flows in sides:
+        which, case = _cases(snapshots, flows, min_cluster)
+        for relation in (each for each in DEFINITIONS.values() if each.looks == flows.direction):
+            listed = which[relation.holds(case) & relation.members.holds(case)]
+            if relation.per == Per.CLUSTER:
+                n_events = len(set(flows.own[listed].tolist()))
+            else:
+                n_events = (
+                    len(listed) if relation.per == Per.FLOW else flows.n_members[listed].sum()
+                )
+            counts[RELATIONS.index(relation.name)] = n_events
+    return counts
+
+
 def _cases(snapshots: Snapshots, flows: Flows, min_cluster: int) -> tuple[Array, Case]:
     """Most flows are a cluster's own, and in no event. Give the others, and the facts on them."""
     which = np.flatnonzero(flows.changes(snapshots))

@@ -8,7 +8,7 @@ import numpy as np
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.relations.flows import BACK, Flows, count_flows, is_large
 from clustlife_nb.core.snapshots import Snapshots, centres, find_snapshots
 
@@ -143,4 +143,12 @@ def stitch(seams: Iterable[Seam]) -> list[Array]:
 
 def renumber(ids: Array, table: Array) -> Array:
     """Look ids up in a table. NOISE and ABSENT stay."""
-    return np.append(table, np.array([ABSENT, NOISE], np.int32)).take(ids)
+    table = np.append(table, [ABSENT, NOISE]).astype(np.int32)
+    return _look_up(ids.ravel(), table, np.empty(ids.size, np.int32)).reshape(ids.shape)
+
+
+@kernel
+def _look_up(ids: Array, table: Array, found: Array) -> Array:
+    for k, id in enumerate(ids):  # NumPy's `take` would first copy the ids into 64 bits.
+        found[k] = table[id]
+    return found

@@ -8,23 +8,29 @@ A company is a set of at least `min_cluster` trajectories. Two operations altern
 
 Both run at spans of 1, 2, 4... ticks, so the briefest changes go first, and chance meetings far
 apart are not joined into one long one. Everything is decided by counting, so names, row order and
-the direction of time play no part. No step lists pairs of trajectories.
+the direction of time play no part. No step lists pairs of trajectories, and each tick is settled
+before the next, so the memory does not depend on the span.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.graphs import components
+from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import ranges
+from clustlife_nb.core.runs import offsets_of, owners, select_runs
+from clustlife_nb.core.snapshots import find_snapshots
+
+_CONTESTED = -2  # In place of a union; -1 is none.
+_COUNT, _PLACE = 0, 1  # The rows of the scratch array. Counts are left at 0 after use.
 
 
 class _Groups(NamedTuple):
-    """Disjoint groups at each tick. A cell is a trajectory at a tick; cell + 1 is its next tick."""
+    """Disjoint groups at each tick, numbered tick after tick."""
 
-    cell: Array  # sorted
-    group: Array  # from 0; no number serves two ticks
+    ticks: Array  # tick t has the groups from ticks[t] up to ticks[t + 1]
+    offsets: Array  # group g has the members who[offsets[g] : offsets[g + 1]]
+    who: Array  # places on the trajectory axis
 
 
 class Pass(NamedTuple):
@@ -44,157 +50,229 @@ def widening_passes(window: int) -> list[Pass]:
     return [*(Pass(span, span // 2) for span in spans), Pass(window, window)]
 
 
-def filter_company(
-    tick: Array,
-    trajectory: Array,
-    cluster: Array,
-    n_ticks: int,
-    passes: list[Pass],
-    min_cluster: int,
-) -> tuple[Array, Array, Array]:
-    """Filter memberships, given and returned as (tick, trajectory, cluster), a row for each.
-
-    The result is sorted by tick and trajectory. Its cluster numbers hold for one tick only.
-
-    >>> tick, trajectory = np.array([0, 0, 2, 2]), np.array([7, 9, 7, 9])
-    >>> filter_company(tick, trajectory, np.array([0, 0, 1, 1]), 3, [Pass(1, 1)], 2)[:2]
-    (array([0, 0, 1, 1, 2, 2]), array([7, 9, 7, 9, 7, 9]))
-    """
-    window = max(map(max, passes))
-    # What holds at the data's edge is not known to be undone, so it is repeated beyond the edge.
-    last = tick + window + window * (tick == n_ticks - 1)
-    row, padded_tick = ranges(np.where(tick == 0, 0, tick + window), last + 1)
-    stride = n_ticks + 3 * window + 1  # No span reaches from one trajectory into the next.
-    cell = trajectory[row].astype(np.int64) * stride + padded_tick
-    order = np.argsort(cell)
-    clusters = _companies(cell[order], padded_tick[order], cluster[row][order], min_cluster)
-
+def filter_company(members: Frames, passes: list[Pass], min_cluster: int) -> Frames:
+    """Filter the members of clusters. The result's cluster numbers hold for one tick only."""
+    window, width = max(map(max, passes)), int(members.trajectory.max(initial=0)) + 1
+    clusters = _padded(members, window, min_cluster)
+    nobody = _Groups(np.zeros_like(clusters.ticks), clusters.offsets[:1], clusters.who[:0])
     for closing, opening in passes:
-        if closing:
-            clusters = _close(clusters, closing, min_cluster)
-        if opening:
-            clusters = _open(clusters, opening, min_cluster)
+        if closing:  # Clusters may gain members and unite, but lose nobody.
+            bridges = _Groups(*_meet(clusters, closing + 1, min_cluster, width))
+            clusters = _Groups(*_spread(bridges, 1, closing, clusters, min_cluster, width))
+        if opening:  # Clusters may lose members and part, but gain nobody.
+            lasting, covered = clusters, 0  # They stay together for `covered` more ticks.
+            while covered < opening:
+                shift = min(covered + 1, opening - covered)
+                lasting = _Groups(*_meet(lasting, shift, min_cluster, width))
+                covered += shift
+            clusters = _Groups(*_spread(lasting, 0, opening, nobody, min_cluster, width))
 
-    trajectory, tick = np.divmod(clusters.cell, stride)
-    tick = tick - window
-    order = np.argsort(tick, kind="stable")
-    order = order[(tick[order] >= 0) & (tick[order] < n_ticks)]
-    return tick[order], trajectory[order], clusters.group[order]
-
-
-def _close(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
-    """Fill gaps of up to `span` ticks. Clusters may gain members and unite, but lose nobody."""
-    bridges = _meet(clusters, span + 1, min_cluster)
-    offsets = range(1, span + 1)
-    n_nodes = span * _count(bridges)
-    links = _chain(bridges, offsets)
-    cells, nodes = [], []
-    for layer, offset in enumerate(offsets):
-        first_node = layer * _count(bridges)
-        here, there = match(bridges.cell + offset, clusters.cell)
-        bridge, cluster = _overlapping(bridges, here, clusters, there)
-        links.append((first_node + bridge, n_nodes + cluster))
-        cells.append(np.delete(bridges.cell, here) + offset)
-        nodes.append(np.delete(bridges.group, here) + first_node)
-    component = components(links, n_nodes + _count(clusters))
-    filled = _vote(np.concatenate(cells), component[np.concatenate(nodes)])
-    cell = np.concatenate([clusters.cell, filled.cell])
-    group = np.concatenate([component[n_nodes + clusters.group], filled.group])
-    order = np.argsort(cell, kind="stable")
-    return _large(cell[order], group[order], min_cluster)
+    rows = clusters.offsets[clusters.ticks[window : window + members.n_ticks + 1]]
+    own, offsets = slice(rows[0], rows[-1]), rows - rows[0]
+    who, group = clusters.who[own], owners(clusters.offsets)[own].astype(np.int32)
+    order = np.argsort(owners(offsets) << 32 | who, kind="stable")
+    return Frames(offsets, who[order], np.empty((len(who), 0)), group[order], False)
 
 
-def _open(clusters: _Groups, span: int, min_cluster: int) -> _Groups:
-    """Drop company of up to `span` ticks. Clusters may lose members and part, but gain nobody."""
-    lasting, covered = clusters, 0  # The companies that stay together for `covered` more ticks.
-    while covered < span:
-        shift = min(covered + 1, span - covered)
-        lasting, covered = _meet(lasting, shift, min_cluster), covered + shift
-    offsets = range(span + 1)
-    component = components(_chain(lasting, offsets), len(offsets) * _count(lasting))
-    layers = component.reshape(len(offsets), _count(lasting))
-    first_row = match(lasting.cell, clusters.cell)[1]  # The next ticks are the next rows.
-
-    # Nearly every cell is claimed by one group or none, so only the rest go to a vote.
-    group = np.full(len(clusters.cell), -1)
-    is_contested = np.zeros(len(group), bool)
-    for offset in offsets:
-        row, claim = first_row + offset, layers[offset, lasting.group]
-        is_contested[row[(group[row] >= 0) & (group[row] != claim)]] = True
-        group[row] = claim
-    ballots = [np.flatnonzero(is_contested[first_row + offset]) for offset in offsets]
-    won = _vote(
-        np.concatenate([first_row[ballots[offset]] + offset for offset in offsets]),
-        np.concatenate([layers[offset, lasting.group[ballots[offset]]] for offset in offsets]),
-    )
-    group[is_contested] = -1
-    group[won.cell] = won.group
-    return _large(clusters.cell[group >= 0], group[group >= 0], min_cluster)
-
-
-def _meet(groups: _Groups, shift: int, min_cluster: int) -> _Groups:
-    """Find the companies that are in one group, and `shift` ticks later in one group again."""
-    here, there = match(groups.cell + shift, groups.cell)
-    return _companies(groups.cell[here], groups.group[here], groups.group[there], min_cluster)
-
-
-def _chain(companies: _Groups, offsets: range) -> list[tuple[Array, Array]]:
-    """Link the companies that start a tick apart and are much the same, at every tick they share.
-
-    A company has a node for each tick that it covers, in one layer of nodes for each offset.
-    """
-    here, there = match(companies.cell + 1, companies.cell)
-    earlier, later = _overlapping(companies, here, companies, there)
-    n = _count(companies)
-    return [(layer * n + earlier, (layer - 1) * n + later) for layer in range(1, len(offsets))]
-
-
-def _overlapping(a: _Groups, rows_a: Array, b: _Groups, rows_b: Array) -> tuple[Array, Array]:
-    """Pair the groups that share most of the smaller one: a few go-betweens must not unite two."""
-    pairs, shared = np.unique(a.group[rows_a] * _count(b) + b.group[rows_b], return_counts=True)
-    in_a, in_b = np.divmod(pairs, _count(b))
-    most = 2 * shared > np.minimum(np.bincount(a.group)[in_a], np.bincount(b.group)[in_b])
-    return in_a[most], in_b[most]
-
-
-def _vote(cell: Array, group: Array) -> _Groups:
-    """Give each cell to the group that claims it most often, and to none if there is a tie."""
-    order = np.lexsort((group, cell))
-    cell, group = cell[order], group[order]
-    first = np.flatnonzero(np.diff(cell, prepend=-1) | np.diff(group, prepend=-1))
-    votes = np.diff(first, append=len(cell))
-    cell, group = cell[first], group[first]
-    ballot = np.cumsum(np.diff(cell, prepend=cell[:1]) > 0)
-    most = np.zeros_like(votes)
-    np.maximum.at(most, ballot, votes)
-    leads = np.flatnonzero(votes == most[ballot])
-    wins = leads[np.bincount(ballot[leads])[ballot[leads]] == 1]
-    return _Groups(cell[wins], group[wins])
-
-
-def _companies(cell: Array, a: Array, b: Array, min_cluster: int) -> _Groups:
-    """Group the cells that agree in both labels, and keep the groups that are large enough."""
-    pair = a * (int(b.max(initial=0)) + 1) + b
-    return _large(cell, np.unique(pair, return_inverse=True)[1], min_cluster)
-
-
-def _large(cell: Array, group: Array, min_cluster: int) -> _Groups:
-    is_large = np.bincount(group) >= min_cluster
-    kept = is_large[group]
-    return _Groups(cell[kept], (np.cumsum(is_large) - 1)[group[kept]])
+def _padded(members: Frames, window: int, min_cluster: int) -> _Groups:
+    """What holds at the data's edge is not known to be undone, so it is repeated beyond it."""
+    snapshots = find_snapshots(members, min_cluster)
+    n_ticks = members.n_ticks
+    ticks = np.arange(-window, n_ticks + window).clip(0, n_ticks - 1)
+    which, ticks = select_runs(offsets_of(np.bincount(snapshots.tick, minlength=n_ticks)), ticks)
+    rows, offsets = select_runs(snapshots.offsets, which)
+    return _Groups(ticks, offsets, members.trajectory[snapshots.rows[rows]])
 
 
 @kernel
-def match(wanted: Array, cells: Array) -> tuple[Array, Array]:
-    """Give the rows at which two sorted arrays of distinct cells hold the same cell."""
-    here, there = np.empty(len(wanted), np.int64), np.empty(len(wanted), np.int64)
-    i = j = found = 0
-    while i < len(wanted) and j < len(cells):
-        here[found], there[found] = i, j
-        found += wanted[i] == cells[j]
-        i, j = i + (wanted[i] <= cells[j]), j + (cells[j] <= wanted[i])
-    return here[:found], there[:found]
+def _meet(groups: _Groups, shift: int, least: int, width: int) -> tuple[Array, Array, Array]:
+    """Find the companies that are in one group, and `shift` ticks later in one group again."""
+    ticks, offsets, who = groups
+    new_ticks, new_offsets = np.zeros(len(ticks), np.int64), np.zeros(len(who) + 1, np.int64)
+    new_who, n_new = np.empty(len(who), np.int32), ticks[0]
+    later, scratch = np.full(width, -1), np.zeros((2, len(offsets)), np.int64)
+    for tick in range(len(ticks) - 1):
+        if tick + shift < len(ticks) - 1:
+            first = ticks[tick + shift]
+            _mark(later, offsets, who, first, ticks[tick + shift + 1])
+            for group in range(ticks[tick], ticks[tick + 1]):
+                own = offsets[group], offsets[group + 1]
+                n_new = _divide(who, own, later, first, least, scratch, new_offsets, new_who, n_new)
+        new_ticks[tick + 1] = n_new
+    return new_ticks, new_offsets[: n_new + 1], new_who[: new_offsets[n_new]]
 
 
-def _count(groups: _Groups) -> int:
-    return int(groups.group.max(initial=-1)) + 1
+@kernel
+def _spread(
+    companies: _Groups, soonest: int, latest: int, clusters: _Groups, least: int, width: int
+) -> tuple[Array, Array, Array]:
+    """Keep each company together from `soonest` to `latest` ticks after its own, beside `clusters`.
+
+    At each tick, companies unite with the clusters that are much the same, and with such companies
+    from a tick later. A trajectory in no cluster goes to the union that claims it most often.
+    """
+    ticks, offsets, who = companies
+    n_companies, n_nodes = len(offsets) - 1, len(offsets) + len(clusters.offsets)
+    new_ticks, new_offsets = np.zeros(len(ticks), np.int64), np.zeros(1, np.int64)
+    new_who, n_new = np.empty(0, np.int32), ticks[0]
+    zero = n_new  # A literal would have numba compile the helpers once more.
+    parent, scratch = np.empty(n_nodes, np.int64), np.zeros((2, n_nodes), np.int64)
+    label, present = np.full(width, -1), np.empty(width, np.int32)
+    union, n_claims = np.full(width, -1), np.zeros(width, np.int64)
+    links, n_links = np.empty((len(who), 2), np.int64), np.zeros(len(ticks), np.int64)
+    joins, ballots = np.empty((len(who), 2), np.int64), np.empty(len(who), np.int64)
+    for tick in range(len(ticks) - 2):
+        _mark(label, offsets, who, ticks[tick + 1], ticks[tick + 2])
+        some = ticks[tick], ticks[tick + 1]
+        n_links[tick + 1] = _overlap(
+            offsets, who, some, label, ticks[tick + 1], offsets, scratch, links, n_links[tick]
+        )
+
+    label[:] = -1
+    for tick in range(len(ticks) - 1):
+        start, stop = max(tick - latest, 0), tick - soonest + 1
+        own = ticks[start], ticks[stop]
+        first, last = clusters.ticks[tick], clusters.ticks[tick + 1]
+        for node in range(own[0], own[1]):
+            parent[node] = node
+        for node in range(n_companies + first, n_companies + last):
+            parent[node] = node
+        for link in range(n_links[start], n_links[max(stop - 1, 0)]):
+            parent[_root(parent, links[link, 0])] = _root(parent, links[link, 1])
+        if first < last:
+            _mark(label, clusters.offsets, clusters.who, first, last)
+            n_joins = _overlap(
+                offsets, who, own, label, first, clusters.offsets, scratch, joins, zero
+            )
+            for join in range(n_joins):
+                parent[_root(parent, joins[join, 0])] = _root(parent, n_companies + joins[join, 1])
+
+        n_present, is_contested = zero, False
+        for cluster in range(first, last):
+            root = _root(parent, n_companies + cluster)
+            for row in range(clusters.offsets[cluster], clusters.offsets[cluster + 1]):
+                present[n_present], union[clusters.who[row]] = clusters.who[row], root
+                n_present += 1
+        for company in range(own[0], own[1]):
+            root = _root(parent, company)
+            for row in range(offsets[company], offsets[company + 1]):
+                one = who[row]
+                if union[one] == -1:
+                    present[n_present], union[one] = one, root
+                    n_present += 1
+                elif union[one] != root and label[one] < first:
+                    union[one], is_contested = _CONTESTED, True
+        if is_contested:  # Nearly everyone is claimed by one union or none.
+            n_ballots = 0
+            for company in range(own[0], own[1]):
+                for row in range(offsets[company], offsets[company + 1]):
+                    if union[who[row]] == _CONTESTED:
+                        ballots[n_ballots] = np.int64(who[row]) << 32 | _root(parent, company)
+                        n_ballots += 1
+            _vote(np.sort(ballots[:n_ballots]), union, n_claims)
+
+        if new_offsets[n_new] + n_present > len(new_who):
+            more = len(new_who) + len(clusters.who) + len(who) + n_present
+            new_who = np.concatenate((new_who, np.empty(more, np.int32)))
+            new_offsets = np.concatenate((new_offsets, np.empty(more, np.int64)))
+        some = zero, n_present
+        n_new = _divide(present, some, union, zero, least, scratch, new_offsets, new_who, n_new)
+        new_ticks[tick + 1] = n_new
+        for row in range(n_present):
+            union[present[row]], n_claims[present[row]] = -1, 0
+    return new_ticks, new_offsets[: n_new + 1], new_who[: new_offsets[n_new]]
+
+
+@kernel
+def _mark(label: Array, offsets: Array, who: Array, first: int, last: int) -> None:
+    """Label the members of some groups. Labels rise, so any below `first` is an old one."""
+    for group in range(first, last):
+        for row in range(offsets[group], offsets[group + 1]):
+            label[who[row]] = group
+
+
+@kernel
+def _divide(
+    who: Array,
+    rows: tuple[int, int],
+    label: Array,
+    first: int,
+    least: int,
+    scratch: Array,
+    new_offsets: Array,
+    new_who: Array,
+    n_new: int,
+) -> int:
+    """Add a new group for each label, from `first` on, that at least `least` of the rows have."""
+    for row in range(rows[0], rows[1]):
+        if label[who[row]] >= first:
+            scratch[_COUNT, label[who[row]]] += 1
+    for row in range(rows[0], rows[1]):
+        own = label[who[row]]
+        if own < first:
+            continue
+        count = scratch[_COUNT, own]
+        if count:  # The first with this label.
+            scratch[_COUNT, own], scratch[_PLACE, own] = 0, -1
+            if count >= least:
+                scratch[_PLACE, own] = new_offsets[n_new]
+                new_offsets[n_new + 1] = new_offsets[n_new] + count
+                n_new += 1
+        if scratch[_PLACE, own] >= 0:
+            new_who[scratch[_PLACE, own]] = who[row]
+            scratch[_PLACE, own] += 1
+    return n_new
+
+
+@kernel
+def _overlap(
+    offsets: Array,
+    who: Array,
+    groups: tuple[int, int],
+    label: Array,
+    first: int,
+    other_offsets: Array,
+    scratch: Array,
+    pairs: Array,
+    n_pairs: int,
+) -> int:
+    """Pair groups with the labelled ones that share most of the smaller of the two.
+
+    So a few go-betweens do not unite two groups.
+    """
+    for group in range(groups[0], groups[1]):
+        for row in range(offsets[group], offsets[group + 1]):
+            if label[who[row]] >= first:
+                scratch[_COUNT, label[who[row]]] += 1
+        size = offsets[group + 1] - offsets[group]
+        for row in range(offsets[group], offsets[group + 1]):
+            other = label[who[row]]
+            if other >= first:
+                other_size = other_offsets[other + 1] - other_offsets[other]
+                if 2 * scratch[_COUNT, other] > min(size, other_size):
+                    pairs[n_pairs, 0], pairs[n_pairs, 1] = group, other
+                    n_pairs += 1
+                scratch[_COUNT, other] = 0
+    return n_pairs
+
+
+@kernel
+def _vote(ballots: Array, union: Array, most: Array) -> None:
+    """Give each trajectory to the union on most of its sorted ballots, and to none in a tie."""
+    votes = 0
+    for k in range(len(ballots)):
+        votes += 1
+        if k + 1 == len(ballots) or ballots[k + 1] != ballots[k]:
+            one = ballots[k] >> 32
+            if votes >= most[one]:
+                union[one] = ballots[k] & 0xFFFFFFFF if votes > most[one] else _CONTESTED
+                most[one] = votes
+            votes = 0
+
+
+@kernel
+def _root(parent: Array, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
