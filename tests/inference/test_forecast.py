@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.svm import LinearSVC
 
 import clustlife_nb as cl
@@ -91,9 +92,10 @@ def test_where_nothing_tells_the_default_stays_with_age():
 
 
 def test_names_play_no_part():
-    named = herd(10), herd(10).assign_coords(trajectory=list("zyxwvutsrqpo"))
-    one, other = (ds.clusters.detect(50, min_cluster=2).clusters.forecast(2) for ds in named)
-    assert not one["probability"].equals(one["baseline"])
+    named = herd(6), herd(6).assign_coords(trajectory=list("zyxwvutsrqpo"))
+    runs = (ds.clusters.detect(50, min_cluster=2) for ds in named)
+    one, other = (ds.clusters.forecast(2, model=RandomForestClassifier(5)) for ds in runs)
+    assert one["probability"].nunique() > 3
     assert np.allclose(*(np.sort(t["probability"]) for t in (one, other)), equal_nan=True)
 
 
