@@ -34,9 +34,9 @@ class Layout(_Shown, hv.Layout):  # type: ignore[misc]
 class Overlay(_Shown, hv.Overlay):  # type: ignore[misc]
     """An Overlay that keeps its options under `*`."""
 
-    def __mul__(self, other: hv.core.Dimensioned, reverse: bool = False) -> hv.Overlay:
+    def __mul__(self, other: hv.core.Dimensioned, *args: bool, **kwargs: bool) -> hv.Overlay:
         """Lay another element over this plot."""
-        product = super().__mul__(other, reverse)
+        product = super().__mul__(other, *args, **kwargs)
         if not isinstance(product, hv.Overlay):
             return product
         # Our layers do without the ranges of their data, but the other may not.

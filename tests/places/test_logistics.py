@@ -101,4 +101,4 @@ def test_a_chained_stay_runs_on_through_large_flows(table):
     whole = cl.from_labels(table.fillna(-1), min_cluster=2).clusters
     stays = whole.stays(chained=True)
     seen = ~stays["left_censored"]
-    assert whole.survival(stays)[["deaths", "censored"]].sum(axis=None) == seen.sum()
+    assert whole.survival(stays)[["deaths", "censored"]].to_numpy().sum() == seen.sum()

@@ -164,7 +164,10 @@ def _with_either_mark(text: pd.Series, name: str, decimal: str | None) -> Array:
     """Numbers whose decimal mark is a point or a comma, as the cells that are clear show."""
     point = text.str.replace(",", "").where(text.str.fullmatch(_WITH_POINT))
     comma = text.str.replace(".", "").str.replace(",", ".").where(text.str.fullmatch(_WITH_COMMA))
-    point, comma = (pa.array(cells).cast(pa.float64()).to_pandas() for cells in (point, comma))
+    point, comma = (
+        pa.array(cells, pa.large_string()).cast(pa.float64()).to_pandas()
+        for cells in (point, comma)
+    )
     if decimal:
         return np.asarray(point if decimal == "." else comma)
     needs_point, needs_comma = (

@@ -42,7 +42,9 @@ def parse_dates(
     cells = cells.str.replace(day + r"(\d\d)(\d\d)(\d\d)", r"\1T\2:\3:\4", regex=True)
     cells = cells.str.replace(day + r"(\d\d)(\d\d)", r"\1T\2:\3", regex=True)
     cells = cells.str.replace(r"^(\d\d?:[\d:.]+) (\d\S+)$", r"\2 \1", regex=True)
-    found = pc.extract_regex(pa.array(cells), _PARTS)  # pandas would loop in Python
+    found = pc.extract_regex(
+        pa.array(cells, pa.large_string()), _PARTS
+    )  # pandas would loop in Python
     parts = pa.table(found.flatten(), names=found.type.names).to_pandas().fillna("")
     days = _each_distinct(parts["date"] + parts["year"], lambda d: _days(d, time_format, order))
     clocks = _each_distinct(parts["clock"], parse_durations).fillna(pd.Timedelta(0))
