@@ -82,7 +82,8 @@ def _candidates(lines: Lines, frames: Frames, first_tick: int, moments: Moments)
     track_of[tracks.trajectory] = np.arange(len(tracks.trajectory))
     found = np.full((len(fix), _CANDIDATES + 1), -1, np.int32)
     for gaps, rows in _nearest_rows(frames, tick, own):
-        found[gaps] = np.where(rows < 0, -1, track_of[frames.trajectory[rows]])
+        gap_row, slot = np.nonzero(rows >= 0)
+        found[gaps[gap_row], slot] = track_of[frames.trajectory[rows[gap_row, slot]]]
     found[found == track[:, None]] = -1
     return np.asarray(found[gap])
 
