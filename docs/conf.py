@@ -3,6 +3,7 @@
 sphinx-build -W -c docs . build/site
 """
 
+import os
 import re
 import shutil
 import sys
@@ -30,6 +31,7 @@ nb_execution_mode = "force"
 nb_execution_in_temp = True
 nb_execution_raise_on_error = True
 nb_execution_timeout = 300
+os.environ["TQDM_DISABLE"] = "1"  # A page would keep every frame of a progress bar.
 # The widgets' script would come from the web, so the lessons show their still pictures.
 nb_ipywidgets_js = {}
 nb_mime_priority_overrides = [("html", "application/vnd.jupyter.widget-view+json", None)]
@@ -103,9 +105,9 @@ def complete(app, name, source):
 
 
 def refuse_warnings(app, doctree):
-    """A warning that a notebook prints is a warning of the build."""
+    """A warning that a notebook prints or logs is a warning of the build."""
     for output in doctree.findall(nodes.literal_block):
-        if "stderr" in output["classes"] and "Warning" in output.astext():
+        if "stderr" in output["classes"] and "warning" in output.astext().lower():
             logging.getLogger(__name__).warning(output.astext(), location=output)
 
 

@@ -83,7 +83,9 @@ def write_pages(folder):
 def _page(name, functions):
     parameters = list(inspect.signature(functions[name]).parameters.values())
     bare = [each.replace(annotation=each.empty) for each in parameters[name.startswith("ds.") :]]
-    body = str(NumpyDocstring(inspect.getdoc(functions[name]), Config(napoleon_use_rtype=False)))
+    # As one list, or parameters that share a description would each repeat it.
+    config = Config(napoleon_use_rtype=False, napoleon_use_param=False)
+    body = str(NumpyDocstring(inspect.getdoc(functions[name]), config))
 
     def in_full(link):
         """Docstrings name their neighbours briefly."""
