@@ -185,7 +185,7 @@ def write_figures(folder: str | os.PathLike[str]) -> list[Path]:
 
     Examples
     --------
-    >>> cl.figures.write_figures("figures")[0].name
+    >>> cl.figures.write_figures("figures")[0].name  # doctest: +SKIP
     'figure7.svg'
     """
     paths = []

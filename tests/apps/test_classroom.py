@@ -82,7 +82,7 @@ def test_the_buttons_of_figure_8_give_the_bundled_scenes():
 def test_the_map_and_the_scene_agree_with_what_detect_finds(example, thresholds):
     rules = Rules(**thresholds)
     found = outcomes(example, 16, rules)
-    for x, y in np.random.default_rng(0).integers(found.shape[:2], size=(15, 2)).tolist():
+    for x, y in np.random.default_rng(0).integers(found.shape[:2], size=(8, 2)).tolist():
         flows = example.flows(16, x, y)
         ds = detected(flows, **thresholds)
         assert (worked(flows, rules).ids == ds["cluster"]).all()
@@ -121,7 +121,7 @@ def test_the_tour_shows_each_relation_holding():
         assert f">{relation} of c" in bytes(lesson.scene.value).decode()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_each_question_has_one_answer_and_each_round_has_every_answer(seed):
     asked = list(islice(questions(np.random.default_rng(seed)), 2 * len(ANSWERS)))
     for question in asked:

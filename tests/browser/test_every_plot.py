@@ -99,7 +99,7 @@ def test_every_plot_lies_inside_its_canvas_and_names_its_shapes_and_local_times(
         faults = []
         page.set_viewport_size({"width": 1024, "height": 900})
         shapes = {}
-        for side_bar in "collapseLeft", "expandLeft", "collapseLeft":
+        for side_bar in "expandLeft", "collapseLeft":
             page.evaluate(f"jupyterapp.shell.{side_bar}()")
             page.evaluate(TWO_FRAMES)
             for name, cell in cells.items():

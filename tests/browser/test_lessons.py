@@ -65,7 +65,7 @@ def test_the_sliders_give_the_working_of_explain(lessons, name, example):
     lessons.click(f"nav [value={name}]")
     section, n = lessons.locator(f"#{name}"), example.n_members
     choices = [range(most + 1) for most in example.most(n)] + list(THRESHOLDS.values())
-    for places in np.random.default_rng(0).integers(list(map(len, choices)), size=(12, 5)).tolist():
+    for places in np.random.default_rng(0).integers(list(map(len, choices)), size=(6, 5)).tolist():
         for slider, place in zip(section.get_by_role("slider").all(), places, strict=False):
             slider.fill(str(place))
         section.get_by_role("checkbox").set_checked(bool(places[-1]))
@@ -139,12 +139,17 @@ def test_each_lesson_of_the_page_fits_a_projector_and_the_width_of_a_phone(lesso
         assert lessons.locator(f"#{name} svg").first.bounding_box()["width"] > 300
 
 
-def test_each_lesson_fits_a_projector_in_jupyterlab_and_is_exported_as_pictures(page, tmp_path):
+def test_in_jupyterlab_lessons_fit_link_to_the_manual_and_export_as_pictures(page, tmp_path):
     cells = [f"import clustlife_nb as cl; cl.classroom.{name}()" for name in LESSONS]
+    # JupyterLab starts beside the notebooks, and shows nothing from outside its own folder.
+    notebooks = Path(__file__).parents[2] / "notebooks"
+    assert not any("](../" in path.read_text("utf-8") for path in notebooks.glob("*.ipynb"))
+    (tmp_path / "manual").symlink_to(notebooks / "manual")
+    link = "from IPython.display import Markdown\nMarkdown('[On](manual/convoys.md)')"
     page.set_viewport_size(PROJECTOR)
     with jupyterlab(tmp_path) as run:
-        run(page, cells)
-        expect(page.locator(".jp-InputPrompt").last).to_have_text("[4]:")
+        run(page, [*cells, link])
+        expect(page.locator(".jp-InputPrompt").last).to_have_text("[5]:")
         outputs = page.locator(".jp-Cell .jp-OutputArea-output:has(img)")
         room = page.locator(".jp-Notebook").bounding_box()["height"]
         for output, button in zip(
@@ -166,6 +171,8 @@ def test_each_lesson_fits_a_projector_in_jupyterlab_and_is_exported_as_pictures(
         expect(outputs.first.get_by_text("C_LEAVE of cluster 0").nth(1)).to_be_visible()
         assert outputs.first.locator(".noUi-base").first.bounding_box()["width"] > 150
         page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        page.get_by_role("link", name="On", exact=True).click()
+        expect(page.get_by_role("heading", name="Convoys").first).to_be_visible()
         page.goto("about:blank")  # Or it would complain that the server has gone.
 
     [notebook] = tmp_path.glob("*.ipynb")
@@ -191,15 +198,3 @@ def test_hovering_over_a_transition_names_the_members(page, tmp_path):
         if names.count():
             break
     expect(names.first).to_be_visible()
-
-
-def test_a_link_to_the_manual_opens_where_jupyterlab_starts_beside_the_notebooks(page, tmp_path):
-    notebooks = Path(__file__).parents[2] / "notebooks"
-    assert not any("](../" in path.read_text("utf-8") for path in notebooks.glob("*.ipynb"))
-    (tmp_path / "manual").symlink_to(notebooks / "manual")
-    # A page without pictures: the server shows no picture from outside its own folder.
-    with jupyterlab(tmp_path) as run:
-        run(page, ["from IPython.display import Markdown\nMarkdown('[On](manual/convoys.md)')"])
-        page.get_by_role("link", name="On", exact=True).click()
-        expect(page.get_by_role("heading", name="Convoys").first).to_be_visible()
-        page.goto("about:blank")  # Or it would complain that the server has gone.

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import clustlife_nb as cl
-from tests.browser.explorer import drive_figure_7, wait_for_title
+from tests.browser.explorer import wait_for_title
 from tests.browser.jupyterlab import jupyterlab, wait_for_kernel
 
 # For each canvas in a section, the share of its pixels that have a colour rather than a grey.
@@ -73,5 +73,6 @@ def test_a_map_and_the_explorer_answer_under_vs_code(page, tmp_path, monkeypatch
         expect(page.locator(".jp-InputPrompt").last).to_have_text("[2]:")
         page.locator(".noUi-handle").first.press("ArrowRight")
         wait_for_title(page, "Time 1")
-        drive_figure_7(page)
+        page.locator(".events tbody tr", has_text="C_LEAVE").first.click()
+        expect(page.get_by_text("32/40 = 0.80")).to_be_visible()
         page.goto("about:blank")

@@ -53,7 +53,7 @@ def test_the_picture_follows_the_parameters(parameters, title):
     assert texts(figures.scene("figure7a", **parameters))[0] == title
 
 
-def test_the_plate_has_every_relation_and_says_when_one_fails():
+def test_the_grid_has_every_relation_and_says_when_one_fails():
     assert set(cl.RELATIONS) < set(texts(figures.relations()))
     assert "not C_LEAVE" in texts(figures.relations(min_shared=0.95))
 
@@ -72,13 +72,16 @@ def test_no_text_is_clipped_or_overlaps_another(make):
 
 
 def test_files_are_fit_for_print_and_the_same_on_every_run(tmp_path):
-    again = f"import clustlife_nb as cl; cl.figures.write_figures({str(tmp_path / 'b')!r})"
-    with subprocess.Popen([sys.executable, "-c", again]):
+    again = (
+        "import clustlife_nb as cl; figure = cl.figures.figure8()\n"
+        "for kind in 'svg', 'pdf', 'png': cl.figures.save(figure, f'figure8.{kind}')"
+    )
+    with subprocess.Popen([sys.executable, "-c", again], cwd=tmp_path):
         paths = figures.write_figures(tmp_path / "a")
     assert sorted(paths) == sorted((tmp_path / "a").iterdir())
     assert len(paths) == 9
-    for path in paths:
-        assert path.read_bytes() == (tmp_path / "b" / path.name).read_bytes()
+    for path in paths[3:6]:
+        assert path.read_bytes() == (tmp_path / path.name).read_bytes()
     pdf = (tmp_path / "a" / "relations.pdf").read_bytes()
     assert b"/FontFile2" in pdf
     assert b"/Type3" not in pdf

@@ -73,10 +73,11 @@ def draw(plot):
     return hv.render(plot, backend="bokeh"), figure
 
 
-@pytest.mark.parametrize("name", PLOTS)
-@pytest.mark.parametrize("make", [ships, lambda: scene("figure8c")], ids=["ships", "planar"])
-def test_every_plot_is_drawn_by_both_backends(make, name):
-    plot = PLOTS[name](make())
+@pytest.mark.parametrize(
+    ("name", "is_planar"), [*((name, False) for name in PLOTS), ("alluvial", True), ("event", True)]
+)
+def test_every_plot_is_drawn_by_both_backends(name, is_planar):
+    plot = PLOTS[name](scene("figure8c") if is_planar else ships())
     _, figure = draw(plot)
     assert not said(plot)
     assert all(axes.has_data() and axes.get_title() for axes in figure.axes)

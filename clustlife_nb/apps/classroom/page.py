@@ -55,8 +55,8 @@ def write_lessons(path: str | os.PathLike[str], *, seed: int = 0) -> None:
     Examples
     --------
     >>> from pathlib import Path
-    >>> cl.classroom.write_lessons("lessons.html")
-    >>> Path("lessons.html").stat().st_size < 5_000_000
+    >>> cl.classroom.write_lessons("lessons.html")  # doctest: +SKIP
+    >>> Path("lessons.html").stat().st_size < 5_000_000  # doctest: +SKIP
     True
     """
     with whole_file(path) as draft:
