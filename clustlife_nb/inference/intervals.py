@@ -59,8 +59,10 @@ def rate_columns(
 
         freedoms = [np.minimum(p.freedom, p.freedom[:1]) for p in parts]
         variance, freedom = _summed([p.of_log_ratio for p in parts], freedoms)
-        least = ndtri(tail) * np.sqrt(independent / rate**2 + (independent / rate**2)[:1])
-        factor = np.exp(np.maximum(stdtrit(freedom, tail) * np.sqrt(variance), least))
+        # A few units may agree by luck, which does not make the ratio certain.
+        relative = independent / rate**2
+        variance = np.where(np.isclose(variance, 0), relative + relative[:1], variance)
+        factor = np.exp(stdtrit(freedom, tail) * np.sqrt(variance))
         factor[~(enough & enough[:1])], ratio = np.nan, rate / rate[:1]
         ratio[np.isinf(ratio)] = np.nan
         factor[:1] = np.where(enough[:1], 1, np.nan)
