@@ -9,7 +9,6 @@ import xarray as xr
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import kept_names, names_of
 from clustlife_nb.society.association import INDICES, pair_table
-from clustlife_nb.tables.columns import records
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -55,7 +54,12 @@ def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
         if ds[name].dims == ("trajectory",):
             nx.set_node_attributes(graph, ds[name].to_series().to_dict(), name)
     pairs = pair_table(ds, False, _BYTES_AN_EDGE)
-    edges = records(pairs.drop(columns=["a", "b"]).assign(weight=pairs[weight]))
+    # Written out, since zipping names with values would make the whole a third slower.
+    columns = (pairs[name].tolist() for name in ("together", "both_present", *INDICES, weight))
+    edges = (
+        {"together": n, "both_present": both, "share": share, "sri": sri, "hwi": hwi, "weight": own}
+        for n, both, share, sri, hwi, own in zip(*columns, strict=True)
+    )
     graph.add_edges_from(zip(pairs["a"].tolist(), pairs["b"].tolist(), edges, strict=True))
     return graph
 

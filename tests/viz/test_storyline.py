@@ -138,7 +138,7 @@ def test_colours_follow_an_attribute_even_as_it_changes(backend):
     ]:
         plot = storyline(ds, colour=colour)
         assert [key.label for key in plot.Curve] == legend
-        colours = pieces(plot).set_index("trajectory")["color"]
+        colours = pieces(plot).set_index("trajectory")["colour"]
         assert colours.groupby(level=0).nunique().tolist() == n_colours
         assert colours.nunique() == len(legend)
         hv.render(plot, backend)

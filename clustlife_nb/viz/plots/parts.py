@@ -90,20 +90,22 @@ def patches(
     return [layer]
 
 
-def shape_hover(told: pd.DataFrame) -> dict[str, object]:
+def shape_hover(told: pd.DataFrame, *untold: pd.DataFrame) -> dict[str, object]:
     """Give Bokeh's options for paths or polygons, with a row of `told` as the tooltip of each.
 
     As columns of the element these would cost more than all else, since HoloViews goes through
-    each column shape by shape. For the same reason it is told not to seek their ranges.
+    each column shape by shape. For the same reason it is told not to seek their ranges. The
+    `untold` columns are for styles to name as fields.
     """
-    return {"hooks": [partial(_add_columns, told)], "normalize": False, **hover(*told)}
+    hooks = [partial(_add_columns, table) for table in (told, *untold)]
+    return {"hooks": hooks, "normalize": False, **hover(*told)}
 
 
 def _add_columns(table: pd.DataFrame, plot: GenericElementPlot, _element: object) -> None:
     plot.handles["source"].data.update(table.to_dict("list"))
 
 
-def as_times(clock: Clock) -> dict[str, object]:
+def as_times(clock: Clock) -> dict[str, list[object]]:
     """Give matplotlib's options for paths or polygons whose x is `clock.numbers`."""
     return {"hooks": [_as_dates] if clock.has_dates else []}
 

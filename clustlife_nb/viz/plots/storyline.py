@@ -92,7 +92,8 @@ def storyline(
         ds, selection.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
     )
     clock = Clock(ds)
-    lines = shapes.lines.assign(xs=shapes.lines["xs"].map(clock.times).map(clock.numbers))
+    xs = clock.numbers(clock.times(np.concatenate(shapes.lines["xs"].tolist())))
+    lines = shapes.lines.assign(xs=np.split(xs, shapes.lines["xs"].map(len).cumsum().iloc[:-1]))
     names = shapes.names.assign(x=clock.times(shapes.names["x"]))
     layers = [_lines(same, bool(dotted), clock) for dotted, same in lines.groupby("dotted")]
     layers += [parts.labels(same, _DIMS, str(align)) for align, same in names.groupby("align")]
@@ -146,17 +147,24 @@ def _fill_one_by_one(
 
 
 def _lines(pieces: pd.DataFrame, dotted: bool, clock: Clock) -> hv.Contours:
-    told = ["trajectory", "cluster", "from", "to"]
+    """Their looks go to the backends directly, since HoloViews would take them piece by piece."""
+    told, looks = pieces[["trajectory", "cluster", "from", "to"]], pieces[["colour", "thickness"]]
     dims = ["xs", "ys"]  # Numbers, since matplotlib gets no dates from HoloViews' paths.
-    looks = ["colour", "thickness"]
-    lines = hv.Contours(pieces[dims + looks].to_dict("records"), dims, looks)
-    return theme.styled(
-        lines,
-        {"line_width": "thickness", "line_dash": "dotted" if dotted else "solid"}
-        | {"hover_line_color": theme.INK, **parts.shape_hover(pieces[told])},
-        {"linewidth": 0.65 * hv.dim("thickness"), "linestyle": ":" if dotted else "-"}
-        | parts.as_times(clock),
-        color="colour",
-        show_legend=False,
-        apply_ranges=False,
-    )
+    lines = hv.Contours(pieces[dims].to_dict("records"), dims)
+    for_bokeh = {
+        "line_color": {"field": "colour"},
+        "line_width": {"field": "thickness"},
+        "line_dash": "dotted" if dotted else "solid",
+        "hover_line_color": theme.INK,
+        **parts.shape_hover(told, looks),
+    }
+    for_matplotlib = {
+        "linestyle": ":" if dotted else "-",
+        "hooks": [partial(_set_looks, looks), *parts.as_times(clock)["hooks"]],
+    }
+    return theme.styled(lines, for_bokeh, for_matplotlib, show_legend=False, apply_ranges=False)
+
+
+def _set_looks(looks: pd.DataFrame, plot: GenericElementPlot, _element: object) -> None:
+    widths = 0.65 * looks["thickness"].to_numpy()
+    plot.handles["artist"].set(edgecolor=looks["colour"].tolist(), linewidth=widths)
