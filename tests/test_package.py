@@ -5,6 +5,7 @@ import os
 import runpy
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -107,3 +108,10 @@ def test_every_public_function_has_an_example_and_a_page_in_the_reference():
     assert [name for name, f in functions.items() if ">>>" not in (f.__doc__ or "")] == []
     reference = runpy.run_path(ROOT / "docs/site/reference.py")["overview"]()
     assert [name for name in functions if f"generated/{name}\n" not in reference] == []
+
+
+def test_every_folder_of_code_is_listed_for_the_wheel():
+    root = Path(__file__).parents[1]
+    listed = tomllib.loads((root / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
+    folders = {path.parent.relative_to(root) for path in root.glob("clustlife_*/**/*.py")}
+    assert {".".join(folder.parts) for folder in folders} <= set(listed["packages"])
