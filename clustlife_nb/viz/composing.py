@@ -6,7 +6,7 @@ The classes have HoloViews' names because it looks options up by those.
 from itertools import groupby
 
 import holoviews as hv
-from bokeh.models import GridPlot, LayoutDOM, Row
+from bokeh.models import Column, GridPlot, LayoutDOM, Row
 from holoviews.plotting import bokeh
 
 from clustlife_nb.viz.notebook import load_extensions
@@ -51,7 +51,8 @@ class _LayoutPlot(bokeh.LayoutPlot):  # type: ignore[misc]
     def initialize_plot(self, plots: object = None, ranges: object = None) -> LayoutDOM:
         """Let each row of panels wrap, where a grid would run off a narrow page."""
         drawn: LayoutDOM = super().initialize_plot(plots, ranges)
-        for grid in drawn.select({"type": GridPlot}):
+        grid = drawn.children[-1] if isinstance(drawn, Column) else drawn  # Under a title.
+        if isinstance(grid, GridPlot):  # And not tabs.
             rows = groupby(grid.children, lambda child: child[1])
             grid.children = [
                 (Row(children=[panel for panel, *_ in panels], styles=_WRAPS), row, 0)

@@ -47,5 +47,10 @@ def _as_html(section: Section) -> tuple[str, str]:
     renderer = hv.renderer("bokeh").instance(webgl=False)  # WebGL would need another script.
     # The plot is drawn once and thrown away, so HoloViews need not record how it was made.
     with theme.on_screen_only(), disable_pipeline():
-        script, place = components(renderer.get_plot(_DRAW[section.name](section.shapes)).state)
+        plot = renderer.get_plot(_DRAW[section.name](section.shapes))
+    # Nothing here can be selected, and the glyphs for that are much of what Bokeh has to write.
+    for layer in plot.traverse(lambda each: each.handles.get("glyph_renderer")):
+        if layer is not None:
+            layer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph="auto")
+    script, place = components(plot.state)
     return section.name, place + script
