@@ -201,7 +201,7 @@ def _draws(
     seam = 1 + sum(map(int, settings.windows))  # type: ignore[arg-type]  # Too long to be bridged.
 
     def measured(frames: Frames) -> Array:
-        run = replay(storage.holding(frames), settings)
+        run = replay(storage.holding(frames), settings, report=False)
         numbers, remains = numbers_of(run), weakref.ref(run)
         del run
         # A Dataset and its accessor refer to each other, so only the collector frees them.

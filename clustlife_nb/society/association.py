@@ -97,8 +97,7 @@ def ticks_both_present(ds: xr.Dataset, a: Array, b: Array) -> Array:
 
 
 def _spells(ds: xr.Dataset) -> Columns:
-    spells = list_spells(ds, Job("Finding companions"))
-    return {str(name): np.array(column) for name, column in spells.items()}
+    return list_spells(ds, Job("Finding companions"))
 
 
 def _both_present(spells: Columns, a: Array, b: Array, n_trajectories: int) -> Array:

@@ -1,7 +1,6 @@
 """A spell is a run of ticks that a trajectory spends in one cluster (a stay), or in none."""
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, Frames
@@ -10,7 +9,7 @@ from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.storage import Job
 
 
-def list_spells(ds: xr.Dataset, job: Job) -> pd.DataFrame:
+def list_spells(ds: xr.Dataset, job: Job) -> Columns:
     """List the spells in order, each with its `cluster` and those it `came_from` and `went_to`.
 
     `trajectory` is a place on its axis, and `first` and `last` are ticks.
@@ -28,7 +27,7 @@ def list_spells(ds: xr.Dataset, job: Job) -> pd.DataFrame:
         "came_from": found["came_from"][first],
         "went_to": found["went_to"][last],
     }
-    return pd.DataFrame(columns, dtype=np.int64)
+    return {name: column.astype(np.int64) for name, column in columns.items()}
 
 
 def _ends(frames: Frames) -> Columns:

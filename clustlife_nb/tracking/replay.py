@@ -8,7 +8,7 @@ from clustlife_nb.datamodel.holes import without_motion
 from clustlife_nb.datamodel.settings import Settings, rebuilt_estimator
 from clustlife_nb.tracking.detect import detect, track
 from clustlife_nb.tracking.motion import motion
-from clustlife_nb.tracking.smooth import smooth
+from clustlife_nb.tracking.smooth import smooth, smooth_unreported
 
 _METHODS: dict[str, Callable[..., xr.Dataset]] = {
     "detect": detect,
@@ -18,8 +18,14 @@ _METHODS: dict[str, Callable[..., xr.Dataset]] = {
 }
 
 
-def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) -> xr.Dataset:
-    """The Dataset under these settings. With `since`, its own, only what differs is done again."""
+def replay(
+    ds: xr.Dataset, settings: Settings, since: Settings | None = None, *, report: bool = True
+) -> xr.Dataset:
+    """The Dataset under these settings. With `since`, its own, only what differs is done again.
+
+    Without `report`, smoothing does not count what it removed.
+    """
+    methods = _METHODS if report else _METHODS | {"smooth": smooth_unreported}
     if settings.error_radius is None:
         ds = without_motion(ds)
     usual = ds.attrs.get("error_radius")
@@ -28,5 +34,5 @@ def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) ->
             keywords["estimator"] = rebuilt_estimator(keywords["estimator"])
         if name == "motion" and "error_radius" in ds and keywords["error_radius"] == usual:
             keywords["error_radius"] = ds["error_radius"]  # It varies, and this is its median.
-        ds = _METHODS[name](ds, **keywords)
+        ds = methods[name](ds, **keywords)
     return ds

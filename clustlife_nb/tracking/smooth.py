@@ -79,23 +79,11 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     (array([ 0,  0, -1,  1,  1], dtype=int32), array([0, 0, 0, 0, 0], dtype=int32))
     """
     ds = tracked(ds)
-    ticks = whole_ticks(ds, "window", window)
-    earlier = _reports(ds)
-    windows = [*(report["window"] for report in earlier), ticks]
-    record: dict[str, Any] = {"smooth_window": windows if earlier else ticks}
-    if axes_of(ds) and "eps" not in ds.attrs and "smooth_reach" not in ds.attrs:
-        record["smooth_reach"] = max(
-            map_blocks(lambda frames, _: widest_span(frames), ds, "Smoothing")
-        )
-    beyond, rules = distant_beyond(ds.assign_attrs(record)), rules_of(ds)
-
-    ds = with_all_positions(ds)
+    ticks, earlier = whole_ticks(ds, "window", window), _reports(ds)
+    record = _record(ds, ticks)
+    beyond, ds = distant_beyond(ds.assign_attrs(record)), with_all_positions(ds)
     before = _survey(ds, beyond)
-    members = smooth_members(before.members, ticks, rules, partial(_chains, ds, beyond))
-    record |= unconfirmed_after(ds, before.has_data, ticks)
-    smoothed = as_tracked(_put_members(ds, members), rules)
-    if rules.max_dist_centroid is not None:  # Only then do the ids depend on positions.
-        smoothed = track(smoothed.assign_attrs(record))
+    smoothed = _smoothed(ds, before.members, before.has_data, ticks, record)
     after = _survey(with_all_positions(smoothed), beyond)
     n_kept = count_shared(after.members, before.members)
     report = {
@@ -112,7 +100,41 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
         },
         "earlier": earlier,
     }
-    return smoothed.assign_attrs(record, smooth_report=json.dumps(report))
+    return smoothed.assign_attrs(smooth_report=json.dumps(report))
+
+
+def smooth_unreported(ds: xr.Dataset, window: int) -> xr.Dataset:
+    """Smooth freshly found clusters without counting what was removed, which takes two passes."""
+
+    def of_block(frames: Frames, _: Block) -> tuple[Frames, Array]:
+        return members_of(frames), np.diff(frames.offsets) > 0
+
+    record, ds = _record(ds, window), with_all_positions(ds)
+    members, has_data = zip(*map_blocks(of_block, ds, Job("Smoothing", 0)), strict=True)
+    return _smoothed(ds, join_members(members), np.concatenate(has_data), window, record)
+
+
+def _record(ds: xr.Dataset, window: int) -> dict[str, Any]:
+    """Give the attributes that say how the Dataset will have been smoothed."""
+    earlier = np.ravel(ds.attrs.get("smooth_window", [])).tolist()
+    record: dict[str, Any] = {"smooth_window": [*earlier, window] if earlier else window}
+    if axes_of(ds) and "eps" not in ds.attrs and "smooth_reach" not in ds.attrs:
+        record["smooth_reach"] = max(
+            map_blocks(lambda frames, _: widest_span(frames), ds, "Smoothing")
+        )
+    return record
+
+
+def _smoothed(
+    ds: xr.Dataset, members: Frames, has_data: Array, window: int, record: dict[str, Any]
+) -> xr.Dataset:
+    beyond, rules = distant_beyond(ds.assign_attrs(record)), rules_of(ds)
+    members = smooth_members(members, window, rules, partial(_chains, ds, beyond))
+    record = record | unconfirmed_after(ds, has_data, window)
+    smoothed = as_tracked(_put_members(ds, members), rules)
+    smoothed.attrs |= record
+    # Only with this limit do the ids depend on positions.
+    return smoothed if rules.max_dist_centroid is None else track(smoothed)
 
 
 def smooth_summary(ds: xr.Dataset) -> str:

@@ -12,6 +12,7 @@ from clustlife_nb.datamodel.blocks import frames_of
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datasets.herd import FRIENDS, herd
 from clustlife_nb.inference import null_test
+from clustlife_nb.tracking.replay import replay
 from tests.making import on_a_line
 from tests.wandering import in_layouts
 
@@ -140,10 +141,12 @@ def test_a_draw_has_all_the_datasets_settings(animals):
     ds = (
         animals.clusters.detect(60, min_cluster=2, min_shared=0.6)
         .clusters.smooth(2)
+        .clusters.smooth(1)
         .clusters.motion(30)
     )
     (draw,) = draws_of(ds, 1)
     assert settings_of(draw) == settings_of(ds)
+    assert draw.clusters.relate().equals(replay(draw, settings_of(ds)).clusters.relate())
     assert draw["sex"].to_series().equals(ds["sex"].to_series())
 
 
