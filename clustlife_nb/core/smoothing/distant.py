@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
-from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
+from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.runs import offsets_of
@@ -79,4 +79,4 @@ def _chains(frames: Frames, snapshots: Snapshots, beyond: float) -> tuple[Array,
 
 def _from_centre(xyz: Array, snapshots: Snapshots) -> Array:
     centres = np.repeat(run_means(xyz, snapshots.offsets), snapshots.n_members, axis=0)
-    return np.asarray(np.linalg.norm(xyz - centres, axis=1))
+    return ground_length(xyz - centres, False)

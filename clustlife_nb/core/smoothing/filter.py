@@ -18,8 +18,6 @@ import numpy as np
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import offsets_of, owners, select_runs
-from clustlife_nb.core.snapshots import find_snapshots
 
 _CONTESTED = -2  # In place of a union; -1 is none.
 _COUNT, _PLACE = 0, 1  # The rows of the scratch array. Counts are left at 0 after use.
@@ -51,9 +49,10 @@ def widening_passes(window: int) -> list[Pass]:
 
 
 def filter_company(members: Frames, passes: list[Pass], min_cluster: int) -> Frames:
-    """Filter the members of clusters. The result's cluster numbers hold for one tick only."""
+    """Filter the members of clusters. In the result, each is labelled by its first member."""
     window, width = max(map(max, passes)), int(members.trajectory.max(initial=0)) + 1
-    clusters = _padded(members, window, min_cluster)
+    rows, n_labels = (members.offsets, members.trajectory), int(members.cluster.max(initial=0)) + 1
+    clusters = _Groups(*_padded(*rows, members.cluster, n_labels, window, min_cluster, width))
     nobody = _Groups(np.zeros_like(clusters.ticks), clusters.offsets[:1], clusters.who[:0])
     for closing, opening in passes:
         if closing:  # Clusters may gain members and unite, but lose nobody.
@@ -67,21 +66,61 @@ def filter_company(members: Frames, passes: list[Pass], min_cluster: int) -> Fra
                 covered += shift
             clusters = _Groups(*_spread(lasting, 0, opening, nobody, min_cluster, width))
 
-    rows = clusters.offsets[clusters.ticks[window : window + members.n_ticks + 1]]
-    own, offsets = slice(rows[0], rows[-1]), rows - rows[0]
-    who, group = clusters.who[own], owners(clusters.offsets)[own].astype(np.int32)
-    order = np.argsort(owners(offsets) << 32 | who, kind="stable")
-    return Frames(offsets, who[order], np.empty((len(who), 0)), group[order], False)
+    own = clusters._replace(ticks=clusters.ticks[window : window + members.n_ticks + 1])
+    offsets, trajectory, labels = _as_rows(own, width)
+    return Frames(offsets, trajectory, np.empty((len(labels), 0)), labels, geographic=False)
 
 
-def _padded(members: Frames, window: int, min_cluster: int) -> _Groups:
+@kernel
+def _padded(
+    ticks: Array, who: Array, labels: Array, n_labels: int, window: int, least: int, width: int
+) -> tuple[Array, Array, Array]:
     """What holds at the data's edge is not known to be undone, so it is repeated beyond it."""
-    snapshots = find_snapshots(members, min_cluster)
-    n_ticks = members.n_ticks
-    ticks = np.arange(-window, n_ticks + window).clip(0, n_ticks - 1)
-    which, ticks = select_runs(offsets_of(np.bincount(snapshots.tick, minlength=n_ticks)), ticks)
-    rows, offsets = select_runs(snapshots.offsets, which)
-    return _Groups(ticks, offsets, members.trajectory[snapshots.rows[rows]])
+    n_ticks = len(ticks) - 1
+    n_rows = len(who) + window * (ticks[1] + ticks[-1] - ticks[-2])
+    new_ticks, new_offsets = (
+        np.zeros(len(ticks) + 2 * window, np.int64),
+        np.zeros(n_rows + 1, np.int64),
+    )
+    new_who, zero = np.empty(n_rows, np.int32), new_ticks[0]
+    label, scratch = np.full(width, -1), np.zeros((2, n_labels), np.int64)
+    for padded in range(len(new_ticks) - 1):
+        tick = min(max(padded - window, 0), n_ticks - 1)
+        own = ticks[tick], ticks[tick + 1]
+        for row in range(own[0], own[1]):
+            label[who[row]] = labels[row]
+        new_ticks[padded + 1] = _divide(
+            who, own, label, zero, least, scratch, new_offsets, new_who, new_ticks[padded]
+        )
+    return new_ticks, new_offsets[: new_ticks[-1] + 1], new_who[: new_offsets[new_ticks[-1]]]
+
+
+@kernel
+def _as_rows(groups: _Groups, width: int) -> tuple[Array, Array, Array]:
+    """Give the offsets, trajectories and labels of frames, by two counting sorts."""
+    ticks, offsets, who = groups
+    tick_rows, starts = np.zeros(len(ticks), np.int64), np.zeros(width + 1, np.int64)
+    for row in range(offsets[ticks[0]], offsets[ticks[-1]]):
+        starts[who[row] + 1] += 1
+    for one in range(width):
+        starts[one + 1] += starts[one]
+    by_trajectory = np.empty((starts[-1], 3), np.int32)
+    for tick in range(len(ticks) - 1):
+        for group in range(ticks[tick], ticks[tick + 1]):
+            for row in range(offsets[group], offsets[group + 1]):
+                at, one = starts[who[row]], who[row]
+                by_trajectory[at, 0], by_trajectory[at, 1], by_trajectory[at, 2] = tick, group, one
+                starts[one] += 1
+        tick_rows[tick + 1] = offsets[ticks[tick + 1]] - offsets[ticks[0]]
+    trajectory, labels = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int32)
+    free, first_member = tick_rows.copy(), np.full(len(offsets), -1, np.int32)
+    for at in range(len(by_trajectory)):
+        tick, group, one = by_trajectory[at, 0], by_trajectory[at, 1], by_trajectory[at, 2]
+        if first_member[group] < 0:
+            first_member[group] = one
+        trajectory[free[tick]], labels[free[tick]] = one, first_member[group]
+        free[tick] += 1
+    return tick_rows, trajectory, labels
 
 
 @kernel

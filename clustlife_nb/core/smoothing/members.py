@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +12,7 @@ from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array, kernel, n_threads
 from clustlife_nb.core.relations.flows import BACK, FORWARD, count_flows
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
-from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.runs import offsets_of, select_runs
 from clustlife_nb.core.smoothing.filter import Pass, filter_company, widening_passes
 from clustlife_nb.core.snapshots import find_snapshots
 
@@ -21,7 +22,9 @@ _STRETCH_ROWS = 2**16  # Fewer are not worth a thread.
 
 def members_of(frames: Frames) -> Frames:
     """Keep the rows that are in a cluster, without their positions."""
-    return replace(frames, points=np.empty((len(frames.cluster), 0))).where(frames.cluster >= 0)
+    rows = np.flatnonzero(frames.cluster >= 0)
+    offsets, no_points = rows.searchsorted(frames.offsets), np.empty((len(rows), 0))
+    return Frames(offsets, frames.trajectory[rows], no_points, frames.cluster[rows], False)
 
 
 def join_members(parts: Sequence[Frames]) -> Frames:
@@ -45,21 +48,22 @@ def smooth_members(
     window = min(window, max(members.n_ticks - 2, 1))  # No longer state has both ends in the data.
     rules = replace(rules, max_dist_centroid=None)
     bridged = _filtered(members, widening_passes(window), rules)
-    with_ids, n_ticks = _with_ids(bridged, rules)
-    lasted = bridged.cells[_is_at_edge(bridged) & (n_ticks > window)[with_ids.cluster]]
+    lasted = cache(lambda: _lasting_at_edges(bridged, window, rules))  # It is seldom needed.
     # Time spent far apart is no sign of company, so what does not last without it goes. Between
     # stretches that do last, the rounds below bridge it again: that is a bad fix, or an errand.
     members = _filtered(chains_of(bridged), [Pass(0, window)], rules)
     # Removing one change can bare another: a member whose visit to another cluster was dropped is
     # now missing from its own.
-    for n_done in range(_MOST_ROUNDS):
-        before, members = members, _filtered(members, [Pass(window, window)], rules)
-        if n_done and _are_alike(before, members):  # Its brief clusters have gone already.
-            return before
-        members = _without_brief_clusters(members, window, rules, lasted)
-        if _are_alike(before, members):
+    passes = [Pass(window, window)]
+    filtered = _filtered(members, passes, rules)
+    for n_left in reversed(range(_MOST_ROUNDS)):
+        before, (members, ids) = members, _without_brief_clusters(filtered, window, rules, lasted)
+        if not n_left or not (is_changed := _changed_ticks(before, members)).any():
             break
-    return members
+        filtered = _filtered_again(members, is_changed, filtered, passes, rules)
+        if not _changed_ticks(members, filtered).any():
+            break
+    return replace(members, cluster=ids)
 
 
 def with_members(frames: Frames, members: Frames) -> Frames:
@@ -126,19 +130,52 @@ def _filtered(members: Frames, passes: list[Pass], rules: Rules) -> Frames:
         return join_members(list(pool.map(stretch, pairwise(cuts))))
 
 
-def _are_alike(one: Frames, other: Frames) -> bool:
-    """Tell whether the same members are in the same company, whatever the clusters' numbers."""
-    return (
-        np.array_equal(one.offsets, other.offsets)
-        and np.array_equal(one.trajectory, other.trajectory)
-        and np.array_equal(find_snapshots(one).of_row, find_snapshots(other).of_row)
+def _filtered_again(
+    members: Frames, is_changed: Array, old: Frames, passes: list[Pass], rules: Rules
+) -> Frames:
+    """Run the filter only near the ticks that changed since it gave the `old` result."""
+    margin = sum(map(sum, passes))
+    is_new, is_needed = _widened(is_changed, margin), _widened(is_changed, 2 * margin)
+    part = _filtered(_at_ticks(members, np.flatnonzero(is_needed)), passes, rules)
+    ticks = np.where(is_new, old.n_ticks + is_needed.cumsum() - 1, np.arange(old.n_ticks))
+    return _at_ticks(join_members([old, part]), ticks)
+
+
+def _widened(flags: Array, margin: int) -> Array:
+    so_far, ticks = offsets_of(flags), np.arange(len(flags))
+    return np.asarray(
+        so_far.take(ticks + margin + 1, mode="clip") > so_far.take(ticks - margin, mode="clip")
     )
 
 
-def _with_ids(members: Frames, rules: Rules) -> tuple[Frames, Array]:
-    """Give the members lasting ids, and count each cluster's ticks."""
+def _at_ticks(members: Frames, ticks: Array) -> Frames:
+    rows, offsets = select_runs(members.offsets, ticks)
+    no_points = np.empty((len(rows), 0))
+    return Frames(offsets, members.trajectory[rows], no_points, members.cluster[rows], False)
+
+
+def _changed_ticks(one: Frames, other: Frames) -> Array:
+    """Tell where two results of the filter, which labels a cluster by its first member, differ."""
+    return _differ(*((each.offsets, each.trajectory, each.cluster) for each in (one, other)))
+
+
+@kernel
+def _differ(one: tuple[Array, Array, Array], other: tuple[Array, Array, Array]) -> Array:
+    (ticks_a, who_a, labels_a), (ticks_b, who_b, labels_b) = one, other
+    differs = np.zeros(len(ticks_a) - 1, np.bool_)
+    for tick in range(len(differs)):
+        a, b, n = ticks_a[tick], ticks_b[tick], ticks_a[tick + 1] - ticks_a[tick]
+        differs[tick] = n != ticks_b[tick + 1] - b
+        for k in range(0 if differs[tick] else n):
+            differs[tick] |= who_a[a + k] != who_b[b + k] or labels_a[a + k] != labels_b[b + k]
+    return differs
+
+
+def _lasting_at_edges(members: Frames, window: int, rules: Rules) -> Array:
+    """List the members' cells at the first and last ticks, in clusters that outlast the window."""
     members = replace(members, cluster=lasting_ids(members, rules)[0])
-    return members, np.bincount(find_snapshots(members).cluster)
+    is_lasting = np.bincount(find_snapshots(members).cluster) > window
+    return np.asarray(members.cells[_is_at_edge(members) & is_lasting[members.cluster]])
 
 
 def _is_at_edge(members: Frames) -> Array:
@@ -147,27 +184,32 @@ def _is_at_edge(members: Frames) -> Array:
     return is_at_edge
 
 
-def _without_brief_clusters(members: Frames, window: int, rules: Rules, lasted: Array) -> Frames:
+def _without_brief_clusters(
+    members: Frames, window: int, rules: Rules, lasted: Callable[[], Array]
+) -> tuple[Frames, Array]:
     """Dissolve the clusters that last `window` ticks or fewer, and begin or end as free members.
 
     The filter leaves these: a crowd that gathers, or scatters, in pieces. A brief cluster with
     other clusters at both its ends stays, since it is how members got from those to these. So
     does one at the data's edge, unless its cells are among those that `lasted` while they were
-    distant: then it is one of a series of brief meetings.
+    distant: then it is one of a series of brief meetings. Also gives the rest lasting ids.
     """
     while True:
-        members, n_ticks = _with_ids(members, rules)
-        is_brief, at_edge = n_ticks <= window, _is_at_edge(members)
-        is_brief[members.cluster[at_edge][~np.isin(members.cells[at_edge], lasted)]] = False
+        ids, at_edge = lasting_ids(members, rules)[0], _is_at_edge(members)
+        tracked = replace(members, cluster=ids)
+        snapshots = find_snapshots(tracked)
+        is_brief = np.bincount(snapshots.cluster) <= window
+        if is_brief[ids[at_edge]].any():
+            is_brief[ids[at_edge][~np.isin(members.cells[at_edge], lasted())]] = False
         if not is_brief.any():
-            return members
-        snapshots, has_loose_end = find_snapshots(members), np.zeros_like(is_brief)
-        for direction, edge in ((BACK, 0), (FORWARD, members.n_ticks - 1)):
-            flows = count_flows(members, snapshots, direction)
+            return members, ids
+        has_loose_end = np.zeros_like(is_brief)
+        for direction, edge in (BACK, 0), (FORWARD, members.n_ticks - 1):
+            flows = count_flows(tracked, snapshots, direction)
             is_tied = snapshots.tick == edge
             is_tied[flows.own[flows.large(rules.min_cluster)]] = True
             has_loose_end[snapshots.cluster[~is_tied]] = True
-        dissolved = (is_brief & has_loose_end)[members.cluster]
+        dissolved = (is_brief & has_loose_end)[ids]
         if not dissolved.any():
-            return members
+            return members, ids
         members = members.where(~dissolved)
