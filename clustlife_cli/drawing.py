@@ -86,14 +86,14 @@ def draw_and_exit() -> None:
     """Be the second process: read pickled sections up to a None, and write their plots."""
     gc.disable()  # All that it makes lasts until it ends.
     import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     import psutil
 
     from clustlife_nb.viz.report_plots import draw
 
     sections = iter(partial(pickle.load, sys.stdin.buffer), None)
-    with suppress(EOFError, pickle.UnpicklingError):  # The command was killed.
+    try:
         # Without a fork, each worker would have to do the imports again.
         if sys.platform == "linux" and psutil.Process().num_threads() == 1:
             with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
@@ -103,4 +103,6 @@ def draw_and_exit() -> None:
             drawn = draw(sections)
         pickle.dump(drawn, sys.stdout.buffer)
         sys.stdout.flush()
+    except (EOFError, pickle.UnpicklingError, BrokenExecutor):  # The command or a worker is gone.
+        os._exit(1)
     os._exit(0)  # Taking the libraries apart would keep the command waiting.

@@ -11,6 +11,7 @@ from bokeh.models import Text, TileRenderer
 import clustlife_nb as cl
 from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.viz import theme
+from clustlife_nb.viz.shapes.scales import Clock
 from tests.making import from_flows, on_a_line
 
 PLOTS = {
@@ -294,3 +295,11 @@ def test_a_lone_band_has_its_own_colour_in_matplotlib():
     _, figure = draw(on_a_line(*[[0, 0]] * 3).clusters.detect(1).clusters.plot.alluvial())
     (colour,) = figure.axes[0].collections[1].get_facecolor()
     assert plt.matplotlib.colors.to_hex(colour).upper() == theme.cluster_colours(0)
+
+
+def test_a_time_is_named_with_the_offset_that_held_then():
+    times = pd.date_range("2024-03-31 00:00", periods=2, freq="2h", unit="ns")
+    ds = on_a_line(*[[0, 0]] * 3).assign_coords(time=times)
+    clock = Clock(ds.assign_attrs(timezone="+01:00, +02:00 from 2024-03-31T01:00:00"))
+    assert clock.text(times[0]) == "2024-03-31 01:00 UTC+01:00"
+    assert clock.tooltips(times)[1] == "2024-03-31 04:00:00 UTC+02:00"

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import timezone
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,15 @@ class Clock:
 
     def tooltips(self, times: ArrayLike) -> Array:
         """Write times in local time and with their zone, where that is known."""
-        zone = f" {self._zone_text}".rstrip() if self.has_dates else ""
-        return np.array([text + zone for text in self.texts(times)], object)
+        pairs = zip(self.texts(times), self._zones(np.asarray(times)), strict=True)
+        return np.array([f"{text} {zone}".strip() for text, zone in pairs], object)
+
+    def _zones(self, times: Array) -> list[str]:
+        """Name the zone of each time. Of a clock with several offsets, that is its own offset."""
+        if not self.has_dates or "," not in self._zone_text:
+            return [self._zone_text if self.has_dates else ""] * len(times)
+        offsets = to_local(times, self._zone) - pd.DatetimeIndex(times)
+        return [str(timezone(offset.to_pytimedelta())) for offset in offsets]
 
     def text(self, time: np.datetime64 | pd.Timestamp | float) -> str:
         """Write a time for a title: in local time and with its zone, where that is known."""
@@ -62,7 +70,8 @@ class Clock:
             return f"{time:.12g}"
         local = to_local(pd.Index([time]), self._zone)[0]
         in_minutes = not self._step % np.timedelta64(1, "m") and not local.second
-        return f"{str(local)[: 16 if in_minutes else None]} {self._zone_text}".strip()
+        (zone,) = self._zones(pd.Index([time]).to_numpy())
+        return f"{str(local)[: 16 if in_minutes else None]} {zone}".strip()
 
     def offsets(self) -> tuple[Array, Array]:
         """Give when each offset of the local clock from UTC starts, and the offsets, as numbers."""
