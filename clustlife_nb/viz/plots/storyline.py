@@ -94,7 +94,7 @@ def storyline(
     clock = Clock(ds)
     xs = clock.numbers(clock.times(np.concatenate(shapes.lines["xs"].tolist())))
     ends = np.cumsum([len(each) for each in shapes.lines["xs"]])
-    lines = shapes.lines.assign(xs=np.split(xs, ends[:-1].tolist()))
+    lines = shapes.lines.assign(xs=pd.Series(np.split(xs, ends[:-1]), shapes.lines.index))
     names = shapes.names.assign(x=clock.times(shapes.names["x"]))
     layers = [_lines(same, bool(dotted), clock) for dotted, same in lines.groupby("dotted")]
     layers += [parts.labels(same, _DIMS, str(align)) for align, same in names.groupby("align")]
