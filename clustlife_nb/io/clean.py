@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -15,7 +15,7 @@ from clustlife_nb.io.deployments import Periods
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
 from clustlife_nb.io.parse import cells, positions
 from clustlife_nb.io.parse.times import take_times
-from clustlife_nb.io.repeats import merge_repeats, stale
+from clustlife_nb.io.repeats import merge_repeats
 from clustlife_nb.io.report import CONFLICT, Outcome, Report, by_count
 from clustlife_nb.io.sifting import is_named, sift
 from clustlife_nb.io.signs import Signs, changes_hands, find_doubled, find_leaping, find_periods
@@ -58,32 +58,38 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         n_unseen, is_lost = int(unseen.sum()), is_lost | (unseen & options.drops_unseen)
         if n_lost := int(is_lost.sum()):
             dropped["placeholder position"] += n_lost
-            missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories)
+            missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories.tolist())
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
-    elif (is_stale := stale(trajectory.codes, rows, *columns.values())).any():
-        dropped[CONFLICT] = int(is_stale.sum())
-        rows, trajectory = rows[~is_stale], trajectory[~is_stale]
-    is_first, conflicts = merge_repeats(rows, trajectory.codes, columns, kept.values())
-    dropped[CONFLICT] += len(conflicts)
+    is_first, conflicts, stale = merge_repeats(rows, trajectory.codes, columns, kept.values())
+    dropped[CONFLICT] = len(conflicts)
     dropped["repeated fix"] = len(rows) - int(np.count_nonzero(is_first)) - len(conflicts)
-    is_a_guess = raw.names["trajectory"] == FROM_FILE_NAME
-    *probed, leaping = find_leaping(trajectory.codes, rows, columns, raw.sizes, is_a_guess)
+    # Stale fixes are explained, and so no sign that two movers share an id.
+    is_a_guess, conflicts = (
+        raw.names["trajectory"] == FROM_FILE_NAME,
+        np.setdiff1d(conflicts, stale),
+    )
+    n_probed, n_across_files, leaping = find_leaping(
+        np.delete(trajectory.codes, stale), np.delete(rows, stale), columns, raw.sizes, is_a_guess
+    )
     doubled = find_doubled(trajectory.codes[conflicts], columns["time"][rows[conflicts]])
     rows, trajectory = rows[is_first], trajectory[is_first]
-    if (is_spike := spikes(trajectory.codes, rows, columns, options.max_speed)).any():
+
+    _select(columns, rows)
+    if (is_spike := spikes(trajectory.codes, columns, options.max_speed)).any():
         reason = "faster than max_speed" if options.max_speed else "impossible leap"
         dropped[reason] = int(is_spike.sum())
-        rows, trajectory = rows[~is_spike], trajectory[~is_spike].remove_unused_categories()
-
-    for name in columns:
-        columns[name] = columns[name][rows]
-        _free_memory(n_rows)
+        rows, trajectory = rows[~is_spike], trajectory[~is_spike]
+        if options.max_speed:  # Only then can a trajectory be nothing but spikes.
+            trajectory = trajectory.remove_unused_categories()
+        _select(columns, ~is_spike)
     time = columns["time"]
     if time.dtype.kind == "f" and not (time % 1).any() and (np.abs(time) < 2**53).all():
         columns["time"] = time.astype("int64")
     extra = {name: column.array.take(rows) for name, column in kept.items()}
     fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
-    n_fixes = _count_by_id(trajectory.codes, trajectory.categories) if missed else Counter()
+    n_fixes = (
+        _count_by_id(trajectory.codes, trajectory.categories.tolist()) if missed else Counter()
+    )
     report = Report(
         rows=n_rows + sum(raw.left_out.values()),
         dropped=by_count([dropped]),
@@ -97,8 +103,8 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     signs = Signs(
         *counts,
         n_unseen=n_unseen,
-        n_probed=probed[0],
-        n_across_files=probed[1],
+        n_probed=n_probed,
+        n_across_files=n_across_files,
         leaping=trajectory.categories[leaping].tolist(),
         doubled=trajectory.categories[doubled].tolist(),
         ends=[time.min(), time.max()] if len(time) else [],
@@ -130,12 +136,17 @@ def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
     return {name: intervals.quantile(share) / unit for name, share in shares.items()}
 
 
-def _count_by_id(codes: Array, ids: Iterable[object]) -> Counter[str]:
+def _count_by_id(codes: Array, ids: Sequence[object]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for id, count in zip(ids, np.bincount(codes).tolist(), strict=False):
-        if count:
-            counts[cells.spelt(str(id))] += count
+    for code in np.flatnonzero(n_rows := np.bincount(codes)).tolist():
+        counts[cells.spelt(str(ids[code]))] += int(n_rows[code])
     return counts
+
+
+def _select(columns: dict[str, Array], rows: Array) -> None:
+    for name, values in columns.items():  # One at a time, so that few are held twice.
+        columns[name] = values[rows]
+        _free_memory(len(values))
 
 
 def _selection(options: Options) -> dict[str, object]:

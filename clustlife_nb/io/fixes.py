@@ -1,6 +1,5 @@
 """The table of fixes that the rest of the package works on, from any source or DataFrame."""
 
-import logging
 import math
 from dataclasses import replace
 
@@ -30,18 +29,22 @@ def read_fixes(source: object, options: Options) -> pd.DataFrame:
         return clean(raw, chosen, periods)
 
     fixes = best_reading(attempt, options)
-    _tell_of_like_ids(fixes["trajectory"].cat.categories)
+    if options.check:
+        _refuse_slips(fixes)
     return fixes
 
 
-def _tell_of_like_ids(ids: pd.Index) -> None:
-    """Ids such as `Ada` and `ada.` stay apart, as `a` and `A` must, but may be slips."""
-    if ids.dtype.kind == "O":
-        plain = ids.str.normalize("NFKC").str.casefold().str.rstrip(".")
-        if len(alike := ids[plain.isin(plain[plain.duplicated()][:1])]):
-            logging.getLogger("clustlife_nb").warning(
-                f"The ids {listing(list(alike))} are read as different movers. If they are one, "
-                "spell them alike."
+def _refuse_slips(fixes: pd.DataFrame) -> None:
+    """Ask about ids such as `Ada` and `ada.`, unless a fix of each at one time shows two movers."""
+    if (ids := fixes["trajectory"].cat.categories).dtype.kind != "O":
+        return
+    plain = ids.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    for spelling in plain[plain.duplicated()].unique():
+        alike = list(ids[plain == spelling])
+        if fixes.loc[fixes["trajectory"].isin(alike), "time"].is_unique:
+            raise ValueError(
+                f"The ids {listing(alike)} never occur at one time. If they are one mover, spell "
+                "them alike. If they are not, pass check=False."
             )
 
 

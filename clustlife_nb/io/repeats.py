@@ -9,34 +9,14 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.options import AXES
 
 
-def stale(trajectory: Array, rows: Array, time: Array, lon: Array, lat: Array) -> Array:
-    """Mark the sorted fixes that stay exactly where they were, beside others that move on.
-
-    So a feed goes on listing a bus at the end of its last trip, while it drives the next.
-    """
-    is_stale, time = np.zeros(len(rows), bool), time[rows]
-    is_repeat = (trajectory[1:] == trajectory[:-1]) & (time[1:] == time[:-1])
-    at = np.flatnonzero(is_repeat)
-    at = at[(lon[rows[at]] != lon[rows[at + 1]]) | (lat[rows[at]] != lat[rows[at + 1]])]
-    if len(at):
-        moment = np.cumsum(np.r_[False, ~is_repeat], dtype=np.int32)
-        is_disputed = np.zeros(moment[-1] + 1, bool)
-        is_disputed[moment[at]] = True
-        at = np.flatnonzero(is_disputed[moment])
-        moments = pd.Series(moment[at])
-        places = moments.groupby([trajectory[at], lon[rows[at]], lat[rows[at]]])
-        is_stuck = places.transform("nunique") >= 3
-        is_stale[at] = is_stuck & ~is_stuck.groupby(moments).transform("all")
-    return is_stale
-
-
 def merge_repeats(
     rows: Array, codes: Array, columns: dict[str, Array], kept: Iterable[pd.Series]
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """Mark one row for each trajectory and time, reordering `rows` so that it comes first.
 
     It is the one with the lowest coordinates: a place that was really reported, and the same one
-    in any order of rows. The places of the rows that conflict with it come second.
+    in any order of rows. In degrees, a fix that moves on goes before one that is stale. Beside the
+    marks come the places of the rows that conflict, and of those that are stale.
     """
     time = columns["time"][rows]
     is_first = np.ones(len(rows), bool)
@@ -55,5 +35,20 @@ def merge_repeats(
     disputed, at = np.unique(np.r_[repeats[in_dispute] - 1, repeats[in_dispute]], return_index=True)
     groups = np.tile(group[in_dispute], 2)[at]
     members = rows[disputed]
-    rows[disputed] = members[np.lexsort([*(key[members] for key in reversed(keys)), groups])]
-    return is_first, repeats[differs(axes)]
+    is_stale = np.zeros(len(members), bool)
+    if "lon" in columns and (conflicting := group[differs(axes)]).size:
+        at = np.flatnonzero(np.isin(groups, conflicting))
+        places = [codes[disputed[at]], *(axis[members[at]] for axis in axes)]
+        is_stale[at] = _are_stale(pd.Series(groups[at]), places)
+    order = np.lexsort([*(key[members] for key in reversed(keys)), is_stale, groups])
+    rows[disputed] = members[order]
+    return is_first, repeats[differs(axes)], disputed[is_stale[order]]
+
+
+def _are_stale(moments: pd.Series, places: list[Array]) -> pd.Series:
+    """Mark the conflicting fixes that stay exactly where they were, beside others that move on.
+
+    So a feed goes on listing a bus at the end of its last trip, while it drives the next.
+    """
+    is_stuck = moments.groupby(places).transform("nunique") >= 3
+    return is_stuck & ~is_stuck.groupby(moments).transform("all")

@@ -12,7 +12,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.deployments import Periods, undeployed
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse import cells, positions
-from clustlife_nb.io.parse.columns import words
+from clustlife_nb.io.parse.columns import is_movebank_animal
 from clustlife_nb.io.parse.times import Times
 from clustlife_nb.io.sources.gather import Raw
 
@@ -55,8 +55,7 @@ def sift(
     # Failed fixes and empty rows are common, and no sign that a wrong column was taken.
     is_telling = is_in & (np.isfinite(axes["x"] + axes["y"]) if "z" in axes else is_placed)
     drop("no time", pd.isna(times.values))
-    # Movebank leaves the animal blank while a tag is on none.
-    is_movebank = "individual local identifier" in map(words, raw.names.values())
+    is_movebank = any(map(is_movebank_animal, raw.names.values()))
     drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, cells.known_ids(ids)))
     n_faulty = int((is_telling & ~(is_in & is_placed)).sum()) - dropped[UNDEPLOYED]
     n_placed, n_unnamed = int(is_telling.sum()), int((is_telling & ~is_named(codes, ids)).sum())

@@ -11,10 +11,8 @@ _RECEIVER_ERROR = 100  # metres, which fixes may be apart however close their ti
 _ROWS_AT_ONCE = 2**16
 
 
-def spikes(
-    trajectory: Array, order: Array, columns: dict[str, Array], max_speed: float | None
-) -> Array:
-    """Mark the fixes, in this order, in short runs that are reached and left too fast.
+def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None) -> Array:
+    """Mark the sorted fixes in short runs that are reached and left too fast.
 
     Shorter runs go first, so that good fixes between two spikes join up again and stay. At the
     end of a trajectory a run has one neighbour, and goes if it is the shorter of the two.
@@ -23,12 +21,13 @@ def spikes(
     """
     time, *axes = columns.values()
     is_geographic, is_dated = "lon" in columns, time.dtype.kind == "M"
-    is_spike = np.zeros(len(order), bool)
+    is_spike = np.zeros(len(time), bool)
     if max_speed is None and not (is_geographic and is_dated):
         return is_spike
+    time, per_second = (time.view("int64"), 1e9) if is_dated else (time, 1)
 
     def length(a: Array, b: Array) -> Array:
-        start, end = (np.array([axis[order[rows]] for axis in axes]) for rows in (a, b))
+        start, end = (np.array([axis[rows] for axis in axes]) for rows in (a, b))
         if not is_geographic:
             return np.asarray(np.linalg.norm(end - start, axis=0))
         # The haversine, and not the core's kernel: reading should not wait for a compiler.
@@ -37,18 +36,18 @@ def spikes(
         return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.sqrt(squared.clip(max=1))))
 
     def reach(waits: Array) -> Array:
-        waits = waits / (np.timedelta64(1, "s") if is_dated else 1)
-        return max_speed * waits if max_speed else SPEED_OF_SOUND * waits + _RECEIVER_ERROR
+        speed, error = (max_speed, 0) if max_speed else (SPEED_OF_SOUND, _RECEIVER_ERROR)
+        return speed * (waits / per_second) + error
 
     def too_fast(a: Array, b: Array) -> Array:
-        return np.asarray(length(a, b) > reach(time[order[b]] - time[order[a]]))
+        return np.asarray(length(a, b) > reach(time[b] - time[a]))
 
     # Few steps are even suspect by this bound on their length, which takes no trigonometry.
-    unit, found = np.radians(EARTH_RADIUS) if is_geographic else 1, [order[:0]]
-    for first in range(0, len(order), _ROWS_AT_ONCE):
+    unit, found = np.radians(EARTH_RADIUS) if is_geographic else 1, [np.arange(0)]
+    for first in range(0, len(time), _ROWS_AT_ONCE):
         some = slice(first, first + _ROWS_AT_ONCE + 1)
-        bound = unit * sum(np.abs(np.diff(axis[order[some]])) for axis in axes)
-        is_suspect = (np.diff(trajectory[some]) == 0) & (bound > reach(np.diff(time[order[some]])))
+        bound = unit * sum(np.abs(np.diff(axis[some])) for axis in axes)
+        is_suspect = (np.diff(trajectory[some]) == 0) & (bound > reach(np.diff(time[some])))
         found.append(first + np.flatnonzero(is_suspect))
     suspects = np.concatenate(found)
     jumps = suspects[too_fast(suspects, suspects + 1)]

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.io.parse.columns import camel_words
 
 _OFFSET = r"(?:UTC|GMT)? ?([+-])(\d\d?)(?::?([0-5]\d))?"
 # Movebank's and the AIS archives' own names, where the standard says UTC and the cells do not.
@@ -98,8 +99,8 @@ def stated_clock(time_names: Sequence[str], header: Sequence[str]) -> str | None
     name = " ".join(time_names)
     if offset := re.search(r"(UTC|GMT) ?[+-]\d[\d:]*", name, re.IGNORECASE):
         return zone_name(offset[0])
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if {"local", "lmt"} & set(words):
+    words = {word.rstrip("0123456789") for word in camel_words(name)}
+    if {"local", "lmt"} & words:
         return None
     says_utc = any(re.fullmatch("(utc|gmt).*|.*(utc|gmt)|ais|zulu", word) for word in words)
     is_standard = any(re.fullmatch(_ALWAYS_UTC, column, re.IGNORECASE) for column in header)

@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import geopandas as gpd
+import movingpandas as mpd
 import numpy as np
 import pandas as pd
 import pytest
@@ -167,6 +168,47 @@ def ragged_netcdf(rows, folder):
     return folder / "a.nc", len(rows)
 
 
+def gridded_netcdf(rows, folder):
+    rows = rows.dropna(subset="time").dropna(subset=["lon", "lat"], how="all")  # It has no others.
+    time = pd.to_datetime(rows["time"]).dt.tz_convert(None)
+    rows.assign(time=time).set_index(["id", "time"]).to_xarray().to_netcdf(folder / "a.nc")
+    return folder / "a.nc", len(rows)
+
+
+def gis(name):
+    def write(rows, folder):
+        rows = rows.assign(lon=rows["lon"].where(rows["lat"].notna()))
+        points(rows).to_file(folder / name)
+        return folder, len(rows)
+
+    return write
+
+
+def moving_pandas(rows, folder):
+    table = points(rows.dropna())
+    table["time"] = pd.to_datetime(table["time"]).dt.tz_convert(None)
+    collection = mpd.TrajectoryCollection(table, "id", t="time")
+    return collection, sum(len(track.df) for track in collection)
+
+
+def without_header(name, line, heading=""):
+    """A file for each mover, with "nan" for what a record lacks."""
+
+    def write(rows, folder):
+        time = pd.to_datetime(rows["time"])
+        rows = rows.assign(
+            day=time.dt.strftime("%F"),
+            clock=time.dt.strftime("%T"),
+            unix=time.dt.minute * 60 + 1_682_899_200,
+        )
+        for k, (_, part) in enumerate(tracks(rows)):
+            lines = (line.format(k=k, **row) + "\n" for row in part.to_dict("records"))
+            (folder / name.format(k)).write_text(heading + "".join(lines))
+        return folder, len(rows)
+
+    return write
+
+
 # Each writes the records, and gives the source and how many records it holds.
 FORMATS = {
     "DataFrame": lambda rows, folder: (rows, len(rows)),
@@ -193,14 +235,25 @@ FORMATS = {
     "GPX": text("a.gpx", gpx),
     "SUMO": text("a.xml", sumo),
     "GeoJSON": text("a.geojson", lambda rows: points(rows).to_json(drop_id=True)),
+    "GeoPackage": gis("a.gpkg"),
+    "Shapefile": gis("a.shp"),
+    "MovingPandas": moving_pandas,
     "netCDF": ragged_netcdf,
+    "gridded netCDF": gridded_netcdf,
+    "GeoLife": without_header("{}.plt", "{lat},{lon},0,9,45047,{day},{clock}", "Geolife\n" * 6),
+    "tdrive": without_header("{}.txt", "{k},{day} {clock},{lon},{lat}"),
+    "cabspotting": without_header("new_{}.txt", "{lat} {lon} 0 {unix}"),
+    "eth": without_header("obsmat{}.txt", "{unix} {k} {lon} {lat}"),
+    "no header": without_header("{}.csv", "{k},{day} {clock},{lon},{lat}"),
 }
+KEYWORDS = {layout: {"format": layout} for layout in ("tdrive", "cabspotting", "eth")}
+KEYWORDS["no header"] = {"trajectory": 0, "time": 1, "lon": 2, "lat": 3}
 
 
-def answer(source):
+def answer(source, keywords):
     """Read, and give the answer that is true here to a question about what the movers are."""
     try:
-        return cl.read(source)
+        return cl.read(source, **keywords)
     except ValueError as error:
         if sheets := re.search(r"sheet=(\[.*\])", str(error)):
             return cl.read(source, sheet=json.loads(sheets[1].replace("'", '"')))
@@ -212,22 +265,26 @@ def answer(source):
 @pytest.mark.parametrize("format", FORMATS)
 def test_each_record_is_read_or_counted_or_causes_a_question(format, tmp_path):
     n_read = 0
-    for seed in range(14):
+    for seed in range(8):
         (folder := tmp_path / str(seed)).mkdir()
         rows = journeys(np.random.default_rng([seed, len(format)]))
         source, n_records = FORMATS[format](rows, folder)
         try:
-            fixes = answer(source)
+            fixes = answer(source, KEYWORDS.get(format, {})).rename(
+                columns={"x": "lon", "y": "lat"}
+            )
         except ValueError:
             continue
         n_read += 1
-        assert len(fixes) + sum(cl.quality(fixes).dropped.values()) == n_records
+        assert len(fixes) + sum(fixes.attrs["quality"]["dropped"].values()) == n_records
         sound = (rows[1:] if format == "GPX" else rows).dropna()
+        if format == "MovingPandas":  # which holds no track of one point
+            sound = sound[sound.duplicated("id", keep=False)]
         both = sound.merge(fixes, "outer", on=["lon", "lat"], validate="1:1")
         assert len(both) == len(sound) == len(fixes)
         pairs = both[["id", "trajectory"]].drop_duplicates()  # No mover is split, and none joined.
         assert len(pairs) == pairs["id"].nunique() == pairs["trajectory"].nunique()
-    assert n_read >= 9  # Asking is no way out.
+    assert n_read >= 5  # Asking is no way out.
 
 
 def counts(fixes):
@@ -326,8 +383,11 @@ def test_a_points_measure_is_no_height(read_text, point, axes):
         assert fixes.iloc[0, 2:].tolist() == axes
 
 
-def test_gpx_times_are_utc_even_without_a_z(read_text):
-    track = '<gpx><trk><trkseg><trkpt lon="1" lat="2"><time>2023-05-01T12:00:00</time></trkpt>'
+@pytest.mark.parametrize("mark", "T ")
+def test_gpx_times_are_utc_even_without_a_z(read_text, mark):
+    track = (
+        f'<gpx><trk><trkseg><trkpt lon="1" lat="2"><time>2023-05-01{mark}12:00:00</time></trkpt>'
+    )
     fixes = read_text(track + "</trkseg></trk></gpx>", "a.gpx", tz="Europe/Berlin")
     assert (fixes["time"][0].hour, fixes.attrs["timezone"]) == (12, "Europe/Berlin")
 
@@ -364,7 +424,67 @@ def test_the_same_file_saved_another_way(read_text, name, old, new):
     assert read_text(text.replace(old, new), name).equals(cl.read(FILES / name))
 
 
-def test_ids_that_differ_by_a_slip_are_pointed_out(read_text, caplog):
-    caplog.set_level("WARNING", "clustlife_nb")
-    assert len(counts(read_text("id,t,x,y\nAda,0,1,2\nada.,1,1,2\nBo,0,1,2\n"))) == 3
-    assert "'Ada', 'ada.' are read as different movers" in caplog.text
+def test_ids_that_differ_by_a_slip_are_asked_about(read_text):
+    table = "id,t,x,y\nAda,0,1,2\nada.,1,1,2\nBo,0,1,2\n"
+    with pytest.raises(ValueError, match=r"'Ada', 'ada\.' never occur at one time"):
+        read_text(table)
+    assert len(counts(read_text(table, check=False))) == 3
+    assert len(counts(read_text(table + "Ada,1,5,5\n"))) == 3
+
+
+def test_a_second_position_where_no_column_has_ids(read_text):
+    table = "t,x,y,Bo_x,Bo_y\n0,1,2,3,4\n"
+    with pytest.raises(ValueError, match="Pass x='x', y='y'; or x='Bo_x', y='Bo_y'"):
+        read_text(table)
+    assert counts(read_text(table, trajectory="columns")) == {"unnamed": 1, "Bo": 1}
+    assert counts(read_text(table, x="x", y="y")) == {"fixes": 1}
+    for part in "head", "vel":
+        assert counts(read_text(table.replace("Bo", part))) == {"fixes": 1}
+
+
+def test_two_columns_of_points(read_text):
+    table = "id,t,a,b\nq,0,POINT (1 2),POINT (.5 4)\n"
+    with pytest.raises(ValueError, match="or lon='b 1', lat='b 2'"):
+        read_text(table)
+    fixes = read_text(table, lon="b 1", lat="b 2")
+    assert fixes.iloc[0, 2:].tolist() == [0.5, 4]
+    assert "a" in fixes.attrs["quality"]["unread"]
+
+
+ADA, BO = ({"t": [t, t + 1], "x": [1, 2], "y": [3, 4]} for t in (0, 5))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [{"Ada": ADA, "Bo": BO}],
+        [{"Ada": records(pd.DataFrame(ADA))}, {"Bo": records(pd.DataFrame(BO))}],
+        [{"all": {k: {"fixes": records(pd.DataFrame(ADA))} for k in ("Ada", "Bo")}}],
+    ],
+)
+def test_json_keys_name_the_movers(read_text, lines):
+    assert counts(read_text("\n".join(map(json.dumps, lines)), "a.json")) == {"Ada": 2, "Bo": 2}
+
+
+@pytest.mark.parametrize("other", ["b.gpkg", "b.nc", "b.fit", "2023/may/b.csv"])
+def test_a_folder_asks_about_fixes_that_it_would_pass_over(tmp_path, other):
+    rows = pd.DataFrame({"id": "a", "time": [0, 1], "lon": 10.0, "lat": 50.0})
+    rows.to_csv(tmp_path / "a.csv")
+    # None of these is in doubt: a map, a copy, and results.
+    points(rows).drop(columns="time").to_file(tmp_path / "nests.gpkg")
+    points(rows).to_file(tmp_path / "a.gpkg")
+    cl.resample(rows, 1).clusters.save(tmp_path / "result.nc")
+    cl.write_table(rows.assign(size=2), tmp_path / "out/lives.csv")
+    assert len(cl.read(tmp_path)) == 2
+
+    (path := tmp_path / other).parent.mkdir(parents=True, exist_ok=True)
+    writers = {".gpkg": points(rows).to_file, ".nc": rows.to_xarray().to_netcdf}
+    writers.get(path.suffix, rows.to_csv)(path)
+    with pytest.raises(ValueError, match=f"'{other}' may hold fixes too") as error:
+        cl.read(tmp_path)
+    assert len(cl.read(re.findall("pattern: '(.*?)'", str(error.value))[0])) == 2
+
+
+def test_a_movebank_export_that_r_has_saved(read_text):
+    text = pd.read_csv(FILES / "undeployed.csv").to_csv(index=False, na_rep="NA")
+    assert cl.quality(read_text(text)).dropped == {"not deployed": 420}

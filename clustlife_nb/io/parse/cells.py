@@ -72,6 +72,8 @@ def check_readable(
 def parse_ids(column: pa.ChunkedArray) -> tuple[Array, list[str]]:
     """Each row's code, -1 where it has no id, and each code's id as text."""
     codes, values = distinct(column)
+    if pa.types.is_integer(values.type):
+        return codes, values.cast(pa.string()).to_pylist()
     ids = [_id_text(value) for value in values.to_pylist()]
     if "" in ids:
         codes = np.where(rows_with(codes, ids, {""}), -1, codes)
@@ -122,7 +124,7 @@ def as_categorical(codes: Array, ids: list[str]) -> pd.Categorical:
 
 def spelt(id: str) -> str:
     """Give one spelling to an id that is plainly an integer, such as `7.0`."""
-    return id if (number := _as_integer(id)) is None else str(number)
+    return id if id.isdecimal() or (number := _as_integer(id)) is None else str(number)
 
 
 def _as_integer(text: str) -> int | None:

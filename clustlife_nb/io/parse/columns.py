@@ -15,7 +15,7 @@ _DEVICE = "(tag|device|collar|unit|tracker)"
 _FRAME = "frames?( (id|idx|index|no|nr|num|number))?|tick|time step|step"
 _PLACE = "(pos|position|centroid|center|centre|coord|utm|location|local|world)"
 NO_PLACE = "vel|velocity|speed|acc|accel|acceleration|gyro|mag|error|err|sd|std|accuracy"
-HEMISPHERES = {"lon": "(?i)E|W|east|west", "lat": "(?i)N|S|north|south"}
+_HEMISPHERES = {"lon": ("e", "w", "east", "west"), "lat": ("n", "s", "north", "south")}
 
 # Patterns for whole names, best first. Names are in lower case with one space between words, and
 # a space in a pattern is optional. Two columns that match the same pattern fit equally.
@@ -95,12 +95,12 @@ def find_columns(
     if len(set(roles.values())) < len(roles):
         raise ValueError(f"One column is given twice among {', '.join(roles)}; give each its own.")
     axes = _axes(names, options)
-    for axis in set(axes) & HEMISPHERES.keys():
+    for axis in set(axes) & _HEMISPHERES.keys():
         degrees = roles.get(axis), *matching(names, axis)
         for at, cell in enumerate(sample):
             # As in NMEA, a hemisphere may follow its degrees under any name but a direction's.
             is_side = at - 1 in degrees and not re.search("(?i)head|wind|cours|bear|sex", names[at])
-            if re.fullmatch(HEMISPHERES[axis], cell) and (is_side or matching([names[at]], "side")):
+            if is_hemisphere(cell, axis) and (is_side or matching([names[at]], "side")):
                 roles[f"{axis} side"] = at
     missing, problems = [], []
     for role in ("time", *axes, *(["trajectory"] if options.trajectory is None else [])):
@@ -142,6 +142,16 @@ def rank(name: str, role: str) -> int:
     """Tell how well a name fits a role: 0 if not at all."""
     fits = [re.fullmatch(pattern.replace(" ", " ?"), words(name)) for pattern in _PATTERNS[role]]
     return next((len(fits) - at for at, fit in enumerate(fits) if fit), 0)
+
+
+def is_hemisphere(cell: str, *axes: str) -> bool:
+    """Tell whether a cell is `N`, `west` or the like: of these axes, or of either."""
+    return any(cell.lower() in _HEMISPHERES[axis] for axis in axes or _HEMISPHERES)
+
+
+def is_movebank_animal(name: str) -> bool:
+    """Tell whether this is the column that Movebank leaves blank while a tag is on no animal."""
+    return words(name) == "individual local identifier"
 
 
 def has_position(names: Sequence[str]) -> bool:
@@ -225,6 +235,11 @@ def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> 
 
 def words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", _UNIT.sub("", name).lower()))
+
+
+def camel_words(name: str) -> set[str]:
+    """Give the words of a name with its unit, also where only a capital parts them."""
+    return set(re.findall("[a-z]+[0-9]*", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _locate(names: Sequence[str], column: Column, keyword: str) -> int:

@@ -1,6 +1,5 @@
 """Positions: from any CRS to degrees, and which of them are of no use."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,7 +9,7 @@ import pyarrow as pa
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.extras import require
 from clustlife_nb.io.parse.cells import parse_ids, rows_with
-from clustlife_nb.io.parse.columns import HEMISPHERES
+from clustlife_nb.io.parse.columns import camel_words, is_hemisphere
 
 Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
 
@@ -43,14 +42,12 @@ def as_stated(
 
     `names` is left with the column that gave the hemisphere, if one did.
     """
-    words = set(re.findall("[a-z]+[0-9]*", re.sub("(?<=[a-z])(?=[A-Z])", " ", names[axis]).lower()))
+    words = camel_words(names[axis])
     if words & {"rad", "radians", "e7"}:
         degrees = degrees / 1e7 if "e7" in words else np.degrees(degrees)
     if sides is not None:
         codes, cells = parse_ids(sides)
-        letters = [
-            cell[0].upper() if re.fullmatch(HEMISPHERES[axis], cell) else "" for cell in cells
-        ]
+        letters = [cell[0].upper() if is_hemisphere(cell, axis) else "" for cell in cells]
         if rows_with(codes, letters, set("NSEW")).sum() > (codes >= 0).sum() * 0.9:
             return np.where(rows_with(codes, letters, set("SW")), -np.abs(degrees), degrees)
         del names[f"{axis} side"]

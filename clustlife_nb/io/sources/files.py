@@ -30,11 +30,12 @@ PARQUET = (".parquet", ".pq")
 _EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _GIS = (".gpkg", ".geojson", ".shp", ".fgb")
 _NETCDF = (".nc", ".nc3", ".nc4", ".cdf")
-# Beside tables, the second kinds are mostly settings, maps and results.
-_IN_FOLDERS = (*_TEXT, *PARQUET, *_EXCEL), (".json", ".xml", *_GIS, *_NETCDF)
+_RECORDS = (".json", ".xml")
+_TABLES = (*_TEXT, *PARQUET, *_EXCEL)
+_OF_RECEIVERS = ".fit .tcx .kml .kmz .nmea .igc"
 _BROKEN = OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error, ParseError
 _NOT_READ = {
-    "Convert it to GPX or CSV, as GPSBabel can": ".fit .tcx .kml .kmz .nmea .igc",
+    "Convert it to GPX or CSV, as GPSBabel can": _OF_RECEIVERS,
     "If it holds poses, load it with the package movement and read that": ".h5 .hdf5 .slp .nwb",
     "Export it as CSV": ".mat .npy .npz .rds .rda .rdata .pkl .pb .db .sqlite .feather .tar .7z",
 }
@@ -125,8 +126,8 @@ def _open_file(path: Path, options: Options) -> list[Table]:
     if suffix in _EXCEL:
         return excel_tables(path, options)
     if suffix in _NETCDF:
-        engine = "scipy" if head.startswith(b"CDF") else "h5netcdf"
-        return [dataset_table(xr.load_dataset(path, engine=engine), options)]
+        with xr.open_dataset(path, engine="scipy" if head[:3] == b"CDF" else "h5netcdf") as ds:
+            return [dataset_table(ds, options)]
     if suffix in _GIS or (path.suffix == ".json" and b"FeatureCollection" in head):
         try:
             return [_object_table(require("geopandas", "geo").read_file(path), options)]
@@ -139,20 +140,53 @@ def _open_file(path: Path, options: Options) -> list[Table]:
 
 def _in_folder(folder: Path, format: str | None) -> list[Path]:
     files = [file for file in folder.iterdir() if file.is_file() and not is_aside(file)]
-    choices = [[file for file in files if _kind(file) in kinds] for kinds in _IN_FOLDERS]
-    choices[0] += [file for file in choices[1] if choices[0] and _lists_fixes(file)]
-    if format:
-        choices.insert(0, [file for file in files if file.match(layout_of(format).files)])
-    unread = " ".join(_NOT_READ.values()).split()  # so that they are refused by name
-    return next(filter(None, choices), [file for file in files if _kind(file) in unread])
+
+    def of_kind(*kinds: str) -> list[Path]:
+        return [file for file in files if _kind(file) in kinds]
+
+    pattern = layout_of(format).files if format else ""
+    if not (chosen := [file for file in files if pattern and file.match(pattern)]):
+        # Beside tables, the other kinds are mostly settings, maps and results.
+        if chosen := of_kind(*_TABLES):
+            chosen += filter(_lists_fixes, of_kind(*_RECORDS))
+        if not (chosen := sorted(chosen or of_kind(*_RECORDS, *_GIS, *_NETCDF))):
+            return of_kind(*" ".join(_NOT_READ.values()).split())  # to be refused by name
+        pattern = f"*{chosen[0].suffix}"
+    if others := _passed_over(folder, pattern, files, chosen):
+        names, root = [f.relative_to(folder).as_posix() for f in others], glob.escape(str(folder))
+        raise ValueError(
+            f"In {folder}, {listing(names[:3])} may hold fixes too. Give a list of the files, or a "
+            f"pattern: '{root}/{pattern}', or '{root}/**/{pattern}' with the subfolders."
+        )
+    return chosen
+
+
+def _passed_over(folder: Path, pattern: str, files: list[Path], chosen: list[Path]) -> list[Path]:
+    """Find the files that could be more movers, or as well a copy, a map or an older version."""
+    stems = {file.stem for file in chosen}
+    others = [file for file in files if file.stem not in stems]
+    beside = [file for file in others if _kind(file) in _OF_RECEIVERS.split() or _lists_fixes(file)]
+    # One file stands for its subfolder. Results that were saved there have other columns.
+    below = {
+        file.parent: file
+        for file in folder.glob(f"*/**/{pattern}")
+        if not any(is_aside(Path(part)) for part in file.relative_to(folder).parts)
+    }
+    names = _names(chosen[0]) if below else []
+    return sorted(beside + [file for file in below.values() if names and _names(file) == names])
+
+
+def _names(path: Path) -> list[str]:
+    """Give the columns of a file, or none if it cannot be opened or is a saved Dataset."""
+    with suppress(ValueError, ImportError), naming(path):
+        for table in _open_file(path, Options()):
+            return [] if table.is_result else table.names
+    return []
 
 
 def _lists_fixes(path: Path) -> bool:
-    """Tell JSON and XML with times and positions from the settings that may lie beside tables."""
-    with suppress(ValueError), naming(path):
-        tables = text_tables(path, Options()) if _kind(path) in (".json", ".xml") else []
-        return any(has_position(table.names) and matching(table.names, "time") for table in tables)
-    return False
+    names = _names(path) if _kind(path) in (*_RECORDS, *_GIS, *_NETCDF) else []
+    return bool(matching(names, "time")) and (has_position(names) or _kind(path) in _NETCDF)
 
 
 def _file_ids(paths: list[Path]) -> list[str]:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options, several
-from clustlife_nb.io.parse.cells import joined_ids
-from clustlife_nb.io.parse.columns import find_columns, listing, matching
+from clustlife_nb.io.parse.cells import is_text, joined_ids
+from clustlife_nb.io.parse.columns import find_columns, is_movebank_animal, listing, matching
 from clustlife_nb.io.sources.files import naming
 from clustlife_nb.io.sources.points import with_points_split
 from clustlife_nb.io.sources.tables import MISSHAPEN, Table, joined
@@ -78,9 +79,8 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
 
 def _essentials(names: dict[str, str]) -> tuple[set[str], str | None]:
     """Give what the parts of a source must share to be read as one: roles, and a clock."""
-    return {role for role in names if role.startswith(("time", "date", *AXES[:4]))}, names.get(
-        "clock"
-    )
+    roles = {role for role in names if role.startswith(("time", "date", *AXES[:4]))}
+    return roles, names.get("clock")
 
 
 def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
@@ -95,6 +95,8 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
     for role, column in roles.items():
         if role.startswith(("trajectory", "keep", "wearer")):
             roles[role] = unguarded(column) if table.is_text else column
+            if is_text(column) and is_movebank_animal(table.names[columns[role]]):  # R's blank
+                roles[role] = pc.if_else(pc.equal(column, "NA"), None, roles[role])
         elif pa.types.is_dictionary(column.type):
             roles[role] = column.cast(column.type.value_type)
         elif pa.types.is_nested(column.type):

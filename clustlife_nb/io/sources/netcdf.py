@@ -49,11 +49,12 @@ def dataset_table(ds: xr.Dataset, options: Options) -> Table:
     attrs = {"timezone": ds.attrs["timezone"]} if "timezone" in ds.attrs else {}
     # CF's times are UTC. Ours are so only if they came with a zone.
     is_cf = "CF" in str(ds.attrs.get("Conventions")) or "featureType" in ds.attrs
-    if (is_cf or "trajectory" in implied) and "format_version" not in ds.attrs:
+    is_result = "format_version" in ds.attrs
+    if (is_cf or "trajectory" in implied) and not is_result:
         attrs.setdefault("timezone", "UTC")
     if grid.attrs.get("units") == "m":
         attrs["length_units"] = "m"
-    return replace(table, implied=implied, attrs=attrs)
+    return replace(table, is_result=is_result, implied=implied, attrs=attrs)
 
 
 def as_saved(ds: xr.Dataset) -> xr.Dataset:

@@ -12,7 +12,7 @@ from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse.columns import has_position
 from clustlife_nb.io.sources.tables import Loaded, Table, frame_table
 
-_NUMBER = r"[-+]?\d+(?:\.\d*)?(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _POINT = (
     r"^\s*(?:SRID=(?P<srid>\d+);)?(?P<wkt>(?i:POINT ?Z?M?))?[ (\['\"]*"
     rf"(?P<n1>{_NUMBER})[ ,;'\"]+(?P<n2>{_NUMBER})(?:[ ,;'\"]+(?P<n3>{_NUMBER}))?"
@@ -57,6 +57,14 @@ def with_points_split(table: Table, options: Options) -> Table:
     if not (sources := list(found) if is_open else named):
         return table
 
+    if sources[1:]:
+        choices = (f"lon='{table.names[at]} 1', lat='{table.names[at]} 2'" for at in sources)
+        raise ValueError(
+            f"Each row has several positions. Pass {'; or '.join(choices)}. Swap the two if the "
+            "latitude is first, and use x= and y= if they are planar."
+        )
+    source, width = sources[0], len(table.names)
+
     def load(positions: list[int]) -> Loaded:
         loaded, left_out = table.load(sorted({source, *(at for at in positions if at < width)}))
         text = loaded[source]
@@ -67,10 +75,10 @@ def with_points_split(table: Table, options: Options) -> Table:
         ).flatten()[2:]
         return loaded | dict(enumerate(parts, width)), left_out
 
-    source, width = sources[0], len(table.names)
     parts = [f"{table.names[source]} {number}" for number in (1, 2, 3)]
     implied = _axes(table, parts, found[source], options) if is_open else {}
-    return replace(table, names=others + parts, load=load, implied=implied)
+    names = ["" if at == source else name for at, name in enumerate(table.names)]
+    return replace(table, names=names + parts, load=load, implied=implied)
 
 
 def _as_point(cell: str) -> re.Match[str] | None:

@@ -33,6 +33,9 @@ def json_tables(content: str, options: Options) -> list[Table]:
     if isinstance(data, dict):
         flat = _flat(data)
         every = {key: value for key, value in flat.items() if _are_records(value)}
+        if not every and data and all(map(_are_columns, data.values())):  # of each mover
+            movers = {key: pd.DataFrame(columns) for key, columns in data.items()}
+            return [_with_list_names(pd.concat(movers, names=[LIST_NAME]).reset_index(0))]
         if not every and all(isinstance(value, list | dict) for value in data.values()):
             return [frame_table(pd.DataFrame(data))]
         lists = {key: items for key, items in every.items() if _has_places(items)} or every
@@ -45,9 +48,21 @@ def json_tables(content: str, options: Options) -> list[Table]:
     elif data and not _are_records(data):
         raise ValueError("This JSON holds no records. Give an object for each fix.")
     rows = pd.DataFrame(_rows({}, lists, options), dtype=object)
-    if len(lists) > 1 and not matching(list(rows.columns), "trajectory"):
-        rows = rows.rename(columns={LIST_NAME: "trajectory"})
-    return [frame_table(rows, Counter({"no position": n_others}))] if len(rows) else []
+    return [_with_list_names(rows, n_others)] if len(rows) else []
+
+
+def _with_list_names(rows: pd.DataFrame, n_others: int = 0) -> Table:
+    """Let several lists' names be the ids if nothing else is, less the parts that all share."""
+    names = rows[LIST_NAME].dropna().unique() if LIST_NAME in rows else []
+    if len(names) < 2:
+        rows = rows.drop(columns=LIST_NAME, errors="ignore")
+    elif not matching(list(rows.columns), "trajectory"):
+        parts = {name: name.split(".") for name in names}  # as in animals.Ada.fixes
+        shared = set.intersection(*map(set, parts.values()))
+        ids = {name: ".".join(p for p in parts[name] if p not in shared) for name in names}
+        is_clear = len({*ids.values()} - {""}) == len(ids)
+        rows["trajectory"] = rows.pop(LIST_NAME).replace(ids if is_clear else {})
+    return frame_table(rows, Counter({"no position": n_others}))
 
 
 def _rows(outer: Record, lists: dict[str, list[Any]], options: Options) -> Iterator[Record]:
@@ -57,7 +72,7 @@ def _rows(outer: Record, lists: dict[str, list[Any]], options: Options) -> Itera
         for item in items:
             own = _flat(item if isinstance(item, dict) else {}, prefix)
             row = {f"outer.{name}" if name in own else name: v for name, v in outer.items()} | own
-            if len(lists) > 1:
+            if key and (len(lists) > 1 or LIST_NAME not in row):
                 row[LIST_NAME] = key
             inner = {name: value for name, value in own.items() if _has_places(value)}
             if not inner or options.x in own or options.lon in own:
@@ -85,6 +100,11 @@ def _are_records(value: Any) -> bool:
     return isinstance(value, list) and any(isinstance(item, dict) for item in value)
 
 
+def _are_columns(value: Any) -> bool:
+    is_table = isinstance(value, dict) and has_position(list(value))
+    return is_table and any(isinstance(column, list) for column in value.values())
+
+
 def _has_places(value: Any) -> bool:
     """Tell whether this is a list of records, some of which have an axis at any depth."""
     return isinstance(value, list) and any(
@@ -101,7 +121,7 @@ def xml_tables(content: bytes) -> list[Table]:
     if _tag(root) == "fcd-export":
         # SUMO lists its options in a comment above the data.
         options = content[: content.find(b"<timestep")]
-        return _sumo(root, bool(re.search(rb'fcd-output\.geo\s+value="(true|1)"', options)))
+        return _sumo(root, bool(re.search(rb'(?i)fcd-output\.geo\s+value="(true|1)"', options)))
     if _tag(root) != "gpx":
         raise ValueError(f"XML of the kind <{_tag(root)}> is not read. Convert it to GPX or CSV.")
     if not (tracks := [t for t in root.findall("{*}trk") if t.findtext("*/*/{*}time")]):
@@ -130,8 +150,9 @@ def _sumo(root: ElementTree.Element, is_in_degrees: bool) -> list[Table]:
 
 
 def _row(point: ElementTree.Element) -> dict[str, str | None]:
-    values = {_tag(child): child.text for child in point.iter() if _tag(child) != "name"}  # no id
-    if re.search(r"T[\d:.]+$", time := (values.get("time") or "").strip()):
+    values = {_tag(child): child.text for child in point.iterfind(".//*")}
+    values.pop("name", None)  # of the point, and so no id
+    if re.search(r"[T ][\d:.]+$", time := (values.get("time") or "").strip()):
         values["time"] = f"{time}Z"  # The schema says that times are UTC.
     return values | point.attrib
 

@@ -34,6 +34,7 @@ class Table:
     path: Path | None = None
     name: str = ""  # the id, where no column holds one
     is_text: bool = False
+    is_result: bool = False  # saved by this package
     implied: Mapping[str, Column] = field(default_factory=dict)  # roles that the format fixes
     attrs: Mapping[str, object] = field(default_factory=dict)  # as those of fixes
 

@@ -12,6 +12,7 @@ from clustlife_nb.io.options import FROM_COLUMN_NAMES, FROM_FILE_NAME, Options, 
 from clustlife_nb.io.parse.columns import (
     NO_PLACE,
     has_position,
+    is_hemisphere,
     listing,
     matching,
     split_axis,
@@ -26,7 +27,7 @@ Points = dict[str, dict[str, int]]  # for each label, the position of each axis'
 _KEYPOINT = re.compile(
     r"(?i)(?<![a-z])((left|right|[lr])[ _.-]?)?(head|nose|snout|ears?|eyes?|neck|body|thorax|spine"
     r"|abdomen|tail|paw|hip|shoulder|beak|start|end|min|max|from|to|origin|dest|destination|pickup"
-    r"|dropoff|raw|smoothed|filtered|predicted|top|bottom)(base|tip)?(?![a-z]).*"
+    r"|dropoff|raw|smoothed|filtered|predicted|top|bottom|midline|wcentroid)(base|tip)?(?![a-z]).*"
 )
 _NO_PLACE = re.compile(rf"(?i)(?<![a-z])({NO_PLACE})(?![a-z])")
 
@@ -39,20 +40,23 @@ def as_long(table: Table, options: Options) -> Table:
     has_ids = FROM_COLUMN_NAMES not in given and bool(
         matching(names, "trajectory") or set(given) - {FROM_FILE_NAME}
     )
-    sides = "(?i)[NSEW]|north|south|east|west"
-    hemispheres = {at for at, cell in enumerate(table.sample) if re.fullmatch(sides, cell)}
+    hemispheres = {at for at, cell in enumerate(table.sample) if is_hemisphere(cell)}
     places = ["" if at in hemispheres else name for at, name in enumerate(names)]
     points = _points(places, has_ids)
-    if {"", "2"} <= points.keys() and "1" not in points and not has_ids:
-        points["1"] = points.pop("")  # x, y, x2, y2
-    elif has_position(places) or not points:
+    is_numbered = {"", "2"} <= points.keys() and "1" not in points and not has_ids  # x, y, x2, y2
+    is_plain = has_position(places) and not is_numbered
+    # Where nothing says that a row is about one mover, a second pair may be another.
+    n_movers = sum(not _KEYPOINT.search(label) for label in points)
+    if not points or (is_plain and (has_ids or given == [FROM_FILE_NAME] or n_movers < 2)):
         return table
+    points = {label or ("1" if is_numbered else "unnamed"): p for label, p in points.items()}
     if not has_ids:
         _refuse_lone_axes(places, points)
     kept = _kept_of_each(names, list(points), options)
     labels = {label: _individual_and_keypoint(label) for label in points}
     is_one_mover = has_ids or len({individual for individual, _ in labels.values()}) == 1
-    is_in_doubt = is_one_mover or (not options.keypoint and _may_be_no_individuals(points, labels))
+    is_unclear = is_plain or (not options.keypoint and _may_be_no_individuals(points, labels))
+    is_in_doubt = is_one_mover or is_unclear
     if is_in_doubt and FROM_COLUMN_NAMES in given:
         labels = {label: (label, "") for label in points}
     elif is_in_doubt:
@@ -84,7 +88,10 @@ def _refuse_lone_axes(names: list[str], points: Points) -> None:
     lone = [
         name
         for name, split in splits.items()
-        if split and split[0] not in points and split[1] != "z" and not _NO_PLACE.search(name)
+        if split
+        and split[0] not in ("", *points)
+        and split[1] != "z"
+        and not _NO_PLACE.search(name)
     ]
     if lone:
         raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
