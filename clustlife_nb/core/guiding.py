@@ -101,7 +101,8 @@ def hide(lines: Lines, length: float, share_of_ticks: float) -> Hidden:
     is_first[tracks.offsets[:-1]] = True
     start = np.flatnonzero(is_first)
     # Multiples of the golden ratio are evenly spread, and keep time with no schedule.
-    start = start[tick[start] * (5**0.5 - 1) / 2 % 1 < share_of_ticks]
+    turns = tick[start] * ((5**0.5 - 1) / 2)
+    start = start[turns - np.floor(turns) < share_of_ticks]
     track = tracks.track_of(start)
     # The middle of two thirds of a gap is about as far off as the average position in all of it.
     fix = lines.first_from(track, tracks.times[start] + length / 3)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of, owners, select_runs
+from clustlife_nb.core.runs import offsets_of, select_runs
 
 ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
 
@@ -70,9 +70,6 @@ class Lines:
 
     def __init__(self, tracks: TimedTracks, geographic: bool) -> None:
         self.tracks, self.geographic = tracks, geographic
-        # NumPy orders complex numbers by one part and then the other, and so rounds neither.
-        self._keys = np.empty(len(tracks.times), complex)
-        self._keys.real, self._keys.imag = owners(tracks.offsets), tracks.times
 
     def around(self, track: Array, time: Array) -> tuple[Array, Array]:
         """The fixes on either side of each time, or twice the one that is at it.
@@ -80,8 +77,8 @@ class Lines:
         Both are -1 outside the track, and in a gap that is longer than its `max_gap`.
         """
         tracks = self.tracks
-        before = self._keys.searchsorted(track + 1j * time, "right") - 1
-        after = before + (tracks.times[before] < time)
+        after = self._search(track, time)
+        before = after - (tracks.times.take(after, mode="clip") != time)
         inside = (before >= tracks.offsets[track]) & (after < tracks.offsets[track + 1])
         gap = tracks.times.take(after, mode="clip") - tracks.times[before]
         known = inside & (gap <= tracks.max_gaps[track] + ROUNDING)
@@ -94,8 +91,7 @@ class Lines:
 
     def first_from(self, track: Array, time: Array) -> Array:
         """The first fix at or after each time, or else the track's last."""
-        found = self._keys.searchsorted(track + 1j * time)
-        return np.asarray(np.minimum(found, self.tracks.offsets[track + 1] - 1))
+        return np.asarray(np.minimum(self._search(track, time), self.tracks.offsets[track + 1] - 1))
 
     def at_fixes(self, fixes: Array) -> Array:
         """Cartesian points."""
@@ -113,6 +109,16 @@ class Lines:
     def at(self, track: Array, time: Array) -> Array:
         """Cartesian points; NaN where a track has no position."""
         return self.between(*self.around(track, time), time)
+
+    def _search(self, track: Array, time: Array) -> Array:
+        """As `searchsorted`, within each track: all the ranges are halved together."""
+        times, offsets = self.tracks.times, self.tracks.offsets
+        first, size = offsets[track], np.diff(offsets)[track]
+        for _ in range(int(size.max(initial=0)).bit_length()):
+            half = size >> 1
+            first += half * (times.take(first + half) < time)
+            size -= half
+        return np.asarray(first + (times.take(first) < time))
 
 
 def blend(first: Array, last: Array, start: Array, end: Array, time: Array) -> Array:

@@ -31,7 +31,8 @@ class Suspects(NamedTuple):
         twins = [f"{s.trajectory} with {s.twin} {self._when(s)}" for s in self.found if s.twin]
         lines = []
         if still:
-            text = f"These begin or end lying still, like a tag off its animal: {some_of(still)}."
+            like = "like a parked vehicle or a tag off its animal"
+            text = f"These begin or end lying still, {like}: {some_of(still)}."
             if telling := [repr(name) for name in self.columns if _SAYS_WHEN.search(name)]:
                 text += f" The column {' or '.join(telling)} may tell why."
             lines.append(("Still tracks", text))
@@ -40,9 +41,9 @@ class Suspects(NamedTuple):
             lines.append(("Twins", text))
         if lines:
             remedy = (
-                "They can pass for company. Unless they are real, read the file again with "
-                "deployments=, such as the periods in cl.quality(...).deployments, which "
-                "leave them out."
+                "Parked vehicles are real, but the others pass for company. To leave those out, "
+                "read the file again with deployments=: a table with the columns trajectory, start "
+                "and end, of the times to keep. cl.quality(...).deployments is such a table."
             )
             lines.append(("Remedy", remedy))
         return lines

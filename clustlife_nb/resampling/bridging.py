@@ -44,7 +44,9 @@ class Bridging(NamedTuple):
         """The ticks from `start` up to `stop`, with the columns that `interpolate` gives."""
         first = max(start - self.margin, 0)
         frames = interpolate(tracks, self.method, stop, self.geographic, first)
-        frames.points[:, tracks.points.shape[1]] *= self.step
+        to_fix = frames.points[:, tracks.points.shape[1]]
+        # So that 47 seconds are not 46.99999999, which is also slow to compress.
+        to_fix[:] = np.round(to_fix * self.step, 8 - math.floor(math.log10(self.step)))
         if self.shares is not None:
             places, lines = _places(frames, tracks), Lines(tracks, self.geographic)
             moments = guiding.moments_in(guiding.missed_gaps(tracks, start, stop))

@@ -18,7 +18,7 @@ from clustlife_nb.resampling.fleet import Fleet, Tracks
 _DAY = pd.Timedelta("1D").value  # longer than any night's rest
 _SCATTER = 50.0  # metres: nearly all fixes of a tag that lies on the ground are this close to it
 _FEWEST = 10  # fixes that show a tag to be still, or two tracks to be one
-_COMPARED_FIXES = 500_000
+_COMPARED_FIXES = 250_000
 
 
 class Suspect(NamedTuple):
