@@ -37,7 +37,8 @@ _CHANGE = """([name, steps]) => new Promise(resolve => {
     }
     page.on_change(changed, false)
     const start = performance.now()
-    widget.value += steps * widget.step
+    if (widget) widget.value += steps * widget.step
+    else Bokeh.index.find_one(models[0]).shadow_el.querySelector("[aria-label='Next tick']").click()
 })"""
 
 

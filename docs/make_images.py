@@ -21,13 +21,13 @@ def photograph(address, crowd):
     """The explorer, with the MERGE that makes the cluster `crowd` chosen."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.goto(address)
         page.locator(".events tbody tr").first.wait_for()
         page.get_by_placeholder("Clusters", exact=True).fill(str(crowd))
         page.keyboard.press("Enter")
         page.locator(".events tbody tr", has_text="MERGE").click()
-        page.get_by_text("Ringed on the map").wait_for()
+        page.get_by_text("Its members are ringed").wait_for()
         page.wait_for_timeout(1500)  # For the canvases.
         page.screenshot(path=IMAGES / "explorer.png", full_page=True)
 

@@ -221,7 +221,7 @@ def test_a_fault_of_our_own_is_shown_too(app, monkeypatch):
         patch.setattr(app.events.map, "draw", lambda *_: {}["<i>"])
         go_to(app, 0)
     assert app.error.value.startswith("KeyError: &#x27;&lt;i&gt;")
-    go_to(app, 1)
+    choose(app, 0)
 
 
 def test_every_two_tick_scene_opens(app):
@@ -470,6 +470,7 @@ def test_new_files_that_fail_leave_the_last_upload_whole(app):
     app.controls.eps.value = 33
     found = app.found
     upload(app, {"empty.csv": b""})
+    app.events.map.ruler.value = "[300, 200]"  # As the message takes up room.
     assert "empty.csv" in app.error.value
     assert app.upload.fields["step"].value == "1min"
     upload(app, {"other.csv": fixes().to_csv(index=False).encode()})

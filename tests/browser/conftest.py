@@ -55,7 +55,7 @@ def _watched_page(request, browser):
     context.route(is_outside, refuse)
     page = context.new_page()
     page.on("console", note)
-    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("pageerror", lambda error: faults.append(f"{error}\n{error.stack}"))
     yield page
     # Closing cuts connections, and pages complain of that.
     expected = [mark.args[0] for mark in request.node.iter_markers("browser_logs")]

@@ -29,6 +29,21 @@ _LAST_MEMBER = """() => {
 }"""
 
 
+_STORYLINE_PLACE = """([time, name]) => {
+    const views = [...Bokeh.index.query(view => view.model.type == "LabelSet")]
+    const names = view => view.model.source.get_column("text")
+    const view = views.find(view => names(view).includes(name)), {model, plot_view} = view
+    const {left, top} = plot_view.canvas_view.el.getBoundingClientRect()
+    const y = model.source.get_column("y")[names(view).indexOf(name)]
+    return [left + plot_view.frame.x_scale.compute(time), top + plot_view.frame.y_scale.compute(y)]
+}"""
+
+
+def storyline_place(page, time, name):
+    """Where in the window a time is in the storyline, at the height of a name on the left."""
+    return page.evaluate(_STORYLINE_PLACE, [time, name])
+
+
 def last_member(page):
     """Where in the window the explorer's map shows the last member of the last cluster."""
     return page.wait_for_function(_LAST_MEMBER).json_value()

@@ -9,7 +9,7 @@ import pandas as pd
 import psutil
 from playwright.sync_api import expect
 
-from tests.browser.explorer import expect_all_in_view
+from tests.browser.explorer import expect_all_in_view, wait_for_title
 from tests.browser.jupyterlab import jupyterlab
 
 
@@ -33,6 +33,17 @@ def test_in_a_dark_notebook_on_a_laptop(page, tmp_path):
         for text in "To cluster 1", "min_cluster:", "count_strays", "Summary", "Zoom out", "others":
             ink = page.get_by_text(text).first.evaluate("part => getComputedStyle(part).color")
             assert max(map(int, re.findall(r"\d+", ink)[:3])) < 120, text
+
+        # JupyterLab has its own use for these keys.
+        page.locator(".events button").first.press("ArrowDown")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("END of cluster 0:")).to_be_visible()
+        page.get_by_role("button", name="Findings").press("Enter")
+        wait_for_title(page, "Who associates with whom")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="CSV").press("Enter")
+        assert "share" in pd.read_csv(download.value.path())
+        page.get_by_role("button", name="Events").press("Enter")
 
         page.get_by_role("combobox").filter(has_text="city").select_option("Upload a file…")
         page.get_by_label("Files", exact=True).set_input_files(tmp_path / "large.csv")

@@ -15,6 +15,7 @@ from tests.browser.explorer import (
     drive_figure_7,
     expect_all_in_view,
     last_member,
+    storyline_place,
     wait_for_title,
 )
 from tests.browser.servers import running
@@ -205,6 +206,43 @@ def test_an_upload_is_guided_by_errors_and_loses_nothing(page):
         expect(part).to_have_value(text)
     enter(field(page, "max_speed"), "")
     expect(error).to_be_hidden()
+
+
+def test_a_busy_storyline_gives_the_cluster_of_the_time_clicked(page):
+    """Two walk together, but for one tick in ten. That is too often for the storyline to draw."""
+    rows = [
+        f"{id},{t},{100 + (id == 'bo') * (900 if t % 10 == 0 else 1)},0"
+        for id in ("al", "bo")
+        for t in range(1000)
+    ]
+    upload(page, ("pair.csv", "\n".join(["id,t,x,y", *rows])))
+    expect(page.get_by_text("2 trajectories, 1,000 ticks")).to_be_visible()
+    enter(field(page, "eps"), "5")
+    enter(page.get_by_placeholder("Trajectory to follow"), "AL")
+    expect(page.get_by_placeholder("Trajectory to follow")).to_have_value("al")
+    wait_for_title(page, "most typical tick")
+    for time in 505, 515:
+        page.mouse.click(*storyline_place(page, time, "al"))
+        expect(page.get_by_text(f"In cluster {time // 10} at")).to_be_visible()
+    expect(page.locator(".details").get_by_text("al, bo")).to_be_visible()
+
+
+def test_the_route_is_named_and_its_rule_goes_with_its_column(page):
+    table = fixes().rename(columns={"who": "id"}).assign(route="801 SOUTH")
+    upload(page, ("buses.csv", table.to_csv(index=False)))
+    expect(page.locator(".error")).to_contain_text("buses.csv")
+    enter(field(page, "step"), "1min")
+    expect(page.get_by_text("4 trajectories")).to_be_visible()
+    enter(field(page, "keep"), "route")
+    enter(field(page, "eps"), "30")
+    button(page, "Neighbour rules").click()
+    field(page, "route").check()
+    page.locator(".events tbody tr", has_text="801 SOUTH").first.click()
+    expect(page.get_by_text("of cluster 0, route 801 SOUTH:")).to_be_visible()
+    enter(field(page, "keep"), "")
+    expect(field(page, "route")).to_have_count(0)
+    expect(page.locator(".events")).not_to_contain_text("801 SOUTH")
+    expect(page.locator(".error")).to_be_hidden()
 
 
 def test_files_past_the_limit_are_refused_before_they_are_sent(page, tmp_path):

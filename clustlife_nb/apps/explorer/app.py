@@ -33,6 +33,9 @@ from clustlife_nb.datamodel.checks import checked
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.words import counted
 
+# It lets clicks through, such as the one that leaves a field for a button.
+_SPINNER = ":host(.pn-loading)::after { pointer-events: none; }"
+
 
 def explore(ds: xr.Dataset | None = None) -> "Explorer":
     """Open the explorer, as a Panel app for a notebook cell.
@@ -111,6 +114,7 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
                 self.downloads.courier,
                 styles=CARD | height,
                 css_classes=["explorer"],
+                stylesheets=[_SPINNER],
                 sizing_mode="stretch_both",
             )
         )

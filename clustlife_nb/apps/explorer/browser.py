@@ -61,7 +61,10 @@ _HINT = """
 const tell = event => {
   const classes = event.composedPath().flatMap(part => [...part.classList ?? []])
   const name = classes.find(name => Object.hasOwn(data.sentences, name))
-  if (name) line.textContent = `${name}: ${data.sentences[name]}`
+  if (!name) return
+  const height = line.offsetHeight
+  line.textContent = `${name}: ${data.sentences[name]}`
+  if (line.offsetHeight != height) view.invalidate_layout()
 }
 // A move of the focus is not told outside the part that holds both widgets, but a key's release is.
 for (const kind of ["pointermove", "focusin", "keyup"]) {

@@ -90,7 +90,9 @@ class Canvas(ABC):
         """Pass on a click, the corners of the view when the user has moved it, and a new size."""
         # Not by Bokeh's own callbacks: of several in one message, a notebook runs only the first.
         self.pane.jscallback({"ruler": self.ruler}, inner_width=_MEASURE, inner_height=_MEASURE)
-        store.watch(self.ruler, self._resized)
+        self.ruler.param.watch(
+            lambda size: store.change(self._resized, size.new, is_unasked=True), "value"
+        )
         self.figure.on_event("tap", lambda tap: store.change(tapped, tap.x, tap.y))
         at_rest = CustomJS(args={"plot": self.figure}, code=_WHEN_AT_REST)
         self.figure.js_on_event("rangesupdate", at_rest)

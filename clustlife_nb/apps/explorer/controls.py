@@ -84,6 +84,8 @@ class Controls:
 
 
 def _slide(slider: pn.widgets.FloatSlider, value: float, low: float, high: float) -> None:
-    # The value goes first, or the browser would clamp the old one and send that back.
+    # The value must never be outside the ends, or the browser would clamp it and send that back.
+    start, end = min(low, value), max(high, value)
+    slider.param.update(start=min(start, slider.start), end=max(end, slider.end))
     slider.value = value
-    slider.param.update(start=min(low, value), end=max(high, value))
+    slider.param.update(start=start, end=end)

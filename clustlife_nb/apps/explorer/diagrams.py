@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from bokeh.models import FixedTicker, Legend, LegendItem
+from bokeh.models import ColumnDataSource, FixedTicker, Legend, LegendItem
 
 from clustlife_nb.apps.explorer.canvas import CLICK_RADIUS, Canvas, span
 from clustlife_nb.apps.explorer.code import Named
 from clustlife_nb.apps.explorer.run import clusters_at
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.shapes.alluvial import SINGLES, Alluvial, alluvial_shapes
@@ -57,13 +58,19 @@ class Bands:
         plot.patches(*canvas.paths, **edge, source=layer("chosen", "xs ys"))
         canvas.labels("ids")
         style = {"marker": "marker", "size": "wide", "fill_color": "fill", "line_color": "edge"}
-        columns = "x y marker wide fill edge relation"
-        marks = layer("marks", f"{columns} cluster n_members censored")
+        marks = layer("marks", "x y marker wide fill edge relation cluster n_members censored")
         told = "relation", "cluster", "n_members", "censored"
         canvas.tooltip(plot.scatter("x", "y", **style, source=marks), *told)
-        # Marks that are nowhere, for the legend alone.
-        key = plot.scatter("x", "y", **style, source=layer("key", columns))
-        legend = Legend(items=[LegendItem(label={"field": "relation"}, renderers=[key])])
+        # Marks that are nowhere, for the legend alone, which would throw if they lost rows.
+        nowhere = pd.DataFrame({"relation": RELATIONS, "x": np.nan, "y": 0, "censored": False})
+        key = plot.scatter(
+            "x", "y", **style, source=ColumnDataSource(_styled(nowhere).to_dict("list"))
+        )
+        self._key = {
+            relation: LegendItem(label=relation, renderers=[key], index=k)
+            for k, relation in enumerate(RELATIONS)
+        }
+        legend = Legend(items=[*self._key.values()])
         legend.update(label_text_font_size="10px", border_line_color=None, padding=0, spacing=0)
         legend.update(location="top", margin=2, label_standoff=0, label_height=14, glyph_height=14)
         plot.add_layout(legend, "right")
@@ -100,7 +107,6 @@ class Bands:
             return None
         placed = partial(_placed, convert=Clock(ds).numbers)
         self._bands, self._marks = placed(shapes.bands), placed(shapes.marks)
-        key = self._marks.drop_duplicates("relation").sort_values("relation")
         canvas.fill(
             ribbons=placed(shapes.ribbons),
             bands=self._bands,
@@ -108,7 +114,6 @@ class Bands:
             seams=placed(shapes.seams),
             pauses=placed(shapes.pauses),
             marks=_styled(self._marks),
-            key=_styled(key.assign(x=np.nan, censored=False)),
         )
         span(canvas.figure.y_range, *shapes.ylim)
         # Heights mean nothing, but thicknesses do: the axis is cut down to a scale bar.
@@ -121,6 +126,12 @@ class Bands:
         seams = " A white stroke is a herd's new id." if len(shapes.seams) else ""
         canvas.tell(title, (shapes.note + hollow + seams).strip(), 2)
         return None if view else np.array(shapes.steps)
+
+    def show_key(self, is_on_show: bool) -> None:
+        """List the relations that have marks, if this is the diagram on show."""
+        marked = set(self._marks["relation"]) if is_on_show and self.shapes else ()
+        for relation, item in self._key.items():
+            item.visible = relation in marked
 
     def outline(self, cluster: int | None) -> bool:
         """Draw an edge round a cluster's band, and say whether it has one."""

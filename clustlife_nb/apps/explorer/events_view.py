@@ -26,7 +26,7 @@ class EventsView:
         self.table = EventTable(store, downloads)
         self.details = Details(store, downloads, self.pictures)
         self.player = Player(
-            lambda tick: store.change(State.set, "tick", tick),
+            lambda tick: store.change(State.set, "tick", tick, is_unasked=True),
             margin=(2, 8),
             css_classes=["tick"],
             **WIDE,

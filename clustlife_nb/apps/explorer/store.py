@@ -30,31 +30,37 @@ class Store:
     ) -> None:
         self.state, self._show, self._finish, self._wait = state, show, finish, wait
         self._shown: State | None = None
-        self._is_changing = False
+        self._is_changing, self._fault = False, ""
 
-    def change(self, action: Action, *arguments: object, is_slow: bool = False) -> None:
-        """Do something to the state, and bring the page up to date."""
+    def change(
+        self, action: Action, *arguments: object, is_slow: bool = False, is_unasked: bool = False
+    ) -> None:
+        """Do something to the state, and bring the page up to date.
+
+        An error that is raised stays on show until the user's next action. A tick of the player or
+        a change of size `is_unasked`, and so is none.
+        """
         if self._is_changing:  # A widget was set to what the state says, which is no news.
             return
-        self._is_changing, fault = True, ""
+        self._is_changing, self._fault = True, self._fault if is_unasked else ""
         self._wait(is_slow or self._is_slow(action, arguments))
         # All changes go to the browser together, and Bokeh's own need no lock.
         with pn.io.unlocked():
             try:
                 self.state = action(self.state, *arguments)
             except Exception as error:
-                fault = message(error)
+                self._fault = message(error)
             # Also after a refusal, which puts the widget back. What fails to draw starts afresh.
             before, self._shown = self._shown, None
             try:
                 self._show(self.state, before)
                 self._shown = self.state
             except Exception as error:
-                fault = message(error)
+                self._fault = message(error)
             finally:
                 self._is_changing = False
                 self._wait(False)
-                self._finish(fault)
+                self._finish(self._fault)
 
     def watch(self, widget: Any, action: Action, *arguments: object) -> None:
         """Do something whenever a widget's value changes, with that value as the last argument."""

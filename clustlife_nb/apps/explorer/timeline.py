@@ -27,7 +27,7 @@ class Timeline(Canvas):
         for axis in self._axes.values():
             axis.update(**PLAIN_AXIS)
             plot.add_layout(axis, "below")
-        self._diagrams: dict[str, Bands | Lines] = {ALLUVIAL: Bands(self), STORYLINE: Lines(self)}
+        self._bands, self._lines = Bands(self), Lines(self)
         self._kind = ALLUVIAL
         self.cursor = Span(dimension="height", line_color=theme.INK, line_dash="dashed")
         plot.add_layout(self.cursor)
@@ -35,7 +35,7 @@ class Timeline(Canvas):
     @property
     def diagram(self) -> Bands | Lines:
         """The diagram on show."""
-        return self._diagrams[self._kind]
+        return self._bands if self._kind == ALLUVIAL else self._lines
 
     def open(self, ds: xr.Dataset) -> None:
         """Take in all of a new Dataset."""
@@ -84,6 +84,7 @@ class Timeline(Canvas):
             self._margin = (-0.5 - ends[0]) / np.ptp(ends)
             clock = Clock(ds)
             self._span(clock.numbers(clock.times(ends)))
+        self._bands.show_key(kind == ALLUVIAL)
         self.diagram.outline(choice.cluster)
 
     def point_at(self, tick: int) -> None:
