@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -390,6 +391,7 @@ def test_the_map_keeps_its_aspect_in_any_frame(app):
         assert (east - west) / (north - south) == pytest.approx(size[0] / size[1], rel=0.01)
 
 
+@pytest.mark.skipif(not find_spec("jupyter_bokeh"), reason="it needs the extra notebook")
 def test_it_works_with_the_comms_of_vs_code():
     code = (
         "from IPython import InteractiveShell; InteractiveShell.instance()\n"
@@ -533,3 +535,13 @@ def test_the_storyline_of_a_crowd_follows_the_chosen_event():
     for row in 0, 3:
         choose(app, row)
         assert f"members of cluster {app.store.state.cluster}" in app.events.timeline.note.text
+
+
+def test_the_picture_of_a_zoomed_diagram_has_only_those_ticks_of_ragged_data():
+    ds = walkers(ragged=True).clusters.detect(30)
+    app = explore(ds)
+    app.events.kind.value = ALLUVIAL
+    app.events.closer.clicks += 1
+    made = run_python(app, ds=ds)
+    assert made["part"].sizes["time"] == 2
+    assert made["in_view"]["time"].isin(made["part"]["time"].values[1:]).all()

@@ -161,7 +161,7 @@ def _complaints(state: State) -> list[str]:
         errors.pop("fields", None)
     messages = list(errors.values())
     if fields_named(errors.get("new files", "") + errors.get("fields", "")):
-        messages.append("Type or paste the value into the field of that name, ringed above.")
+        messages.append("Set the field of that name, which is ringed above.")
     if errors.keys() & {"new files", "fields", "settings"}:
         messages.append("Below is the last result that worked.")
     return messages

@@ -46,7 +46,7 @@ from clustlife_nb.viz.plots.event_distance import event_distance
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.shapes.scales import time_text
 
-_MOST_NAMES, _MOST_FOLDED = 20, 2000
+_MOST_NAMES, _MOST_FOLDED = 7, 2000
 _PLACES = {NOISE: "no cluster", ABSENT: "no position"}
 _PICTURES = {
     "map": "The map",

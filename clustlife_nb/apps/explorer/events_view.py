@@ -15,7 +15,6 @@ from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.table import EventTable
 from clustlife_nb.apps.explorer.timeline import Timeline
 from clustlife_nb.datamodel.schema import axes_of
-from clustlife_nb.datamodel.storage import storage_of
 
 
 class EventsView:
@@ -96,7 +95,7 @@ class EventsView:
             time = literal_time(ds.indexes["time"][state.tick])
             pictures["map"] = found.then("cluster_map", "clusters.plot.map", time, **look)
         part, events = found, state.listed
-        if self.timeline.ticks != (0, ds.sizes["time"]) and storage_of(ds).is_grid:
+        if self.timeline.ticks != (0, ds.sizes["time"]):
             part = found.then("part", "isel", time=slice(*self.timeline.ticks))
             first, last = map(literal_time, part.value.indexes["time"][[1, -1]])
             events = events.then("in_view", "query", f"{first!r} <= time <= {last!r}")
