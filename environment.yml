@@ -11,7 +11,6 @@ dependencies:
   - holoviews >=1.22.1
   - hvplot
   - ipywidgets
-  - joblib
   - jupyter_bokeh
   - jupyterlab
   - matplotlib-base
