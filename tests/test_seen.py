@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
@@ -32,12 +32,12 @@ def uncensored(ds):
     return {name: n for name, n in counts.items() if n}
 
 
-def still_scene(seed, shares=(0.03, 0.1, 0.3)):
+def still_scene(seed):
     """Loose clusters that stand still, with positions deleted singly or in gaps."""
     random = np.random.default_rng(seed)
     n, n_ticks = random.integers(4, 30), 14
     xy = random.random((2, n, 1)) * np.array([n / 2.5, random.choice([0, 1.5])])[:, None, None]
-    begins = random.random((n, n_ticks)) < random.choice(shares)
+    begins = random.random((n, n_ticks)) < random.choice([0.03, 0.1, 0.3])
     lost = begins | np.roll(begins, random.integers(2), axis=1)
     x, y = np.where(lost, np.nan, xy)
     ds = make_dataset(range(n), range(n_ticks), {"x": x, "y": y})
@@ -53,9 +53,10 @@ def test_law_of_stillness(seed, rules, min_samples, neighbours):
 
 @settings(max_examples=15)
 @given(st.integers(0, 2**32), st.integers(2, 3), st.integers(1, 3))
+@example(308, 2, 3)  # Smoothing moves a change to a step in which nobody is lost.
+@example(350, 2, 3)  # A free trajectory enters as a bridged member.
 def test_law_of_stillness_after_smoothing(seed, min_cluster, window):
-    # With far more loss, smoothing can move a change to a step in which nobody near was lost.
-    ds = still_scene(seed, [0.02, 0.05]).clusters.detect(1, min_cluster=min_cluster)
+    ds = still_scene(seed).clusters.detect(1, min_cluster=min_cluster)
     assert not uncensored(ds.clusters.smooth(window))
 
 

@@ -16,6 +16,8 @@ ABSENT = -2
 # Among the values, under rules for neighbours: ABSENT for a row that `where` left out, or whose
 # neighbours a lost fix or value hides. Else a number that only possible neighbours share at a tick.
 CONTACT_GROUP = "contact_group"
+# Among the values, after smoothing: 1 if the row's trajectory lacks a position within the window.
+NEAR_LOSS = "near_loss"
 
 Values = Array | pd.Categorical  # Numbers, or text.
 

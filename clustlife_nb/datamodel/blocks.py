@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import CONTACT_GROUP, Frames
+from clustlife_nb.core.frames import CONTACT_GROUP, NEAR_LOSS, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.smoothing.distant import DISTANT, without_distant
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN, recorded_sums, verified
@@ -34,7 +34,7 @@ def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
 def without_clusters(ds: xr.Dataset) -> xr.Dataset:
     """The Dataset as it was before `detect`."""
     ds = storage_of(ds).positions_only() if "cluster" in ds else ds
-    return ds.drop_vars(["tick", RUN, CHECKSUM, CONTACT_GROUP], errors="ignore")
+    return ds.drop_vars(["tick", RUN, CHECKSUM, CONTACT_GROUP, NEAR_LOSS], errors="ignore")
 
 
 def map_blocks(

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP
+from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NEAR_LOSS
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
 from clustlife_nb.datamodel.time_axis import step_attribute, step_of
@@ -21,12 +21,21 @@ TIME_TO_FIX = "time_to_fix"
 OWN_NAMES = (
     *(*GRID, "lon", "lat", "x", "y", "z", "cluster", "moving", "error_radius", "tick"),
     *("first_position", TIME_TO_FIX),
-    *(RUN, CHECKSUM, CONTACT_GROUP, "trajectory_index", "trajectory_number", "n_positions"),
+    *(
+        RUN,
+        CHECKSUM,
+        CONTACT_GROUP,
+        NEAR_LOSS,
+        "trajectory_index",
+        "trajectory_number",
+        "n_positions",
+    ),
 )
 
 ATTRS = {
     "cluster": {"long_name": "cluster id", "comment": "-1: in no cluster; -2: no position"},
     CONTACT_GROUP: {"long_name": "shared by possible neighbours; -2: unknown"},
+    NEAR_LOSS: {"long_name": "1: a position is lost within the window of smoothing"},
     "moving": {"long_name": "1: moving; 0: stopped; NaN: unknown"},
     TIME_TO_FIX: {"long_name": "time from the position to its nearest fix"},
     "trajectory_index": {"long_name": "whose position it is", "instance_dimension": "trajectory"},

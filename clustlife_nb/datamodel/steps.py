@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import xarray as xr
 
-from clustlife_nb.core.frames import CONTACT_GROUP, Frames
+from clustlife_nb.core.frames import CONTACT_GROUP, NEAR_LOSS, Frames
 from clustlife_nb.core.seen.steps import Steps, see
 from clustlife_nb.datamodel.blocks import (
     Columns,
@@ -35,7 +35,7 @@ def collect_steps(function: Callable[[Steps], Columns], ds: xr.Dataset, job: Job
 
 
 def _variables(ds: xr.Dataset) -> list[str]:
-    return [*by_names(ds), CONTACT_GROUP] if CONTACT_GROUP in ds else by_names(ds)
+    return [*by_names(ds), *(name for name in (CONTACT_GROUP, NEAR_LOSS) if name in ds)]
 
 
 def _seeing(ds: xr.Dataset) -> Callable[[Frames, int], Steps]:

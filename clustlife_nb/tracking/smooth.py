@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
+from clustlife_nb.core.frames import NEAR_LOSS, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.core.relations.events import count_events
@@ -20,6 +20,7 @@ from clustlife_nb.core.smoothing.members import (
     count_shared,
     join_members,
     members_of,
+    near_loss,
     smooth_members,
     with_members,
 )
@@ -82,7 +83,7 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     ticks, earlier = whole_ticks(ds, "window", window), _reports(ds)
     record = _record(ds, ticks)
     beyond, ds = distant_beyond(ds.assign_attrs(record)), with_all_positions(ds)
-    before = _survey(ds, beyond)
+    before = _survey(ds, beyond if earlier else None)  # Only smoothing makes members distant.
     smoothed = _smoothed(ds, before.members, before.has_data, ticks, record)
     after = _survey(with_all_positions(smoothed), beyond)
     n_kept = count_shared(after.members, before.members)
@@ -131,7 +132,7 @@ def _smoothed(
     beyond, rules = distant_beyond(ds.assign_attrs(record)), rules_of(ds)
     members = smooth_members(members, window, rules, partial(_chains, ds, beyond))
     record = record | unconfirmed_after(ds, has_data, window)
-    smoothed = as_tracked(_put_members(ds, members), rules)
+    smoothed = as_tracked(_put_members(ds, members, int(np.sum(record["smooth_window"]))), rules)
     smoothed.attrs |= record
     # Only with this limit do the ids depend on positions.
     return smoothed if rules.max_dist_centroid is None else track(smoothed)
@@ -212,9 +213,14 @@ def _chains(ds: xr.Dataset, beyond: float | None, members: Frames) -> Frames:
     return join_members(list(map_blocks(of_block, ds, Job("Smoothing", 0))))
 
 
-def _put_members(ds: xr.Dataset, members: Frames) -> xr.Dataset:
-    def of_block(frames: Frames, block: Block) -> Written:
-        frames = with_members(frames, members.window(block.start, block.stop))
-        return Written(replace(frames, values={"cluster": frames.cluster}))
+def _put_members(ds: xr.Dataset, members: Frames, window: int) -> xr.Dataset:
+    margin = min(window, ds.sizes["time"]) if axes_of(ds) else 0
 
-    return storage_of(ds).write(of_block, Job("Smoothing", 0))
+    def of_block(frames: Frames, block: Block) -> Written:
+        frames = with_members(frames, members.window(block.first, block.end))
+        values = {"cluster": frames.cluster}
+        if margin:
+            values[NEAR_LOSS] = near_loss(frames, margin)
+        return Written(block.own(replace(frames, values=values)))
+
+    return storage_of(ds).write(of_block, Job("Smoothing", margin, margin))

@@ -152,7 +152,7 @@ def test_a_window_longer_than_the_data_is_the_whole_data():
 @pytest.mark.parametrize("window", [1, 4, 9])
 def test_clean_data_comes_through_unchanged(window):
     ds = cl.datasets.simulate(300, 200).clusters.detect(50)
-    xr.testing.assert_equal(smooth(ds, window), ds)
+    xr.testing.assert_equal(smooth(ds, window).drop_vars("near_loss"), ds)
 
 
 @st.composite

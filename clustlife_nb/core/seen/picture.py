@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clustlife_nb.core.frames import ABSENT, NOISE, Frames
+from clustlife_nb.core.frames import ABSENT, NEAR_LOSS, NOISE, Frames
 from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
@@ -75,14 +75,18 @@ def _scenes(
     """Number the scenes: the sets of clusters that share members over a step.
 
     Gives each snapshot's scene going forward and going back, and for each scene whether one that
-    was seen changed cluster, and whether a member lacked a position.
+    was seen changed cluster, and whether a member lacked a position. Smoothing can move a change
+    away from the loss that caused it, so then a loss within its window counts too.
     """
     n, out = len(snapshots.tick), flows[FORWARD]
     shared = np.flatnonzero(out.other >= 0)
     scenes = components([(out.own[shared], n + out.other[shared])], 2 * n).reshape(2, n)
     has_lost, has_change = np.zeros((2, 2 * n), bool)
-    bridged = snapshots.of_row[np.isnan(frames.points[:, :1]).any(axis=1)]
-    has_lost[scenes[:, bridged]] = True
+    is_blank = np.isnan(frames.points[:, :1]).any(axis=1)
+    if NEAR_LOSS in frames.values:
+        is_blank |= frames.values[NEAR_LOSS] == 1
+    blank = snapshots.of_row[is_blank]
+    has_lost[scenes[:, blank[blank >= 0]]] = True
     for scene, side in zip(scenes, (out, flows[BACK]), strict=True):
         is_lost = side.other == ABSENT
         has_lost[scene[side.own[is_lost]]] = True
@@ -137,9 +141,11 @@ def _placed(xyz: Array, snapshot: Array) -> Array:
         offsets = offsets_of(np.bincount(own))
         sets_pace = size == np.maximum.reduceat(size, offsets[:-1])[own]
         pace = run_means(np.where(sets_pace[:, None], step[members], np.nan), offsets)
+        moved = way * np.nan_to_num(pace[own])
         lost = np.isnan(xyz[1 - end, members, 0])
-        moved = way * np.nan_to_num(pace[own[lost]])
-        placed[1 - end, members[lost]] = xyz[end, members[lost]] + moved
+        placed[1 - end, members[lost]] = xyz[end, members[lost]] + moved[lost]
+        bridged = np.isnan(xyz[end, members, 0]) & (other == NOISE)  # It has a position when free.
+        placed[end, members[bridged]] = xyz[1 - end, members[bridged]] - moved[bridged]
     return placed
 
 

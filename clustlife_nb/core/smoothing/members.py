@@ -71,7 +71,7 @@ def with_members(frames: Frames, members: Frames) -> Frames:
 
     A member without a position gets a row of NaN, and such a row goes when it is no member.
     """
-    has_position = ~np.isnan(frames.points[:, :1]).any(axis=1)
+    has_position = np.asarray(~np.isnan(frames.points[:, :1]).any(axis=1))
     if not has_position.all():
         frames = frames.where(has_position)
     offsets, old, new = _merge(
@@ -86,6 +86,29 @@ def with_members(frames: Frames, members: Frames) -> Frames:
         np.append(members.cluster, np.int32(NOISE)).take(new),
         frames.geographic,
     )
+
+
+def near_loss(frames: Frames, window: int) -> Array:
+    """Give 1 for each row whose trajectory lacks a position within `window` ticks, and else 0."""
+    width, has_position = int(frames.trajectory.max(initial=0)) + 1, ~np.isnan(frames.points[:, 0])
+    return _near_loss(frames.offsets, frames.trajectory, has_position, window, width)
+
+
+@kernel
+def _near_loss(ticks: Array, who: Array, has_position: Array, window: int, width: int) -> Array:
+    is_near, n_ticks = np.zeros(len(who), np.int8), len(ticks) - 1
+    for backward in range(2):
+        # When each last had a position, and since when without a break. Before the data it had.
+        last, since = np.full(width, -1), np.full(width, -window)
+        for now in range(n_ticks):
+            tick = n_ticks - 1 - now if backward else now
+            for row in range(ticks[tick], ticks[tick + 1]):
+                one = who[row]
+                if has_position[row]:
+                    since[one], last[one] = since[one] if last[one] == now - 1 else now, now
+                if last[one] != now or now - since[one] < window:
+                    is_near[row] = 1
+    return is_near
 
 
 def count_shared(one: Frames, other: Frames) -> int:

@@ -72,7 +72,7 @@ _UNIT = re.compile(r"(?<=\w)\s*([(\[].*[)\]]|/(m|cm|mm|km|px|s|ms|deg))\s*$")
 _OUR_NAMES = {
     *("trajectory", "time", *AXES, "cluster", "moving", "tick", "position", "n_positions"),
     *("trajectory_index", "trajectory_number", "tracking_run", "id_checksum", "error_radius"),
-    *("contact_group", "time_to_fix", "first_position"),
+    *("contact_group", "near_loss", "time_to_fix", "first_position"),
 }
 
 
