@@ -40,7 +40,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         wearers[raw.names.pop(role)] = np.where(is_named(who, names), who, -1)
 
     rows, dropped, failed, counts = sift(raw, codes, ids, times, axes, options, periods)
-    missed = _count_by_id(failed, ids)
+    missed = _by_id(np.bincount(failed), ids)
 
     attrs: dict[str, object] = {"timezone": times.zone} if times.zone else {}
     if "x" in axes:
@@ -58,7 +58,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         n_unseen, is_lost = int(unseen.sum()), is_lost | (unseen & options.drops_unseen)
         if n_lost := int(is_lost.sum()):
             dropped["placeholder position"] += n_lost
-            missed += _count_by_id(trajectory.codes[is_lost], trajectory.categories.tolist())
+            missed += _by_id(np.bincount(trajectory.codes[is_lost]), trajectory.categories.tolist())
             rows, trajectory = rows[~is_lost], trajectory[~is_lost].remove_unused_categories()
     is_first, conflicts, stale = merge_repeats(rows, trajectory.codes, columns, kept.values())
     dropped[CONFLICT] = len(conflicts)
@@ -87,9 +87,11 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         columns["time"] = time.astype("int64")
     extra = {name: column.array.take(rows) for name, column in kept.items()}
     fixes = pd.DataFrame({"trajectory": trajectory, **columns, **extra}, copy=False)
-    n_fixes = (
-        _count_by_id(trajectory.codes, trajectory.categories.tolist()) if missed else Counter()
+    labels = trajectory.categories.tolist() if missed else []
+    ends = np.searchsorted(
+        trajectory.codes, np.arange(len(labels), dtype=trajectory.codes.dtype), "right"
     )
+    n_fixes = _by_id(np.diff(ends, prepend=0), labels)
     report = Report(
         rows=n_rows + sum(raw.left_out.values()),
         dropped=by_count([dropped]),
@@ -136,11 +138,11 @@ def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
     return {name: intervals.quantile(share) / unit for name, share in shares.items()}
 
 
-def _count_by_id(codes: Array, ids: Sequence[object]) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for code in np.flatnonzero(n_rows := np.bincount(codes)).tolist():
-        counts[cells.spelt(str(ids[code]))] += int(n_rows[code])
-    return counts
+def _by_id(counts: Array, ids: Sequence[object]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for code in np.flatnonzero(counts).tolist():
+        total[cells.spelt(str(ids[code]))] += int(counts[code])
+    return total
 
 
 def _select(columns: dict[str, Array], rows: Array) -> None:

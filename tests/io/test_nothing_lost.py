@@ -265,7 +265,7 @@ def answer(source, keywords):
 @pytest.mark.parametrize("format", FORMATS)
 def test_each_record_is_read_or_counted_or_causes_a_question(format, tmp_path):
     n_read = 0
-    for seed in range(8):
+    for seed in range(14):
         (folder := tmp_path / str(seed)).mkdir()
         rows = journeys(np.random.default_rng([seed, len(format)]))
         source, n_records = FORMATS[format](rows, folder)
@@ -284,7 +284,7 @@ def test_each_record_is_read_or_counted_or_causes_a_question(format, tmp_path):
         assert len(both) == len(sound) == len(fixes)
         pairs = both[["id", "trajectory"]].drop_duplicates()  # No mover is split, and none joined.
         assert len(pairs) == pairs["id"].nunique() == pairs["trajectory"].nunique()
-    assert n_read >= 5  # Asking is no way out.
+    assert n_read >= 9  # Asking is no way out.
 
 
 def counts(fixes):
@@ -415,6 +415,7 @@ def test_one_blank_height_does_not_flatten_the_rest(read_text):
         ("pose_multi.csv", "bodyparts", "\nbodyparts"),
         ("wkt.csv", "2022-02-14", "14 Feb 2022"),
         ("wkt.csv", "POINT ", "POINT\xa0"),
+        ("wkt.csv", ")", ")\0"),
         ("fixes.jsonl", "\n", "\r"),
     ],
 )

@@ -44,7 +44,8 @@ def distinct(column: pa.ChunkedArray) -> tuple[Array, pa.Array]:
 
 def rows_with(codes: Array, values: Iterable[str], wanted: Container[str]) -> Array:
     """Mark the rows whose code stands for a wanted value. A code of -1 stands for none."""
-    return np.asarray(np.array([value in wanted for value in values] + [False])[codes])
+    is_wanted = np.array([value in wanted for value in values] + [False])
+    return np.asarray(codes >= 0 if is_wanted[:-1].all() else is_wanted[codes])
 
 
 def tidy(text: pa.Array | pa.ChunkedArray) -> pd.Series:

@@ -16,7 +16,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _POINT = (
     r"^\s*(?:SRID=(?P<srid>\d+);)?(?P<wkt>(?i:POINT ?Z?M?))?[ (\['\"]*"
     rf"(?P<n1>{_NUMBER})[ ,;'\"]+(?P<n2>{_NUMBER})(?:[ ,;'\"]+(?P<n3>{_NUMBER}))?"
-    rf"(?: +{_NUMBER})?[ )\]'\"]*$"
+    rf"(?: +{_NUMBER})?[ )\]'\"\x00]*$"
 )
 _DATE = (
     r"(?i)\d+[-/.]\d+[-/.]\d+|^\d{10}|\b(jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec)[a-z]*\W+\d"
