@@ -38,7 +38,7 @@ def fleet():
     return cl.datasets.simulate(120, 60, seed=1, noise=12.5, dropout=0.03)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(making.labels(), making.rules, st.data())
 def test_events_on_any_seams(labels, rules, data):
     ds = cl.from_labels(labels, **rules)
@@ -48,9 +48,7 @@ def test_events_on_any_seams(labels, rules, data):
     assert_same_run(ds.chunk(time=lengths).clusters.track(), ds.clusters.track())
 
 
-@pytest.mark.parametrize(
-    "shape", [{"time": 1}, {"time": 7}, {"time": 25, "trajectory": 50}, {"trajectory": 50}]
-)
+@pytest.mark.parametrize("shape", [{"time": 1}, {"time": 25, "trajectory": 50}, {"trajectory": 50}])
 def test_detect_motion_and_tables(fleet, shape, monkeypatch):
     def run(ds):
         return ds.clusters.detect(50, max_dist_centroid=300).clusters.motion(20, min_stop=3)

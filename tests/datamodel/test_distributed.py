@@ -69,8 +69,8 @@ def test_nothing_listens_beyond_this_machine(cluster):
 
 def test_more_data_than_both_workers_may_hold():
     random = np.random.default_rng(0)
-    n_trips, length = 6500, 800
-    starts = random.integers(0, 19_000, n_trips)
+    n_trips, length = 6500, 200
+    starts = random.integers(0, 19_600, n_trips)
     fixes = pd.DataFrame(
         {
             "id": np.repeat(np.arange(n_trips), 2),

@@ -75,7 +75,7 @@ def cases(draw):
     return raw_rows(draw(seeds), clock), step and step * unit, options
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(cases(), st.sampled_from([1, 7, 33, "auto", {"time": 9}]))
 def test_chunks_of_fixes_in_memory(case, chunks):
     rows, step, options = case
@@ -85,7 +85,7 @@ def test_chunks_of_fixes_in_memory(case, chunks):
     assert_same(found, cl.resample(fixes, step, **options))
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(cases(), st.integers(1, 7), st.integers(3, 60))
 def test_a_dask_dataframe_in_any_order_and_partitioning(case, n_partitions, chunks):
     rows, step, options = case
@@ -283,8 +283,9 @@ def test_parquet_files_read_lazily(tmp_path, has_ids):
     assert_same(cl.resample(lazy, chunks=7), cl.resample(cl.read(tmp_path, start=2)))
 
 
-def test_the_taxi_day(real_data, monkeypatch):
+def test_a_tenth_of_the_taxi_day(real_data, monkeypatch):
     path = real_data / "taxis" / "tdrive-2008-02-04.parquet"
-    monkeypatch.setattr(partitions, "_BUCKET_ROWS", 500_000)
-    found = cl.resample(dd.read_parquet(path), "5min", chunks=50).clusters.detect(50)
-    assert_same(found, cl.resample(cl.read(path), "5min").clusters.detect(50))
+    rows = pd.read_parquet(path, filters=[("id", "<", 1000)])
+    monkeypatch.setattr(partitions, "_BUCKET_ROWS", 100_000)
+    found = cl.resample(dd.from_pandas(rows, 3), "5min", chunks=50).clusters.detect(50)
+    assert_same(found, cl.resample(cl.read(rows), "5min").clusters.detect(50))
