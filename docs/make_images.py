@@ -18,7 +18,7 @@ IMAGES = Path(__file__).parent / "images"
 
 
 def photograph(address, crowd):
-    """The explorer, with the MERGE that makes the cluster `crowd` chosen."""
+    """The explorer, with the SPLIT that ends the cluster `crowd` chosen."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
@@ -26,7 +26,9 @@ def photograph(address, crowd):
         page.locator(".events tbody tr").first.wait_for()
         page.get_by_placeholder("Clusters", exact=True).fill(str(crowd))
         page.keyboard.press("Enter")
-        page.locator(".events tbody tr", has_text="MERGE").click()
+        page.locator(".events tbody tr", has_text="MERGE").wait_for()
+        page.get_by_role("button", name="Last").click()
+        page.locator(".events tbody tr", has_text="SPLIT").click()
         page.get_by_text("Its members are ringed").wait_for()
         page.wait_for_timeout(1500)  # For the canvases.
         page.screenshot(path=IMAGES / "explorer.png", full_page=True)

@@ -132,7 +132,8 @@ class Details:
             self.distance.clear()
             return
         told = explain(ds, event["time"], state.cluster)
-        self.explanation.say(_parties(state, state.row) + as_html(told.evidence))
+        own_first = sorted(told.evidence, key=lambda f: event["relation"] not in f.title.split())
+        self.explanation.say(_parties(state, state.row) + as_html(own_first))
         self.working.say(replace(told, evidence=[])._repr_html_())
         with theme.on_screen_only():
             plots = [event_distance(ds, event, 230, 80)] if axes_of(ds) else []
