@@ -10,13 +10,13 @@ from importlib.util import find_spec
 from unittest.mock import patch
 
 import numpy as np
+import xarray as xr
 from measure import peak_bytes, seconds
 from sklearn.cluster import DBSCAN
 
 import clustlife_nb as cl
 from clustlife_nb.core import geometry
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_local_plane
-from clustlife_nb.datamodel.schema import make_dataset
 
 EPS, MIN_CLUSTER = 50, 3
 
@@ -24,8 +24,8 @@ EPS, MIN_CLUSTER = 50, 3
 def on_the_globe(ds):
     """A simulated plane, laid on the equator."""
     degrees = {"lon": ds["x"], "lat": ds["y"]}
-    degrees = {axis: np.degrees(metres.values / EARTH_RADIUS) for axis, metres in degrees.items()}
-    return make_dataset(ds["trajectory"], ds["time"], degrees)
+    degrees = {axis: np.degrees(metres / EARTH_RADIUS) for axis, metres in degrees.items()}
+    return xr.Dataset(degrees).reset_coords(drop=True).drop_attrs()
 
 
 def ticks_of(ds):

@@ -13,7 +13,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.tracks import Lines, blend, lengths
 
 _CANDIDATES = 8  # Weights fall so fast with distance that more would change little.
-_BATCH = 2**15  # moments, each of which has as many pairs as candidates
+_BATCH = 2**12  # moments, each of which has as many pairs as candidates
 
 
 class Moments(NamedTuple):
@@ -37,34 +37,57 @@ class Bends(NamedTuple):
 
 
 def bends(
-    lines: Lines, frames: Frames, first_tick: int, moments: Moments, straying: float
+    lines: Lines,
+    frames: Frames,
+    first_tick: int,
+    moments: Moments,
+    straying: float,
+    within: float = np.inf,
 ) -> Bends:
-    """Follow the companions of each moment.
+    """Follow the companions of each moment, unless all are farther off than `within`.
 
     `frames` has the straight lines' positions, and `straying` is how far a line is usually off for
     each tick that it is from a fix.
     """
-    n = len(moments.time)
-    found = Bends(np.zeros((n, 3)), np.full(n, np.inf), np.zeros(n, bool))
-    candidates = _candidates(lines, frames, first_tick, moments)
-    for start in range(0, n, _BATCH):
-        row, slot = np.nonzero(candidates[start : start + _BATCH] >= 0)
-        row += start
-        pair, each, to_fix = _follow(lines, moments.take(row), candidates[row, slot])
+    candidates, found = _candidates(lines, frames, first_tick, moments), []
+    for start in range(0, len(candidates) or 1, _BATCH):
+        some, others = (
+            moments.take(slice(start, start + _BATCH)),
+            candidates[start : start + _BATCH],
+        )
+        row, slot = np.nonzero(others >= 0)
+        # Among strangers, this first look rules out most moments.
+        offset, _ = _offset(lines, some.take(row), others[row, slot], 0)
+        has_near = np.bincount(row, lengths(offset) <= within, len(others)) > 0
+        row, slot = row[has_near[row]], slot[has_near[row]]
+        pair, each, to_fix = _follow(lines, some.take(row), others[row, slot])
         # A companion whose own position is a guess counts as that much farther off.
         doubt = each.distance + straying * to_fix
-        # In an order that names have no part in, since a sum's last digit depends on it.
-        order = np.lexsort([each.kept_pace, each.distance, *each.bend.T, doubt, row[pair]])
-        rows, best, group = np.unique(row[pair][order], return_index=True, return_inverse=True)
-        # By the inverse cube: over a plane, any lower power lets the many far outweigh the near.
-        doubt = doubt[order]
-        ratio = np.divide(doubt[best][group], doubt, out=np.ones(len(doubt)), where=doubt > 0)
-        weight = (ratio * ratio * ratio)[:, None]
-        total = np.add.reduceat(np.hstack([each.bend[order] * weight, weight]), best)
-        found.bend[rows] = total[:, :3] / total[:, 3:]
-        found.distance[rows] = each.distance[order[best]]
-        found.kept_pace[rows] = each.kept_pace[order[best]]
-    return found
+        found.append(_averaged(each, doubt, (row[pair], slot[pair]), others.shape))
+    return Bends(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _averaged(
+    each: Bends, doubt: Array, cells: tuple[Array, Array], shape: tuple[int, ...]
+) -> Bends:
+    """Average each moment's bends, and describe its surest companion."""
+
+    def table(values: Array, blank: float) -> Array:
+        spread = np.full((*shape, *values.shape[1:]), blank, values.dtype)
+        spread[cells] = values
+        return spread
+
+    least = table(doubt, np.inf).min(axis=1)[cells[0]]
+    ratio = np.divide(least, doubt, out=np.ones(len(doubt)), where=doubt > 0)
+    # By the inverse cube: over a plane, any lower power lets the many far outweigh the near.
+    weight = (ratio * ratio * ratio)[:, None]
+    # Sorted, since a sum's last digit would otherwise depend on the names.
+    total = np.sort(table(np.hstack([each.bend * weight, weight]), 0), axis=1).sum(axis=1)
+    return Bends(
+        total[:, :3] / np.maximum(total[:, 3:], 1),
+        table(np.where(doubt == least, each.distance, np.inf), np.inf).min(axis=1),
+        table(each.kept_pace & (doubt == least), False).any(axis=1),
+    )
 
 
 def _candidates(lines: Lines, frames: Frames, first_tick: int, moments: Moments) -> Array:
@@ -103,6 +126,19 @@ def _nearest_rows(frames: Frames, tick: Array, points: Array) -> Iterator[tuple[
         yield asking, np.where(apart < apart[:, -1:], first + rows, -1)[:, :-1]
 
 
+def _offset(lines: Lines, moments: Moments, other: Array, side: int) -> tuple[Array, Array]:
+    """From another track to each moment's own, at the start (0) or end (1) of its gap; and when."""
+    times, fix = lines.tracks.times, (moments.before, moments.after)[side]
+    time, length = times[fix], times[moments.after] - times[moments.before]
+    around, own = lines.around(other, time), lines.at_fixes(fix)
+    # If the other was lost just then, its own line is a guess, so go on to its fix.
+    is_lost = (around[0] >= 0) & (lines.time_to_fix(*around, time) > length / 3)
+    lost = np.flatnonzero(is_lost & (np.abs(times[around[side]] - time) <= length))
+    time[lost] = times[around[side][lost]]
+    own[lost] = lines.at(moments.track[lost], time[lost])
+    return own - lines.between(*around, time), time
+
+
 def _follow(lines: Lines, moments: Moments, other: Array) -> tuple[Array, Bends, Array]:
     """Keep each moment's track as far from another as it was at the two ends of its gap.
 
@@ -116,15 +152,7 @@ def _follow(lines: Lines, moments: Moments, other: Array) -> tuple[Array, Bends,
     pair = np.flatnonzero((last >= 0) & (unseen < (end - start) * 3 / 4))
     moments, other, start, end = moments.take(pair), other[pair], start[pair], end[pair]
 
-    offsets, measured = [], []
-    for side, time in enumerate((start, end)):
-        around = lines.around(other, time)
-        # If the other was lost just then, its own line is a guess, so go on to its fix.
-        is_lost = (around[0] >= 0) & (lines.time_to_fix(*around, time) > (end - start) / 3)
-        is_lost &= np.abs(times[around[side]] - time) <= end - start
-        time = np.where(is_lost, times[around[side]], time)
-        offsets.append(lines.at(moments.track, time) - lines.between(*around, time))
-        measured.append(time)
+    offsets, measured = zip(*(_offset(lines, moments, other, side) for side in (0, 1)), strict=True)
 
     def bend_at(fix: Array) -> Array:
         time = times[fix]

@@ -73,6 +73,10 @@ class Shares(NamedTuple):
     keeping_pace: Curve
     others: Curve
 
+    def within(self) -> float:
+        """The distance from which on no share is taken."""
+        return float(max(d[np.flatnonzero(shares).max(initial=-1) + 1] for d, shares in self))
+
     def of(self, found: Bends) -> Array:
         """How far to move each position."""
         share = np.where(found.kept_pace, *(np.interp(found.distance, *curve) for curve in self))

@@ -113,7 +113,8 @@ class Lines:
     def _search(self, track: Array, time: Array) -> Array:
         """As `searchsorted`, within each track: all the ranges are halved together."""
         times, offsets = self.tracks.times, self.tracks.offsets
-        first, size = offsets[track], np.diff(offsets)[track]
+        first = offsets[track]
+        size = offsets[track + 1] - first
         for _ in range(int(size.max(initial=0)).bit_length()):
             half = size >> 1
             first += half * (times.take(first + half) < time)

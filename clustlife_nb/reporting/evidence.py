@@ -15,7 +15,7 @@ from clustlife_nb.datamodel.schema import TIME_TO_FIX, length_units
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes
 from clustlife_nb.reporting.findings import Condition, Finding
-from clustlife_nb.reporting.parties import Parties, longest_link, parties_of
+from clustlife_nb.reporting.parties import Link, Parties, longest_link, parties_of
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Event, Working
 from clustlife_nb.tracking.neighbours import neighbours_in
@@ -88,11 +88,23 @@ class _Positions:
             if eps is not None:
                 text += f", {'<=' if is_near else '>'} {self._texts['eps']} = eps"
             is_together = at != parties.apart
-            if not is_near and is_together and self._settings.windows:
-                text += ", but smoothing holds them together"
+            if not is_near and is_together:
+                is_smoothed = self._settings.windows and not self._are_chained(at, link)
+                text += ", but "
+                text += (
+                    "smoothing holds them together" if is_smoothed else "other members link them"
+                )
             yield Condition(is_near if eps else is_together, text + (f" ({how})" if how else ""))
             if eps is not None and is_near and not is_together:
                 yield from self._failed_rules(parties)
+
+    def _are_chained(self, at: int, link: Link) -> bool:
+        """Tell whether members of their cluster link two trajectories within eps."""
+        now = self._frames.window(self._before + at, self._before + at + 1)
+        own = now.cluster == now.cluster[now.trajectory == link.a]
+        now = now.where(own & np.isfinite(now.points).all(axis=1))
+        chains = Neighbours(self._neighbours.reach).labels(now, 0)["cluster"]
+        return len(set(chains[np.isin(now.trajectory, [link.a, link.b])])) == 1
 
     def fixes(self, parties: Parties) -> str:
         """Say how far the parties' positions are from real fixes."""

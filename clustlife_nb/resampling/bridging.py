@@ -50,7 +50,8 @@ class Bridging(NamedTuple):
         if self.shares is not None:
             places, lines = _places(frames, tracks), Lines(tracks, self.geographic)
             moments = guiding.moments_in(guiding.missed_gaps(tracks, start, stop))
-            shift = self.shares.of(bends(lines, places, first, moments, self.straying))
+            found = bends(lines, places, first, moments, self.straying, self.shares.within())
+            shift = self.shares.of(found)
             guiding.move(places, moments.time - first, tracks.trajectory[moments.track], shift)
         return frames.window(start - first, stop - first)
 

@@ -110,3 +110,13 @@ def test_the_maps_follow_a_pair_that_travels_far():
     assert before[0] < 0 < 1 < before[1] < 20
     assert np.ptp(after) == pytest.approx(np.ptp(before))
     assert after[0] < 5000 < 5006 < after[1]
+
+
+def test_parties_that_a_newcomer_links_are_not_put_down_to_smoothing():
+    places = {"a": 0, "b": 1, "d": 3, "e": 4}
+    rows = [(id, t, x, 0) for id, x in places.items() for t in range(8)]
+    rows += [("c", t, 2, 9 * (t < 4)) for t in range(8)]
+    ds = cl.resample(pd.DataFrame(rows, columns=["id", "time", "x", "y"]))
+    raw = ds.clusters.detect(1, min_cluster=2)
+    for found in raw, raw.clusters.smooth(1):
+        assert "> 1 = eps, but other members link them" in str(found.clusters.explain(4))
