@@ -79,7 +79,9 @@ def plain_trigonometry(ds):
 
 def crowd(n_trajectories, side):
     x, y = np.random.default_rng(0).uniform(0, side, (2, 10, n_trajectories))
-    return ours(make_dataset(range(n_trajectories), range(10), {"x": x.T, "y": y.T}))
+    grid = "trajectory", "time"
+    axes = {"trajectory": range(n_trajectories), "time": range(10)}
+    return ours(xr.Dataset({"x": (grid, x.T), "y": (grid, y.T)}, axes))
 
 
 def depot():
