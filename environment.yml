@@ -24,6 +24,7 @@ dependencies:
   - pyarrow
   - scikit-learn
   - scipy
+  - threadpoolctl
   - tqdm
   - xarray
   - pip

@@ -9,6 +9,7 @@ import argparse
 import inspect
 import math
 import tempfile
+import warnings
 from functools import cache, partial
 from pathlib import Path
 
@@ -40,6 +41,7 @@ def arguments_for(ds):
     return {
         "eps": lambda: EPS,
         "window": lambda: 2,
+        "horizon": lambda: 3,
         "error_radius": lambda: 20,
         "id": lambda: busy,
         "a": lambda: busy,
@@ -67,8 +69,7 @@ def work_of(ds, arguments, name):
     arguments["table"] = lambda: work_of(ds, arguments, short)()
     keywords = {
         "detect": {"eps": EPS},
-        "null_test": {"n": 2},
-        "forecast": {"horizon": 3},
+        "null_test": {"n": 2, "period": False},
         "animate": {"every": ds.sizes["time"] // 4},
     }.get(name, {})
     for key, parameter in inspect.signature(method).parameters.items():
@@ -156,6 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("--size", nargs="*", choices=SIZES, default=list(SIZES))
     parser.add_argument("--only", nargs="+", choices=every, default=every, metavar="NAME")
     options = parser.parse_args()
+    warnings.simplefilter("ignore", UserWarning)  # Small inputs have too few lives for intervals.
     kernels.SMALL = -1  # Or small inputs would run as Python, and flatter the growth.
     if options.day:
         of_a_day(cl.resample(cl.read(options.day), "5min"), options.only)

@@ -30,6 +30,7 @@ class Cases(NamedTuple):
 def learn(cases: Cases, model: Any) -> tuple[Array, Array]:
     """Give each case's probability, and that from age alone. Both are NaN until enough is known."""
     from sklearn.linear_model import LogisticRegression
+    from threadpoolctl import threadpool_limits
 
     # The baseline's log-odds is any broken line through the ages 1, 2, 4, 8 and so on.
     ages = np.clip(np.log2(cases.age)[:, None] - np.arange(12), 0, 1)
@@ -47,8 +48,9 @@ def learn(cases: Cases, model: Any) -> tuple[Array, Array]:
         return np.mean(each, axis=0), by(LogisticRegression(), ages)
 
     raw, baseline, probability = np.full((3, len(cases.tick)), np.nan)
-    # Another's classifier may have threads of its own.
-    with ThreadPoolExecutor(n_threads() if model is None else 1) as pool:
+    # Another's classifier may have threads of its own. Under ours, BLAS's would only compete.
+    n_workers, n_inner = (n_threads(), 1) if model is None else (1, None)
+    with threadpool_limits(n_inner), ThreadPoolExecutor(n_workers) as pool:
         try:
             results = tqdm(pool.map(forecast, rounds), "Learning", len(rounds), **PROGRESS)
             for (n_known, asked), result in zip(rounds, results, strict=True):
