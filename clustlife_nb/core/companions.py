@@ -86,7 +86,7 @@ def _averaged(
     return Bends(
         total[:, :3] / np.maximum(total[:, 3:], 1),
         table(np.where(doubt == least, each.distance, np.inf), np.inf).min(axis=1),
-        table(each.kept_pace & (doubt == least), False).any(axis=1),
+        np.asarray(table(each.kept_pace & (doubt == least), False).any(axis=1)),
     )
 
 
