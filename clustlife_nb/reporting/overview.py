@@ -42,6 +42,7 @@ def _standing(ds: xr.Dataset) -> _Standing:
         return _Standing([str(error)], set())
     lines = [extent(ds), ", ".join(f"{name} = {value}" for name, value in settings(ds).items())]
     has = {"fixes", "positions"} if axes_of(ds) else {"fixes"}
+    has |= {"ids"} if "cluster" in ds else set()  # They may be stale.
     try:
         clustered(ds) if ds.chunks else tracked(ds)  # Showing a Dataset must not set Dask to work.
     except ValueError as error:
@@ -54,12 +55,12 @@ def _standing(ds: xr.Dataset) -> _Standing:
 
 def _tasks(tasks: dict[str, list[Method]], has: set[str]) -> str:
     """A block for each task, in as many columns as fit. What cannot be called yet is pale."""
-    first = {"positions": "needs positions", "clusters": "", "stops": "after motion"}
+    first = {"positions": "needs positions", "stops": "after motion"}
 
     def item(method: Method) -> str:
         if method.needs in has:
             return f"<div><code>{method.name}</code> {method.gives}</div>"
-        note = f" ({first[method.needs]})" if first[method.needs] else ""
+        note = f" ({first[method.needs]})" if method.needs in first else ""
         return f'<div style="opacity: .55"><code>{method.name}</code> {method.gives}{note}</div>'
 
     blocks = (

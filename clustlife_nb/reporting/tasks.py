@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Method(NamedTuple):
     name: str
     gives: str
-    needs: Literal["fixes", "positions", "clusters", "stops"] = "clusters"
+    needs: Literal["fixes", "positions", "ids", "clusters", "stops"] = "clusters"
 
 
 EVERYDAY = {
@@ -18,7 +18,7 @@ EVERYDAY = {
     "Find the clusters: a new Dataset": [
         Method("detect", "the clusters at each tick, with ids that last", "positions"),
         Method("smooth", "the same without changes that are soon undone"),
-        Method("track", "new ids, after a selection", "fixes"),
+        Method("track", "new ids, after a selection", "ids"),
         Method("motion", "who is stopped and who moves", "positions"),
     ],
     "What happened: a row is a change": [

@@ -26,7 +26,7 @@ def test_every_method_is_in_one_task():
 def test_each_stage_names_the_next_step():
     ds = cl.datasets.load("figure7a")
     assert "ds.clusters.detect(eps=...)" in repr(ds.clusters)
-    assert "relate" not in offered(ds)
+    assert offered(ds).isdisjoint({"relate", "track"})
     found = ds.clusters.detect(2.5)
     assert "eps = 2.5" in repr(found.clusters)
     assert offered(found.clusters.motion(1)) - offered(found) == {"hotspots", "visits"}
@@ -36,7 +36,7 @@ def test_each_stage_names_the_next_step():
     assert "has no trajectory axis" in xr.Dataset().clusters._repr_html_()
 
 
-@pytest.mark.parametrize("method", [m for m in METHODS if m.needs in ("clusters", "stops")])
+@pytest.mark.parametrize("method", [m for m in METHODS if m.needs not in ("fixes", "positions")])
 def test_what_is_held_back_would_fail(method):
     ds = cl.datasets.load("figure7a")
     call = getattr(ds.clusters, method.name)
