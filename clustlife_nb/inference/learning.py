@@ -89,11 +89,9 @@ def _models(model: Any, n_cases: int) -> list[tuple[Any, int]]:
 
     if model is None:
         # The line learns from few cases, and has no use for the place. The trees find the rest.
-        line = make_pipeline(StandardScaler(), LogisticRegression(C=0.03, max_iter=1000))
+        line = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
         sample = {"bootstrap": True, "max_samples": min(n_cases, _CASES_A_TREE)}
-        trees = ExtraTreesClassifier(
-            60, min_samples_leaf=3, max_features=0.3, random_state=0, **sample
-        )
+        trees = ExtraTreesClassifier(random_state=0, **sample)
         return [(line, 3), (trees, 0)]
     model = clone(model)
     unset = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
