@@ -72,8 +72,11 @@ class Quality:
         return "\n".join(f"{label:<{width}}{text}" for label, text in self.lines)
 
     def _repr_html_(self) -> str:
-        cell = '<td style="text-align: left; white-space: pre-wrap; padding-right: 1em">{}</td>'
-        rows = ("".join(cell.format(escape(text)) for text in line) for line in self.lines)
+        cell = '<td style="text-align: left; white-space: {}; padding-right: 1em">{}</td>'
+        rows = (
+            cell.format("pre", escape(label)) + cell.format("pre-wrap", escape(text))
+            for label, text in self.lines
+        )
         return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"
 
 
