@@ -191,8 +191,9 @@ def test_bad_limits_are_named(limits, message):
 
 
 def test_the_buses(real_data):
-    ds = cl.resample(cl.read(real_data / "buses" / "austin-2017-03-21.csv.gz"), "1min")
-    ds = ds.clusters.detect(200)
+    fixes = cl.read(real_data / "buses" / "austin-2017-03-21.csv.gz")
+    ds = cl.resample(fixes, "1min", method="linear").clusters.detect(200)
+    assert len(ds.clusters.convoys(3, "5min")) == 545
     rush = ds["cluster"].sel(time=slice("2017-03-21 13:30", "2017-03-21 14:10")).to_numpy()
     found = cl.from_labels(pd.DataFrame(np.where(rush == -2, np.nan, rush))).clusters.convoys(3, 5)
     assert len(found) > 50
