@@ -42,6 +42,7 @@ READ: Options = {
     "format": {"help": "a layout without a header: tdrive, cabspotting, geolife, eth or ucy"},
     "crs": {"help": "what the coordinates are in, such as EPSG:32633"},
     "tz": {"help": "the zone of times without an offset, such as Europe/Berlin"},
+    "local_tz": {"help": "the zone of the study's place, for local hours (default: --tz)"},
     "time_format": {"help": "a strptime pattern, or s, ms, us, ns, excel, duration or number"},
     "drop_ambiguous": {"action": "store_true", "help": "drop times that a clock change repeats"},
     "start": {"metavar": "TIME", "help": "the first time to keep"},

@@ -21,6 +21,7 @@ from clustlife_nb.io.sifting import is_named, sift
 from clustlife_nb.io.signs import Signs, changes_hands, find_doubled, find_leaping, find_periods
 from clustlife_nb.io.sources.gather import Raw
 from clustlife_nb.io.spikes import spikes
+from clustlife_nb.io.zones import LOCAL_UTC, local_zone
 
 _MANY_ROWS = 5_000_000
 
@@ -42,7 +43,8 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     rows, dropped, failed, counts = sift(raw, codes, ids, times, axes, options, periods)
     missed = _by_id(np.bincount(failed), ids)
 
-    attrs: dict[str, object] = {"timezone": times.zone} if times.zone else {}
+    zone = _local_clock(times.zone, raw, options)
+    attrs: dict[str, object] = {"timezone": zone} if zone else {}
     if "x" in axes:
         attrs["guessed_xy"] = not options.gives_position and options.format is None
         attrs |= {key: value for key, value in raw.attrs.items() if key != "timezone"}
@@ -136,6 +138,14 @@ def interval_summary(intervals: Histogram, is_dated: bool) -> dict[str, float]:
     shares = {"shortest": 0, "median": 0.5, "95th percentile": 0.95, "longest": 1}
     unit = 10**9 if is_dated else 1
     return {name: intervals.quantile(share) / unit for name, share in shares.items()}
+
+
+def _local_clock(file_clock: str | None, raw: Raw, options: Options) -> str | None:
+    if options.local_tz:
+        return local_zone(options.local_tz)
+    # Fixes that are read again keep the local clock that they were given.
+    is_local_utc = raw.attrs.get("timezone") == LOCAL_UTC and not options.tz
+    return LOCAL_UTC if file_clock == "UTC" and is_local_utc else file_clock
 
 
 def _by_id(counts: Array, ids: Sequence[object]) -> Counter[str]:

@@ -33,6 +33,7 @@ class Options:
     format: str | None = None
     crs: "str | int | CRS | None" = None
     tz: str | None = None
+    local_tz: str | None = None
     time_format: str | None = None
     drop_ambiguous: bool = False
     start: Moment | None = None

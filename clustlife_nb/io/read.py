@@ -29,6 +29,7 @@ def read(
     format: str | None = None,
     crs: "str | int | CRS | None" = None,
     tz: str | None = None,
+    local_tz: str | None = None,
     time_format: str | None = None,
     drop_ambiguous: bool = False,
     start: Moment | None = None,
@@ -70,6 +71,9 @@ def read(
     tz
         The zone of times that have no offset, such as "Europe/Berlin". Times become UTC.
         For sources that are in UTC by definition, it only gives the local zone.
+    local_tz
+        The zone of the place where the study is, for local hours. By default it is `tz`, or the
+        offset that the times have. For times in UTC, `resample` takes it from the longitude.
     time_format
         A `strptime` pattern for the time or for its date alone; or for numbers "s", "ms", "us",
         "ns" (Unix time), "excel" or "number"; or "duration" for the likes of `1:30:00.5`.

@@ -1,7 +1,9 @@
 """The local clock, as the `timezone` attribute names it.
 
 That is a zone's name, a fixed offset such as "-05:00", or the offsets that a file showed in turn:
-"+01:00, +02:00 from 2021-03-28T01:00:00".
+"+01:00, +02:00 from 2021-03-28T01:00:00". "UTC" says that the times are known to be UTC, and that
+nobody gave a local zone. A Dataset in degrees then gets one such as "-08:00 by longitude". A study
+whose local clock really is UTC has "+00:00".
 """
 
 import re
@@ -14,19 +16,21 @@ import pandas as pd
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.parse.columns import camel_words
 
+BY_LONGITUDE = " by longitude"
+LOCAL_UTC = "+00:00"
 _OFFSET = r"(?:UTC|GMT)? ?([+-])(\d\d?)(?::?([0-5]\d))?"
 # Movebank's and the AIS archives' own names, where the standard says UTC and the cells do not.
 _ALWAYS_UTC = r"location.long|individual.local.identifier|mmsi|base.?date.?time"
 
 
-def zone_name(zone: str | tzinfo) -> str:
+def zone_name(zone: str | tzinfo, keyword: str = "tz") -> str:
     """Give a zone's IANA name, or its fixed offset in one spelling.
 
     >>> zone_name("+0530"), zone_name("UTC-5"), zone_name("Europe/Berlin")
     ('+05:30', '-05:00', 'Europe/Berlin')
     """
     name = str(zone).strip()
-    if " from " in name:
+    if " from " in name or name.endswith(BY_LONGITUDE):
         return name
     try:
         # pandas reads only the start of an offset that is not spelt as it expects.
@@ -37,8 +41,43 @@ def zone_name(zone: str | tzinfo) -> str:
         return re.sub("^UTC(?=[+-])", "", str(pd.Timestamp(0, tz=zone).tz))
     except (ValueError, LookupError, TypeError, OSError) as error:
         raise ValueError(
-            f"Unknown time zone {name!r}. Pass tz= as 'Europe/Berlin' or '-05:00'."
+            f"Unknown time zone {name!r}. Pass {keyword}= as 'Europe/Berlin' or '-05:00'."
         ) from error
+
+
+def local_zone(zone: str | tzinfo) -> str:
+    """Name the zone that `local_tz=` gives.
+
+    >>> local_zone("Europe/Oslo"), local_zone("UTC")
+    ('Europe/Oslo', '+00:00')
+    """
+    name = zone_name(zone, "local_tz")
+    return LOCAL_UTC if name == "UTC" else name
+
+
+def zone_by_longitude(zone: str | None, lon: Array | None) -> str | None:
+    """Give times in "UTC" the whole-hour offset of their median longitude, as their local clock.
+
+    Any other zone stays as it is, and so does "UTC" without longitudes. `lon` may have any shape,
+    and may hold NaN.
+
+    >>> zone_by_longitude("UTC", np.array([-120.3, -119.8, np.nan]))
+    '-08:00 by longitude'
+    >>> zone_by_longitude("UTC", np.array([178.0, 179.0, -179.0, -160.0]))
+    '+12:00 by longitude'
+    """
+    if zone != "UTC" or lon is None or not (is_known := np.isfinite(lon)).any():
+        return zone
+    offsets = np.arange(-12, 13)
+    hours = np.rint(lon[is_known] / 15).astype(np.int64)
+    hours[hours > 12] -= 24  # Longitudes may run from 0 to 360.
+    counts = np.bincount(hours + 12, minlength=len(offsets))
+    # On a circle, the median is the point with the least total distance to all the others.
+    hours_apart = np.abs((offsets[:, None] - offsets + 12) % 24 - 12)
+    total_distance = hours_apart @ counts
+    # -12 and +12 are equally far from everything, so the one with more positions wins a tie.
+    median = offsets[np.lexsort([-counts, total_distance])[0]]
+    return f"{median:+03}:00{BY_LONGITUDE}"
 
 
 def zone_label(zone: str) -> str:
@@ -59,7 +98,8 @@ def to_local(times: Array | pd.Series | pd.Index, zone: str) -> pd.DatetimeIndex
     """
     utc = pd.DatetimeIndex(times)
     if " from " not in zone:
-        return utc.tz_localize("UTC").tz_convert(zone_name(zone)).tz_localize(None)
+        name = zone_name(zone.removesuffix(BY_LONGITUDE))
+        return utc.tz_localize("UTC").tz_convert(name).tz_localize(None)
     starts, offsets = _changes(zone, pd.Timestamp.min)
     return utc + offsets[np.searchsorted(starts[1:], utc.to_numpy(), "right")]
 

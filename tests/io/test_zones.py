@@ -1,9 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
 import clustlife_nb as cl
-from clustlife_nb.io.zones import to_local
+from clustlife_nb.io.zones import to_local, zone_by_longitude, zone_label, zone_name
 
 NOON = pd.Timestamp("2021-07-01 12:00")
 
@@ -69,3 +70,59 @@ def test_spellings_of_an_offset(tz):
 def test_what_is_no_offset_is_refused(tz):
     with pytest.raises(ValueError, match="Unknown time zone"):
         cl.read(pd.DataFrame({"id": [1], "time": NOON, "x": 0, "y": 0}), tz=tz)
+
+
+def hourly(**columns):
+    times = pd.date_range(NOON, periods=4, freq="h")
+    return pd.DataFrame({"id": "a", "time": times, "lon": -55.0, "lat": 49.0} | columns)
+
+
+def test_local_tz_sets_the_local_clock_and_moves_no_time():
+    periods = pd.DataFrame({"id": ["a"], "start": [None], "end": ["2021-07-01 14:00"]})
+    reading = {"tz": "UTC", "start": "2021-07-01 13:00", "deployments": periods}
+    fixes = cl.read(hourly(), local_tz="America/St_Johns", **reading)
+    assert fixes["time"].dt.hour.tolist() == [13, 14]
+    assert cl.resample(fixes).attrs["timezone"] == "America/St_Johns"
+
+
+def test_a_study_in_utc_differs_from_times_in_utc():
+    assert cl.read(hourly(), tz="UTC").attrs["timezone"] == "UTC"
+    fixes = cl.read(hourly(), tz="UTC", local_tz="UTC")
+    for each in fixes, cl.read(fixes), cl.resample(fixes[::-1]), cl.read(cl.resample(fixes)):
+        assert each.attrs["timezone"] == "+00:00"
+
+
+def test_local_tz_asks_what_the_times_are_in():
+    with pytest.raises(ValueError, match=r"tz='UTC' too .* or tz='Asia/Tokyo'"):
+        cl.read(hourly(), local_tz="Asia/Tokyo")
+    with pytest.raises(ValueError, match="local_tz= needs dates"):
+        cl.read(hourly(time=range(4)), local_tz="Asia/Tokyo")
+    with pytest.raises(ValueError, match=r"Unknown time zone 'Mars'. Pass local_tz="):
+        cl.read(hourly(), tz="UTC", local_tz="Mars")
+
+
+@pytest.mark.parametrize(
+    ("lon", "offset"),
+    [
+        ([-120, -121, 30], -8),
+        ([240, 239, 30], -8),
+        ([3, -3], 0),
+        ([179, -179, -178], -12),
+        ([150, 165, 179, -165, -150], 12),
+    ],
+)
+def test_the_offset_of_the_median_longitude(lon, offset):
+    zone = zone_by_longitude("UTC", np.array(lon, float))
+    assert zone == zone_name(zone) == zone_label(zone) == f"{offset:+03}:00 by longitude"
+    assert to_local(pd.Index([NOON]), zone)[0] == NOON + pd.Timedelta(hours=offset)
+
+
+@pytest.mark.parametrize("zone", [None, "+00:00", "Europe/Oslo"])
+def test_only_utc_is_replaced_by_longitude(zone):
+    assert zone_by_longitude(zone, np.array([-120.0])) == zone
+
+
+def test_a_zone_by_longitude_is_utc_when_read_again():
+    ds = cl.resample(hourly()).assign_attrs(timezone="-04:00 by longitude")
+    fixes = cl.read(ds, start="2021-07-01 13:00")
+    assert (len(fixes), fixes.attrs["timezone"]) == (3, "UTC")

@@ -13,7 +13,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.io.options import Moment, Options
 from clustlife_nb.io.parse import cells, counts
 from clustlife_nb.io.parse.dates import DURATION, TIME_OF_DAY, parse_dates, within_range
-from clustlife_nb.io.zones import to_local, zone_name, zone_of_offsets
+from clustlife_nb.io.zones import local_zone, to_local, zone_name, zone_of_offsets
 
 _NUMERIC_FORMATS = (*counts.NANOSECONDS, "excel", "number", "duration")
 _EXCEL_DAYS_TO_1970 = 25_569
@@ -24,7 +24,7 @@ class Times(NamedTuple):
     """Naive datetime64[ns] in UTC, or numbers; NaT or NaN where a row has none."""
 
     values: Array
-    zone: str | None = None
+    zone: str | None = None  # the file's clock, which `start=`, `end=` and deployments are on
 
     def beside(self, value: Moment, keyword: str) -> tuple[Array, float | np.datetime64]:
         """The times, and `start=` or `end=`, on the local clock unless it has an offset."""
@@ -64,7 +64,22 @@ def take_times(roles: dict[str, pa.ChunkedArray], names: Names, options: Options
             f"tz= needs dates, but the column {names['time']!r} holds plain numbers. Leave tz= "
             "out, or pass time_format='s' or 'ms' for Unix time."
         )
+    if options.local_tz and not times.zone and not pd.isna(times.values).all():
+        raise ValueError(_unknown_clock(times, names["time"], local_zone(options.local_tz)))
     return Times(times.values, zone_name(zone) if (zone := options.tz or times.zone) else None)
+
+
+def _unknown_clock(times: Times, name: str, local: str) -> str:
+    if times.values.dtype.kind != "M":
+        return (
+            f"local_tz= needs dates, but the column {name!r} holds plain numbers. Leave local_tz= "
+            "out, or pass time_format='s' or 'ms' for Unix time."
+        )
+    return (
+        f"The column {name!r} does not say which zone its times are in, so they cannot be "
+        f"converted to local time. Pass tz='UTC' too if they are in UTC, or tz={local!r} if they "
+        "are local times already."
+    )
 
 
 def _parse(parts: list[pa.ChunkedArray], names: Names, options: Options) -> Times:

@@ -16,7 +16,7 @@ from clustlife_nb.io.sources.points import with_points_split
 from clustlife_nb.io.sources.tables import MISSHAPEN, Table, joined
 from clustlife_nb.io.sources.wide import ROW, as_long
 from clustlife_nb.io.write import unguarded
-from clustlife_nb.io.zones import stated_clock
+from clustlife_nb.io.zones import BY_LONGITUDE, stated_clock
 
 BYTES_A_ROW = 100  # memory at the peak of reading
 
@@ -110,6 +110,7 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
 
     time, zone = roles["time"], table.attrs.get("timezone")
     if zone and pa.types.is_timestamp(time.type) and not time.type.tz:  # UTC, as our own are
+        zone = "UTC" if str(zone).endswith(BY_LONGITUDE) else zone  # `resample` finds it anew.
         roles["time"] = time.cast(pa.timestamp(time.type.unit, zone))
     if clock := stated_clock([names[r] for r in names if r.startswith("time")], table.names):
         names["clock"] = clock
