@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core import guiding
-from clustlife_nb.core.companions import Bends, bends
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.guiding import Hidden, Shares
 from clustlife_nb.core.histogram import Histogram
-from clustlife_nb.core.interpolation import draws_lines, interpolate
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.tracks import Lines, TimedTracks, lengths
+from clustlife_nb.core.resampling import guiding
+from clustlife_nb.core.resampling.companions import Bends, bends
+from clustlife_nb.core.resampling.guiding import Hidden, Shares
+from clustlife_nb.core.resampling.interpolation import draws_lines, interpolate
+from clustlife_nb.core.resampling.tracks import Lines, TimedTracks, lengths
 from clustlife_nb.resampling.fleet import InMemory, Parts
 from clustlife_nb.resampling.timing import Timing
 

@@ -10,9 +10,9 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 import pandas as pd
 
-from clustlife_nb.core.clock import intervals
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.resampling.clock import intervals
 from clustlife_nb.datamodel.dask.partitioned import Part, Partitioned, Result
 from clustlife_nb.datamodel.schema import TIME_TO_FIX
 from clustlife_nb.resampling.kept import Levels, as_coordinate, encode

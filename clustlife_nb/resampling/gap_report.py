@@ -6,9 +6,9 @@ import math
 import numpy as np
 
 from clustlife_nb.core.geometry import from_chord
-from clustlife_nb.core.interpolation import unbridged_spans
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.tracks import ROUNDING, TimedTracks, lengths
+from clustlife_nb.core.resampling.interpolation import unbridged_spans
+from clustlife_nb.core.resampling.tracks import ROUNDING, TimedTracks, lengths
 from clustlife_nb.resampling.bridging import Bridging
 from clustlife_nb.resampling.fleet import Fleet, Parts
 from clustlife_nb.resampling.timing import Timing

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.resampling.tracks import TimedTracks
 from clustlife_nb.core.runs import offsets_of, ranges
-from clustlife_nb.core.tracks import TimedTracks
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.dask.running import CHUNK_CELLS, persisted
 from clustlife_nb.extras import require

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.interpolation import METHODS, count_positions
-from clustlife_nb.core.tracks import TimedTracks
+from clustlife_nb.core.resampling.interpolation import METHODS, count_positions
+from clustlife_nb.core.resampling.tracks import TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, make_dataset
 from clustlife_nb.datamodel.storage import ragged_rows

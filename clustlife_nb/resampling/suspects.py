@@ -12,7 +12,7 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.tracks import fingerprints
+from clustlife_nb.core.resampling.tracks import fingerprints
 from clustlife_nb.resampling.fleet import Fleet, Tracks
 
 _DAY = pd.Timedelta("1D").value  # longer than any night's rest

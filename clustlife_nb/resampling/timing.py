@@ -9,14 +9,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clustlife_nb.core import clock as clocks
-from clustlife_nb.core import schedules
-from clustlife_nb.core.clock import Clock
 from clustlife_nb.core.histogram import Histogram
-from clustlife_nb.core.interpolation import parked_gaps
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.schedules import Schedules
-from clustlife_nb.core.tracks import ROUNDING, TimedTracks
+from clustlife_nb.core.resampling import clock as clocks
+from clustlife_nb.core.resampling.clock import Clock
+from clustlife_nb.core.resampling.interpolation import parked_gaps
+from clustlife_nb.core.resampling.intervals import (
+    Intervals,
+    straying,
+    travel,
+    usual_intervals,
+    usual_move,
+)
+from clustlife_nb.core.resampling.tracks import ROUNDING, TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text, moment, positive
 from clustlife_nb.resampling.fleet import Fleet, Parts, Tracks
 from clustlife_nb.resampling.limits import refuse_long_axis
@@ -54,10 +59,10 @@ def put_on_clock(
     tracks = fleet.parts.map(partial(_in_ticks, clock, fleet.span))
 
     def survey(part: TimedTracks) -> tuple[Array, ...]:
-        return np.diff(part.offsets), *schedules.schedules(part, geographic)
+        return np.diff(part.offsets), *usual_intervals(part, geographic)
 
     n_fixes, *columns = _by_trajectory(tracks, survey)
-    usual = Schedules(*columns)
+    usual = Intervals(*columns)
     intervals, outage, is_slow = usual.intervals(), usual.outage(), usual.is_slow()
     max_gaps, too_slow = usual.max_gaps(), np.zeros_like(is_slow)
     if max_gap is not None:
@@ -95,11 +100,11 @@ def _strays_from_its_lines(
     """
 
     def measure(part: TimedTracks) -> tuple[Array, ...]:
-        straying = schedules.straying(part, is_slow[part.trajectory], geographic)
-        return straying, schedules.travel(part, outage, geographic)
+        off = straying(part, is_slow[part.trajectory], geographic)
+        return off, travel(part, outage, geographic)
 
-    straying, travelled = _by_trajectory(tracks, measure)
-    return np.asarray(straying > schedules.usual_move(travelled, outage) + ROUNDING)
+    off, travelled = _by_trajectory(tracks, measure)
+    return np.asarray(off > usual_move(travelled, outage) + ROUNDING)
 
 
 def _by_trajectory(

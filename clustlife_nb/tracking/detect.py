@@ -15,7 +15,7 @@ from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.settings import rules_of
-from clustlife_nb.datamodel.storage import Job, Shares
+from clustlife_nb.datamodel.storage import Job, Parcels
 from clustlife_nb.datamodel.time_axis import whole_ticks
 from clustlife_nb.datamodel.unconfirmed import renumbered
 from clustlife_nb.tracking.ids import with_ids
@@ -132,7 +132,7 @@ def detect(
     job = job._replace(lists_pairs=bool(neighbours.pair_rules))
     if tile is not None:
         neighbours = replace(neighbours, tile=positive("tile", tile))
-        job = job._replace(shares=Shares(neighbours.tiles, neighbours.in_tiles))
+        job = job._replace(parcels=Parcels(neighbours.tiles, neighbours.in_tiles))
     ds.attrs["min_samples"] = needed
     if (n_ticks := whole_ticks(ds, "min_contact", min_contact)) > 1:
         ds.attrs["min_contact"] = n_ticks

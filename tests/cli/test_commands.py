@@ -11,7 +11,7 @@ import clustlife_nb as cl
 from clustlife_cli import main
 from clustlife_cli.arguments import RESAMPLE, parse
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.core.interpolation import METHODS
+from clustlife_nb.core.resampling.interpolation import METHODS
 
 RESULTS = [
     *("association.csv", "clusters.nc", "events.csv", "fission_fusion.csv"),

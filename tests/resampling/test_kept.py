@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import clustlife_nb as cl
-from clustlife_nb.core.interpolation import METHODS
+from clustlife_nb.core.resampling.interpolation import METHODS
 from clustlife_nb.resampling import partitions
 
 LAYOUTS = ["grid", "ragged", "chunks", "dask"]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import clustlife_nb as cl
 from clustlife_nb.core.histogram import Histogram
-from clustlife_nb.core.interpolation import METHODS
+from clustlife_nb.core.resampling.interpolation import METHODS
 from clustlife_nb.resampling import fleet, limits, partitions
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)

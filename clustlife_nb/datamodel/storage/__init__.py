@@ -3,11 +3,11 @@
 import xarray as xr
 
 from clustlife_nb.datamodel.schema import axes_of
-from clustlife_nb.datamodel.storage.base import Block, Job, Shares, Storage, Written
+from clustlife_nb.datamodel.storage.base import Block, Job, Parcels, Storage, Written
 from clustlife_nb.datamodel.storage.grid import Grid
 from clustlife_nb.datamodel.storage.ragged import Ragged, ragged_rows
 
-__all__ = ["Block", "Job", "Shares", "Storage", "Written", "ragged_rows", "storage_of"]
+__all__ = ["Block", "Job", "Parcels", "Storage", "Written", "ragged_rows", "storage_of"]
 
 
 def storage_of(ds: xr.Dataset) -> Storage:

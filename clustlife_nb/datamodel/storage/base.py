@@ -36,10 +36,10 @@ class Block(NamedTuple):
         return frames.window(self.start - self.first, self.stop - self.first)
 
 
-class Shares(NamedTuple):
-    """Work that workers can share within one block. Its results are further arguments."""
+class Parcels(NamedTuple):
+    """Work on one block that is dealt out among workers. Its results are further arguments."""
 
-    deal: Callable[[Frames, int], Sequence[Any]]  # into this many shares
+    deal: Callable[[Frames, int], Sequence[Any]]  # into this many parcels
     work: Callable[[Any], Array]
 
 
@@ -52,13 +52,13 @@ class Job(NamedTuple):
     variables: Sequence[str] = ()  # to read into `Frames.values`
     threads: bool = True
     in_order: bool = False  # in this process, so that a block can go on from the last
-    shares: Shares | None = None
+    parcels: Parcels | None = None
     lists_pairs: bool = False  # These far outnumber the rows, so its blocks are smaller.
 
     def blocks(self, start: int, stop: int, n_ticks: int, n_rows: int, least: int) -> list[Block]:
         """Cut some ticks, which have `n_rows` rows, into blocks: `least`, if they are large."""
         length, fewest = stop - start, _FEWEST_TICKS * max((self.before + self.after) // 2, 1)
-        n_large, n_small = (share * n_rows // _BLOCK_ROWS + 1 for share in (1, 4))
+        n_large, n_small = (times * n_rows // _BLOCK_ROWS + 1 for times in (1, 4))
         wanted = n_small if self.lists_pairs else max(n_large, min(n_small, least))
         n_blocks = min(wanted, max(length // fewest, min(length, least)))
         cuts = (start + length * k // n_blocks for k in range(n_blocks + 1))
@@ -128,8 +128,8 @@ class Storage(ABC):
 
         def work(block: Block) -> Result:
             frames = read(block.first, block.end)
-            shared = map(job.shares.work, job.shares.deal(frames, 1)) if job.shares else ()
-            return function(frames, block, *shared)
+            done = map(job.parcels.work, job.parcels.deal(frames, 1)) if job.parcels else ()
+            return function(frames, block, *done)
 
         in_parallel = job.threads and not job.in_order and len(blocks) > 1
         with ThreadPoolExecutor(n_threads) as pool:

@@ -23,8 +23,8 @@ from clustlife_nb.datamodel.storage.base import Block, Job, Reader, Result, Writ
 from clustlife_nb.datamodel.storage.grid import Grid, as_grids, frames_in, sums_of
 from clustlife_nb.progress import PROGRESS
 
-_FEWEST_SHARES = 4
-_SHARE_CELLS = 2**18
+_FEWEST_PARCELS = 4
+_PARCEL_CELLS = 2**18
 _OBJECTS = np.empty((0, 0), object)  # Tells Dask what kind of array a task gives.
 
 
@@ -124,21 +124,21 @@ class Chunked(Grid):
 
         def each_block(chunk: int, *own: Array) -> Array:
             start, stop = cuts[chunk : chunk + 2]
-            n_rows = 0 if job.shares else (stop - start) * width  # Shares are of a whole chunk.
-            own, shared = (own[:-1], own[-1].ravel()) if job.shares else (own, np.empty(0))
+            n_rows = 0 if job.parcels else (stop - start) * width  # Parcels are of a whole chunk.
+            own, done = (own[:-1], own[-1].ravel()) if job.parcels else (own, np.empty(0))
             blocks = job.blocks(start, stop, n_ticks, n_rows, 1)
-            return pack([function(read(chunk, block, own), block, *shared) for block in blocks])
+            return pack([function(read(chunk, block, own), block, *done) for block in blocks])
 
-        if shares := job.shares:
-            # Only the data say what there is to share out, so the number of shares is fixed.
-            n_shares = max(_FEWEST_SHARES, math.ceil(width * max(lengths) / _SHARE_CELLS))
+        if parcels := job.parcels:
+            # Only the data say what there is to deal out, so the number of parcels is fixed.
+            n_parcels = max(_FEWEST_PARCELS, math.ceil(width * max(lengths) / _PARCEL_CELLS))
 
             def deal(chunk: int, *own: Array) -> Array:
                 frames = read(chunk, job.block(cuts[chunk], cuts[chunk + 1], n_ticks), own)
-                return np.hstack([_boxed(share) for share in shares.deal(frames, n_shares)])
+                return np.hstack([_boxed(parcel) for parcel in parcels.deal(frames, n_parcels)])
 
-            dealt = _by_chunk(deal, arrays, n_shares).rechunk({1: 1}, method="tasks")
-            done = dealt.map_blocks(partial(_work_on_share, shares.work), meta=_OBJECTS)
+            dealt = _by_chunk(deal, arrays, n_parcels).rechunk({1: 1}, method="tasks")
+            done = dealt.map_blocks(partial(_work_on_parcel, parcels.work), meta=_OBJECTS)
             arrays.append(done.rechunk({1: -1}, method="tasks"))
         return _by_chunk(each_block, arrays, 1)
 
@@ -161,8 +161,8 @@ def _call(function: list[Callable[..., Array]], chunk: Array, *arrays: Array) ->
     return function[0](chunk.item(), *arrays)
 
 
-def _work_on_share(work: Callable[[object], Array], share: Array) -> Array:
-    return _boxed(work(share.item()))
+def _work_on_parcel(work: Callable[[object], Array], parcel: Array) -> Array:
+    return _boxed(work(parcel.item()))
 
 
 def _boxed(value: object) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.resampling.tracks import Lines, TimedTracks, lengths
 from clustlife_nb.core.runs import ranges, select_runs
-from clustlife_nb.core.tracks import Lines, TimedTracks, lengths
 
 USUAL_GAPS = 3  # This many usual intervals are bridged.
 _FEWEST = 3  # intervals whose median is not moved by one outage
@@ -16,7 +16,7 @@ _SAMPLED_MOVES = 32  # of each trajectory, for the pace of the fleet
 _NEARLY = 1e-6  # for rounding
 
 
-class Schedules(NamedTuple):
+class Intervals(NamedTuple):
     """Each trajectory's usual interval."""
 
     due: Array  # from fix to fix, or from burst to burst; NaN with a single fix
@@ -46,7 +46,7 @@ class Schedules(NamedTuple):
         return np.asarray(self.is_sure & (self.due > self.outage() + _NEARLY))
 
 
-def schedules(tracks: TimedTracks, geographic: bool) -> Schedules:
+def usual_intervals(tracks: TimedTracks, geographic: bool) -> Intervals:
     """A trajectory's median interval, unless it reports in bursts.
 
     Those show when the fixes within one step count as one: the median is then too long to be
@@ -58,7 +58,7 @@ def schedules(tracks: TimedTracks, geographic: bool) -> Schedules:
     sparse = np.flatnonzero(in_bursts & (by_step > USUAL_GAPS))
     in_bursts[sparse] = ~_makes_trips(tracks, sparse, by_step[sparse], geographic)
     by_step = np.where(in_bursts, by_step, plain)
-    return Schedules(np.where(by_step >= 2, by_step, plain), by_step, n_plain >= _FEWEST)
+    return Intervals(np.where(by_step >= 2, by_step, plain), by_step, n_plain >= _FEWEST)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.tracks import Lines, blend, lengths
+from clustlife_nb.core.resampling.tracks import Lines, blend, lengths
 
 _CANDIDATES = 8  # Weights fall so fast with distance that more would change little.
 _BATCH = 2**12  # moments, each of which has as many pairs as candidates

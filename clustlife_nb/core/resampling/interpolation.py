@@ -7,8 +7,8 @@ import numpy as np
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.geometry import distance, from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.resampling.tracks import ROUNDING, TimedTracks
 from clustlife_nb.core.runs import offsets_of
-from clustlife_nb.core.tracks import ROUNDING, TimedTracks
 
 _LINEAR, _NEXT, _PREVIOUS, _NEAREST = range(4)
 # Guided positions start out on the straight line.

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.companions import Bends, Moments
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.resampling.companions import Bends, Moments
+from clustlife_nb.core.resampling.tracks import ROUNDING, Lines, TimedTracks, fingerprints, lengths
 from clustlife_nb.core.runs import ranges
-from clustlife_nb.core.tracks import ROUNDING, Lines, TimedTracks, fingerprints, lengths
 
 _MISSED = 1.5  # intervals: a longer gap is nearer to two of them than to one
 _MOST_HIDDEN = 4000
