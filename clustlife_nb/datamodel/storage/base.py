@@ -8,13 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import xarray as xr
-from tqdm import tqdm
 
 from clustlife_nb.core import kernel
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import Seam
-from clustlife_nb.progress import PROGRESS
+from clustlife_nb.progress import progress
 
 Result = TypeVar("Result")
 Reader = Callable[[int, int], Frames]
@@ -135,6 +134,6 @@ class Storage(ABC):
         with ThreadPoolExecutor(n_threads) as pool:
             results = pool.map(work, blocks) if in_parallel else map(work, blocks)
             try:
-                yield from tqdm(results, job.doing, len(blocks), **PROGRESS)
+                yield from progress(results, job.doing, len(blocks))
             finally:
                 pool.shutdown(cancel_futures=True)
