@@ -5,6 +5,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.checksums import mixes_runs, stale_ids
+from clustlife_nb.datamodel.formats import upgraded
 from clustlife_nb.datamodel.schema import GRID, RAGGED, axes_of
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.sources.netcdf import with_full_names
@@ -12,7 +13,7 @@ from clustlife_nb.words import no_such_cluster
 
 
 def checked(ds: xr.Dataset) -> xr.Dataset:
-    """The Dataset with both axes sorted, or an error if it is not one of trajectories."""
+    """The Dataset, sorted and in today's format; or an error if it is not one of trajectories."""
     # A saved file names the positions as coordinates, as CF wants.
     ds = with_full_names(ds).reset_coords([axis for axis in axes_of(ds) if axis in ds.coords])
     for values in ds.variables.values():
@@ -37,7 +38,7 @@ def checked(ds: xr.Dataset) -> xr.Dataset:
             f"Times must be numbers or datetimes without a zone, but are {ds['time'].dtype}. "
             "Pass the Dataset through cl.resample(cl.read(...))."
         )
-    return storage_of(ds).in_order()
+    return upgraded(storage_of(ds).in_order())
 
 
 def positioned(ds: xr.Dataset) -> xr.Dataset:

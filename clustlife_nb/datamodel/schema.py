@@ -12,7 +12,7 @@ from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
 from clustlife_nb.datamodel.time_axis import step_attribute, step_of
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4  # formats.py says what each one added.
 GRID = ("trajectory", "time")
 # A ragged Dataset lists the positions that exist along this dimension, tick by tick.
 RAGGED = "position"
@@ -38,9 +38,9 @@ ATTRS = {
     NEAR_LOSS: {"long_name": "1: a position is lost within the window of smoothing"},
     "moving": {"long_name": "1: moving; 0: stopped; NaN: unknown"},
     TIME_TO_FIX: {"long_name": "time from the position to its nearest fix"},
-    "trajectory_index": {"long_name": "whose position it is", "instance_dimension": "trajectory"},
+    "trajectory_index": {"long_name": "whose position it is"},
     "trajectory_number": {"long_name": "the trajectory's number in trajectory_index"},
-    "n_positions": {"long_name": "positions at the tick", "sample_dimension": RAGGED},
+    "n_positions": {"long_name": "positions at the tick"},
     "first_position": {"long_name": "where the tick's positions start"},
     "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east"},
     "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north"},
@@ -88,6 +88,16 @@ def make_dataset(
         },
     )
     ds.attrs["step"] = step_attribute(step_of(ds))
+    return without_cf_feature(ds) if RAGGED in ds.dims else ds
+
+
+def without_cf_feature(ds: xr.Dataset) -> xr.Dataset:
+    """A ragged Dataset makes no claim to be one of CF's, which count by trajectory, not by tick."""
+    ds = ds.copy()
+    ds.attrs.pop("featureType", None)
+    for variable in ds.variables.values():
+        for claim in "cf_role", "instance_dimension", "sample_dimension":
+            variable.attrs.pop(claim, None)
     return ds
 
 

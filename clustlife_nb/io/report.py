@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TypedDict
 
 import pandas as pd
 
+from clustlife_nb.core.strays import Period, holes_between, length_of
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
 from clustlife_nb.io.parse.columns import listing, rank
-from clustlife_nb.io.signs import YEAR, Period, Signs
+from clustlife_nb.io.signs import YEAR, Signs
 
 CONFLICT = "other position at the same time"
 ENOUGH_ROWS = 10  # fewer prove nothing
@@ -154,17 +155,15 @@ def _mostly_lost(outcome: Outcome, options: Options) -> str:
 
 def _stray_period(periods: list[Period]) -> str:
     """Describe fixes that lie so far from the rest in time that their clock must be wrong."""
-    periods = sorted(periods, key=lambda period: period[0])
-    last, end = max((period[1] for period in periods), default=0), -(2**63)
-    for at, (start, *_) in enumerate(periods[1:], 1):
-        end = max(end, periods[at - 1][1])
-        if start - end >= min(15 * YEAR, max(YEAR, 0.9999 * (last - periods[0][0]))):
-            sides = (periods[:at], end, "start"), (periods[at:], start, "end")
-            strays, far, keyword = min(sides, key=lambda side: sum(p[2] for p in side[0]))
+    for hole in holes_between(periods):
+        length = hole.end - hole.start
+        if length >= min(15 * YEAR, max(YEAR, 0.9999 * length_of(periods))):
+            far, keyword = (hole.start, "start") if hole.strays_are_early else (hole.end, "end")
+            whose = _some(list(dict.fromkeys(period[3] for period in hole.strays)))
             return (
-                f"The clock of {_some(list(dict.fromkeys(p[3] for p in strays)))} seems wrong, as "
-                f"after a reset or a GPS rollover: its fixes from {pd.Timestamp(far).date()} are "
-                f"{(start - end) / YEAR:.1f} years from all the others. Correct those times, or "
-                f"leave them out with {keyword}='{pd.Timestamp((start + end) // 2).date()}'."
+                f"The clock of {whose} seems wrong, as after a reset or a GPS rollover: its fixes "
+                f"from {pd.Timestamp(far).date()} are {length / YEAR:.1f} years from all the "
+                "others. Correct those times, or leave them out with "
+                f"{keyword}='{pd.Timestamp(hole.start + length // 2).date()}'."
             )
     return ""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import EARTH_RADIUS
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.strays import Period
 
 _PROBES, _PROBED_TRAJECTORIES = 8000, 500  # so the check costs the same for any size
 _REACH = 16  # fixes either way, in which a leaping trajectory comes back
@@ -15,7 +16,6 @@ _FAR_METRES, _FAR_SHARE = 30, 0.02  # on the globe; of the extent of planar data
 _WALKING, _FLYING = 1, 100  # metres a second
 _SHORTEST_WEAR = 3  # fixes on average; a column that changes more often numbers the rows
 YEAR = 365 * 86_400 * 10**9
-Period = tuple[int, int, int, object]  # first and last nanosecond, number of fixes, and an id
 
 
 class Signs(NamedTuple):

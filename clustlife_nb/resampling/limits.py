@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
-import numpy as np
 import pandas as pd
-import psutil
 
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.memory import most_bytes
+from clustlife_nb.core.strays import Period, holes_between, length_of, n_fixes_in
 from clustlife_nb.resampling.fleet import Fleet, Tracks
 
 MOST_BYTES = 4 * 10**9
@@ -76,32 +76,29 @@ def refuse_sparse_grid(fleet: Fleet, n_ticks: int, count: Callable[[], int]) -> 
 def _stray_times(fleet: Fleet) -> str:
     """Advice, if a few fixes lie so far from the rest in time that their clock must be wrong."""
     first, last = fleet.span
-    thousandth = (last - first) / 1000
-    for far, side, remedy, bulk, inner_edge in (
-        (first, "before", "start", (last - thousandth, last), np.min),
-        (last, "after", "end", (first, first + thousandth), np.max),
-    ):
-        inside, outside, edges = zip(*fleet.each(partial(_within, *bulk, inner_edge)), strict=True)
-        n_strays = sum(outside)
-        if n_strays <= max((sum(inside) + n_strays) // 10, 1) < sum(inside):
-            edge = inner_edge(np.concatenate(edges))
+    thousandth = (last - first) / 1000 or 1
+    periods = chain.from_iterable(fleet.each(partial(_periods, first, thousandth)))
+    for hole in holes_between(periods):
+        n_strays, n_others = n_fixes_in(hole.strays), n_fixes_in(hole.others)
+        are_few = n_strays <= max((n_strays + n_others) // 10, 1) < n_others
+        if are_few and length_of(hole.others) <= thousandth:
+            early = hole.strays_are_early
+            side, keyword = ("before", "start") if early else ("after", "end")
+            far, edge = (first, hole.end) if early else (last, hole.start)
             if fleet.datetimes:  # Without a Z, a time would be read on the file's own clock.
                 zone = "Z" if "timezone" in fleet.attrs else ""
                 far, edge = (f"{pd.Timestamp(time)}{zone}" for time in (far, edge))
             return (
                 f"{n_strays:,} of the fixes, as far off as {far}, lie long {side} all the "
-                f"others. Leave them out by reading with {remedy}='{edge}'."
+                f"others. Leave them out by reading with {keyword}='{edge}'."
             )
     return ""
 
 
-def _within(
-    low: float, high: float, edge: Callable[..., Array], tracks: Tracks
-) -> tuple[int, int, Array]:
-    """How many fixes are within two times and how many not, and the edge of those that are."""
-    inside = tracks.times[(tracks.times >= low) & (tracks.times <= high)]
-    found = edge(inside, keepdims=True) if len(inside) else inside
-    return len(inside), len(tracks.times) - len(inside), found
+def _periods(first: float, length: float, tracks: Tracks) -> list[Period]:
+    """The fixes, in periods of this length."""
+    times = pd.Series(tracks.times).groupby((tracks.times - first) // length)
+    return [(*row, None) for row in times.agg(["min", "max", "size"]).itertuples(index=False)]
 
 
 def _bytes_per_position(fleet: Fleet) -> int:
@@ -113,4 +110,4 @@ def _ragged_bytes(fleet: Fleet, n_positions: int) -> int:
 
 
 def _memory_limit() -> int:
-    return int(min(MOST_BYTES, psutil.virtual_memory().available // 3))
+    return min(MOST_BYTES, most_bytes())

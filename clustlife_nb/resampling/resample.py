@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.resampling.interpolation import METHODS, count_positions
-from clustlife_nb.core.resampling.tracks import TimedTracks
+from clustlife_nb.core.resampling.tracks import TimedTracks, every_nth
 from clustlife_nb.datamodel.arguments import Duration, duration
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, make_dataset
 from clustlife_nb.datamodel.storage import ragged_rows
@@ -19,8 +20,16 @@ from clustlife_nb.datamodel.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read
+from clustlife_nb.io.zones import zone_by_longitude
 from clustlife_nb.resampling.bridging import plan_bridging
-from clustlife_nb.resampling.fleet import Fleet, InMemory, Parts, fleet_of, split_off_constants
+from clustlife_nb.resampling.fleet import (
+    Fleet,
+    InMemory,
+    Parts,
+    Tracks,
+    fleet_of,
+    split_off_constants,
+)
 from clustlife_nb.resampling.gap_report import gap_report
 from clustlife_nb.resampling.kept import as_variable
 from clustlife_nb.resampling.legs import Chunks, lazy_grids, ticks_per_chunk
@@ -35,6 +44,8 @@ from clustlife_nb.resampling.timing import Moment, as_duration, put_on_clock, ti
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
+
+_SAMPLED_LONGITUDES = 100_000
 
 
 def resample(
@@ -148,7 +159,7 @@ def resample(
         parked=timing.parked,
         gap_report=gap_report(fleet, tracks, timing, bridging),
         suspects=json.dumps(found) if (found := find_suspects(fleet)) else None,
-        timezone=fleet.attrs.get("timezone"),
+        timezone=_local_zone(fleet, timing.n_fixes),
         length_units=fleet.attrs.get("length_units"),
         maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
         read_quality=json.dumps(fleet.attrs["quality"]) if "quality" in fleet.attrs else None,
@@ -175,6 +186,18 @@ def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any
 
 def _n_positions(tracks: Parts[TimedTracks], method: str, n_ticks: int) -> int:
     return sum(tracks.map(lambda part: count_positions(part, method, n_ticks)).compute())
+
+
+def _local_zone(fleet: Fleet, n_fixes: int) -> str | None:
+    """The zone that `read` found; or for UTC and degrees, the one that the longitudes suggest."""
+
+    def longitudes(part: Tracks) -> Array:
+        return part.points[every_nth(part.offsets, n_fixes // _SAMPLED_LONGITUDES + 1), 0]
+
+    zone: str | None = fleet.attrs.get("timezone")
+    if zone == "UTC" and "lon" in fleet.axes:
+        return zone_by_longitude(zone, np.concatenate(fleet.each(longitudes)))
+    return zone
 
 
 def _degrees_diagonal(fleet: Fleet) -> float | None:

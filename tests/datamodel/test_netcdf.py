@@ -115,7 +115,7 @@ def test_what_earlier_releases_saved_opens_whole(release, name, form, tmp_path):
     cl.write_table(ds.clusters.relate(), tmp_path / "events.csv")
     expected = pd.read_csv(SAVED / f"{name}-events.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "events.csv")[list(expected)], expected)
-    assert stored.attrs.keys() <= ds.attrs.keys()
+    assert stored.attrs.keys() - {"featureType"} <= ds.attrs.keys()
     assert "Ticks" in str(cl.quality(ds))
     assert f"eps = {stored.attrs['eps']:g}" in str(ds.clusters.summary())
 

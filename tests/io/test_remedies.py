@@ -11,13 +11,13 @@ import zipfile
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xarray as xr
 
 import clustlife_nb as cl
+from clustlife_nb.core.memory import most_bytes
 from clustlife_nb.io.sources import gather
 
 TABLE = pd.DataFrame(
@@ -287,7 +287,7 @@ def test_files_that_are_elsewhere_unlike_or_too_many(tmp_path, monkeypatch):
     assert_right(cl.read(tmp_path / "tracks/**/*.csv"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(gather, "BYTES_A_ROW", psutil.virtual_memory().total // 4)
+        patch.setattr(gather, "BYTES_A_ROW", most_bytes() // 4)
         with pytest.raises(ValueError, match="Read fewer files at once"):
             cl.read(folder)
         assert_right(cl.read(folder / "a.csv"), TABLE[:2])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.runs import offsets_of, select_runs
+from clustlife_nb.core.runs import offsets_of, ranges, select_runs
 
 ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
 
@@ -120,6 +120,17 @@ class Lines:
             first += half * (times.take(first + half) < time)
             size -= half
         return np.asarray(first + (times.take(first) < time))
+
+
+def every_nth(offsets: Array, n: int) -> Array:
+    """Every nth fix of each track: a sample that does not depend on the order of the tracks.
+
+    >>> every_nth(np.array([0, 5, 7]), 2)
+    array([0, 2, 4, 5])
+    """
+    n_taken = (np.diff(offsets) + n - 1) // n
+    track, nth = ranges(np.zeros_like(n_taken), n_taken)
+    return np.asarray(offsets[track] + nth * n)
 
 
 def blend(first: Array, last: Array, start: Array, end: Array, time: Array) -> Array:

@@ -74,6 +74,12 @@ class Written(NamedTuple):
     seam: Seam | None = None  # If "cluster" holds the block's own ids, to be made the run's.
 
 
+def sorted_axes(ds: xr.Dataset) -> xr.Dataset:
+    """The Dataset with its trajectories and its times in rising order."""
+    dims = [dim for dim in ("trajectory", "time") if not ds.indexes[dim].is_monotonic_increasing]
+    return ds.sortby(dims) if dims else ds
+
+
 class Storage(ABC):
     """Positions and ids exactly as the Dataset holds them."""
 
@@ -112,9 +118,7 @@ class Storage(ABC):
 
     def in_order(self) -> xr.Dataset:
         """The Dataset with both axes sorted."""
-        indexes = {dim: self.ds.indexes[dim] for dim in ("trajectory", "time")}
-        unsorted = [dim for dim, index in indexes.items() if not index.is_monotonic_increasing]
-        return self.ds.sortby(unsorted) if unsorted else self.ds
+        return sorted_axes(self.ds)
 
     def positions_only(self) -> xr.Dataset:
         """The Dataset without its ids."""

@@ -1,4 +1,4 @@
-"""Only the positions that exist, listed tick after tick, as in CF's ragged arrays."""
+"""Only the positions that exist, listed tick after tick."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,16 +9,12 @@ import xarray as xr
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.identity import renumber, stitch
-from clustlife_nb.core.runs import offsets_of, owners, ranges
+from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.datamodel.checksums import id_sums
 from clustlife_nb.datamodel.schema import ATTRS, RAGGED, axes_of, blank_of, is_geographic
-from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written
+from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written, sorted_axes
 from clustlife_nb.datamodel.storage.values import as_array, as_values, as_variable, at_rows, by_tick
-
-_REARRANGED = (
-    "The positions of this ragged Dataset no longer match its axes. Select only by time and "
-    "trajectory, from what cl.resample or cl.open_dataset gives; do all else among the fixes."
-)
+from clustlife_nb.io.sources.ragged import is_whole, selected_rows
 
 
 def ragged_rows(ds: xr.Dataset, frames: Frames) -> dict[str, xr.Variable]:
@@ -91,43 +87,17 @@ class Ragged(Storage):
 
     def in_order(self) -> xr.Dataset:
         """The rows follow their ticks and trajectories, which may have been selected or sorted."""
-        if "first_position" not in self.ds or "trajectory_number" not in self.ds:
-            return Ragged(self._addressed()).in_order()
-        ds, index = super().in_order(), self.ds["trajectory_index"]
-        if index.attrs.get("n_rows") != self.n_rows:
-            raise ValueError(_REARRANGED)
-        counts, first = ds["n_positions"].values, ds["first_position"].values
-        numbers, n_all = ds["trajectory_number"].values, index.attrs["n_trajectories"]
-        if (
-            counts.sum() == self.n_rows
-            and (first == offsets_of(counts)[:-1])[counts > 0].all()
-            and np.array_equal(numbers, np.arange(n_all))
-        ):
-            return ds
-        place = np.full(n_all, -1, np.int32)
-        place[numbers] = np.arange(self.width)
-        tick, rows = ranges(first, first + counts)
-        trajectory = place[index.values[rows]]
-        order = np.lexsort([trajectory, tick])
-        order = order[trajectory[order] >= 0]
-        counts = np.bincount(tick[order], minlength=self.n_ticks)
-        return ds.isel({RAGGED: rows[order]}).assign(_rows(self.width, trajectory[order], counts))
+        ds = self.ds
+        if not {"first_position", "trajectory_number"} <= ds.variables.keys():  # Format 1 or 2.
+            ds = self._relisted(ds)
+        ds = sorted_axes(ds)
+        return ds if is_whole(ds) else self._relisted(ds)
 
-    def _addressed(self) -> xr.Dataset:
-        """A Dataset of format 1 or 2, with what it needs to be selected from."""
-        ds, index = self.ds, self.ds["trajectory_index"]
-        has_numbers = "trajectory_number" in ds
-        if (
-            self.offsets[-1] != self.n_rows
-            or self.width != index.attrs.get("n_trajectories", self.width)
-            or not ds.indexes["time"].is_monotonic_increasing
-            or not (has_numbers or ds.indexes["trajectory"].is_monotonic_increasing)
-        ):
-            raise ValueError(_REARRANGED)
-        rows = _rows(self.width, index.values, ds["n_positions"].values)
-        return ds.assign(
-            rows | ({"trajectory_number": ds["trajectory_number"].variable} if has_numbers else {})
-        )
+    def _relisted(self, ds: xr.Dataset) -> xr.Dataset:
+        """With only the rows of the ticks and trajectories that are on the axes, in their order."""
+        rows = selected_rows(ds)
+        counts = np.bincount(rows.tick, minlength=self.n_ticks)
+        return ds.isel({RAGGED: rows.row}).assign(_rows(self.width, rows.trajectory, counts))
 
     def positions_only(self) -> xr.Dataset:
         """Without the rows, too, that smoothing gave a cluster but no position."""

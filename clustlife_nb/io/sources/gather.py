@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustlife_nb.core.memory import most_bytes
 from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options, several
 from clustlife_nb.io.parse.cells import is_text, joined_ids
 from clustlife_nb.io.parse.columns import find_columns, is_movebank_animal, listing, matching
@@ -18,7 +19,7 @@ from clustlife_nb.io.sources.wide import ROW, as_long
 from clustlife_nb.io.write import unguarded
 from clustlife_nb.io.zones import BY_LONGITUDE, stated_clock
 
-BYTES_A_ROW = 100  # memory at the peak of reading
+BYTES_A_ROW = 50  # Reading takes twice that at its peak.
 
 
 class Raw(NamedTuple):
@@ -48,14 +49,12 @@ def with_columns(table: Table, options: Options) -> tuple[Table, dict[str, int]]
 
 def gather(tables: Sequence[Table], options: Options) -> Raw:
     """Join the tables, so that date order and id type are settled once for them all."""
-    import psutil
-
     found = [with_columns(table, options) for table in tables]
-    n_rows, memory = sum(table.n_rows for table, _ in found), psutil.virtual_memory().total
-    if n_rows * BYTES_A_ROW > memory:
+    n_rows = sum(table.n_rows for table, _ in found)
+    if n_rows * BYTES_A_ROW > most_bytes():
         raise ValueError(
-            f"About {n_rows:,} rows need {n_rows * BYTES_A_ROW / 1e9:,.0f} GB to read, and this "
-            f"machine has {memory / 1e9:,.0f} GB. Read fewer files at once, or give resample a "
+            f"About {n_rows:,} rows take {n_rows * BYTES_A_ROW / 1e9:,.1f} GB, and there is room "
+            f"for {most_bytes() / 1e9:,.1f} GB. Read fewer files at once, or give resample a "
             "Dask DataFrame."
         )
     raws: list[Raw] = []

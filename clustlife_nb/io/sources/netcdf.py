@@ -10,6 +10,7 @@ import xarray as xr
 
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse.columns import find_columns, has_position, listing
+from clustlife_nb.io.sources.ragged import is_ragged, selected_rows
 from clustlife_nb.io.sources.tables import Table, frame_table
 from clustlife_nb.io.sources.wide import chosen_keypoint
 
@@ -101,11 +102,12 @@ def _one_keypoint(ds: xr.Dataset, options: Options) -> xr.Dataset:
 
 def _unragged(ds: xr.Dataset) -> xr.Dataset:
     """Give each observation its trajectory's values. Slots that are not in use are left out."""
+    if "format_version" in ds.attrs and is_ragged(ds):
+        row, tick, trajectory = (xr.Variable("position", each) for each in selected_rows(ds))
+        return ds.isel(position=row).isel(time=tick, trajectory=trajectory)
     for variable in list(ds.variables.values()):
         if dim := variable.attrs.get("instance_dimension"):
             owners, along = variable.values, variable.dims[0]
-            if "trajectory_number" in ds:  # Ours count by these, which sorting takes along.
-                owners = np.argsort(ds["trajectory_number"].values)[owners]
             used = np.flatnonzero((owners >= 0) & (owners < ds.sizes[dim]))
             ds = ds.isel({along: used}).isel({dim: xr.Variable(along, owners[used].astype(int))})
         elif dim := variable.attrs.get("sample_dimension"):
