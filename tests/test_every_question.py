@@ -34,20 +34,13 @@ def versions():
     fixes = cl.datasets.load("city").isel(time=slice(60)).to_dataframe().dropna().reset_index()
     fixes = cl.read(fixes.drop(columns="role"))
     grid = cl.resample(fixes, max_gap="1min")
-    return {
-        "grid": prepared(grid),
-        "empty": prepared(grid, eps=1e-3),
-        "ragged": prepared(cl.resample(fixes, max_gap="1min", ragged=True)),
-        "chunked": prepared(grid.chunk(time=25)),
-    }
+    return {"grid": prepared(grid), "empty": prepared(grid, eps=1e-3)}
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
-def test_the_layout_changes_nothing_and_no_clusters_keep_the_columns(versions, question):
+def test_without_clusters_a_table_keeps_its_columns(versions, question):
     expected = ask(versions["grid"], question)
     assert len(expected)
-    for layout in "ragged", "chunked":
-        pd.testing.assert_frame_equal(ask(versions[layout], question), expected)
     pd.testing.assert_frame_equal(ask(versions["empty"], question)[:0], expected[:0])
 
 

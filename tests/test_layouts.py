@@ -11,7 +11,9 @@ import xarray as xr
 
 import clustlife_nb as cl
 from clustlife_nb.accessor import Clusters
+from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import Plots
+from clustlife_nb.viz.report import sections_of, texts_of
 
 TIME = 12  # A tick.
 # Required parameters are filled in by name, so a new method is tested as soon as it is added.
@@ -39,23 +41,19 @@ FURTHER = {
     "plot.rates": lambda ds: {"table": ds.clusters.rates("leaves", "role")},
     "plot.forecast": lambda ds: {"table": ds.clusters.forecast(1)},
     "forecast": lambda ds: {"horizon": 1},
-    "animate": lambda ds: {"every": 40},
     "detect": lambda ds: {"eps": 40},
     "null_test": lambda ds: {"n": 2},
     "plot.sweep": lambda ds: {"table": ds.clusters.sweep([40, 50])},
 }
-FILES = {
-    "save": "a.nc",
-    "animate": "a.gif",
-    "report": "a.html",
-    "to_graphml": "a.graphml",
-    "to_neo4j": "graph",
-}
+FILES = {"save": "a.nc", "to_graphml": "a.graphml", "to_neo4j": "graph"}
+# Rendering is slow, and never sees the storage. The film shows `plot.map` and `relate`, which are
+# compared here. The report has its own test below, and the explorer has its own in tests/apps.
+RENDERED = {"animate", "report", "explore"}
 
 
 def methods(owner, prefix=""):
     public = (name for name, value in vars(owner).items() if inspect.isfunction(value))
-    return [prefix + name for name in public if not name.startswith("_")]
+    return [prefix + name for name in public if not name.startswith("_") and name not in RENDERED]
 
 
 @pytest.fixture(scope="module")
@@ -92,8 +90,6 @@ def call(ds, name, folder):
 def read_back(path):
     if path.suffix == ".nc":
         return cl.open_dataset(path)
-    if path.suffix == ".html":  # Its plots have random ids, and are compared one by one.
-        return path.read_text("utf-8").split("<body")[-1].split("data-root-id")[0].count("<td")
     return [file.read_bytes() for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
 
 
@@ -102,7 +98,8 @@ def assert_same(found, expected):
         assert found.attrs == expected.attrs
         assert_same(found.clusters.relate(), expected.clusters.relate())
     elif isinstance(expected, pd.DataFrame):
-        as_text = dict.fromkeys(expected.select_dtypes(object, str), str)  # Tuples may hold NaN.
+        # Tuples may hold NaN, which equals nothing.
+        as_text = {name: str for name, kind in expected.dtypes.items() if kind == "object"}
         pd.testing.assert_frame_equal(
             found.astype(as_text), expected.astype(as_text), check_exact=True
         )
@@ -115,6 +112,15 @@ def assert_same(found, expected):
                     np.asarray(element.dimension_values(dimension)) for element in (one, other)
                 )
                 pd.testing.assert_series_equal(*(pd.Series(v.ravel()) for v in values))
+    elif isinstance(expected, np.ndarray | pd.Series | pd.Index):
+        assert_same(*(pd.DataFrame(np.ravel(each)) for each in (found, expected)))
+    elif isinstance(expected, dict):
+        assert_same(list(found.items()), list(expected.items()))
+    elif isinstance(expected, list | tuple):
+        for one, other in zip(found, expected, strict=True):
+            assert_same(one, other)
+    elif type(expected).__repr__ is object.__repr__:
+        assert_same(vars(found), vars(expected))
     else:
         assert repr(found) == repr(expected)
 
@@ -127,9 +133,17 @@ def elements(plot):
 
 @pytest.mark.parametrize("name", methods(Clusters) + methods(Plots, "plot."))
 def test_the_layout_changes_nothing(layouts, name, tmp_path):
-    results = [call(ds, name, tmp_path) for ds in layouts]
-    if name == "explore":
-        assert all(hasattr(app, "servable") for app in results)
-    else:
-        for found in results[1:]:
-            assert_same(found, results[0])
+    with theme.on_screen_only():  # Styling a plot for matplotlib too would change no shape.
+        grid, *others = (call(ds, name, tmp_path) for ds in layouts)
+    for found in others:
+        assert_same(found, grid)
+
+
+def test_the_layout_changes_no_word_or_shape_of_the_report(layouts):
+    def content(ds):
+        tables = ds.clusters.relate(), ds.clusters.lifetimes()
+        return texts_of(ds, *tables), list(sections_of(ds, *tables))
+
+    grid, *others = map(content, layouts)
+    for found in others:
+        assert_same(found, grid)

@@ -13,6 +13,8 @@ SET_UP = f"""
 import sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
 from tests.viz.every_plot import afternoon, plot
+import param
+param.parameterized.warnings_as_exceptions = True  # HoloViews only warns of a hook that fails.
 ds = afternoon()
 """
 # For each figure in a cell: what sticks out of its canvas, and how its frame has been sized.

@@ -1,4 +1,4 @@
-"""The plots of the analyses: each draws in both backends, and shows what its table says."""
+"""The plots of the analyses: each shows what its table says."""
 
 import holoviews as hv
 import numpy as np
@@ -11,10 +11,6 @@ from tests.making import on_a_line
 
 JAM = {"min_members": 3, "max_speed": 1}
 PLOTS = {
-    "neighbour_distances": lambda c: c.plot.neighbour_distances(),
-    "sweep": lambda c: c.plot.sweep(
-        c.sweep([1, 3], min_shared=[0.5, 0.8]), ["SPLIT", "median_duration"]
-    ),
     "survival": lambda c: c.plot.survival(by="birth"),
     "congestion": lambda c: c.plot.congestion(c.congestion(**JAM)),
     "congestion_map": lambda c: c.plot.congestion_map(c.congestion(**JAM)),
@@ -22,7 +18,6 @@ PLOTS = {
     "hours": lambda c: c.plot.hours(c.hotspots(min_visits=1)),
     "follow": lambda c: c.plot.follow([0, 5]),
     "association": lambda c: c.plot.association(),
-    "lineage": lambda c: c.plot.lineage(np.int64(2)),
 }
 
 
@@ -39,13 +34,6 @@ def points(plot, kind):
     return [
         element.array().tolist() for element in plot.traverse(specs=kind) if type(element) is kind
     ]
-
-
-@pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", PLOTS)
-def test_both_backends_draw(name):
-    assert hv.render(PLOTS[name](meeting().clusters), backend="matplotlib").axes
-    assert hv.render(PLOTS[name](meeting(dated=name == "hours").clusters), backend="bokeh")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,7 @@
-"""Every plot, drawn with both backends, and what the drawn layers hold."""
+"""What the layers of the main plots hold.
+
+Every plot is rendered once by matplotlib in test_saving.py, and once by Bokeh in tests/browser.
+"""
 
 import holoviews as hv
 import matplotlib.pyplot as plt
@@ -6,7 +9,7 @@ import numpy as np
 import pandas as pd
 import param
 import pytest
-from bokeh.models import Text, TileRenderer
+from bokeh.models import Plot, Text, TileRenderer
 
 import clustlife_nb as cl
 from clustlife_nb.datamodel.schema import make_dataset
@@ -40,14 +43,14 @@ def scene(name):
     return ds.clusters.detect(ds.attrs["suggested_eps"])
 
 
-def ships(**resampling):
+def ships():
     """Six ships that cross the antimeridian together, lose one signal, and split in two."""
     lat = 60 + np.outer([1, 1.1, 1.2, -1, -1.1, -1.2], [1e-4, 1e-4, 1e-4, 4e-3, 4e-3])
     lon = (179.996 + np.tile(np.arange(5) * 0.002, (6, 1)) + 180) % 360 - 180
     times = pd.date_range("2024-05-01 12:00", periods=5, freq="min", tz="Pacific/Auckland")
     table = pd.DataFrame({"id": np.repeat(NAMES, 5), "time": times.take(np.tile(range(5), 6))})
     fixes = cl.read(table.assign(lon=lon.ravel(), lat=lat.ravel()).drop(index=1))
-    return cl.resample(fixes, "1min", max_gap="1min", **resampling).clusters.detect(100)
+    return cl.resample(fixes, "1min", max_gap="1min").clusters.detect(100)
 
 
 def title_of(plot):
@@ -71,36 +74,14 @@ def marks(plot):
 def draw(plot):
     figure = hv.render(plot, backend="matplotlib")
     figure.canvas.draw()  # Only now are formulas parsed.
-    return hv.render(plot, backend="bokeh"), figure
-
-
-@pytest.mark.parametrize(
-    ("name", "is_planar"), [*((name, False) for name in PLOTS), ("alluvial", True), ("event", True)]
-)
-def test_every_plot_is_drawn_by_both_backends(name, is_planar):
-    plot = PLOTS[name](scene("figure8c") if is_planar else ships())
-    _, figure = draw(plot)
-    assert not said(plot)
-    assert all(axes.has_data() and axes.get_title() for axes in figure.axes)
-
-
-@pytest.mark.parametrize("name", PLOTS)
-def test_ragged_and_chunked_datasets_give_the_same_plot(name):
-    def content(ds):
-        return PLOTS[name](ds).traverse(
-            lambda layer: layer.dframe(), [hv.Points, hv.Area, hv.Image, hv.Labels]
-        )
-
-    expected = content(ships())
-    for ds in ships(ragged=True), ships().chunk(time=2):
-        for found, wanted in zip(content(ds), expected, strict=True):
-            pd.testing.assert_frame_equal(found, wanted)
+    return figure
 
 
 def test_plots_compose_with_each_other_and_with_dates():
     plot = ships().clusters.plot
     both = (plot.alluvial() * hv.VLine(pd.Timestamp("2024-05-01 00:02")) + plot.life(0)).cols(1)
-    _, figure = draw(both)
+    assert len(list(hv.render(both, backend="bokeh").select({"type": Plot}))) == 2
+    figure = draw(both)
     assert [axes.get_xlabel() for axes in figure.axes] == ["time (Pacific/Auckland)"] * 2
     assert "2024-05-01" in "".join(text.get_text() for text in figure.axes[0].get_xticklabels())
 
@@ -116,7 +97,7 @@ def test_empty_plots_say_so(name, message):
 
 @pytest.mark.parametrize("name", ["map", "alluvial", "life", "path", "membership"])
 def test_one_tick_is_enough(name):
-    _, figure = draw(PLOTS[name](ships().isel(time=[0])))
+    figure = draw(PLOTS[name](ships().isel(time=[0])))
     assert figure.axes[0].has_data()
 
 
@@ -134,7 +115,7 @@ def test_a_map_in_three_dimensions_is_seen_from_above():
     ds = make_dataset(range(3), [0.5], {"x": flat, "y": flat, "z": flat + 7}, length_units="m")
     plot = ds.clusters.detect(1).clusters.plot.map()
     assert "Seen from above" in title_of(plot)
-    assert draw(plot)[1].axes[0].get_xlabel() == "x (m)"
+    assert draw(plot).axes[0].get_xlabel() == "x (m)"
 
 
 def test_a_map_greys_noise_rings_the_highlighted_and_keeps_the_colours():
@@ -151,7 +132,7 @@ def test_a_map_greys_noise_rings_the_highlighted_and_keeps_the_colours():
 
 
 def test_a_map_across_the_antimeridian_is_narrow_with_true_longitudes():
-    _, figure = draw(ships().clusters.plot.path(0))
+    figure = draw(ships().clusters.plot.path(0))
     axes = figure.axes[0]
     assert np.ptp(axes.get_xlim()) < 0.02
     ticks = [float(text.get_text().replace("−", "-")) for text in axes.get_xticklabels()]
@@ -203,6 +184,7 @@ def test_membership_names_its_rows_and_puts_companions_together():
     ids = layers(plot, hv.Image)[0].dimension_values("cluster", flat=False)[:, [0, -1]]
     assert ids.tolist() == ds["cluster"].sel(trajectory=names).values.tolist()
     assert np.count_nonzero(np.diff(ids[:, 0])) == 1
+    assert len(draw(plot).axes[0].get_yticklabels()) == len(NAMES)  # No name is a formula.
     assert "The 2 of 6 trajectories" in title_of(ds.clusters.plot.membership(2))
 
 
@@ -260,7 +242,7 @@ def test_a_time_axis_reads_in_local_time_through_a_change_of_the_clocks():
     times = pd.date_range("2024-03-30 22:00", periods=7, freq="h", unit="ns")
     ds = on_a_line(*[[0] * 7] * 3).assign_coords(time=times)
     ds = ds.assign_attrs(timezone="Europe/Amsterdam", step="1h").clusters.detect(1)
-    axes = draw(ds.clusters.plot.life(0))[1].axes[0]
+    axes = draw(ds.clusters.plot.life(0)).axes[0]
     utc = [f"{tick:%H}" for tick in plt.matplotlib.dates.num2date(axes.get_xticks())]
     shown = dict(zip(utc, (text.get_text()[:5] for text in axes.get_xticklabels()), strict=True))
     assert (shown["22"], shown["00"], shown["01"]) == ("23:00", "01:00", "03:00")
@@ -270,7 +252,7 @@ def test_a_time_axis_reads_in_local_time_through_a_change_of_the_clocks():
 
 
 def test_bands_lie_at_their_dates_in_matplotlib():
-    axes = draw(ships().clusters.plot.alluvial())[1].axes[0]
+    axes = draw(ships().clusters.plot.alluvial()).axes[0]
     bands = axes.collections[2]
     corners = bands.get_transform().transform(np.vstack([p.vertices for p in bands.get_paths()]))
     frame = axes.get_window_extent()
@@ -292,7 +274,7 @@ def test_a_geodataframe_lies_under_the_map_wherever_its_crs_is():
 
 
 def test_a_lone_band_has_its_own_colour_in_matplotlib():
-    _, figure = draw(on_a_line(*[[0, 0]] * 3).clusters.detect(1).clusters.plot.alluvial())
+    figure = draw(on_a_line(*[[0, 0]] * 3).clusters.detect(1).clusters.plot.alluvial())
     (colour,) = figure.axes[0].collections[1].get_facecolor()
     assert plt.matplotlib.colors.to_hex(colour).upper() == theme.cluster_colours(0)
 

@@ -8,6 +8,7 @@ import geopandas
 import holoviews as hv
 import numpy as np
 import pandas as pd
+import param
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -53,6 +54,8 @@ def drawn_texts(figure, monkeypatch):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_plot_fits_one_column_with_text_of_7_points(city, name, monkeypatch):
+    # HoloViews only warns of a hook that fails or a layer that it skips.
+    monkeypatch.setattr(param.parameterized, "warnings_as_exceptions", True)
     shown = city.clusters.plot.map("2024-05-17 16:00") if name == "map" else plot(city, name)
     figure = page_of(shown, 3.4)
     texts, page = drawn_texts(figure, monkeypatch), figure.bbox.padded(1)
