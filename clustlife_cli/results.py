@@ -16,9 +16,9 @@ from clustlife_cli.drawing import Drawer
 from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
-from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.progress import PROGRESS
 from clustlife_nb.society.association import association
+from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.viz.report import page_of, sections_of, texts_of
 from clustlife_nb.viz.report_findings import is_herd_sized
@@ -44,16 +44,15 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
 
 
 def write_results(
-    ds: xr.Dataset, events: pd.DataFrame, partings: pd.DataFrame, folder: Path, draw: Drawer
+    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, folder: Path, draw: Drawer
 ) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
-    lives = lifetimes(ds)
     to_draw, sections = tee(sections_of(ds, events, lives))
     wait, texts = draw(to_draw), texts_of(ds, events, lives)
     writers: dict[str, Callable[[Path], object]] = {
         "events.csv": lambda path: write_table(events, path),
         "lifetimes.csv": lambda path: write_table(lives, path),
-        "fission_fusion.csv": lambda path: write_table(partings, path),
+        "fission_fusion.csv": lambda path: write_table(fission_fusion(ds), path),
         "association.csv": lambda path: write_table(association(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),

@@ -75,9 +75,9 @@ def duration(name: str, value: Duration, datetimes: bool) -> Any:
             f"The times are plain numbers, so {name} must be one too, but is {value!r}."
         )
     try:
-        if isinstance(value, str) and value.isalpha():  # pandas' way to say one of a unit.
-            value = f"1{value}"
-        length: Any = pd.Timedelta(value) if datetimes else float(str(value))
+        # A unit alone is pandas' way to say one of it.
+        spelt = f"1{value}" if isinstance(value, str) and value.isalpha() else value
+        length: Any = pd.Timedelta(spelt) if datetimes else float(str(value))
     except (ValueError, TypeError):
         raise ValueError(
             f"{name}={value!r} is not a length of time. Write it like '30s', '5min', '2h' or '1D'."

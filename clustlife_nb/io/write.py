@@ -135,7 +135,11 @@ def _for_csv(column: pd.Series) -> pa.Array:
         text = json.dumps([*marked, 0], ensure_ascii=False, default=lambda number: number.item())
         cells = pa.array(text[1:].split(', "\\u0000", ')[:-1])
     elif values.dtype.kind == "O":
-        cells = pa.array(_guarded(values.astype("str")))
+        texts = values.astype("str")
+        # Among ordered classes, such as the sizes "2" and "3 to 4", a whole number is a number.
+        is_classes = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+        is_number = texts.str.fullmatch(r"[1-9]\d{0,8}") & bool(is_classes)
+        cells = pa.array(_guarded(texts).mask(is_number, texts))
     else:
         cells = pa.array(values.map(str)) if values.dtype.kind == "m" else _for_csv(values)
     return cells.take(pa.array(codes, mask=codes < 0))

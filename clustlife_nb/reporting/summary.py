@@ -1,9 +1,8 @@
-"""A run in a few lines: its settings, its fissions and lives, and its events by relation."""
+"""A run in a few lines: its settings, its divisions and lives, and its events by relation."""
 
 from dataclasses import dataclass
 from html import escape
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -11,11 +10,12 @@ from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import length_units
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, by_names
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
+from clustlife_nb.lives.lifetimes import lifetimes
+from clustlife_nb.lives.survival import survival
 from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
+from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
 from clustlife_nb.reporting.methods import methods_paragraph
-from clustlife_nb.reporting.phrases import interval_text
 from clustlife_nb.reporting.suspects import suspects_of_dataset
-from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
 from clustlife_nb.tracking.smooth import smooth_summary
@@ -47,13 +47,13 @@ class Summary:
 
 
 def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
-    """Give the size and settings of a run, tell of its fissions and lives, and count its events.
+    """Give the size and settings of a run, tell of its divisions and lives, and count its events.
 
     Parameters
     ----------
     events
         The table of `relate`, if you already have it or want to count only some rows. The
-        fissions are always those of the whole Dataset.
+        divisions and lives are always those of the whole Dataset.
 
     Returns
     -------
@@ -75,11 +75,11 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
     censored    0
     Name: C_LEAVE, dtype: int64
     """
-    return summary_of(ds, relate(ds) if events is None else events, fission_fusion(ds))
+    return summary_of(ds, relate(ds) if events is None else events, lifetimes(ds))
 
 
-def summary_of(ds: xr.Dataset, events: pd.DataFrame, partings: pd.DataFrame) -> Summary:
-    """The summary, from the tables of `relate` and `fission_fusion`."""
+def summary_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Summary:
+    """The summary, from the tables of `relate` and `lifetimes`."""
     censored = "none censored"
     if n_censored := events["censored"].sum():
         causes = "lost signals" + (" or the data's edges" if "smooth_window" in ds.attrs else "")
@@ -92,8 +92,9 @@ def summary_of(ds: xr.Dataset, events: pd.DataFrame, partings: pd.DataFrame) -> 
         *bridge_error(ds),
         *(text for _, text in suspects_of_dataset(ds).lines()),
         *effects(ds),
-        _fissions(partings),
-        *_lives(ds, events),
+        divisions(ds),
+        longest_life(lives),
+        *([median_life(survival(ds, lives))] if len(lives) else []),
         f"The 14 relations name {counted(len(events), 'event')}, {censored}.",
     ]
     return Summary(lines, counts(events), methods_paragraph(ds))
@@ -106,33 +107,6 @@ def extent(ds: xr.Dataset) -> str:
         f"{counted(ds.sizes['trajectory'], 'trajectory')} at {counted(len(times), 'tick')}, "
         f"from {times[0]} to {times[-1]}{clock_name(ds)}."
     )
-
-
-def _fissions(partings: pd.DataFrame) -> str:
-    seen = partings.loc[~partings["censored"], "kind"].value_counts()
-    sentence = (
-        f"Groups were seen to divide {counted(seen['fission'], 'time')} and to come together "
-        f"{counted(seen['fusion'], 'time')}"
-    )
-    if seen["shuffle"]:
-        sentence += f". Another {counted(seen['shuffle'], 'time')} they did both at once"
-    return f"{sentence}."
-
-
-def _lives(ds: xr.Dataset, events: pd.DataFrame) -> list[str]:
-    seen = events[~events["censored"]].set_index("cluster")
-    start, end = (seen.loc[seen["relation"] == name, "time"] for name in ("START", "END"))
-    start, end = start.align(end, join="inner")
-    if start.empty:
-        return []
-    lengths = (end - start).to_numpy() / (np.timedelta64(1, "s") if has_datetimes(ds) else 1)
-    usual, longest = (
-        interval_text(length, has_datetimes(ds)) for length in (np.median(lengths), lengths.max())
-    )
-    return [
-        f"Of the {counted(len(lengths), 'cluster')} seen from birth to end, the middle one lasted "
-        f"{usual} and the longest {longest}."
-    ]
 
 
 def effects(ds: xr.Dataset) -> list[str]:

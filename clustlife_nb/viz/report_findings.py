@@ -7,10 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 from clustlife_nb.inference.rates import rates
 from clustlife_nb.lives.survival import survival
+from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
 from clustlife_nb.society.association import association
 from clustlife_nb.words import counted
 
@@ -67,12 +67,7 @@ def _divisions(ds: xr.Dataset) -> Section | None:
         table = rates(ds, "divides", "hour" if is_hourly else "n_members")
     if table.empty or len(times) < 3:
         return None
-    n_events, n_steps = table[["events", "steps"]].sum()
-    html = (
-        f"<p>Clusters divided {counted(n_events, 'time')}. That is {100 * n_events / n_steps:.3g}% "
-        f"of the {counted(n_steps, 'time')} that one could be watched over a step of "
-        f"{duration_text(step_of(ds))}. One member that leaves counts as a division.</p>"
-    )
+    html = f"<p>{divisions(ds)} One member that leaves counts as a division.</p>"
     return Section("rates", "How often groups divide", table, html)
 
 
@@ -80,11 +75,7 @@ def _lives(ds: xr.Dataset, lives: pd.DataFrame) -> Section | None:
     curve = survival(ds, lives)
     if not curve["deaths"].any():
         return None
-    halved = curve.index[curve["survival"] <= 0.5]
-    said = f"More than half of the clusters last longer than {duration_text(curve.index[-1])}"
-    if len(halved):
-        said = f"The median life of a cluster is {duration_text(halved[0])}"
-    said += ", allowing for those whose end was not seen. A merge or a split ends one."
-    if len(halved) and halved[0] <= step_of(ds):
-        said += " So most last one tick, and may be passers-by; min_contact leaves those out."
+    said = f"{longest_life(lives)} {median_life(curve)} A merge or a split ends a life."
+    if curve.index[0] <= step_of(ds) and curve["survival"].iloc[0] <= 0.5:
+        said += " Most last one tick, and may be passers-by; min_contact leaves those out."
     return Section("survival", "How long groups last", curve, f"<p>{said}</p>")

@@ -3,6 +3,7 @@
 import functools
 import re
 import textwrap
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -38,6 +39,8 @@ __all__ = [
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
 MAP = "map"  # The id of a map's axes in matplotlib.
 _ON_SCREEN_ONLY = ContextVar("on_screen_only", default=False)
+# HoloViews numbers each set of options, and two threads at once would be given the same number.
+_STYLING = threading.RLock()
 
 
 @contextmanager
@@ -78,7 +81,8 @@ def styled(
             if isinstance(options[name], list):
                 options[name] = [(at, plain(text, backend)) for at, text in options[name]]
         if options:
-            element = element.opts(backend=backend, **options)
+            with _STYLING:
+                element = element.opts(backend=backend, **options)
     return element
 
 

@@ -369,7 +369,9 @@ def test_the_storyline_is_shown_for_a_herd_and_answers_to_clicks(n):
     assert str(app.store.state.followed) == name["text"]
     timeline.figure.tags = [[20, 0], [40, 1]]
     made = run_python(app, ds=ds)
-    assert set(made["storyline"].Labels.I["text"]) == set(timeline.diagram.shapes.names["text"])
+    saved, shown = made["storyline"].Labels.I.dframe(), timeline.diagram.shapes.names
+    order = shown.query("align == 'left'").sort_values("y")["text"].tolist()
+    assert saved.sort_values(saved.columns[1])["text"].tolist() == order
 
 
 def test_times_are_local_and_the_map_has_the_tracks_and_the_diagrams_colours():

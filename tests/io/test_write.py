@@ -140,3 +140,9 @@ def test_a_file_that_is_open_in_excel_leaves_both_graph_files_as_they_were(tmp_p
     with pytest.raises(PermissionError, match=r"nodes\.csv"):
         cl.from_labels(pd.DataFrame([[0, 0]] * 3)).clusters.to_neo4j(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 2
+
+
+def test_a_class_of_one_size_is_written_as_a_number(tmp_path):
+    classes = pd.cut([2, 3], [1, 2, 4], labels=["2", "3 to 4"])
+    write_table(pd.DataFrame({"n_members": classes, "id": ["2", "b"]}), tmp_path / "rates.csv")
+    assert pd.read_csv(tmp_path / "rates.csv").values.tolist() == [["2", "'2"], ["3 to 4", "b"]]

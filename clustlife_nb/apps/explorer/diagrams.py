@@ -185,16 +185,13 @@ class Lines:
         self._is_of_one = not self._highlight and ds.sizes["trajectory"] > MOST_LINES
         self._ds, self._subject = ds, choice.cluster if is_there and self._is_of_one else None
         selection = choose_lines(ds, None, self._subject, self._highlight)
-        self._ids, self._is_everyone = (
-            ds.indexes["trajectory"][selection.places].tolist(),
-            not selection.note,
-        )
+        self._ids = ds.indexes["trajectory"][selection.places].tolist()
+        self._is_everyone = not selection.note
         self.shapes = shapes = storyline_shapes(
             ds,
             selection.places,
             *canvas.size,
             highlighted=places_of(ds, self._highlight),
-            quick=True,
         )
         placed = partial(_placed, convert=self._along)
         self._lines, names = placed(shapes.lines), placed(shapes.names)
@@ -240,8 +237,9 @@ class Lines:
         return Choice(trajectory=who if is_name or is_lone else None)
 
     def plot(self, found: Named, events: Named) -> Named:
-        """Give the notebooks' plot of the same."""
-        look = {"highlight": self._highlight} if self._highlight else {}
+        """Give the notebooks' plot of the same. Its order and colours follow from `every`."""
+        look: dict[str, object] = {"every": self.shapes.moments.every}
+        look |= {"highlight": self._highlight} if self._highlight else {}
         ids = [] if self._is_everyone else [self._ids]
         return found.then("storyline", "clusters.plot.storyline", *ids, **look)
 

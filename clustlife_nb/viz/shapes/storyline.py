@@ -53,6 +53,7 @@ class Moments(NamedTuple):
     y: Array
     first: Array  # the tick at which the line truly came into that state,
     last: Array  # and its last in it. They differ from the edges where ticks are taken as one.
+    every: int  # so many ticks are taken as one
 
 
 def storyline_shapes(
@@ -64,13 +65,12 @@ def storyline_shapes(
     every: int | None = None,
     kinds: Kinds | None = None,
     highlighted: Array | None = None,
-    quick: bool = False,
 ) -> Storyline:
     """Lay out the trajectories at some sorted places on their axis, in a frame of so many pixels.
 
     Without a height, the frame is as high as its lines need. See `plot.storyline` for the rest.
     """
-    moments, note = _moments(ds, places, width, every, kinds, quick)
+    moments, note = _moments(ds, places, width, every, kinds)
     n_ticks, top = ds.sizes["time"], moments.y.max()
     height = height or int(np.clip(10.5 * top + 30, max(90, 13 * len(places)), 600))
     names = ds.indexes["trajectory"][places].astype(str)
@@ -122,7 +122,7 @@ def storyline_shapes(
 
 
 def _moments(
-    ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None, quick: bool
+    ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None
 ) -> tuple[Moments, str]:
     ids, n_ticks = by_tick(ds, places, "cluster", ABSENT), ds.sizes["time"]
     codes = np.zeros_like(ids) if kinds is None else kinds.codes
@@ -145,8 +145,8 @@ def _moments(
     # A group is named after its first line.
     leader = (ids[:, :, None] == ids[:, None]).argmax(axis=2)
     groups = np.where(ids >= 0, leader, np.arange(len(places)))
-    y = place_lines(groups, order_lines(groups, quick))
-    return Moments(np.append(starts[is_new], n_ticks), ids, codes, y, first, last), note
+    y = place_lines(groups, order_lines(groups))
+    return Moments(np.append(starts[is_new], n_ticks), ids, codes, y, first, last, every), note
 
 
 def _runs(ids: Array, kinds: Array) -> tuple[Array, Array]:

@@ -19,12 +19,11 @@ _LARGEST_BUNDLE, _TRIES_A_LINE = 8, 6
 _EFFORT = 300_000  # Long stories get fewer tries, so that time grows no faster than they do.
 
 
-def order_lines(groups: Array, quick: bool = False) -> Array:
+def order_lines(groups: Array) -> Array:
     """Rank the lines at each moment, so that each group is unbroken and few lines cross.
 
     The fewest crossings are NP-hard to find. Sweeps from several starts find a good order, and
     then single lines and small groups are taken out and put back along their best routes.
-    To be `quick`, each line is rerouted just once.
 
     Examples
     --------
@@ -41,7 +40,7 @@ def order_lines(groups: Array, quick: bool = False) -> Array:
     bundles = bundles[bundles.sum(axis=1) <= _LARGEST_BUNDLE]
     choices = np.vstack([singly, bundles])
     n_tries = min(_TRIES_A_LINE * n_lines, _EFFORT // (n_moments * (n_lines + 20)))
-    for is_moved in singly if quick else [*singly, *random.choice(choices, n_tries), *singly]:
+    for is_moved in [*singly, *random.choice(choices, n_tries), *singly]:
         if not fewest:
             break
         tried = _rerouted(groups, ranks, random.permutation(np.flatnonzero(is_moved)))
