@@ -1,4 +1,9 @@
-"""Distances and means on the plane and on the sphere. Points are rows; lon/lat are degrees."""
+"""Distances and means on the plane and on the sphere. Points are rows; lon/lat are degrees.
+
+A geographic point may have a third column, its height in metres, which moves it along the radius.
+Its distances then take the same way as those on the ground, from the straight line in space to the
+arc that this line would span. That adds a millimetre to 10 km, and a height of 0 changes nothing.
+"""
 
 import math
 
@@ -31,9 +36,10 @@ def _on_sphere(lonlat: Array) -> Array:
     for row in range(len(lonlat)):
         sin_lon, cos_lon = _sin_cos(lonlat[row, 0])
         sin_lat, cos_lat = _sin_cos(lonlat[row, 1])
-        from_axis = EARTH_RADIUS * cos_lat
+        radius = EARTH_RADIUS + (lonlat[row, 2] if lonlat.shape[1] > 2 else 0.0)
+        from_axis = radius * cos_lat
         xyz[row, 0], xyz[row, 1] = from_axis * cos_lon, from_axis * sin_lon
-        xyz[row, 2] = EARTH_RADIUS * sin_lat
+        xyz[row, 2] = radius * sin_lat
     return xyz
 
 
@@ -48,12 +54,17 @@ def to_cartesian(points: Array, geographic: bool) -> Array:
 
 
 def from_cartesian(xyz: Array, geographic: bool) -> Array:
-    """Lon and lat of the places above x, y, z. Planar points come back as they are."""
+    """Lon, lat and height of x, y, z. Planar points come back as they are.
+
+    Either way there are three columns, of which data without a z has only the first two.
+    """
     if not geographic:
         return xyz
     x, y, z = xyz.T
-    angles = np.column_stack([np.arctan2(y, x), np.arctan2(z, np.sqrt(x * x + y * y))])
-    return np.asarray(np.degrees(angles))
+    from_axis_squared = x * x + y * y
+    lon, lat = np.arctan2(y, x), np.arctan2(z, np.sqrt(from_axis_squared))
+    height = np.sqrt(from_axis_squared + z * z) - EARTH_RADIUS
+    return np.column_stack([np.degrees(lon), np.degrees(lat), height])
 
 
 def to_chord(length: Array | float, geographic: bool) -> Array:
@@ -92,13 +103,34 @@ def to_local_plane(lonlat: Array, centre: Array) -> Array:
     >>> to_local_plane(np.array([[10.001, 60.0]]), np.array([10.0, 60.0])).round(1)
     array([[55.6,  0. ]])
     """
-    lon, lat = np.radians(centre)
+    lon, lat = np.radians(centre[:2])
     up = np.array([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
     east = np.array([-np.sin(lon), np.cos(lon), 0])
-    xyz = to_cartesian(lonlat, True)
+    xyz = to_cartesian(lonlat[:, :2], True)
     flat = xyz @ np.column_stack([east, np.cross(up, east)])
     angle = np.arctan2(np.hypot(flat[:, 0], flat[:, 1]), xyz @ up)
     return np.asarray(flat / np.sinc(angle / np.pi)[:, None])
+
+
+def run_centres(xyz: Array, offsets: Array, geographic: bool) -> Array:
+    """The centre of each run of rows. On the sphere, it is at the mean height of its points."""
+    means = run_means(xyz, offsets)
+    if geographic:  # The mean of points on a sphere lies below it.
+        means *= (_mean_radii(xyz, offsets) / np.linalg.norm(means, axis=1))[:, None]
+    return means
+
+
+@kernel
+def _mean_radii(xyz: Array, offsets: Array) -> Array:
+    radii = np.empty(len(offsets) - 1)
+    for run in range(len(radii)):
+        total, known = 0.0, 0
+        for row in range(offsets[run], offsets[run + 1]):
+            x, y, z = xyz[row, 0], xyz[row, 1], xyz[row, 2]
+            if not math.isnan(x):
+                total, known = total + math.sqrt(x * x + y * y + z * z), known + 1
+        radii[run] = total / known if known else math.nan
+    return radii
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustlife_nb.core.frames import NOISE, Frames
-from clustlife_nb.core.geometry import from_cartesian, run_means, to_cartesian
+from clustlife_nb.core.geometry import from_cartesian, run_centres, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import owners, select_runs
 
@@ -56,7 +56,8 @@ def centres(frames: Frames, snapshots: Snapshots, which: Array) -> Array:
 def mean_positions(frames: Frames, rows: Array, offsets: Array) -> Array:
     """The mean position of each run of rows, taken on the sphere for lon/lat."""
     xyz = to_cartesian(frames.points.take(rows, axis=0), frames.geographic)
-    return from_cartesian(run_means(xyz, offsets), frames.geographic)[:, : frames.points.shape[1]]
+    centres = run_centres(xyz, offsets, frames.geographic)
+    return from_cartesian(centres, frames.geographic)[:, : frames.points.shape[1]]
 
 
 @kernel

@@ -55,7 +55,7 @@ _STANDARD_NAMES = {"x": "projection_x_coordinate", "y": "projection_y_coordinate
 def make_dataset(
     trajectories: ArrayLike, times: ArrayLike, positions: Mapping[str, Array], **attrs: object
 ) -> xr.Dataset:
-    """Wrap (trajectory, time) arrays of lon and lat, or of x, y and perhaps z, with CF attributes.
+    """Wrap (trajectory, time) arrays of lon and lat or x and y, and perhaps z, with CF attributes.
 
     Flat arrays make a ragged Dataset, which `ragged_rows` completes.
     """
@@ -65,7 +65,7 @@ def make_dataset(
     if times.dtype.kind == "M":
         times = times.astype("datetime64[ns]")
     described = {axis: dict(ATTRS[axis]) for axis in positions}
-    if units := attrs.get("length_units"):
+    if units := "m" if "lon" in positions else attrs.get("length_units"):
         for axis in described.keys() & _STANDARD_NAMES:
             described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": str(units)}
     if TIME_TO_FIX in described and times.dtype.kind == "M":
@@ -103,7 +103,7 @@ def without_cf_feature(ds: xr.Dataset) -> xr.Dataset:
 
 def axes_of(ds: xr.Dataset) -> tuple[str, ...]:
     """The names of the coordinates of a position; none for clusterings made elsewhere."""
-    choices = ("lon", "lat"), ("x", "y", "z"), ("x", "y")
+    choices = ("lon", "lat", "z"), ("lon", "lat"), ("x", "y", "z"), ("x", "y")
     return next((axes for axes in choices if all(axis in ds for axis in axes)), ())
 
 
@@ -117,7 +117,7 @@ def kept_names(ds: xr.Dataset) -> list[str]:
 
 
 def is_geographic(ds: xr.Dataset) -> bool:
-    return axes_of(ds) == ("lon", "lat")
+    return "lon" in axes_of(ds)
 
 
 def blank_of(dtype: np.dtype[np.generic]) -> Any:

@@ -27,7 +27,7 @@ def outlines(ds: xr.Dataset) -> GeoDataFrame:
 
     Members at one place give a Point, and members in a row a LineString. In degrees, a shape
     that crosses longitude 180 is cut there, and one round a pole covers the pole. Planar data
-    has no CRS, and `z` is left out.
+    has no CRS. The shapes are seen from above, and the centre's `z` is a column.
 
     Returns
     -------
@@ -71,7 +71,8 @@ def paths(ds: xr.Dataset) -> GeoDataFrame:
     """Give the lifetimes as a GeoDataFrame, each with the line that its centre took.
 
     A cluster whose centre never moved gives a Point. In degrees, a line that crosses longitude
-    180 is cut there. `duration` is in seconds, since GIS formats have no type for it.
+    180 is cut there, and a height `z` is the line's third coordinate. `duration` is in seconds,
+    since GIS formats have no type for it.
 
     Returns
     -------
@@ -93,15 +94,17 @@ def paths(ds: xr.Dataset) -> GeoDataFrame:
     table = lifetimes(ds)
     if table["duration"].dtype.kind == "m":
         table["duration"] = table["duration"].dt.total_seconds()
-    axes = list(axes_of(ds)[:2])
+    axes = list(axes_of(ds) if is_geographic(ds) else axes_of(ds)[:2])
     centres = snapshots(ds).dropna(subset=axes).sort_values(["cluster", "time"])
     owner = table.index.get_indexer(pd.Index(centres["cluster"]))
     points = centres[axes].to_numpy(copy=True)
     if is_geographic(ds):
         turns = (centres.groupby("cluster")["lon"].diff().fillna(0) / 360).round()
         points[:, 0] -= 360 * turns.groupby(owner).cumsum().to_numpy()
-    lines = shapely.remove_repeated_points(_lines(points, owner, len(table)))
-    is_still = shapely.length(lines) == 0
+    is_new = np.ones(len(owner), bool)
+    is_new[1:] = (owner[1:] != owner[:-1]) | (points[1:] != points[:-1]).any(axis=1)
+    lines = _lines(points[is_new], owner[is_new], len(table))
+    is_still = np.bincount(owner[is_new], minlength=len(table)) == 1
     lines[is_still] = shapely.get_point(lines[is_still], 0)
     return _with_shapes(ds, table, lines)
 
@@ -134,7 +137,7 @@ def _cut_at_180(shape: Geometry) -> Geometry:
     west, _, east, _ = shape.bounds
     parts = []
     for turn in range(int((west + 180) // 360), int((east + 180) // 360) + 1):
-        moved = shapely.transform(shape, lambda points, turn=turn: points - [360 * turn, 0])
+        moved = require("shapely.affinity", "geo").translate(shape, -360 * turn)
         parts += list(shapely.get_parts(moved.intersection(shapely.box(-180, -90, 180, 90))))
     dimension = shapely.get_dimensions(shape)
     whole = [p for p in parts if not p.is_empty and shapely.get_dimensions(p) == dimension]

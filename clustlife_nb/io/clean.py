@@ -47,6 +47,8 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     attrs: dict[str, object] = {"timezone": zone} if zone else {}
     if "x" in axes:
         attrs["guessed_xy"] = not options.gives_position and options.format is None
+        if unit := positions.length_unit(raw.names["x"]):
+            attrs["length_units"] = unit
         attrs |= {key: value for key, value in raw.attrs.items() if key != "timezone"}
     columns = {"time": times.values, **positions.wrapped(axes)}
     frames = _frames_and_times(raw, times.values, options)
@@ -186,7 +188,7 @@ def _take_axes(raw: Raw, options: Options) -> positions.Axes:
         if axis in ("lon", "lat"):
             sides = raw.roles.pop(f"{axis} side", None)
             axes[axis] = positions.as_stated(axes[axis], axis, sides, raw.names)
-    if options.z is not None:
+    if options.z is not None or ("lon" in axes and "z" in raw.roles):
         axes["z"] = cells.parse_numbers(raw.roles.pop("z"), raw.names["z"], options.decimal)
     elif name := raw.names.pop("z", ""):  # Nobody asked for it, so it may cost only stray rows.
         with suppress(ValueError):
@@ -194,7 +196,8 @@ def _take_axes(raw: Raw, options: Options) -> positions.Axes:
             has_z = np.isfinite(z)[np.isfinite(axes["x"] + axes["y"])]
             if np.isfinite(z).any() and np.count_nonzero(~has_z) <= max(1, len(has_z) / 100):
                 axes["z"], raw.names["z"] = z, name
-    return axes if options.crs is None else positions.to_degrees(axes, options.crs)
+    axes = axes if options.crs is None else positions.to_degrees(axes, options.crs)
+    return positions.in_one_unit(axes, raw.names)
 
 
 def _frames_and_times(raw: Raw, times: Array, options: Options) -> list[pd.DataFrame]:

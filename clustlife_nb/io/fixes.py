@@ -62,7 +62,7 @@ def as_fixes(table: pd.DataFrame) -> pd.DataFrame:
         raise ValueError(f"Expected a DataFrame of fixes, not {type(table).__name__}. Use cl.read.")
     axes = [axis for axis in AXES if axis in table]
     was_read = "quality" in table.attrs and {"trajectory", "time"} <= set(table)
-    if not was_read or axes not in (["lon", "lat"], ["x", "y"], ["x", "y", "z"]):
+    if not was_read or [axis for axis in axes if axis != "z"] not in (["lon", "lat"], ["x", "y"]):
         return read_fixes(table, Options())
 
     kept = [name for name in table.attrs.get("kept", []) if name in table]

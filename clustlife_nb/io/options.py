@@ -52,9 +52,11 @@ class Options:
 
     def __post_init__(self) -> None:
         """Refuse keywords that no source could fit."""
-        planar = any(column is not None for column in (self.x, self.y, self.z))
+        planar = any(column is not None for column in (self.x, self.y))
         if planar and (self.lon is not None or self.lat is not None):
-            raise ValueError("Pass lon= and lat= for degrees, or x=, y= and z=, but not both.")
+            raise ValueError(
+                "Pass lon= and lat= for degrees, or x= and y= for a plane, but not both."
+            )
         if self.max_speed is not None and not self.max_speed > 0:
             raise ValueError(f"max_speed must be above 0, not {self.max_speed}.")
         if self.bbox is not None and (len(self.bbox) != 4 or not self.bbox[1] <= self.bbox[3]):

@@ -43,7 +43,7 @@ def read(
     encoding: str | None = None,
     check: bool = True,
 ) -> pd.DataFrame:
-    """Read clean fixes: a row for each trajectory and time, with `lon, lat` or `x, y[, z]`.
+    """Read clean fixes: a row for each trajectory and time, with `lon, lat` or `x, y`.
 
     Most sources need no keyword, and an error names the one that is needed. Rows without a usable
     id, time or position are dropped and repeats are merged; `cl.quality(fixes)` gives the counts.
@@ -56,9 +56,10 @@ def read(
         be wide, with a pair of columns for each individual.
     trajectory, time, lon, lat, x, y, z
         Columns by name or by position from 0, where their names are not known ones. `x` and `y`
-        say that the data are planar. `time` may list several columns, the date first.
-        `trajectory` may list several too, which are joined. Among them, "filename" stands for
-        each file's name, and "columns" for the individuals of a wide table.
+        say that the data are planar. Beside degrees, `z` is a height in metres, or in the unit that
+        its name states, as in "alt_ft"; it is read only if you name it. `time` may list several
+        columns, the date first. `trajectory` may list several too, which are joined. Among them,
+        "filename" stands for each file's name, and "columns" for the individuals of a wide table.
     keep
         Further columns to keep, which become attributes of each trajectory. In a wide table, a
         column that each individual has, such as "likelihood", gives each fix its own value.

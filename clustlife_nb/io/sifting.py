@@ -53,7 +53,8 @@ def sift(
     unusable = list(positions.unusable(axes, raw.names))
     is_placed = ~np.any([rows for _, rows in unusable], axis=0)
     # Failed fixes and empty rows are common, and no sign that a wrong column was taken.
-    is_telling = is_in & (np.isfinite(axes["x"] + axes["y"]) if "z" in axes else is_placed)
+    across, up, *_ = axes.values()
+    is_telling = is_in & (np.isfinite(across + up) if "z" in axes else is_placed)
     drop("no time", pd.isna(times.values))
     is_movebank = any(map(is_movebank_animal, raw.names.values()))
     drop(UNDEPLOYED if is_movebank else "no id", ~cells.rows_with(codes, ids, cells.known_ids(ids)))

@@ -31,9 +31,10 @@ def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None
         if not is_geographic:
             return np.asarray(np.linalg.norm(end - start, axis=0))
         # The haversine, and not the core's kernel: reading should not wait for a compiler.
-        east, north = np.sin(np.radians(end - start) / 2) ** 2
+        east, north = np.sin(np.radians(end[:2] - start[:2]) / 2) ** 2
         squared = north + east * np.cos(np.radians(start[1])) * np.cos(np.radians(end[1]))
-        return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.sqrt(squared.clip(max=1))))
+        ground = 2 * EARTH_RADIUS * np.arcsin(np.sqrt(squared.clip(max=1)))
+        return np.asarray(np.hypot(ground, end[2] - start[2]) if len(axes) > 2 else ground)
 
     def reach(waits: Array) -> Array:
         speed, error = (max_speed, 0) if max_speed else (SPEED_OF_SOUND, _RECEIVER_ERROR)
@@ -43,10 +44,11 @@ def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None
         return np.asarray(length(a, b) > reach(time[b] - time[a]))
 
     # Few steps are even suspect by this bound on their length, which takes no trigonometry.
-    unit, found = np.radians(EARTH_RADIUS) if is_geographic else 1, [np.arange(0)]
+    scales = [np.radians(EARTH_RADIUS) if name in ("lon", "lat") else 1 for name in columns][1:]
+    found = [np.arange(0)]
     for first in range(0, len(time), _ROWS_AT_ONCE):
         some = slice(first, first + _ROWS_AT_ONCE + 1)
-        bound = unit * sum(np.abs(np.diff(axis[some])) for axis in axes)
+        bound = sum(s * np.abs(np.diff(axis[some])) for s, axis in zip(scales, axes, strict=True))
         is_suspect = (np.diff(trajectory[some]) == 0) & (bound > reach(np.diff(time[some])))
         found.append(first + np.flatnonzero(is_suspect))
     suspects = np.concatenate(found)

@@ -117,7 +117,8 @@ def _kept_ranges(tracks: Tracks) -> tuple[Array, Array, Array]:
 
 def axes_in(fixes: pd.DataFrame) -> tuple[str, ...]:
     """The names of the columns that hold a position."""
-    return ("lon", "lat") if "lon" in fixes else tuple(axis for axis in "xyz" if axis in fixes)
+    axes = ("lon", "lat", "z") if "lon" in fixes else ("x", "y", "z")
+    return tuple(axis for axis in axes if axis in fixes)
 
 
 def tracks_of(fixes: pd.DataFrame) -> tuple[Tracks, dict[str, Levels]]:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import (
-    EARTH_RADIUS,
     from_cartesian,
     ground_length,
+    run_centres,
     run_means,
     to_cartesian,
     to_chord,
@@ -96,9 +96,7 @@ def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
     """Measure a block's snapshots, in their own order."""
     snapshot = found.of_member
     xyz = to_cartesian(frames.points.take(found.rows, axis=0), frames.geographic)
-    centre = run_means(xyz, found.offsets)
-    if frames.geographic:
-        centre *= EARTH_RADIUS / np.linalg.norm(centre, axis=1, keepdims=True)
+    centre = run_centres(xyz, found.offsets, frames.geographic)
     from_centre = ground_length(xyz - centre[snapshot], frames.geographic)
 
     stayed = np.flatnonzero(back.other_row >= 0)

@@ -110,7 +110,6 @@ def by_advice(cases):
         ),
         ("Leave crs= out", TABLE, {"crs": "EPSG:25833"}, {}),
         ("Give a code such as 'EPSG:", XY, {"crs": "moon"}, {"crs": "EPSG:4326"}),
-        ("Leave out z= or crs=", XY.assign(h=1), {"crs": 4326, "z": "h"}, {"crs": 4326}),
         (
             "pass x= and y=, and crs= if known",
             TABLE.assign(lon=UTM.x, lat=UTM.y),

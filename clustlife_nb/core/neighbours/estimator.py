@@ -42,4 +42,5 @@ def _in_metres(lonlat: Array) -> Array:
     centre = xyz.mean(axis=0, keepdims=True)
     if np.linalg.norm(xyz - centre, axis=1).max() > _FLAT_ENOUGH:
         return np.asarray(xyz - centre)
-    return to_local_plane(lonlat, from_cartesian(centre, True)[0])
+    flat, heights = to_local_plane(lonlat, from_cartesian(centre, True)[0]), lonlat[:, 2:]
+    return np.hstack([flat, heights])

@@ -81,10 +81,10 @@ def interpolate(
 
 
 def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
-    a, b = to_cartesian(start, True), to_cartesian(end, True)
+    a, b = to_cartesian(start[:, :2], True), to_cartesian(end[:, :2], True)
     angle = 2 * np.arctan2(np.linalg.norm(a - b, axis=1), np.linalg.norm(a + b, axis=1))
     weight_a, weight_b = (part * np.sinc(part * angle / np.pi) for part in (1 - share, share))
-    return from_cartesian(a * weight_a[:, None] + b * weight_b[:, None], True)
+    return from_cartesian(a * weight_a[:, None] + b * weight_b[:, None], True)[:, :2]
 
 
 @kernel

@@ -103,7 +103,10 @@ class Lines:
         points = blend(self.at_fixes(before), self.at_fixes(after), start, end, time)
         points[before < 0] = np.nan
         if self.geographic:  # A chord runs below the ground.
-            points *= EARTH_RADIUS / lengths(points)[:, None]
+            radius, heights = np.array(EARTH_RADIUS), self.tracks.points[:, 2:]
+            if heights.size:
+                radius = radius + blend(heights[before], heights[after], start, end, time)
+            points *= radius / lengths(points)[:, None]
         return points
 
     def at(self, track: Array, time: Array) -> Array:

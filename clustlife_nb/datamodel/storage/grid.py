@@ -54,7 +54,7 @@ class Grid(Storage):
 
 def frames_in(grids: Grids, axes: tuple[str, ...], variables: Sequence[str]) -> Frames:
     ids = grids["cluster"].T if "cluster" in grids else None
-    frames = from_grid([grids[axis].T for axis in axes], ids, axes == ("lon", "lat"))
+    frames = from_grid([grids[axis].T for axis in axes], ids, "lon" in axes)
     return replace(frames, values={name: at_rows(grids[name], frames) for name in variables})
 
 

@@ -190,11 +190,12 @@ def listing(names: Sequence[object]) -> str:
 
 
 def _axes(names: Sequence[str], options: Options) -> tuple[str, str]:
-    if options.gives_position or options.z is not None:
+    if options.gives_position:
         return ("x", "y") if options.lon is None and options.lat is None else ("lon", "lat")
     has_degrees = matching(names, "lon") and matching(names, "lat")
     has_plane = matching(names, "x") or matching(names, "y")
-    return ("x", "y") if has_plane and (options.crs or not has_degrees) else ("lon", "lat")
+    prefers_plane = options.crs or options.z is not None or not has_degrees
+    return ("x", "y") if has_plane and prefers_plane else ("lon", "lat")
 
 
 def _candidates(

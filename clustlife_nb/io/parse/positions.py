@@ -11,14 +11,21 @@ from clustlife_nb.extras import require
 from clustlife_nb.io.parse.cells import parse_ids, rows_with
 from clustlife_nb.io.parse.columns import camel_words, is_hemisphere
 
-Axes = dict[str, Array]  # lon and lat, or x, y and perhaps z
+Axes = dict[str, Array]  # lon and lat or x and y, and perhaps z
+# Each unit's length in metres, and its spellings.
+_LENGTHS = {
+    "ft": (0.3048, {"ft", "feet"}),
+    "yd": (0.9144, {"yd", "yds", "yards"}),
+    "km": (1000, {"km", "kilometres", "kilometers"}),
+    "cm": (0.01, {"cm"}),
+    "mm": (0.001, {"mm"}),
+    "m": (1, {"m", "metres", "meters"}),
+}
 
 
 def to_degrees(axes: Axes, crs: object) -> Axes:
     """Lon and lat on WGS 84, so that distances are metres on the ground whatever the CRS."""
     pyproj = require("pyproj", "geo")
-    if "z" in axes:
-        raise ValueError("With crs=, distances are along the ground. Leave out z= or crs=.")
     try:
         source = pyproj.CRS.from_user_input(crs)
         transformer = pyproj.Transformer.from_crs(source, "EPSG:4326", always_xy=True)
@@ -26,13 +33,35 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
         raise ValueError(
             f"Cannot place crs={str(crs)[:60]!r} on the Earth. Give a code such as 'EPSG:32633'."
         ) from error
-    first, second = axes.values()
+    first, second, *_ = axes.values()
     if "lon" in axes and source.is_projected and not (np.abs(first) > 360).any():
         raise ValueError(
             f"crs= says what the file holds, and {source.name} is not in degrees as lon and lat "
             "are. Leave crs= out: eps is in metres anyway."
         )
-    return dict(zip(("lon", "lat"), transformer.transform(first, second), strict=True))
+    lon, lat = transformer.transform(first, second)
+    return {"lon": lon, "lat": lat} | ({"z": axes["z"]} if "z" in axes else {})
+
+
+def length_unit(name: str) -> str | None:
+    """Find the unit of length that a column's name states.
+
+    >>> length_unit("z (ft)"), length_unit("altitudeFeet"), length_unit("height_above_msl")
+    ('ft', 'ft', None)
+    """
+    words = camel_words(name)
+    return next((unit for unit, (_, spellings) in _LENGTHS.items() if words & spellings), None)
+
+
+def in_one_unit(axes: Axes, names: dict[str, str]) -> Axes:
+    """Convert lengths whose names state another unit: to that of x, or beside degrees to metres."""
+    wanted = "m" if "lon" in axes else length_unit(names["x"])
+    units = {axis: length_unit(names[axis]) for axis in ("y", "z") if axis in axes}
+    return axes | {
+        axis: axes[axis] * (_LENGTHS[unit][0] / _LENGTHS[wanted][0])
+        for axis, unit in units.items()
+        if wanted and unit and unit != wanted
+    }
 
 
 def as_stated(

@@ -33,6 +33,8 @@ def dataset_table(ds: xr.Dataset, options: Options) -> Table:
     ds = _one_keypoint(ds, options) if "space" in ds.dims and "position" in ds else _unragged(ds)
     names = [str(name) for name in dict.fromkeys([*ds.variables, *ds.dims])]
     implied = _cf_roles(ds, names)
+    if "format_version" in ds.attrs and "lon" in ds and "z" in ds:  # Ours has a height if asked.
+        implied["z"] = "z"
     roles = find_columns(names, options.or_else(implied))
     axes = [names[at] for role, at in roles.items() if role in ("lon", "lat", "x", "y")]
     grid, wanted = ds[axes[0]], [names[at] for at in roles.values()]

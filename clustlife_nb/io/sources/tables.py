@@ -61,7 +61,10 @@ def frame_table(frame: pd.DataFrame, left_out: Counter[str] | None = None) -> Ta
     sample = [first_cell(map(str, column.head(HEAD_LINES).dropna())) for column in columns]
     known = ("timezone", "length_units", "guessed_xy")
     attrs = {key: frame.attrs[key] for key in known if key in frame.attrs}
-    return Table(names, sample, len(frame), load, attrs=attrs)
+    # Fixes that were read with a height keep it when they are read again.
+    has_height = "quality" in frame.attrs and {"lon", "lat", "z"} <= set(names)
+    implied = {"z": "z"} if has_height else {}
+    return Table(names, sample, len(frame), load, implied=implied, attrs=attrs)
 
 
 def _to_arrow(column: pd.Series) -> pa.ChunkedArray:

@@ -162,7 +162,7 @@ def bulk(ds: xr.Dataset, points: Array) -> Array:
 
 
 def _mean(lonlat: Array) -> Array:
-    return np.asarray(from_cartesian(to_cartesian(lonlat, True).mean(axis=0)[None], True)[0])
+    return np.asarray(from_cartesian(to_cartesian(lonlat, True).mean(axis=0)[None], True)[0, :2])
 
 
 def _middle(lonlat: Array) -> Array:
