@@ -95,7 +95,8 @@ def read_back(path):
 
 def assert_same(found, expected):
     if isinstance(expected, xr.Dataset):
-        assert found.attrs == expected.attrs
+        of_layout = {"featureType": None}  # Only a grid is one of CF's features.
+        assert found.attrs | of_layout == expected.attrs | of_layout
         assert_same(found.clusters.relate(), expected.clusters.relate())
     elif isinstance(expected, pd.DataFrame):
         # Tuples may hold NaN, which equals nothing.
