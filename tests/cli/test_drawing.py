@@ -47,7 +47,7 @@ def test_its_death_is_an_error_and_the_tables_are_written(sections, tmp_path):
     with drawer() as draw:
         drawing_processes()[0].kill()
         with pytest.raises(OSError, match=r"Drawing the report ended.* The tables are in"):
-            write_results(ds, ds.clusters.relate(), ds.clusters.fission_fusion(), tmp_path, draw)
+            write_results(ds, ds.clusters.relate(), ds.clusters.lifetimes(), tmp_path, draw)
     assert "MERGE" in (tmp_path / "events.csv").read_text()
     assert "could not be drawn" in (tmp_path / "report.html").read_text("utf-8")
 
