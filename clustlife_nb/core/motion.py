@@ -1,12 +1,26 @@
 """Stop and move, for any series of positions: a trajectory's, or a cluster's path."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from clustlife_nb.core.kernel import Array, kernel
 
 _UNKNOWN = -1
+
+
+class StopRule(NamedTuple):
+    """The settings of `motion`."""
+
+    error_radius: float  # If it varies, its median.
+    cluster_radius: float
+    min_ticks: int
+
+    @property
+    def margin(self) -> int:
+        """The later ticks that it takes to tell whether a stop is long enough."""
+        return self.min_ticks - 1
 
 
 class Stops:

@@ -1,7 +1,7 @@
 """From a Dataset to the core's frames, as the tables and plots should see them.
 
 The ids are checked against those that were decided, and a distant member, which smoothing bridged
-though it was far from its cluster, has no position.
+though it was far from its cluster, has no position. With `all_positions` it keeps its position.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -11,19 +11,23 @@ import xarray as xr
 
 from clustlife_nb.core.frames import CONTACT_GROUP, NEAR_LOSS, Frames
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.smoothing.distant import DISTANT, without_distant
+from clustlife_nb.core.smoothing.distant import without_distant
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN, recorded_sums, verified
 from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import distant_of
 from clustlife_nb.datamodel.storage import Block, Job, storage_of
 from clustlife_nb.datamodel.storage.base import Result
 
 Columns = dict[str, Array]
 
 
-def frames_of(ds: xr.Dataset, variables: Sequence[str] = ()) -> Frames:
+def frames_of(
+    ds: xr.Dataset, variables: Sequence[str] = (), *, all_positions: bool = False
+) -> Frames:
     """All of the Dataset at once."""
     frames = storage_of(ds).reader(variables)(0, ds.sizes["time"])
-    return without_distant(verified(frames, recorded_sums(ds), 0), distant_beyond(ds))
+    beyond = None if all_positions else distant_beyond(ds)
+    return without_distant(verified(frames, recorded_sums(ds), 0), beyond)
 
 
 def between(ds: xr.Dataset, start: int, stop: int) -> xr.Dataset:
@@ -38,10 +42,14 @@ def without_clusters(ds: xr.Dataset) -> xr.Dataset:
 
 
 def map_blocks(
-    function: Callable[[Frames, Block], Result], ds: xr.Dataset, job: Job | str
+    function: Callable[[Frames, Block], Result],
+    ds: xr.Dataset,
+    job: Job | str,
+    *,
+    all_positions: bool = False,
 ) -> Iterator[Result]:
     """The function's result for each block, in order. A plain job is just what it is doing."""
-    recorded, beyond = recorded_sums(ds), distant_beyond(ds)
+    recorded, beyond = recorded_sums(ds), None if all_positions else distant_beyond(ds)
 
     def work(frames: Frames, block: Block) -> Result:
         return function(without_distant(verified(frames, recorded, block.first), beyond), block)
@@ -55,7 +63,11 @@ def collect(function: Callable[[Frames], Columns], ds: xr.Dataset, job: Job | st
 
 
 def collect_blocks(
-    function: Callable[[Frames, Block], Columns], ds: xr.Dataset, job: Job | str
+    function: Callable[[Frames, Block], Columns],
+    ds: xr.Dataset,
+    job: Job | str,
+    *,
+    all_positions: bool = False,
 ) -> Columns:
     """As `collect`, for a function that must know which block it has."""
 
@@ -65,21 +77,10 @@ def collect_blocks(
         own = slice(*np.searchsorted(columns["tick"], [block.start, block.stop]))
         return {name: column[own] for name, column in columns.items()}
 
-    parts = list(map_blocks(own_rows, ds, job))
+    parts = list(map_blocks(own_rows, ds, job, all_positions=all_positions))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
 
 
 def distant_beyond(ds: xr.Dataset) -> float | None:
     """How far from its fellows a member can be and still count, if smoothing can have put it so."""
-    if "smooth_window" not in ds.attrs or "cluster" not in ds or not axes_of(ds):
-        return None
-    beyond = DISTANT * ds.attrs["eps"] if "eps" in ds.attrs else ds.attrs.get("smooth_reach")
-    return None if beyond is None else float(beyond)
-
-
-def with_all_positions(ds: xr.Dataset) -> xr.Dataset:
-    """The Dataset, such that its frames also hold the positions of distant members."""
-    if "smooth_window" in ds.attrs:
-        ds = ds.copy()
-        del ds.attrs["smooth_window"]
-    return ds
+    return distant_of(ds) if "cluster" in ds and axes_of(ds) else None

@@ -7,6 +7,7 @@ from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.checksums import mixes_runs, stale_ids
 from clustlife_nb.datamodel.formats import upgraded
 from clustlife_nb.datamodel.schema import GRID, RAGGED, axes_of
+from clustlife_nb.datamodel.settings import has_settings, n_tracked
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.sources.netcdf import with_full_names
 from clustlife_nb.words import no_such_cluster
@@ -57,7 +58,7 @@ def clustered(ds: xr.Dataset) -> xr.Dataset:
         raise ValueError(
             "The Dataset has no clusters yet. Find them with ds = ds.clusters.detect(eps=...)."
         )
-    if not {"min_cluster", "min_shared", "tracked_trajectories"} <= ds.attrs.keys():
+    if not has_settings(ds):
         remedy = "ds.clusters.detect(eps=...)" if axes_of(ds) else 'cl.from_labels(ds["cluster"])'
         raise ValueError(
             "The settings that the clusters were found with are gone from the Dataset's "
@@ -72,7 +73,7 @@ def tracked(ds: xr.Dataset) -> xr.Dataset:
     refuse_mixed_runs(ds)
     if ds["cluster"].dtype.kind != "i":
         cause = "some were masked"
-    elif ds.attrs.get("tracked_trajectories") != ds.sizes["trajectory"]:
+    elif n_tracked(ds) != ds.sizes["trajectory"]:
         cause = "they were decided for other trajectories"
     elif "tick" not in ds.coords or ds["tick"].ndim > 1 or (np.diff(ds["tick"].values) != 1).any():
         cause = "these are not the consecutive ticks that they were decided for"
@@ -83,7 +84,7 @@ def tracked(ds: xr.Dataset) -> xr.Dataset:
 
 def refuse_mixed_runs(ds: xr.Dataset) -> None:
     """Tracking cannot mend these, since two clusters with one id would become one."""
-    if mixes_runs(ds):
+    if mixes_runs(ds, n_tracked(ds)):
         remedy = (
             "Find them together, with ds = ds.clusters.detect(eps=...)."
             if axes_of(ds)

@@ -62,10 +62,10 @@ def verified(frames: Frames, recorded: Array | None, first_tick: int) -> Frames:
     return frames
 
 
-def mixes_runs(ds: xr.Dataset) -> bool:
+def mixes_runs(ds: xr.Dataset, n_tracked: int) -> bool:
     """Whether, at some tick, one id may stand for clusters that were found apart."""
     if RUN not in ds.coords:
-        return ds.sizes["trajectory"] > int(ds.attrs["tracked_trajectories"])
+        return ds.sizes["trajectory"] > n_tracked
     runs = ds.variables[RUN]
     axis = runs.get_axis_num("trajectory")
     return bool((np.fmax.reduce(runs.values, axis) > np.fmin.reduce(runs.values, axis)).any())

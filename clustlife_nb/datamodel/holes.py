@@ -7,11 +7,11 @@ import xarray as xr
 
 from clustlife_nb.core.runs import ranges
 from clustlife_nb.datamodel.schema import axes_of, blank_of
+from clustlife_nb.datamodel.settings import recorded_settings, with_stop_rule
 from clustlife_nb.datamodel.time_axis import step_attribute, step_of
 
 EARLIER_STEPS = "earlier_steps"
 _MOST_NEW_CELLS = 200_000_000
-_MOTION = ("error_radius", "cluster_radius", "min_stop_ticks")
 
 
 def with_every_tick(ds: xr.Dataset) -> xr.Dataset:
@@ -37,13 +37,11 @@ def with_every_tick(ds: xr.Dataset) -> xr.Dataset:
 def steps_when_clustered(ds: xr.Dataset, step: object) -> list[object]:
     """The step that `detect` and then each `smooth` counted in; `step` if no stride came since."""
     earlier: list[object] = json.loads(ds.attrs.get(EARLIER_STEPS, "[]"))
-    return earlier + [step] * (1 + np.size(ds.attrs.get("smooth_window", [])) - len(earlier))
+    return earlier + [step] * (1 + len(recorded_settings(ds).windows) - len(earlier))
 
 
 def without_motion(ds: xr.Dataset) -> xr.Dataset:
-    ds = ds.drop_vars(["moving", "error_radius"], errors="ignore")
-    ds.attrs = {name: value for name, value in ds.attrs.items() if name not in _MOTION}
-    return ds
+    return with_stop_rule(ds.drop_vars(["moving", "error_radius"], errors="ignore"), None)
 
 
 def _filled(ds: xr.Dataset) -> xr.Dataset:

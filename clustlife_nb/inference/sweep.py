@@ -11,9 +11,9 @@ import xarray as xr
 from tqdm import tqdm
 
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.datamodel.arguments import Duration, as_list, checked_rules
+from clustlife_nb.datamodel.arguments import Duration, as_list
 from clustlife_nb.datamodel.checks import positioned
-from clustlife_nb.datamodel.settings import Settings, by_of, settings_of
+from clustlife_nb.datamodel.settings import Settings, settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, whole_ticks
 from clustlife_nb.lives.survival import survival
 from clustlife_nb.progress import PROGRESS
@@ -80,8 +80,8 @@ def sweep(
     1         0.9        0      1
     """
     own = settings_of(positioned(ds))
-    ds = ready(ds, own.by if by is None else by, own.where if where is None else where)
-    own = replace(own, by=by_of(ds), where=ds.attrs.get("where"))
+    ds, names = ready(ds, own.by if by is None else by, own.where if where is None else where)
+    own = replace(own, **names)
     if "moving" not in ds:
         own = replace(own, error_radius=None, cluster_radius=None, min_stop=None)
     given = {
@@ -108,7 +108,7 @@ def sweep(
         for values in product(*choices.values())
     ]
     for run in runs:  # A bad value must not wait for its turn.
-        checked_rules(run.min_cluster, run.min_shared, run.count_strays, eps=run.eps)
+        run.checked(ds)
     # Stops do not depend on the clusters, so they are not found again.
     since = replace(own, eps=None, estimator=None)
     rows = []

@@ -11,7 +11,7 @@ from clustlife_nb.datamodel.arguments import Duration, positive, whole_number
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import positioned, tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
-from clustlife_nb.datamodel.settings import rules_of
+from clustlife_nb.datamodel.settings import rules_of, settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, speed_of, step_of
 from clustlife_nb.places.episodes import find_episodes, mean_places
 from clustlife_nb.tables.columns import as_table
@@ -139,7 +139,8 @@ def _visits(
     reach = positive("radius", rules_of(ds).eps if radius is None else radius)
     needed = whole_number("min_visits", min_visits, 1)
     # A drift ends a stop for one tick. That must not make one long stay look like many visits.
-    radii = np.full(ds.sizes["time"], ds.attrs["cluster_radius"])
+    own = settings_of(ds)
+    radii = np.full(ds.sizes["time"], own.cluster_radius or own.error_radius)
     limit = pd.Series(speed_of(ds, radii, np.arange(len(radii)))).bfill().to_numpy()
     table, stopped = find_episodes(ds, np.nextafter(limit, 0), 1, min_duration, stops=True)
 

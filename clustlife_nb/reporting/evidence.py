@@ -10,7 +10,7 @@ import xarray as xr
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.neighbours import rules
 from clustlife_nb.core.neighbours.search import Neighbours
-from clustlife_nb.datamodel.blocks import between, frames_of, with_all_positions
+from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, length_units
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes
@@ -18,7 +18,7 @@ from clustlife_nb.reporting.findings import Condition, Finding
 from clustlife_nb.reporting.parties import Link, Parties, longest_link, parties_of
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Event, Working
-from clustlife_nb.tracking.neighbours import neighbours_in
+from clustlife_nb.tracking.plan import plan_of
 from clustlife_nb.words import counted
 
 _TICKS = "t-1", "t"
@@ -61,14 +61,12 @@ class _Positions:
 
     def __init__(self, ds: xr.Dataset, tick: int, working: Working) -> None:
         self._names, self._settings, self._texts = working.names, settings_of(ds), settings(ds)
-        own, self._neighbours = self._settings, Neighbours(0)
-        if own.eps is not None:
-            self._neighbours = neighbours_in(ds, own.eps, own.min_contact, own.max_relative_speed)
+        self._neighbours = plan_of(ds).neighbours or Neighbours(0)
         self._first = max(tick - 1 - self._neighbours.margin, 0)
         stop = min(tick + 1 + self._neighbours.margin, ds.sizes["time"])
-        self._ds, self._before = with_all_positions(ds), tick - 1 - self._first
+        self._ds, self._before = ds, tick - 1 - self._first
         variables = [*self._neighbours.variables, *fix_variables(ds)]
-        self._frames = frames_of(between(self._ds, self._first, stop), variables)
+        self._frames = frames_of(between(ds, self._first, stop), variables, all_positions=True)
 
     def distances(self, parties: Parties) -> Iterator[Condition]:
         """Set the distance at each tick against eps. If it did not part them, say what did."""

@@ -5,6 +5,7 @@ import json
 import xarray as xr
 
 from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.time_axis import has_datetimes
 from clustlife_nb.reporting.phrases import interval_text, percent, some_of
 from clustlife_nb.words import counted
@@ -60,6 +61,6 @@ def bridge_error(ds: xr.Dataset) -> list[str]:
     if length(straight) != length(usual):
         sentence += f" ({length(straight)} on a straight line)"
     sentence += f", and one in ten is over {length(high)} off"
-    if "eps" in ds.attrs:
-        sentence += f", against eps = {ds.attrs['eps']:g} {length_units(ds)}".rstrip()
+    if eps := rules_of(ds).eps:
+        sentence += f", against eps = {eps:g} {length_units(ds)}".rstrip()
     return [f"{sentence}, as hiding {report['n_hidden']:,} of the fixes showed."]

@@ -7,6 +7,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.checks import checked, clustered, tracked
 from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.reporting.summary import extent, settings
 from clustlife_nb.reporting.tasks import EVERYDAY, SPECIALIST, Method
 
@@ -48,8 +49,8 @@ def _standing(ds: xr.Dataset) -> _Standing:
     except ValueError as error:
         return _Standing([*lines, str(error)], has)  # It says what to call next.
     has |= {"clusters", "stops"} if "moving" in ds else {"clusters"}
-    windows = ds.attrs.get("smooth_window")
-    state = "not smoothed" if windows is None else f"smoothed with a window of {windows} ticks"
+    windows = " and then ".join(map(str, settings_of(ds).windows))
+    state = f"smoothed with a window of {windows} ticks" if windows else "not smoothed"
     return _Standing([*lines, f"The clusters are found, and {state}. Next, try summary()."], has)
 
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import length_units
-from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, by_names
+from clustlife_nb.datamodel.settings import LENGTHS, listed_settings, settings_of, smoothing_reports
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.lives.survival import survival
@@ -21,12 +21,7 @@ from clustlife_nb.tracking.motion import motion_summary
 from clustlife_nb.tracking.smooth import smooth_summary
 from clustlife_nb.words import counted
 
-_LENGTHS = ("parked", "eps", "max_dist_centroid", "error_radius", "cluster_radius")
-_SETTINGS = (
-    *("method", "max_gap", "parked", "eps", "estimator", *NEIGHBOUR_RULES),
-    *("min_cluster", "min_samples", "min_shared", "count_strays", "max_dist_centroid"),
-    *("error_radius", "cluster_radius"),
-)
+_OF_RESAMPLE = ("method", "max_gap", "parked")
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,7 @@ def summary_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Sum
     """The summary, from the tables of `relate` and `lifetimes`."""
     censored = "none censored"
     if n_censored := events["censored"].sum():
-        causes = "lost signals" + (" or the data's edges" if "smooth_window" in ds.attrs else "")
+        causes = "lost signals" + (" or the data's edges" if settings_of(ds).windows else "")
         censored = f"{n_censored:,} of them censored: {causes} could explain those"
     lines = [
         extent(ds),
@@ -111,7 +106,7 @@ def extent(ds: xr.Dataset) -> str:
 
 def effects(ds: xr.Dataset) -> list[str]:
     """What `smooth` removed and what `motion` found, if they were used."""
-    smoothing = [smooth_summary(ds)] if "smooth_report" in ds.attrs else []
+    smoothing = [smooth_summary(ds)] if smoothing_reports(ds) else []
     return smoothing + ([motion_summary(ds)] if "moving" in ds else [])
 
 
@@ -125,13 +120,10 @@ def counts(events: pd.DataFrame) -> pd.DataFrame:
 def settings(ds: xr.Dataset) -> dict[str, str]:
     """The settings that made the Dataset, under their parameters' names, as text with units."""
     texts = {"step": duration_text(step_of(ds))}
-    for name in _SETTINGS:
-        if name in ds.attrs:
-            value = bool(ds.attrs[name]) if name == "count_strays" else ds.attrs[name]
-            unit = length_units(ds) if name in _LENGTHS else ""
-            texts[name] = f"{value:g} {unit}".strip() if isinstance(value, float) else str(value)
-    if "by" in texts:
-        texts["by"] = " and ".join(by_names(ds))
+    of_resample = {name: ds.attrs[name] for name in _OF_RESAMPLE if name in ds.attrs}
+    for name, value in (of_resample | listed_settings(ds)).items():
+        unit = length_units(ds) if name in ("parked", *LENGTHS) else ""
+        texts[name] = f"{value:g} {unit}".strip() if isinstance(value, float) else str(value)
     if "min_contact" in texts:
         texts["min_contact"] += " ticks"
     if "max_relative_speed" in texts and has_datetimes(ds):

@@ -6,12 +6,20 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.neighbours.contacts import pieces_of_contacts, whole_contacts
-from clustlife_nb.datamodel.arguments import Duration
+from clustlife_nb.datamodel.arguments import Duration, positive
 from clustlife_nb.datamodel.blocks import Columns, map_blocks
-from clustlife_nb.datamodel.storage import Block, Job
+from clustlife_nb.datamodel.settings import Settings
+from clustlife_nb.datamodel.storage import Block
 from clustlife_nb.datamodel.time_axis import whole_ticks
 from clustlife_nb.tables.columns import as_table, local_columns, place_columns, span_columns
-from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
+from clustlife_nb.tracking.neighbours import (
+    By,
+    Where,
+    neighbours_of,
+    ready,
+    refuse_degrees_as_metres,
+)
+from clustlife_nb.tracking.plan import pairs_job
 
 
 def contacts(
@@ -60,17 +68,18 @@ def contacts(
        a  b  start  end  duration  min_distance  mean_distance  travelled
     0  a  b      1    2         2           1.0            1.5        9.5
     """
-    ds = ready(ds, by, where)
+    ds, names = ready(ds, by, where)
+    refuse_degrees_as_metres(ds, positive("eps", eps))
     # Short contacts are left out once they are whole, which needs no wide margins.
     shortest = whole_ticks(ds, "min_contact", min_contact)
-    neighbours = neighbours_in(ds, eps, 1, max_relative_speed)
+    settings = Settings(eps=eps, **names, max_relative_speed=max_relative_speed)
+    neighbours = neighbours_of(ds, settings.checked(ds))
 
     def of_block(frames: Frames, block: Block) -> Columns:
         pairs = neighbours.pairs(frames, block.first)
         return pieces_of_contacts(frames, pairs, block.start, block.stop, neighbours.reach)
 
-    margin = neighbours.margin + 1
-    job = Job("Finding contacts", margin, margin, neighbours.variables, lists_pairs=True)
+    job = pairs_job("Finding contacts", neighbours, 1, 1)._replace(lists_pairs=True)
     found = whole_contacts(map_blocks(of_block, ds, job))
     if shortest > 1:
         is_long = found["last"] - found["first"] + 1 >= shortest

@@ -6,20 +6,25 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from clustlife_nb.core.frames import ABSENT, Frames
-from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.neighbours.estimator import label_with
-from clustlife_nb.datamodel.arguments import Duration, checked_rules, positive, whole_number
+from clustlife_nb.core.frames import ABSENT
+from clustlife_nb.datamodel.arguments import Duration
+from clustlife_nb.datamodel.blocks import distant_beyond
 from clustlife_nb.datamodel.checks import clustered, refuse_mixed_runs
 from clustlife_nb.datamodel.checksums import CHECKSUM, RUN
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import axes_of
-from clustlife_nb.datamodel.settings import rules_of
-from clustlife_nb.datamodel.storage import Job, Parcels
-from clustlife_nb.datamodel.time_axis import whole_ticks
+from clustlife_nb.datamodel.settings import (
+    IDENTITY,
+    Settings,
+    settings_of,
+    with_settings,
+    without_smoothing,
+)
 from clustlife_nb.datamodel.unconfirmed import renumbered
-from clustlife_nb.tracking.ids import with_ids
-from clustlife_nb.tracking.neighbours import By, Where, neighbours_in, ready
+from clustlife_nb.tracking.blocks import Stored
+from clustlife_nb.tracking.ids import as_tracked
+from clustlife_nb.tracking.neighbours import By, Where, ready, refuse_degrees_as_metres
+from clustlife_nb.tracking.plan import plan_of
 
 
 def detect(
@@ -102,43 +107,33 @@ def detect(
     >>> ds["cluster"].isel(time=1).to_series().value_counts().to_dict()
     {0: 32, 1: 4, 2: 4}
     """
-    ds = ready(ds, by, where)
-    rules = checked_rules(min_cluster, min_shared, count_strays, max_dist_centroid, eps)
-    ds.attrs = {
-        name: value
-        for name, value in ds.attrs.items()
-        if name not in ("min_samples", "estimator") and not name.startswith("smooth")
-    }
+    ds, names = ready(ds, by, where)
+    settings = Settings(
+        eps=eps,
+        **names,
+        min_contact=min_contact,
+        max_relative_speed=max_relative_speed,
+        min_cluster=min_cluster,
+        min_samples=min_samples,
+        tile=tile,
+        min_shared=min_shared,
+        count_strays=count_strays,
+        max_dist_centroid=max_dist_centroid,
+    )
     if estimator is not None:
-        lasting = None if min_contact == 1 else min_contact
-        _check_estimator(estimator, eps, min_samples, tile, by, where, lasting, max_relative_speed)
-        ds.attrs["estimator"] = " ".join(repr(estimator).split())
-
-        def label(frames: Frames, first_tick: int) -> dict[str, Array]:
-            return {"cluster": label_with(estimator, frames, rules.min_cluster)}
-
-        # scikit-learn has threads of its own.
-        return with_ids(ds, rules, label, Job("Clustering", threads=False))
-    if rules.eps is None:
+        _check_estimator(estimator, settings)
+        settings = replace(settings, estimator=" ".join(repr(estimator).split()))
+    settings = settings.checked(ds)
+    if not settings.can_detect:
         hint = ds.attrs.get("suggested_eps")
         raise ValueError(
             "detect needs eps=, the distance within which trajectories are neighbours"
             + (f": try eps={hint:g}." if hint else ", or a scikit-learn estimator=.")
         )
-    needed = whole_number("min_samples", min_cluster if min_samples is None else min_samples, 1)
-    neighbours = neighbours_in(ds, rules.eps, min_contact, max_relative_speed)
-    neighbours = replace(neighbours, min_samples=needed)
-    job = Job("Clustering", neighbours.margin + 1, neighbours.margin, neighbours.variables)
-    job = job._replace(lists_pairs=bool(neighbours.pair_rules))
-    if tile is not None:
-        neighbours = replace(neighbours, tile=positive("tile", tile))
-        job = job._replace(parcels=Parcels(neighbours.tiles, neighbours.in_tiles))
-    ds.attrs["min_samples"] = needed
-    if (n_ticks := whole_ticks(ds, "min_contact", min_contact)) > 1:
-        ds.attrs["min_contact"] = n_ticks
-    if max_relative_speed is not None:
-        ds.attrs["max_relative_speed"] = float(max_relative_speed)
-    return with_ids(ds, rules, neighbours.labels, job)
+    refuse_degrees_as_metres(ds, settings.eps or 0)
+    # Not every estimator can be made again from its text.
+    plan = replace(plan_of(ds, settings), estimator=estimator)
+    return as_tracked(with_settings(without_smoothing(plan.clustered(Stored(ds)).ds), settings))
 
 
 def track(
@@ -183,23 +178,23 @@ def track(
     ds = clustered(ds)
     refuse_mixed_runs(ds)
     ds = renumbered(ds, with_every_tick(ds.drop_vars(["tick", RUN, CHECKSUM], errors="ignore")))
-    old = rules_of(ds)
-    rules = checked_rules(
-        old.min_cluster,
-        old.min_shared if min_shared is None else min_shared,
-        old.count_strays if count_strays is None else count_strays,
-        old.max_dist_centroid if max_dist_centroid is None else max_dist_centroid,
-        old.eps,
-    )
-    if rules.max_dist_centroid is not None and not axes_of(ds):
+    given: dict[str, Any] = {
+        "min_shared": min_shared,
+        "count_strays": count_strays,
+        "max_dist_centroid": max_dist_centroid,
+    }
+    changes = {name: value for name, value in given.items() if value is not None}
+    settings = replace(settings_of(ds), **changes).checked(ds)
+    if settings.max_dist_centroid is not None and not axes_of(ds):
         raise ValueError("max_dist_centroid needs positions, and this Dataset has none. Omit it.")
     if ds["cluster"].dtype.kind == "f":  # As ds.where() leaves it.
         ds = ds.assign(cluster=ds["cluster"].fillna(ABSENT).astype(np.int32))
-    return with_ids(ds, rules)
+    found = plan_of(ds, settings).tracked(Stored(ds), distant_beyond(ds)).ds
+    return as_tracked(with_settings(found, settings))
 
 
-def _check_estimator(estimator: Any, *dbscan_settings: object) -> None:
-    if any(setting is not None for setting in dbscan_settings):
+def _check_estimator(estimator: Any, settings: Settings) -> None:
+    if settings.changed().keys() - {"min_cluster", *IDENTITY}:
         raise ValueError(
             "eps, min_samples, tile and the rules for neighbours are DBSCAN's. "
             "Give either them or estimator=."

@@ -5,11 +5,13 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE
-from clustlife_nb.datamodel.arguments import checked_rules
 from clustlife_nb.datamodel.checks import checked
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import GRID, make_dataset
-from clustlife_nb.tracking.ids import with_ids
+from clustlife_nb.datamodel.settings import Settings, with_settings
+from clustlife_nb.tracking.blocks import Stored
+from clustlife_nb.tracking.ids import as_tracked
+from clustlife_nb.tracking.plan import plan_of
 
 
 def from_labels(
@@ -45,7 +47,6 @@ def from_labels(
     >>> cl.from_labels(labels).clusters.relate()["relation"].tolist()
     ['JOIN', 'END', 'JOIN', 'END', 'START', 'MERGE']
     """
-    rules = checked_rules(min_cluster, min_shared, count_strays)
     if isinstance(labels, xr.DataArray) and labels.ndim == 2:
         time_first = labels.dims[0] == "time" or labels.dims[1] == "trajectory"
         labels = pd.DataFrame((labels.T if time_first else labels).to_pandas())
@@ -64,7 +65,10 @@ def from_labels(
     table = np.select([as_numbers == ABSENT, as_numbers < 0], [ABSENT, NOISE], range(len(found)))
     ids = np.append(table, ABSENT)[codes].reshape(labels.shape).astype(np.int32)
     ds = make_dataset(labels.index, labels.columns, {}, timezone=zone).assign(cluster=(GRID, ids))
-    return with_ids(with_every_tick(checked(ds)), rules)
+    ds = with_every_tick(checked(ds))
+    settings = Settings(min_cluster=min_cluster, min_shared=min_shared, count_strays=count_strays)
+    settings = settings.checked(ds)
+    return as_tracked(with_settings(plan_of(ds, settings).tracked(Stored(ds)).ds, settings))
 
 
 def _times(columns: pd.Index) -> tuple[pd.Index, str | None]:

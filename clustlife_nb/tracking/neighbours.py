@@ -2,26 +2,27 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from clustlife_nb.core.geometry import to_chord
 from clustlife_nb.core.neighbours import rules
 from clustlife_nb.core.neighbours.search import Neighbours
-from clustlife_nb.datamodel.arguments import Duration, positive
 from clustlife_nb.datamodel.blocks import without_clusters
 from clustlife_nb.datamodel.checks import aligned, positioned
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import OWN_NAMES, is_geographic, kept_names
-from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, WAS_MOVING
+from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, recorded_settings
 from clustlife_nb.datamodel.time_axis import clock_of, whole_ticks
 
 By = str | Sequence[str] | xr.DataArray | None
 Where = str | xr.DataArray | None
 
 
-def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
-    """The Dataset without clusters or holes, holding `by` and `where`, and their names in attrs."""
+def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> tuple[xr.Dataset, dict[str, Any]]:
+    """The Dataset without clusters or holes, holding `by` and `where`; and those two as names."""
     ds = positioned(ds)
     names, arrays = {}, {}
     for keyword, value in ("by", by), ("where", where):
@@ -32,42 +33,37 @@ def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> xr.Dataset:
             names[keyword] = _names(ds, keyword, value)
     # What an earlier call stored under a keyword's own name goes with that call.
     used = [name for some in names.values() for name in some]
-    old = [k for k in ("by", "where") if ds.attrs.get(k) in (k, json.dumps([k])) and k not in used]
+    earlier = recorded_settings(ds)
+    old = [k for k in ("by", "where") if getattr(earlier, k) == k and k not in used]
     old += [] if WAS_MOVING in used else [WAS_MOVING]
     ds = with_every_tick(without_clusters(ds.drop_vars(old, errors="ignore").assign(arrays)))
     if "moving" in used and "moving" not in ds:
         raise ValueError(
             "`moving` was found for other ticks. Call ds = ds.clusters.motion(error_radius) again."
         )
-    ds.attrs = {name: value for name, value in ds.attrs.items() if name not in NEIGHBOUR_RULES}
-    if "by" in names:
-        ds.attrs["by"] = json.dumps(names["by"])
     if "where" in names:
-        ds.attrs["where"] = name = names["where"][0]
+        name = names["where"][0]
         if ds[name].dtype.kind not in "biuf" or len(names["where"]) > 1:
             raise ValueError(
                 f"where must be true or false at each position, but {name!r} is not. "
                 f"Give one condition, such as where=ds[{name!r}] == value."
             )
-    return ds
+    return ds, {keyword: some[0] if len(some) == 1 else some for keyword, some in names.items()}
 
 
-def neighbours_in(
-    ds: xr.Dataset, eps: float, min_contact: Duration, max_relative_speed: float | None
-) -> Neighbours:
-    """The rules, for a Dataset that is `ready`."""
-    _refuse_degrees_as_metres(ds, positive("eps", eps))
-    by = json.loads(ds.attrs.get("by", "[]"))
-    group_rules: list[rules.GroupRule] = [rules.SameValue([name]) for name in by]
+def neighbours_of(ds: xr.Dataset, settings: Settings) -> Neighbours:
+    """Turn checked settings that have an `eps` into the rules, in the order that they apply."""
+    reach = float(to_chord(settings.eps or 0, is_geographic(ds)))
+    group_rules: list[rules.GroupRule] = [rules.SameValue([name]) for name in settings.by_names]
     pair_rules: list[rules.PairRule] = []
-    if "where" in ds.attrs:
-        group_rules.append(rules.Where([ds.attrs["where"]]))
-    if max_relative_speed is not None:
-        speed = positive("max_relative_speed", max_relative_speed)
-        pair_rules.append(rules.MaxRelativeSpeed(speed, clock_of(ds)))
-    if (n_ticks := whole_ticks(ds, "min_contact", min_contact)) > 1:
+    if settings.where:
+        group_rules.append(rules.Where([settings.where]))
+    if settings.max_relative_speed is not None:
+        pair_rules.append(rules.MaxRelativeSpeed(settings.max_relative_speed, clock_of(ds)))
+    if (n_ticks := whole_ticks(ds, "min_contact", settings.min_contact)) > 1:
         pair_rules.append(rules.MinContact(n_ticks))  # Last, as it counts what the others pass.
-    return Neighbours(float(to_chord(eps, is_geographic(ds))), 1, group_rules, pair_rules)
+    min_samples = settings.min_samples or settings.min_cluster
+    return Neighbours(reach, min_samples, group_rules, pair_rules, settings.tile or np.inf)
 
 
 def _as_variable(ds: xr.Dataset, keyword: str, array: xr.DataArray) -> tuple[str, xr.Variable]:
@@ -109,7 +105,7 @@ def _names(ds: xr.Dataset, keyword: str, value: object) -> list[str]:
     return [str(name) for name in names]
 
 
-def _refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
+def refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
     diagonal = ds.attrs.get("maybe_degrees_diagonal", 0)
     if 0 < diagonal < eps:
         columns = json.loads(ds.attrs.get("read_quality", "{}")).get("columns", {})

@@ -13,7 +13,7 @@ from clustlife_nb.core.relations.identity import Seam, renumber, stitch
 from clustlife_nb.datamodel.checksums import id_sums
 from clustlife_nb.datamodel.schema import ATTRS, GRID, axes_of, blank_of
 from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written
-from clustlife_nb.datamodel.storage.values import as_array, as_variable, at_rows, by_tick
+from clustlife_nb.datamodel.storage.values import as_array, as_variable, at_rows, attrs_of, by_tick
 
 Grids = Mapping[str, Array]  # On (time, trajectory), so that each tick is contiguous.
 
@@ -45,7 +45,9 @@ class Grid(Storage):
         values = dict(zip(axes_of(self.ds), frames.points.T, strict=True)) | dict(frames.values)
         grids = _spread(replace(frames, values=values), self.width)
         old = [name for name, variable in self.ds.variables.items() if variable.ndim == 2]
-        new = {name: as_variable(GRID, grid.T, self.ds[name].attrs) for name, grid in grids.items()}
+        new = {
+            name: as_variable(GRID, grid.T, attrs_of(self.ds, name)) for name, grid in grids.items()
+        }
         return self.ds.drop_vars(old).assign(new)
 
     def id_sums(self) -> Array:

@@ -13,7 +13,14 @@ from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.datamodel.checksums import id_sums
 from clustlife_nb.datamodel.schema import ATTRS, RAGGED, axes_of, blank_of, is_geographic
 from clustlife_nb.datamodel.storage.base import Job, Reader, Storage, Written, sorted_axes
-from clustlife_nb.datamodel.storage.values import as_array, as_values, as_variable, at_rows, by_tick
+from clustlife_nb.datamodel.storage.values import (
+    as_array,
+    as_values,
+    as_variable,
+    at_rows,
+    attrs_of,
+    by_tick,
+)
 from clustlife_nb.io.sources.ragged import is_whole, selected_rows
 
 
@@ -69,7 +76,8 @@ class Ragged(Storage):
     def holding(self, frames: Frames) -> xr.Dataset:
         values = dict(zip(axes_of(self.ds), frames.points.T, strict=True)) | dict(frames.values)
         variables = {
-            k: as_variable([RAGGED], as_array(flat), self.ds[k].attrs) for k, flat in values.items()
+            k: as_variable([RAGGED], as_array(flat), attrs_of(self.ds, k))
+            for k, flat in values.items()
         }
         return self.ds.drop_dims(RAGGED).assign(variables).assign(ragged_rows(self.ds, frames))
 

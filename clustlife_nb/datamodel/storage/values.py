@@ -1,6 +1,7 @@
 """From the Dataset's variables to a value for each row of some frames."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames, Values
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.datamodel.schema import ATTRS
 
 
 def by_tick(variable: xr.Variable) -> xr.Variable:
@@ -42,6 +44,11 @@ def as_array(values: Values) -> Array:
     if isinstance(values, pd.Categorical):
         return np.array([*values.categories, ""], object).take(values.codes)
     return values
+
+
+def attrs_of(ds: xr.Dataset, name: str) -> Mapping[Any, object]:
+    """The attributes of a variable that the Dataset has, or of one of our own that it is to get."""
+    return ds.variables[name].attrs if name in ds.variables else ATTRS[name]
 
 
 def as_variable(dims: Sequence[str], array: Array, attrs: Mapping[Hashable, object]) -> xr.Variable:

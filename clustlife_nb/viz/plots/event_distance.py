@@ -7,7 +7,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.relations.definitions import DEFINITIONS
-from clustlife_nb.datamodel.blocks import between, frames_of, with_all_positions
+from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.schema import names_of
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.time_axis import tick_of, whole_ticks
@@ -79,7 +79,7 @@ def event_distance(
 
 def _distances(ds: xr.Dataset, tick: int, row: pd.Series) -> tuple[pd.DataFrame, Parties]:
     """Give a row for each tick, with the two trajectories that the distance is between."""
-    frames, names = frames_of(with_all_positions(ds), fix_variables(ds)), names_of(ds)
+    frames, names = frames_of(ds, fix_variables(ds), all_positions=True), names_of(ds)
     both = frames.window(tick - 1, tick + 1)
     ids = both.to_grid(both.cluster, len(names), ABSENT)
     members = places_of(ds, row.members).tolist()

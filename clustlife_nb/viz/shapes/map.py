@@ -13,6 +13,7 @@ from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.datamodel.arguments import whole_number
 from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of
+from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 from clustlife_nb.reporting.evidence import fix_variables
 from clustlife_nb.society.stays import places_of
@@ -133,7 +134,7 @@ def outlined(ds: xr.Dataset, xy: Array, group: Array, view: View) -> pd.DataFram
     offsets = offsets_of(sizes)
     pixels = (xy - view.low) / view.pixel
     # Less than half of eps, so that an outline stays true however far one zooms in.
-    margin = min(0.45 * ds.attrs.get("eps", np.inf) / (view.pixel * view.ground)[0], 9)
+    margin = min(0.45 * (rules_of(ds).eps or np.inf) / (view.pixel * view.ground)[0], 9)
     rings = outlines(pixels, offsets, margin)
     across = np.ptp(rings, axis=1).max(axis=1)
     rings = rings * view.pixel + view.low

@@ -13,6 +13,7 @@ from clustlife_nb.core.geometry import EARTH_RADIUS, from_cartesian, to_cartesia
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.schema import is_geographic, length_units
+from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.viz.shapes.scales import with_units
 
 SIDE = 520  # The longer side of a map, in pixels.
@@ -112,7 +113,7 @@ def following_views(
 def _fitted(ds: xr.Dataset, view: View, low: Array, high: Array, side: int) -> View:
     """Give the view, in the same projection, that holds a rectangle."""
     span = (high - low) * view.ground
-    longest = max(span.max(), 2 * ds.attrs.get("eps", 0)) or 1.0
+    longest = max(span.max(), 2 * (rules_of(ds).eps or 0)) or 1.0
     # Room at the edges for outlines and labels, and a frame that is not too thin for its title.
     room = 24 + side / 10
     pixel = longest / (side - room)
