@@ -28,12 +28,20 @@ Call = tuple[str, dict[str, Any]]  # A method of `ds.clusters`, and its keywords
 IDENTITY = ("min_shared", "count_strays", "max_dist_centroid")
 NEIGHBOUR_RULES = ("by", "where", "min_contact", "max_relative_speed")
 MOTION = ("error_radius", "cluster_radius", "min_stop")
-LENGTHS = ("eps", "max_dist_centroid", "error_radius", "cluster_radius")
+LENGTHS = ("eps", "outer_eps", "max_dist_centroid", "error_radius", "cluster_radius")
 WAS_MOVING = "was_moving"  # The stops that made the clusters, once `motion` has found others.
 
 # These fields are attributes of the same name. The first are always written.
 _ALWAYS = ("min_cluster", "min_shared", "count_strays")
-_ATTRIBUTES = ("eps", "estimator", *NEIGHBOUR_RULES, "min_cluster", "min_samples", *IDENTITY)
+_ATTRIBUTES = (
+    "eps",
+    "outer_eps",
+    "estimator",
+    *NEIGHBOUR_RULES,
+    "min_cluster",
+    "min_samples",
+    *IDENTITY,
+)
 _STOPS = ("error_radius", "cluster_radius", "min_stop_ticks")
 _SMOOTHING = ("smooth_reach", "smooth_report", "smooth_unconfirmed")
 
@@ -46,6 +54,7 @@ class Settings:
     """
 
     eps: float | None = None
+    outer_eps: float | None = None  # None is one radius.
     estimator: str | None = None  # As scikit-learn prints it.
     by: str | Sequence[str] | None = None  # An array is in the Dataset, so it too has a name.
     where: str | None = None
@@ -69,9 +78,17 @@ class Settings:
     @property
     def rules(self) -> Rules:
         """Those that identity depends on, checked."""
-        return checked_rules(
+        rules = checked_rules(
             self.min_cluster, self.min_shared, self.count_strays, self.max_dist_centroid, self.eps
         )
+        if self.outer_eps is None or rules.eps is None:
+            return rules
+        if (outer_eps := positive("outer_eps", self.outer_eps)) < rules.eps:
+            raise ValueError(
+                f"outer_eps must be at least eps, which is {rules.eps:g}, but is {outer_eps:g}. "
+                f"Try twice eps: outer_eps={2 * rules.eps:g}."
+            )
+        return replace(rules, outer_eps=outer_eps if outer_eps > rules.eps else None)
 
     @property
     def by_names(self) -> list[str]:
@@ -85,7 +102,8 @@ class Settings:
     @property
     def distant(self) -> float | None:
         """How far from its fellows a smoothed member can be, and still count for their place."""
-        return None if self.eps is None else DISTANT * self.eps
+        link = self.rules.longest_link
+        return None if link is None else DISTANT * link
 
     def checked(self, ds: xr.Dataset) -> Settings:
         """The settings of `detect` as plain numbers and whole ticks, or an error for a bad one."""

@@ -26,6 +26,7 @@ def contacts(
     ds: xr.Dataset,
     eps: float,
     *,
+    outer_eps: float | None = None,
     by: By = None,
     where: Where = None,
     min_contact: Duration = 1,
@@ -40,6 +41,9 @@ def contacts(
     ----------
     eps
         The two are at most this far apart: metres for lon/lat, else the units of x and y.
+    outer_eps
+        A second, larger radius. A contact is then a run of ticks within `outer_eps`, in which the
+        two come within `eps` at least once.
     by, where, min_contact, max_relative_speed
         Further conditions, as in `detect`.
 
@@ -70,9 +74,11 @@ def contacts(
     """
     ds, names = ready(ds, by, where)
     refuse_degrees_as_metres(ds, positive("eps", eps))
-    # Short contacts are left out once they are whole, which needs no wide margins.
+    radii = Settings(eps=eps, outer_eps=outer_eps).rules
     shortest = whole_ticks(ds, "min_contact", min_contact)
-    settings = Settings(eps=eps, **names, max_relative_speed=max_relative_speed)
+    # Runs that are short, or have no meeting, are left out once they are whole. That needs no
+    # wide margins, and no second pass.
+    settings = Settings(eps=radii.longest_link, **names, max_relative_speed=max_relative_speed)
     neighbours = neighbours_of(ds, settings.checked(ds))
 
     def of_block(frames: Frames, block: Block) -> Columns:
@@ -81,9 +87,11 @@ def contacts(
 
     job = pairs_job("Finding contacts", neighbours, 1, 1)._replace(lists_pairs=True)
     found = whole_contacts(map_blocks(of_block, ds, job))
-    if shortest > 1:
-        is_long = found["last"] - found["first"] + 1 >= shortest
-        found = {name: column[is_long] for name, column in found.items()}
+    is_kept = found["last"] - found["first"] + 1 >= shortest
+    if radii.outer_eps:
+        is_kept &= found["closest"] <= eps
+    if not is_kept.all():
+        found = {name: column[is_kept] for name, column in found.items()}
     first, last = found["first"], found["last"]
     mean = found["apart"] / (last - first + 1)
     columns = {

@@ -31,6 +31,7 @@ def detect(
     ds: xr.Dataset,
     eps: float | None = None,
     *,
+    outer_eps: float | None = None,
     by: By = None,
     where: Where = None,
     min_contact: Duration = 1,
@@ -45,13 +46,17 @@ def detect(
 ) -> xr.Dataset:
     """Cluster the positions at each tick with DBSCAN, and follow the clusters through time.
 
-    With `eps` alone this is the paper's method, and its cost is linear in the positions. The
-    next four keywords tell those who go together from those who merely pass, in any combination.
+    With `eps` alone this is the paper's method, and its cost is linear in the positions. With
+    `outer_eps`, GPS error makes far fewer false fissions. The next four keywords tell those who
+    go together from those who merely pass. All of these can be combined.
 
     Parameters
     ----------
     eps
         Neighbours are at most this far apart: metres for lon/lat, else the units of x and y.
+    outer_eps
+        A second, larger radius, such as twice `eps`. Two are then neighbours for as long as they
+        stay within `outer_eps`, if they come within `eps` at least once in that time.
     by
         Neighbours have the same value of this, such as a route, and it is not missing. It is the
         name of a kept column, a list of names, or a DataArray over trajectory, time or both.
@@ -59,8 +64,8 @@ def detect(
         This is true for both neighbours; the others are in no cluster. It is a name, such as
         "moving" after `motion`, or a boolean DataArray.
     min_contact
-        Neighbours are within `eps`, and pass the other conditions, for at least this many ticks
-        on end. With datetimes it may be a length of time, of which whole steps count.
+        Neighbours pass the other conditions for at least this many ticks in a row. With datetimes
+        it may be a length of time, of which whole steps count.
     max_relative_speed
         The vector from one neighbour to the other changes at most this fast: per second, or per
         unit where times are numbers.
@@ -78,7 +83,7 @@ def detect(
         A scikit-learn clusterer to use in place of DBSCAN and `eps`. It is given metres.
     tile
         Cluster each tick in tiles of this side, in the units of `eps`, and join the clusters
-        across their borders. The result is the same; Dask can then share out a single tick.
+        across their borders. The result is the same; Dask can then divide a single tick's work.
 
     Returns
     -------
@@ -110,6 +115,7 @@ def detect(
     ds, names = ready(ds, by, where)
     settings = Settings(
         eps=eps,
+        outer_eps=outer_eps,
         **names,
         min_contact=min_contact,
         max_relative_speed=max_relative_speed,
@@ -196,7 +202,7 @@ def track(
 def _check_estimator(estimator: Any, settings: Settings) -> None:
     if settings.changed().keys() - {"min_cluster", *IDENTITY}:
         raise ValueError(
-            "eps, min_samples, tile and the rules for neighbours are DBSCAN's. "
+            "eps, outer_eps, min_samples, tile and the rules for neighbours are DBSCAN's. "
             "Give either them or estimator=."
         )
     if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):

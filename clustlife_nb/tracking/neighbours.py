@@ -53,13 +53,16 @@ def ready(ds: xr.Dataset, by: By = None, where: Where = None) -> tuple[xr.Datase
 
 def neighbours_of(ds: xr.Dataset, settings: Settings) -> Neighbours:
     """Turn checked settings that have an `eps` into the rules, in the order that they apply."""
-    reach = float(to_chord(settings.eps or 0, is_geographic(ds)))
+    radii = settings.eps, settings.rules.longest_link
+    inner, reach = (float(to_chord(radius or 0, is_geographic(ds))) for radius in radii)
     group_rules: list[rules.GroupRule] = [rules.SameValue([name]) for name in settings.by_names]
     pair_rules: list[rules.PairRule] = []
     if settings.where:
         group_rules.append(rules.Where([settings.where]))
     if settings.max_relative_speed is not None:
         pair_rules.append(rules.MaxRelativeSpeed(settings.max_relative_speed, clock_of(ds)))
+    if inner < reach:
+        pair_rules.append(rules.MustMeet(inner))
     if (n_ticks := whole_ticks(ds, "min_contact", settings.min_contact)) > 1:
         pair_rules.append(rules.MinContact(n_ticks))  # Last, as it counts what the others pass.
     min_samples = settings.min_samples or settings.min_cluster

@@ -6,6 +6,7 @@ It is made from `Settings`, and its stages see only frames. `motion`, `detect`, 
 each run one stage on a Dataset, and a draw runs them all on frames in memory.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -18,6 +19,7 @@ from clustlife_nb.core.geometry import to_cartesian, to_chord
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import StopRule, Stops
 from clustlife_nb.core.neighbours.estimator import label_with
+from clustlife_nb.core.neighbours.meetings import RunsAtEnds, met_at_seams, runs_at_ends
 from clustlife_nb.core.neighbours.search import Neighbours
 from clustlife_nb.core.relations.identity import Rules, lasting_ids
 from clustlife_nb.core.smoothing.distant import as_chains, widest_span, without_distant
@@ -80,7 +82,9 @@ class Plan:
 
     @property
     def margin(self) -> float:
-        """The ticks either way on which a tick's clusters depend."""
+        """The ticks either way on which a tick's clusters depend. Infinite with two radii."""
+        if self.neighbours and self.neighbours.must_meet:
+            return math.inf
         of_neighbours = self.neighbours.margin if self.neighbours else 0
         # Smoothing bridges gaps and then drops brief company, and each waits out the window.
         of_smoothing = sum(2 * (window + 1) for window in self.windows)
@@ -101,15 +105,16 @@ class Plan:
 
     def clustered(self, data: Data) -> Data:
         """Find the clusters at each tick, and give them lasting ids."""
-        if (neighbours := self.neighbours) is None:
+        if self.neighbours is None:
             return self._clustered_by_estimator(data)
+        job = pairs_job("Clustering", self.neighbours, 1, 0)
+        if self.neighbours.tile < np.inf:
+            job = job._replace(parcels=Parcels(self.neighbours.tiles, self.neighbours.in_tiles))
+        neighbours = _knowing_seams(self.neighbours, data, job)
 
         def of_block(frames: Frames, block: Block, *of_tiles: Array) -> Written:
             return self._with_ids(frames, block, neighbours.labels(frames, block.first, *of_tiles))
 
-        job = pairs_job("Clustering", neighbours, 1, 0)
-        if neighbours.tile < np.inf:
-            job = job._replace(parcels=Parcels(neighbours.tiles, neighbours.in_tiles))
         return data.write(of_block, job)
 
     def tracked(self, data: Data, distant: float | None = None) -> Data:
@@ -195,6 +200,26 @@ def with_stops(data: Data, rule: StopRule, varies: bool) -> Data:
     # A stop can last any time, so each block goes on from the last.
     job = Job("Finding stops", 0, rule.margin, ["error_radius"] if varies else [], in_order=True)
     return data.write(of_block, job)
+
+
+def _knowing_seams(neighbours: Neighbours, data: Blocks, job: Job) -> Neighbours:
+    """With two radii, find out which pairs at the seams of this job's blocks meet at some time."""
+    if (rule := neighbours.must_meet) is None:
+        return neighbours
+    rules, n_ticks = list(neighbours.pair_rules), data.n_ticks
+    before_it = replace(neighbours, pair_rules=rules[: rules.index(rule)])
+
+    def of_block(frames: Frames, block: Block, *of_tiles: Array) -> RunsAtEnds | None:
+        if block.stop - block.start == n_ticks:  # A single block has no seams.
+            return None
+        pairs = before_it.pairs(frames, block.first, *of_tiles)
+        return runs_at_ends(pairs, rule.reach, max(block.start - 1, 0), block.stop - 1)
+
+    at_seams = met_at_seams(
+        filter(None, data.map(of_block, job._replace(doing="Finding meetings")))
+    )
+    rules[rules.index(rule)] = replace(rule, at_seams=at_seams)
+    return replace(neighbours, pair_rules=rules)
 
 
 def _chains(data: Blocks, distant: float | None, members: Frames) -> Frames:

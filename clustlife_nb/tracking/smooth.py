@@ -54,9 +54,9 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     -------
     xarray.Dataset
         With new ids in `cluster`. Positions stay as they are: a bridged lost fix has its cluster's
-        id, and NaN. A member that was bridged from more than twice `eps` away counts as a lost fix
-        in every table and plot. Events within `window` ticks of either end of the data, or of a
-        longer hole in it, are censored: the data does not show whether they were undone.
+        id, and NaN. A member that was bridged from more than twice `eps` (or `outer_eps`) away
+        counts as a lost fix in every table and plot. Events within `window` ticks of either end of
+        the data, or of a longer hole in it, are censored: they may have been undone unseen.
 
     See Also
     --------

@@ -85,3 +85,59 @@ def test_what_is_not_swept_stays_as_the_dataset_has_it():
     table = ds.clusters.sweep(window=[0, 3])
     assert table[["eps", "window"]].to_numpy().tolist() == [[50, 0], [50, 3]]
     assert table["n_clusters"][0] > table["n_clusters"][1] == same["n_clusters"]
+
+
+def test_sweep_leaves_out_an_outer_radius_that_is_less_than_eps():
+    ds = on_a_line([0] * 7, [25, 15, 9, 11, 9, 15, 25])
+    table = ds.clusters.sweep([10, 20], 2, outer_eps=[10, 20])
+    assert table[["eps", "outer_eps", "n_clusters"]].to_numpy().tolist() == [
+        [10, 10, 2],
+        [10, 20, 1],
+        [20, 20, 1],
+    ]
+    two = ds.clusters.detect(10, outer_eps=20, min_cluster=2)
+    assert two.clusters.sweep()["n_clusters"].item() == 1
+    with pytest.raises(ValueError, match="outer_eps=60"):
+        two.clusters.sweep([10, 30])
+    assert len(two.clusters.sweep([10, 30], outer_eps=60)) == 2
+
+
+def standing(step, **layout):
+    """Fixes of two that stand still at 60 degrees north, every minute."""
+    times = pd.date_range("2024", periods=1000, freq="min")
+    table = pd.DataFrame({"id": np.repeat([1, 2], 1000), "time": [*times, *times]})
+    return cl.resample(cl.read(table.assign(lon=10.5, lat=60.5)), step, **layout)
+
+
+def with_added_error(ds, error):
+    runs = []
+    ds.clusters.sweep(50, 2, error=error, measure=runs.append)
+    return runs
+
+
+def test_added_error_is_in_metres_seeded_and_the_same_in_every_storage():
+    ds = standing("1min")
+    none, some, again = with_added_error(ds, [0, 10, 10])
+    assert none["lon"].variable.equals(ds["lon"].variable)
+    north, east = 111_195 * some["lat"], 111_195 * np.cos(np.radians(60.5)) * some["lon"]
+    assert (float(north.std()), float(east.std())) == pytest.approx((10, 10), rel=0.05)
+    assert some["lon"].attrs == ds["lon"].attrs
+    assert not some["lon"].variable.equals(again["lon"].variable)
+    table = ds.clusters.sweep(30, 2, error=[0, 10])
+    assert table["error"].tolist() == [0, 10]
+    assert table["n_clusters"][0] == 1 < table["n_clusters"][1]
+    for layout in {"ragged": True}, {"chunks": 300}:
+        assert standing("1min", **layout).clusters.sweep(30, 2, error=[0, 10]).equals(table)
+    with pytest.raises(ValueError, match="error must be"):
+        ds.clusters.sweep(30, error=-1)
+
+
+def test_positions_between_fixes_blend_the_added_errors():
+    (run,) = with_added_error(standing("20s"), 10)
+    lat = run["lat"].values[0]
+    assert lat[1::3] == pytest.approx((2 * lat[:-1:3] + lat[3::3]) / 3, abs=1e-8)
+
+
+def test_stops_are_found_again_with_added_error():
+    none, some = with_added_error(standing("1min").clusters.motion(5), [0, 10])
+    assert none["moving"].mean() == 0 < 0.5 < some["moving"].mean()

@@ -1,4 +1,4 @@
-"""`by`, `where`, `min_contact` and `max_relative_speed`, against the rules said plainly."""
+"""The rules for neighbours, and two radii, against the same rules said plainly."""
 
 from collections import Counter
 from itertools import combinations, groupby
@@ -47,13 +47,14 @@ rules = st.fixed_dictionaries(
     optional={
         "by": st.sampled_from(["route", "sex", ["route", "sex"]]),
         "where": st.just("active"),
+        "outer_eps": st.sampled_from([3, 5]),
         "min_contact": st.integers(1, 4),
         "max_relative_speed": st.sampled_from([0.4, 1]),
     },
 )
 
 
-def plain_contacts(ds, by=(), where=None, min_contact=1, max_relative_speed=None):
+def plain_contacts(ds, by=(), where=None, min_contact=1, max_relative_speed=None, outer_eps=EPS):
     """Each contact as (a, b, its ticks)."""
     xy = np.stack([ds["x"].values, ds["y"].values], axis=-1)
     values = [ds[name].broadcast_like(ds["x"]).transpose(*GRID).values for name in np.ravel(by)]
@@ -61,7 +62,7 @@ def plain_contacts(ds, by=(), where=None, min_contact=1, max_relative_speed=None
 
     def in_contact(a, b, t):
         vector = xy[b] - xy[a]
-        if not np.hypot(*vector[t]) <= EPS or (where and not (active[a, t] and active[b, t])):
+        if not np.hypot(*vector[t]) <= outer_eps or (where and not (active[a, t] and active[b, t])):
             return False
         if any(value[a, t] != value[b, t] or value[a, t] == "" for value in values):
             return False
@@ -74,9 +75,9 @@ def plain_contacts(ds, by=(), where=None, min_contact=1, max_relative_speed=None
         )
 
     for a, b in combinations(range(len(xy)), 2):
-        if (np.hypot(*(xy[b] - xy[a]).T) <= EPS).any():
+        if (meet := np.hypot(*(xy[b] - xy[a]).T) <= EPS).any():
             for holds, run in groupby(ticks, lambda t, a=a, b=b: in_contact(a, b, t)):
-                if holds and len(run := list(run)) >= min_contact:
+                if holds and len(run := list(run)) >= min_contact and meet[run].any():
                     yield a, b, run
 
 
@@ -208,6 +209,35 @@ def test_a_group_that_only_loses_fixes_has_only_censored_events(seed, size, rule
     assert events.query("not censored").empty
 
 
+@settings(max_examples=40)
+@given(st.integers(0, 2**32), st.integers(2, 6), st.integers(2, 3))
+def test_a_file_that_only_wobbles_and_loses_fixes_has_only_censored_events(seed, size, least):
+    random = np.random.default_rng(seed)
+    x = 1.1 * np.arange(size)[:, None] + random.uniform(-0.2, 0.2, (size, 40)) + 9 * np.arange(40)
+    x[random.random((size, 40)) < 0.1] = np.nan
+    run = on_a_line(*x).clusters.detect(1, outer_eps=2, min_cluster=least)
+    assert run.clusters.relate().query("not censored").empty
+
+
+def test_two_radii_need_a_real_meeting_and_a_real_parting():
+    ds = on_a_line([0] * 9, [25, 15, 9, 11, 9, 15, 25, 15, 25])
+    assert len(ds.clusters.contacts(10)) == 2
+    assert ds.clusters.contacts(10, outer_eps=20)[["start", "end"]].to_numpy().tolist() == [[1, 5]]
+    run = ds.clusters.detect(10, outer_eps=20, min_cluster=2)
+    assert run["cluster"].values[0].tolist() == [-1, 0, 0, 0, 0, 0, -1, -1, -1]
+    assert "eps = 10, outer_eps = 20" in str(run.clusters.summary())
+    xr.testing.assert_identical(replay(ds, settings_of(run)), run)
+    xr.testing.assert_identical(run.clusters.detect(10, outer_eps=10), ds.clusters.detect(10))
+
+
+@pytest.mark.parametrize("meeting", [0, 17, 39])
+def test_one_meeting_counts_across_any_number_of_chunks(meeting):
+    apart = np.where(np.arange(40) == meeting, 9, 15)
+    ds = on_a_line([0] * 40, apart, [-15] * 40).chunk(time=3)
+    ids = ds.clusters.detect(10, outer_eps=20, min_cluster=2)["cluster"].values
+    assert ids.tolist() == [[0] * 40, [0] * 40, [-1] * 40]
+
+
 def test_leaving_by_the_rules_is_behaviour_even_beside_a_lost_fix():
     ds = on_a_line([0, 0, 0], [0, 0, 0], [0, 0, None])
     parting = xr.DataArray([["A", "A", "A"], ["A", "A", "B"], ["A", "A", "A"]], dims=GRID)
@@ -307,6 +337,8 @@ def test_a_depot_needs_no_pairs_for_by_and_is_refused_for_contacts(monkeypatch):
         ({"where": "sign"}, "true or false"),
         ({"by": np.zeros(4)}, "a name or a DataArray"),
         ({"by": xr.DataArray([1, 2], dims="trajectory")}, "another shape"),
+        ({"outer_eps": 0.5}, "outer_eps must be at least eps.*outer_eps=2"),
+        ({"outer_eps": np.inf}, "outer_eps must be a number"),
         ({"min_contact": 0}, "min_contact"),
         ({"max_relative_speed": -1}, "max_relative_speed"),
     ],

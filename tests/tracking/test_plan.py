@@ -15,6 +15,7 @@ RUNS = {
     "plain": lambda ds: ds.clusters.detect(50),
     "smoothed twice": lambda ds: ds.clusters.detect(50).clusters.smooth(1).clusters.smooth(3),
     "ids by place": lambda ds: ds.clusters.detect(50, max_dist_centroid=25).clusters.smooth(3),
+    "two radii": lambda ds: ds.clusters.detect(30, outer_eps=60, min_contact=2).clusters.smooth(1),
     "every rule": lambda ds: (
         ds.clusters.motion(5, min_stop=2)
         .clusters.detect(
@@ -68,6 +69,7 @@ def test_the_pairs_of_a_rerun_are_the_ticks_of_the_contacts(fixes):
 def test_the_margin_adds_up_over_the_stages(fixes):
     ds = cl.resample(fixes, max_gap=1)
     assert plan_of(RUNS["plain"](ds)).margin == 0
+    assert plan_of(RUNS["two radii"](ds)).margin == np.inf
     plan = plan_of(RUNS["every rule"](ds))
     stops, speed, contact, smoothing = 1, 1, 2, 6
     assert (plan.margin, plan.longest_bridge) == (stops + speed + contact + smoothing, 2)

@@ -9,6 +9,7 @@ import pandas as pd
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_chord
 from clustlife_nb.core.kernel import Array, kernel, n_threads
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.neighbours.pairs import Pairs, number_runs, refuse_beyond
 
@@ -20,15 +21,15 @@ def pieces_of_contacts(
     frames: Frames, pairs: Pairs, start: int, stop: int, reach: float
 ) -> Columns:
     """The part of each contact from tick `start` up to `stop`, sorted by first tick and pair."""
-    low, high = pairs.a.searchsorted(pairs.tick.searchsorted([start, stop]).astype(np.int32))
-    own, previous = slice(low, high), pairs.previous()
+    own, previous = pairs.between(start, stop), pairs.previous()
+    low = own.start
     piece = number_runs(previous[own] - np.int32(low))
     n_pieces = int(piece.max(initial=-1)) + 1
     refuse_beyond(n_pieces, most_rows(_CONTACT_BYTES * n_threads()))
     chords = _chords(pairs.a, pairs.b, previous, pairs.xyz)
     apart, moved = (from_chord(chord[own], frames.geographic) for chord in chords)
     first, last, closest = _landmarks(piece, apart, n_pieces)
-    order = np.argsort(pairs.a[own][first].astype(np.int64) << 32 | pairs.b[own][first])
+    order = np.argsort(key_of(pairs.a[own][first], pairs.b[own][first]))
     first, last, closest = (pair[order] + low for pair in (first, last, closest))
     # Multiples of one power of two add up exactly, so the sums do not depend on the blocks.
     unit = 2.0 ** (math.floor(math.log2(reach)) - 26)
@@ -54,7 +55,7 @@ def whole_contacts(blocks: Iterable[Columns]) -> Columns:
     n_contacts, open_contacts = 0, np.empty(0, np.int64)
     open_pairs, most = pd.Index(np.empty(0, np.int64)), most_rows(_CONTACT_BYTES)
     for pieces in blocks:
-        goes_on, pair = pieces.pop("goes_on"), pieces["a"].astype(np.int64) << 32 | pieces["b"]
+        goes_on, pair = pieces.pop("goes_on"), key_of(pieces["a"], pieces["b"])
         contact = n_contacts + np.cumsum(~goes_on) - 1
         contact[goes_on] = open_contacts[open_pairs.get_indexer(pd.Index(pair[goes_on]))]
         for parts, rows in ((heads, np.flatnonzero(~goes_on)), (tails, np.flatnonzero(goes_on))):

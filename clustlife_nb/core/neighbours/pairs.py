@@ -23,6 +23,7 @@ class Pairs:
     b: Array
     # For each row of the frames:
     xyz: Array
+    trajectory: Array
     tick: Array  # counted from the Dataset's first
     earlier: Array  # its trajectory's row at the tick before; or BEYOND, or ABSENT
     later: Array
@@ -34,6 +35,11 @@ class Pairs:
         is_doubtful = self.is_doubtful.copy()
         is_doubtful[self.a[doubted]] = is_doubtful[self.b[doubted]] = True
         return replace(self, a=self.a[keep], b=self.b[keep], is_doubtful=is_doubtful)
+
+    def between(self, start: int, stop: int) -> slice:
+        """The pairs from one tick up to another."""
+        rows = self.tick.searchsorted([start, stop]).astype(np.int32)
+        return slice(*self.a.searchsorted(rows).tolist())
 
     def previous(self) -> Array:
         """For each pair, the same two trajectories' pair at the tick before, or -1."""
@@ -48,8 +54,8 @@ class Pairs:
 def refuse_beyond(n_pairs: int, most: int) -> None:
     if n_pairs > most:
         raise ValueError(
-            f"More than {most:,} pairs are within eps, too many for the memory that is free. Use "
-            "a smaller eps, or leave out crowds that stand still, as with "
+            f"More than {most:,} pairs are within reach, too many for the memory that is free. Use "
+            "a smaller eps or outer_eps, or leave out crowds that stand still, as with "
             "ds.clusters.motion(error_radius) and where='moving'."
         )
 

@@ -3,8 +3,8 @@
 A new rule is a class here. If it sorts trajectories into groups, it costs no list of pairs.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 
 from clustlife_nb.core.frames import ABSENT, Frames
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.neighbours.meetings import in_run_with_meeting
 from clustlife_nb.core.neighbours.pairs import Pairs, number_runs
 
 
@@ -72,6 +73,22 @@ class MaxRelativeSpeed:
         beside = pairs.earlier, pairs.later
         speeds = _relative_speeds(pairs.a, pairs.b, pairs.xyz, *beside, pairs.tick, self.clock)
         return pairs.where(speeds <= self.speed, doubted=np.isnan(speeds))
+
+
+@dataclass(frozen=True, eq=False)
+class MustMeet:
+    """`outer_eps`: pairs are sought that far, and must come within `eps` once in their run.
+
+    No margin is wide enough for that. It is told instead which runs at the seams have a meeting.
+    """
+
+    reach: float  # eps, as a chord
+    at_seams: Mapping[int, Array] = field(default_factory=dict)
+    margin: int = 0
+
+    def passing(self, pairs: Pairs) -> Pairs:
+        has_met = in_run_with_meeting(pairs, self.reach, self.at_seams)
+        return pairs.where(has_met, doubted=np.zeros_like(has_met))
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from clustlife_nb.core.frames import ABSENT, CONTACT_GROUP, NOISE, Frames
 from clustlife_nb.core.geometry import to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.keys import number_pairs
 from clustlife_nb.core.neighbours.dbscan import dbscan, dbscan_of_pairs
 from clustlife_nb.core.neighbours.pairs import Pairs, pairs_within, rows_beside, sorted_pairs
-from clustlife_nb.core.neighbours.rules import GroupRule, PairRule
+from clustlife_nb.core.neighbours.rules import GroupRule, MustMeet, PairRule
 from clustlife_nb.core.neighbours.tiles import Tiles, find_links, join, split
 
 
@@ -28,7 +28,7 @@ class _Groups(NamedTuple):
 class Neighbours:
     """Who is whose neighbour. Without rules, that is everyone within reach, as in the paper."""
 
-    reach: float  # as a chord
+    reach: float  # as a chord; of two radii, the outer
     min_samples: int = 1
     group_rules: Sequence[GroupRule] = ()
     pair_rules: Sequence[PairRule] = ()
@@ -36,8 +36,13 @@ class Neighbours:
 
     @property
     def margin(self) -> int:
-        """The ticks either way that a tick's neighbours depend on."""
+        """The ticks either way that a tick's neighbours depend on, apart from `must_meet`."""
         return sum(rule.margin for rule in self.pair_rules)
+
+    @property
+    def must_meet(self) -> MustMeet | None:
+        """The rule of two radii, which looks along a pair's whole run."""
+        return next((rule for rule in self.pair_rules if isinstance(rule, MustMeet)), None)
 
     @property
     def variables(self) -> list[str]:
@@ -71,16 +76,16 @@ class Neighbours:
             grouped = xyz.take(rows, axis=0) if self.group_rules else xyz
             near = pairs_within(grouped, offsets, self.reach)
         a, b = sorted_pairs(rows.take(near[0]), rows.take(near[1]), len(xyz))
-        unknown = leader == ABSENT
-        pairs = Pairs(a, b, xyz, frames.ticks + first_tick, *rows_beside(frames), unknown, unknown)
+        unknown, ticks = leader == ABSENT, frames.ticks + first_tick
+        pairs = Pairs(a, b, xyz, frames.trajectory, ticks, *rows_beside(frames), unknown, unknown)
         for rule in self.pair_rules:
             pairs = rule.passing(pairs)
         return pairs
 
-    def tiles(self, frames: Frames, n_shares: int) -> list[Tiles]:
+    def tiles(self, frames: Frames, n_parcels: int) -> list[Tiles]:
         rows, offsets, _ = self._groups(frames)
         xyz = to_cartesian(frames.points.take(rows, axis=0), frames.geographic)
-        return split(xyz, offsets, self.reach, self.tile, n_shares)
+        return split(xyz, offsets, self.reach, self.tile, n_parcels)
 
     def in_tiles(self, tiles: Tiles) -> Array:
         """What `labels` needs to know of some tiles."""
@@ -107,7 +112,7 @@ class Neighbours:
         for other in others:
             both = group
             if other.max(initial=0):  # Else it leaves some out, but divides nobody.
-                both = pd.factorize(group.astype(np.int64) << 32 | other)[0]
+                both = number_pairs(group, other)
             group = np.where(np.minimum(group, other) < 0, ABSENT, both)
         return _Groups(*_sort_by_group(group.astype(np.int32), frames.offsets))
 

@@ -31,8 +31,8 @@ class Tiles(NamedTuple):
     owned: Array  # whether it is inside the tile, and not in its margin
 
 
-def split(xyz: Array, ticks: Array, reach: float, side: float, n_shares: int = 1) -> list[Tiles]:
-    """Cut each tick's Cartesian points into cubes, and deal these into shares of like size."""
+def split(xyz: Array, ticks: Array, reach: float, side: float, n_parcels: int = 1) -> list[Tiles]:
+    """Cut each tick's Cartesian points into cubes, and deal these into parcels of like size."""
     side, margin = max(side, _LEAST_SIDE * reach), _MARGIN * reach
     rows, owned, keys = np.arange(len(xyz)), np.ones(len(xyz), bool), [owners(ticks)]
     for column in xyz.T:
@@ -48,12 +48,12 @@ def split(xyz: Array, ticks: Array, reach: float, side: float, n_shares: int = 1
     rows, owned = rows[order], owned[order]
     changes = np.any([np.diff(key[order], prepend=np.nan) != 0 for key in keys], axis=0)
     offsets = np.append(np.flatnonzero(changes), len(rows))
-    shares = []
-    for first, last in pairwise(offsets.searchsorted(np.linspace(0, len(rows), n_shares + 1))):
+    parcels = []
+    for first, last in pairwise(offsets.searchsorted(np.linspace(0, len(rows), n_parcels + 1))):
         seen = slice(offsets[first], offsets[last])
         ends = offsets[first : last + 1] - offsets[first]
-        shares.append(Tiles(ends, xyz[rows[seen]], rows[seen], owned[seen]))
-    return shares
+        parcels.append(Tiles(ends, xyz[rows[seen]], rows[seen], owned[seen]))
+    return parcels
 
 
 def find_links(tiles: Tiles, reach: float, min_samples: int) -> Array:
@@ -68,8 +68,8 @@ def join(n_rows: int, *links: Array) -> Array:
     """Each row's label, from the links that all the tiles found.
 
     >>> xyz = np.array([[x, 0.0, 0] for x in [*range(12), 20]])
-    >>> shares = split(xyz, np.array([0, 13]), reach=1, side=5, n_shares=2)
-    >>> join(13, *(find_links(tiles, reach=1, min_samples=3) for tiles in shares)).tolist()
+    >>> parcels = split(xyz, np.array([0, 13]), reach=1, side=5, n_parcels=2)
+    >>> join(13, *(find_links(tiles, reach=1, min_samples=3) for tiles in parcels)).tolist()
     [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1]
     """
     members, cores = np.concatenate(links, axis=1)

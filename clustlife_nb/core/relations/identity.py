@@ -22,6 +22,12 @@ class Rules:
     count_strays: bool = False
     max_dist_centroid: float | None = None
     eps: float | None = None
+    outer_eps: float | None = None
+
+    @property
+    def longest_link(self) -> float | None:
+        """The farthest apart that two neighbours can be."""
+        return self.outer_eps or self.eps
 
 
 class IdentityTest(NamedTuple):

@@ -70,6 +70,6 @@ def see(
     flows = {way: count_flows(frames, snapshots, way) for way in (BACK, FORWARD)}
     # Smoothing can drop a link, and from four samples on a core point can count an outsider.
     outsiders_matter = distant is not None or min_samples > 3
-    picture = draw_picture(given, snapshots, flows, rules.eps, by, outsiders_matter)
+    picture = draw_picture(given, snapshots, flows, rules.longest_link, by, outsiders_matter)
     doubt = find_doubts(frames, snapshots, flows, picture, rules, is_edge)
     return Steps(frames, snapshots, rules, flows, doubt, is_edge, given, left_out)

@@ -15,8 +15,8 @@ from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 
-# In units of eps. It spares flicker at the edge of eps, and is the most at which no member of a
-# cluster of n can be farther from the centre than n - 1 times eps.
+# In units of eps, or of outer_eps. It spares flicker at the edge of eps, and is the most at which
+# no member of a cluster of n can be farther from the centre than n - 1 times eps.
 DISTANT = 2
 
 

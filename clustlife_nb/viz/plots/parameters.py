@@ -10,6 +10,7 @@ import xarray as xr
 
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.datamodel.schema import length_units
+from clustlife_nb.datamodel.settings import LENGTHS
 from clustlife_nb.inference.sweep import SETTINGS
 from clustlife_nb.inference.tuning import eps_from, neighbour_distances
 from clustlife_nb.viz import theme
@@ -95,7 +96,8 @@ def sweep_panels(
 ) -> hv.Layout:
     """Draw how findings change with the settings. A finding survives where its lines are flat.
 
-    The first setting that varies is on the x axis, and each mix of the others has a line.
+    The added error, or else the first setting that varies, is on the x axis. Each combination of
+    the other settings has a line.
 
     Parameters
     ----------
@@ -128,10 +130,14 @@ def sweep_panels(
         )
     if table.empty:
         return theme.nothing("The sweep has no rows.")
-    along, *others = [name for name in SETTINGS if table[name].nunique() > 1] or ["eps"]
+    settings = [
+        name for name in ("error", SETTINGS[0], "outer_eps", *SETTINGS[1:]) if name in table
+    ]
+    along, *others = [name for name in settings if table[name].nunique() > 1] or ["eps"]
     table = table.sort_values([*others, along])
     names = [", ".join(f"{name} {row[name]:g}" for name in others) for _, row in table.iterrows()]
-    xlabel = length_label(ds, along) if along == "eps" else along
+    xlabel = "added error" if along == "error" else along
+    xlabel = length_label(ds, xlabel) if along in ("error", *LENGTHS) else xlabel
     # One legend serves all, beside the first row.
     panels = [
         _panel(table[along], table[column], names, xlabel, legend=column == columns[:2][-1])
@@ -152,7 +158,8 @@ def _panel(
     for order, (name, colour) in enumerate(zip(dict.fromkeys(names), cycle(SERIES_COLOURS))):
         own = np.equal(names, name)
         dashed = order >= len(SERIES_COLOURS)
-        layers.append(line(x[own], y[own], dims, colour, dashed=dashed).relabel(name))
+        means = pd.Series(y[own]).groupby(x[own].to_numpy()).mean()  # An error may be repeated.
+        layers.append(line(means.index, means, dims, colour, dashed=dashed).relabel(name))
         layers.append(dots(hv.Points((x[own].to_numpy(), y[own]), dims), colour, **hover(*dims)))
     return theme.framed(
         hv.Overlay(layers),
