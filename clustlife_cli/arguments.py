@@ -36,7 +36,10 @@ READ: Options = {
     "lat": {"metavar": "COLUMN", "help": "latitude"},
     "x": {"metavar": "COLUMN", "help": "planar x"},
     "y": {"metavar": "COLUMN", "help": "planar y"},
-    "z": {"metavar": "COLUMN", "help": "height, for three dimensions; in metres beside lon and lat"},
+    "z": {
+        "metavar": "COLUMN",
+        "help": "height, for three dimensions; in metres beside lon and lat",
+    },
     "keypoint": {"help": "the point of the body that stands for an individual"},
     "keep": {"metavar": "COLUMN", "nargs": "+", "help": "further columns to keep"},
     "format": {"help": "a layout without a header: tdrive, cabspotting, geolife, eth or ucy"},

@@ -105,7 +105,9 @@ def assert_same(found, expected):
             found.astype(as_text), expected.astype(as_text), check_exact=True
         )
     elif isinstance(expected, nx.Graph):
-        assert str(nx.node_link_data(found, edges="edges")) == str(nx.node_link_data(expected, edges="edges"))
+        assert str(nx.node_link_data(found, edges="edges")) == str(
+            nx.node_link_data(expected, edges="edges")
+        )
     elif isinstance(expected, hv.core.Dimensioned):
         for one, other in zip(elements(found), elements(expected), strict=True):
             for dimension in other.dimensions():

@@ -22,20 +22,7 @@ class _LayoutPlot(mpl.LayoutPlot):  # type: ignore[misc]
     v17_layout_format = False  # It would resize the figure after make_room.
 
 
-class _ContourPlot(mpl.ContourPlot):  # type: ignore[misc]
-    def get_data(self, element: hv.Contours, ranges: object, style: dict[str, object]) -> object:
-        """HoloViews 1.22 colours shapes by their first column, even if they were given colours."""
-        if isinstance(self.lookup_options(element, "style").kwargs.get("color"), str):
-            self.color_index = None
-        return super().get_data(element, ranges, style)
-
-
-class _PolygonPlot(_ContourPlot, mpl.PolygonPlot):  # type: ignore[misc]
-    pass
-
-
-_SHAPES = {hv.Contours: _ContourPlot, hv.Polygons: _PolygonPlot}
-hv.Store.register({Overlay: mpl.OverlayPlot, Layout: _LayoutPlot, **_SHAPES}, "matplotlib")
+hv.Store.register({Overlay: mpl.OverlayPlot, Layout: _LayoutPlot}, "matplotlib")
 
 
 def tidy(clock: Clock | None, plot: GenericElementPlot) -> None:

@@ -23,6 +23,7 @@ from clustlife_nb.reporting.suspects import suspects_of_dataset
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz.report_findings import Section, findings
 from clustlife_nb.viz.shapes.alluvial import alluvial_shapes, cluster_sizes
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.events import event_bars, event_maps
 from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.life import life_shapes
@@ -117,8 +118,9 @@ def sections_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> It
     """Work out the sections one by one, beginning with those that are slowest to draw."""
     if axes_of(ds):
         yield Section("events_map", "Where things happened", event_maps(ds, events=events))
-    herds, sizes = find_herds(ds), cluster_sizes(ds)
-    yield Section("alluvial", "The clusters", alluvial_shapes(ds, events=events, herds=herds))
+    herds, sizes, clock = find_herds(ds), cluster_sizes(ds), clock_for(ds)
+    bands = alluvial_shapes(ds, events=events, herds=herds, clock=clock)
+    yield Section("alluvial", "The clusters", bands)
     if axes_of(ds):
         members = sizes.groupby("tick")["n_members"].sum()
         busiest = members.index[int(members.argmax())] if len(members) else ds.sizes["time"] // 2
@@ -129,8 +131,8 @@ def sections_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> It
         by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
         largest = by_size.nlargest(1, ["max", "sum"]).index[0]
         yield Section("life", "The largest cluster", life_shapes(ds, largest, events))
-        yield Section("membership", "The members", membership_shapes(ds, herds=herds))
-    yield Section("events_over_time", "When things happened", event_bars(ds, events=events))
+        yield Section("membership", "The members", membership_shapes(ds, clock, herds=herds))
+    yield Section("events_over_time", "When things happened", event_bars(ds, clock, events=events))
     yield from findings(ds, lives)
 
 

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, TypeVar
 
 import holoviews as hv
-from bokeh.models import DatetimeTickFormatter, Title
+from bokeh.models import CustomJSHover, DatetimeTickFormatter, HoverTool, Title
 from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import narrow
@@ -38,6 +38,9 @@ __all__ = [
 
 Plot = TypeVar("Plot", bound=hv.core.Dimensioned)
 MAP = "map"  # The id of a map's axes in matplotlib.
+_PLAIN_NUMBER = """if (typeof value != "number" || Number.isInteger(value)) return `${value}`
+const digits = Math.abs(value) < 100 ? {maximumSignificantDigits: 3} : {maximumFractionDigits: 0}
+return value.toLocaleString("en", digits)"""
 _ON_SCREEN_ONLY = ContextVar("on_screen_only", default=False)
 # HoloViews numbers each set of options, and two threads at once would be given the same number.
 _STYLING = threading.RLock()
@@ -180,10 +183,22 @@ def _tidy_bokeh(clock: Clock | None, plot: GenericElementPlot, _element: object)
     for axis in figure.xaxis:
         if isinstance(axis.formatter, DatetimeTickFormatter):
             local_bokeh_axis(axis, clock, figure.frame_width)
+    for tool in figure.tools:
+        if isinstance(tool, HoverTool) and isinstance(tool.tooltips, list) and not tool.formatters:
+            _write_numbers_plainly(tool)
     for legend in figure.legend:
         legend.update(border_line_color=None, spacing=0, glyph_width=26, glyph_height=22)
         if legend in figure.right:
             legend.update(location="top_left", padding=0, margin=10)
+
+
+def _write_numbers_plainly(tool: HoverTool) -> None:
+    """Make a tooltip say 0.099 and 1,235, where Bokeh would say 9.901e-2 and 1.235e+3."""
+    fields = [field for _, field in tool.tooltips if re.fullmatch(r"@\{[^}]*\}", field)]
+    tool.update(
+        tooltips=[(name, field + "{custom}" * (field in fields)) for name, field in tool.tooltips],
+        formatters=dict.fromkeys(fields, CustomJSHover(code=_PLAIN_NUMBER)),
+    )
 
 
 def _tidy_matplotlib(

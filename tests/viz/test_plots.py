@@ -190,7 +190,7 @@ def test_membership_names_its_rows_and_puts_companions_together():
 
 def test_the_event_plots_count_every_event_once():
     ds = scene("city")
-    counts = ds.clusters.summary().counts
+    counts = ds.clusters.summary().counts.drop(["START", "END"])
     (bars,) = layers(PLOTS["events_over_time"](ds), hv.Rectangles)
     totals = (
         bars.dframe()
@@ -285,3 +285,53 @@ def test_a_time_is_named_with_the_offset_that_held_then():
     clock = Clock(ds.assign_attrs(timezone="+01:00, +02:00 from 2024-03-31T01:00:00"))
     assert clock.text(times[0]) == "2024-03-31 01:00 UTC+01:00"
     assert clock.tooltips(times)[1] == "2024-03-31 04:00:00 UTC+02:00"
+
+
+def two_mornings(gap=None):
+    """A trio that is together for ten minutes on each of two days, a month apart."""
+    minutes = [*range(10), *range(43_200, 43_210)] if gap is None else range(100)
+    times = pd.Timestamp("2024-05-01 08:00") + pd.to_timedelta(minutes, "min")
+    rows = [
+        (id, time, 500 + id * (1 if gap is None or minute not in gap else 99), 0)
+        for id in range(3)
+        for minute, time in zip(minutes, times, strict=True)
+    ]
+    fixes = cl.read(pd.DataFrame(rows, columns=["id", "time", "x", "y"]))
+    return cl.resample(fixes, "1min", max_gap="1min", ragged=True).clusters.detect(5)
+
+
+@pytest.mark.parametrize("name", ["alluvial", "events_over_time", "membership", "storyline"])
+def test_a_long_break_is_closed_up_and_marked_but_a_time_apart_is_not(name):
+    plot = getattr(two_mornings().clusters.plot, name)()
+    ticks = dict(plot.opts["xticks"])
+    assert np.ptp(plot.opts["xlim"]) < 30
+    assert ticks[11] == "08:00\n2024-05-31"
+    assert layers(plot, hv.Area)[0]["time"].tolist() == [9.5, 10.5]
+    assert "closed up" in title_of(plot).replace("\n", " ")
+    apart = getattr(two_mornings(gap=range(10, 90)).clusters.plot, name)()
+    assert np.ptp(apart.opts["xlim"]) > pd.Timedelta("90min")
+
+
+def test_after_a_break_a_tooltip_gives_the_true_time():
+    (bars,) = layers(two_mornings().clusters.plot.events_over_time("GROUP"), hv.Rectangles)
+    assert list(bars["from"]) == ["2024-05-31 08:00:00"]
+
+
+def test_a_label_names_the_members_of_its_own_band():
+    labels = [[0] * 8 + [1] * 12 + [0] * 8] * 4 + [[0] * 8 + [2] * 12 + [0] * 8] * 3
+    plot = cl.from_labels(pd.DataFrame(labels, list("abcdefg"))).clusters.plot.alluvial()
+    texts = layers(plot, hv.Labels)[0].dframe().set_index("text")["time"]
+    assert texts[texts.index.str.contains(",")].to_dict() == pytest.approx(
+        {"a, b, c, d": 13.5, "e, f, g": 13.5}
+    )
+
+
+def test_other_peoples_shapes_keep_holoviews_own_renderer():
+    draw(scene("merge").clusters.plot.alluvial())
+    registered = hv.Store.registry["matplotlib"]
+    ours = [kind for kind, plot in registered.items() if plot.__module__.startswith("clustlife")]
+    assert [kind.__module__ for kind in ours] == ["clustlife_nb.viz.composing"]
+
+
+def test_the_plots_list_themselves():
+    assert "\n  alluvial: Draw a band for each cluster" in repr(scene("merge").clusters.plot)

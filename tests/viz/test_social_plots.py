@@ -99,3 +99,38 @@ def test_bad_arguments(clusters):
         clusters.plot.network(by="age")
     with pytest.raises(ValueError, match="null_test"):
         clusters.plot.null_test(clusters.association())
+
+
+def uneven_study():
+    """Four who are there throughout, in two loose pairs, and two who are together for a moment."""
+    often, brief = [0, -1, -1, -1] * 25, [2] * 3 + [None] * 97
+    labels = [often, often, [1] * 10 + [-1] * 90, [1] * 10 + [-1] * 90, brief, brief]
+    return cl.from_labels(pd.DataFrame(labels, list("abcdef")), min_cluster=2).clusters
+
+
+def test_an_edge_that_rests_on_little_time_is_faint_and_sets_no_scale_or_place():
+    plot = uneven_study().plot.network()
+    assert [layer.label for layer in plot.Curve] == [
+        "rests on under 25 ticks",
+        "share up to 0.125",
+        "share up to 0.250",
+    ]
+    places = nodes(plot)
+    apart = {pair: np.hypot(*(places.loc[pair[0]] - places.loc[pair[1]])) for pair in ("ab", "ef")}
+    assert apart["ef"] > 2 * apart["ab"]
+    assert sorted(plot.Labels.I["text"]) == list("abcdef")
+
+
+def test_the_matrix_is_scaled_to_its_shares():
+    clusters = uneven_study()
+    image = clusters.plot.association(clusters.association().query("a < 'e'")).Image.I
+    assert image.opts["clim"] == (0, 0.25)
+
+
+def test_the_pairs_that_beat_chance_can_be_drawn(clusters):
+    passed = clusters.null_test("share", n=19).nlargest(3, "observed")
+    (tips,) = (layer for layer in clusters.plot.network(passed) if "together" in layer.vdims)
+    assert set(zip(tips["a"], tips["b"], strict=True)) == set(passed.index)
+    assert set(clusters.plot.association(passed).Rectangles.I["one"]) == set(
+        np.ravel([*passed.index])
+    )

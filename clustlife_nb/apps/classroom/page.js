@@ -127,7 +127,9 @@ function quiz(section, { answers, questions }) {
     state.answered += 1
     state.right += answers[chosen] === answer
     show()
-    find("#next").focus()
+    find("#next").focus({ preventScroll: true })
+    // On a phone the reasons lie below the fold.
+    find("#verdict").parentElement.scrollIntoView({ block: "nearest" })
   }
 
   function show() {

@@ -50,3 +50,9 @@ class Plots(OfDataset):
     null_test = method(of_table("null_test", null_test_plot))
     rates = method(of_table("rates", rates_plot))
     forecast = method(of_table("forecast", forecast_plot))
+
+    def __repr__(self) -> str:
+        """List the plots, each with the first line of its docstring."""
+        plots = {name: plot for name, plot in vars(Plots).items() if not name.startswith("_")}
+        lines = (f"  {name}: {plot.__doc__.splitlines()[0]}" for name, plot in plots.items())
+        return "\n".join(["Call one of these, as in ds.clusters.plot.alluvial().", *lines])

@@ -9,10 +9,12 @@ import pandas as pd
 import xarray as xr
 from holoviews.plotting.plot import GenericElementPlot
 
+from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
 from clustlife_nb.viz.shapes.alluvial import HEIGHT, Alluvial, alluvial_shapes
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.scales import round_below
 
 _DIMS = ["time", "lane"]
@@ -28,7 +30,8 @@ def alluvial(
     """Draw a band for each cluster, with ribbons for flows and marks for events.
 
     A band is as thick as its cluster has members. A herd keeps its colour and its height through
-    changes of id, and among up to 40 trajectories it is labelled with its regular members.
+    changes of id, and among up to 40 trajectories its longest band is labelled with those who
+    are in that band for at least half of its time. Long breaks in the data are closed up.
     Select a range of time first to see its detail.
 
     Parameters
@@ -55,9 +58,9 @@ def alluvial(
     >>> plot = ds.clusters.plot.alluvial(2)
     >>> print(plot.opts["title"])
     Clusters and the flows between them
-    A herd keeps its colour through each new id (white stroke). Coloured text: a herd's...
+    A herd keeps its colour through each new id (white stroke). Coloured text: a band's...
     """
-    return draw_alluvial(alluvial_shapes(ds, clusters, events=events))
+    return draw_alluvial(alluvial_shapes(ds, clusters, events=events, clock=clock_for(tracked(ds))))
 
 
 def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
@@ -73,6 +76,7 @@ def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
     across = (pauses["x0"], pauses["x1"]), (pauses["y"], pauses["y"])
     layers = [
         parts.time_axis(clock, _DIMS),
+        *parts.breaks(clock, _DIMS, shapes.ylim),
         segments(*across, _DIMS, theme.NOISE_COLOUR, 1),
         *parts.patches(shapes.ribbons, clock, "lane", ["source", "target", "n_members"], ink),
         *parts.patches(bands, clock, "lane", told),
@@ -83,8 +87,9 @@ def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
     keys = {
         "A herd keeps its colour through each new id (white stroke).": len(seams),
         "A grey line leads to a herd's return.": len(pauses),
-        "Coloured text: a herd's regular members.": any(bands["members"]),
+        "Coloured text: a band's regular members.": any(bands["members"]),
     }
+    note = " ".join([*(key for key, applies in keys.items() if applies), shapes.note]).strip()
     # Heights mean nothing, but thicknesses do: the axis is cut down to a scale bar.
     bar = int(round_below(max(np.ptp(shapes.ylim) / 4, 1)))
     middle = float(np.mean(shapes.ylim))
@@ -92,7 +97,7 @@ def draw_alluvial(shapes: Alluvial | None) -> hv.Overlay:
     return theme.framed(
         hv.Overlay(layers),
         _TITLE,
-        note=" ".join([*(key for key, applies in keys.items() if applies), shapes.note]).strip(),
+        note=(note + parts.breaks_note(clock)).strip(),
         height=HEIGHT,
         bokeh={"hooks": [partial(_cut_bokeh_axis, ends)]},
         matplotlib={"hooks": [partial(_cut_matplotlib_axis, ends)]},

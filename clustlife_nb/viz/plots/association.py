@@ -6,9 +6,10 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.society.association import association, ticks_both_present
+from clustlife_nb.society.association import ticks_both_present
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.charts import cell_limits, heat_map, table_with
+from clustlife_nb.viz.plots.charts import cell_limits, heat_map
+from clustlife_nb.viz.shapes.pairs import pairs_to_draw
 
 _MOST = 32
 
@@ -17,12 +18,12 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     """Draw the share of each pair's time that it spent together, with companions side by side.
 
     Of more than 32 trajectories, it shows those in the pairs that were together longest. A pair
-    that was never present at once is grey.
+    that was never present at once is grey. The colours are scaled to the shares that occur.
 
     Parameters
     ----------
     pairs : pandas.DataFrame, optional
-        Rows of `association`. The default is all of them.
+        Rows of `association` or of `null_test("share")`. The default is all of them.
 
     Returns
     -------
@@ -44,9 +45,8 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     from scipy.cluster.hierarchy import leaves_list, linkage
 
     title = "How much time each pair spent together"
-    needed = "a", "b", "together", "share"
     loners = ds.indexes["trajectory"] if pairs is None else ds.indexes["trajectory"][:0]
-    pairs = association(ds) if pairs is None else table_with(pairs, "association", *needed)
+    pairs = pairs_to_draw(ds, pairs)
     if pairs.empty:
         return theme.nothing("No two trajectories were together.", title)
     longest = pairs.sort_values("together", ascending=False, kind="stable")
@@ -66,12 +66,19 @@ def association_matrix(ds: xr.Dataset, pairs: pd.DataFrame | None = None) -> hv.
     shares[a[unknown], b[unknown]] = np.nan
     ticks = names[order].astype(str)
     cells = shares[np.ix_(order[::-1], order)]
-    some = f"The {len(names)} of {len(everyone):,} whose pairs were together longest."
+    notes = []
+    if len(names) < len(everyone):
+        notes.append(f"The {len(names)} of {len(everyone):,} whose pairs were together longest.")
+    # A few very close pairs would leave all the others too pale to be told apart.
+    met = cells[cells > 0]
+    top = float(np.quantile(met, 0.95, method="higher")) if len(met) else 1
+    if (met > top).any():
+        notes.append(f"The darkest blue is {top:.2g} or more.")
     side = max(14 * len(names), 300)
     return theme.framed(
-        hv.Overlay(heat_map(cells, ("one", ticks), ("other", ticks[::-1]), "share", 1)),
+        hv.Overlay(heat_map(cells, ("one", ticks), ("other", ticks[::-1]), "share", top)),
         title,
-        note=some if len(names) < len(everyone) else "",
+        note=" ".join(notes),
         width=side,
         height=side,
         **cell_limits(cells),

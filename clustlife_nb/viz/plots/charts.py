@@ -49,11 +49,11 @@ def as_numbers(values: pd.Series | pd.Index) -> tuple[Array, str]:
     return values.to_numpy() / pd.Timedelta(f"1 {unit}").to_timedelta64(), unit
 
 
-def padded(values: ArrayLike, share: float) -> tuple[float, float]:
-    """Give the limits of an axis that shows the values, with a share of their span to spare."""
+def padded(values: ArrayLike, margin: float) -> tuple[float, float]:
+    """Give the limits of an axis that shows the values, with so many times their span to spare."""
     known = np.ma.masked_invalid(np.asarray(values, float))
     low, high = (known.min(), known.max()) if known.count() else (0, 0)
-    spare = share * (high - low or abs(high) or 1)
+    spare = margin * (high - low or abs(high) or 1)
     return low - spare, high + spare
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from holoviews.plotting.plot import GenericElementPlot
 
 from clustlife_nb.viz import theme
-from clustlife_nb.viz.plots.parts import hover
+from clustlife_nb.viz.plots.parts import fill, hover
 from clustlife_nb.viz.shapes.diagram import NO_TIP, Diagram, Dots, Text, Tip
 from clustlife_nb.viz.shapes.palette import MARKS
 
@@ -32,15 +32,15 @@ def limits(diagram: Diagram) -> dict[str, Any]:
 def _areas(diagram: Diagram) -> hv.Element:
     polygons = [
         {"across": corners[:, 0], "up": -corners[:, 1], **tip._asdict()}
-        | {"fill": fill, "edge": edge, "line_width": float(line_width)}
-        for corners, fill, edge, line_width, tip in diagram.areas
+        | {"fill": face, "edge": edge, "line_width": float(line_width)}
+        for corners, face, edge, line_width, tip in diagram.areas
     ]
+    faces, edges = ([str(polygon[part]) for polygon in polygons] for part in ("fill", "edge"))
     width = hv.dim("line_width")
     return theme.styled(
         hv.Polygons(polygons, _DIMS, [*_LOOK, *Tip._fields]),
-        {"line_color": "edge", "line_width": width, **hover(*Tip._fields)},
-        {"edgecolor": "edge", "linewidth": width * _POINTS},
-        color="fill",
+        {"color": "fill", "line_color": "edge", "line_width": width, **hover(*Tip._fields)},
+        {"linewidth": width * _POINTS, "hooks": [partial(fill, faces, edges)]},
     )
 
 

@@ -13,6 +13,7 @@ from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.backdrop import ground_layers
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.shapes.backdrop import Backdrop
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.events import EventBars, EventMaps, event_bars, event_maps
 from clustlife_nb.viz.shapes.view import NO_POSITIONS
 
@@ -30,12 +31,13 @@ def events_over_time(
 ) -> hv.Overlay:
     """Draw a row of bars for each relation: how many events there were, and when.
 
-    Censored events are the hollow part of a bar.
+    Censored events are the hollow part of a bar. Long breaks in the data are closed up.
 
     Parameters
     ----------
     relations : str or list of str, optional
-        Those to show. The default is all that occur.
+        Those to show. The default is all that occur but START and END, which repeat the births
+        and deaths.
     events : pandas.DataFrame, optional
         Rows of `relate`, if you already have them or want only some.
 
@@ -56,7 +58,8 @@ def events_over_time(
     Events over time
     Events per 3min. The number on the right is the row's tallest bar.
     """
-    return draw_event_bars(event_bars(checked(ds), relations, events))
+    ds = checked(ds)
+    return draw_event_bars(event_bars(ds, clock_for(ds), relations, events))
 
 
 def draw_event_bars(shapes: EventBars | None) -> hv.Overlay:
@@ -72,15 +75,15 @@ def draw_event_bars(shapes: EventBars | None) -> hv.Overlay:
         color="fill",
         apply_ranges=False,
     )
+    ylim = -0.3, len(shapes.relations)
+    under = [parts.time_axis(clock, _DIMS), *parts.breaks(clock, _DIMS, ylim)]
     return theme.framed(
-        hv.Overlay(
-            [parts.time_axis(clock, _DIMS), bars, parts.labels(shapes.peaks, _DIMS, "left")]
-        ),
+        hv.Overlay([*under, bars, parts.labels(shapes.peaks, _DIMS, "left")]),
         title,
-        note=shapes.note,
+        note=shapes.note + parts.breaks_note(clock),
         height=max(_ROW_HEIGHT * len(shapes.relations), 150),
         **clock.axis(*shapes.steps),
-        ylim=(-0.3, len(shapes.relations)),
+        ylim=ylim,
         yticks=list(enumerate(shapes.relations)),
         ylabel="",
         show_frame=False,

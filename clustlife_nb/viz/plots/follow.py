@@ -11,11 +11,11 @@ from clustlife_nb.datamodel.checks import checked
 from clustlife_nb.society.stays import follow
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import line, segments
-from clustlife_nb.viz.plots.parts import labels, patches, time_axis
+from clustlife_nb.viz.plots.parts import breaks, breaks_note, labels, patches, time_axis
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.herds import find_herds
 from clustlife_nb.viz.shapes.labels import text_boxes
 from clustlife_nb.viz.shapes.palette import ink_on
-from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.words import counted
 
 _DIMS = ["time", "trajectories"]
@@ -47,7 +47,7 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
     Following 3 trajectories
     Filled: those in the cluster that holds most of them, with its id. The whole cluster...
     """
-    table, clock = follow(ds, trajectories), Clock(checked(ds))
+    table, clock = follow(ds, trajectories), clock_for(checked(ds))
     n_followed = int(table[["together", "elsewhere", "alone", "absent"]].iloc[0].sum())
     edges = np.append(clock.ticks, clock.ticks[-1] + 1)
     x = clock.times(edges).repeat(2)[1:-1]
@@ -90,13 +90,14 @@ def followed(ds: xr.Dataset, trajectories: Iterable[Hashable]) -> hv.Overlay:
             "ink": [ink_on(colour) for colour in colours[first]],
         }
     )
-    room = (last - first + 1) / len(table) * theme.WIDTH
+    room = (edges[last + 1] - edges[first]) / edges[-1] * theme.WIDTH
     fits = (ids >= 0) & (room > text_boxes(texts["text"])[:, 0] + 2)
     cut = f" The whole cluster peaks at {peak:,}." if is_dwarfed else ""
     return theme.framed(
-        hv.Overlay([*layers, labels(texts[fits], _DIMS)]),
+        hv.Overlay([*layers, *breaks(clock, _DIMS, (0, top)), labels(texts[fits], _DIMS)]),
         f"Following {counted(n_followed, 'trajectory')}",
-        note=f"Filled: those in the cluster that holds most of them, with its id.{cut}",
+        note=f"Filled: those in the cluster that holds most of them, with its id.{cut}"
+        + breaks_note(clock),
         ylabel="trajectories",
         ylim=(0, top),
         legend_position="right",

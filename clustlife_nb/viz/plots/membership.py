@@ -10,6 +10,7 @@ from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import parts
 from clustlife_nb.viz.plots.charts import segments
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.membership import Membership, membership_shapes
 
 _TITLE = "Who was in which cluster"
@@ -42,9 +43,10 @@ def membership(ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50) -> h
     >>> plot = ds.clusters.plot.membership(12)
     >>> print(plot.opts["title"])
     Who was in which cluster
-    Grey: in no cluster. White: no position. The 12 of 40 trajectories longest in clusters.
+    Grey: in no cluster. The 12 of 40 trajectories longest in clusters. Dark stroke: a new id...
     """
-    return draw_membership(membership_shapes(tracked(ds), trajectories))
+    ds = tracked(ds)
+    return draw_membership(membership_shapes(ds, clock_for(ds), trajectories))
 
 
 def draw_membership(shapes: Membership | None) -> hv.Overlay:
@@ -61,20 +63,22 @@ def draw_membership(shapes: Membership | None) -> hv.Overlay:
     )
     colours = {"cmap": _COLOURS, "clim": (-0.5, len(_COLOURS) - 0.5)}
     layers = [theme.styled(image, parts.hover("cluster"), {"interpolation": "nearest"}, **colours)]
+    note = shapes.note
     if shapes.names:
         # A herd keeps its colour, so a stroke shows where its id changes.
         row, column = np.nonzero((np.diff(ids) != 0) & (np.diff(shapes.shades) == 0))
         at, between_rows = edges[column + 1], np.arange(len(ids)) + 0.5
         across = edges[0].repeat(len(ids)), edges[-1].repeat(len(ids))
         layers += [
-            segments((at, at), (row - 0.5, row + 0.5), _DIMS, "white", 1),
+            segments((at, at), (row - 0.5, row + 0.5), _DIMS, theme.INK, 0.6),
             segments(across, (between_rows, between_rows), _DIMS, "white", 0.5),
             parts.labels(shapes.labels, _DIMS),
         ]
+        note += " Dark stroke: a new id in the same colour." if len(row) else ""
     return theme.framed(
-        hv.Overlay(layers),
+        hv.Overlay([*layers, *parts.breaks(clock, _DIMS, ylim)]),
         _TITLE,
-        note=shapes.note,
+        note=note + parts.breaks_note(clock),
         height=shapes.height,
         **clock.axis(*shapes.edges[[0, -1]]),
         ylim=ylim,

@@ -16,6 +16,7 @@ from clustlife_nb.viz.shapes.alluvial import SINGLES
 from clustlife_nb.viz.shapes.life import CENSORED
 from clustlife_nb.viz.shapes.scales import Clock
 
+_BREAK_COLOUR = "#F1E7D3"  # Grey and white already have meanings.
 _PALETTE = [theme.NOISE_COLOUR, *theme.CLUSTER_COLOURS]
 BY_SHADE = {"color": "shade", "cmap": _PALETTE, "clim": (-0.5, len(_PALETTE) - 0.5)}
 
@@ -62,32 +63,31 @@ def patches(
     HoloViews cannot give a polygon dates for corners, so they are drawn as numbers. The plot
     needs another layer first, such as `time_axis`.
     """
-    rows = table[["xs", "ys", "colour"]].itertuples(index=False, name=None)
-    names = ["corner", y, "colour"]
-    shapes = [dict(zip(names, (clock.numbers(xs), *rest), strict=True)) for xs, *rest in rows]
+    corners = zip(table["xs"], table["ys"], strict=True)
+    shapes = [{"corner": clock.numbers(xs), y: ys} for xs, ys in corners]
     if not shapes:
         return []
-    # HoloViews takes a column of one value for a category, and gives it a colour of its own.
-    colour = "colour" if table["colour"].nunique() > 1 else table["colour"].iloc[0]
+    colours = table[["colour"]]
+    for_bokeh = {"color": {"field": "colour"}, "line_color": {"field": "colour"}, "line_width": 0.6}
+    for_matplotlib = {
+        "linewidth": 0.4,
+        "hooks": [partial(fill, colours["colour"].tolist(), "face"), *as_times(clock)["hooks"]],
+    }
     layer = theme.styled(
-        hv.Polygons(shapes, names[:2], names[2:]),
-        {
-            "color": colour,
-            "line_color": colour,
-            "line_width": 0.6,
-            **shape_hover(table[list(told)]),
-        },
-        {
-            "color": colour,
-            **({} if colour == "colour" else {"facecolor": colour}),
-            "edgecolor": "face",
-            "linewidth": 0.4,
-            **as_times(clock),
-        },
+        hv.Polygons(shapes, ["corner", y]),
+        for_bokeh | shape_hover(table[list(told)], colours),
+        for_matplotlib,
         alpha=alpha,
         apply_ranges=False,
     )
     return [layer]
+
+
+def fill(
+    faces: list[str], edges: list[str] | str, plot: GenericElementPlot, _element: object
+) -> None:
+    """Colour polygons in matplotlib. HoloViews 1.22 would colour them by their first column."""
+    plot.handles["artist"].set(array=None, facecolor=faces, edgecolor=edges)
 
 
 def shape_hover(told: pd.DataFrame, *untold: pd.DataFrame) -> dict[str, object]:
@@ -124,6 +124,18 @@ def time_axis(clock: Clock, dims: Sequence[str]) -> hv.Scatter:
     """Give an unseen first layer, from which HoloViews learns that the x axis is of times."""
     nowhere = hv.Scatter((clock.times([0]), [np.nan]), *dims)
     return theme.styled(nowhere, matplotlib={"hooks": [_keep_range]})
+
+
+def breaks(clock: Clock, dims: Sequence[str], ylim: tuple[float, float]) -> list[hv.Element]:
+    """Draw a bar at each break that the clock has closed up."""
+    lower, upper = np.full(2, ylim[0]), np.full(2, ylim[1])
+    bars = [(ends, lower, upper) for ends in clock.breaks]
+    return [theme.styled(areas(bars, dims, _BREAK_COLOUR), {"line_width": 0})] if bars else []
+
+
+def breaks_note(clock: Clock) -> str:
+    """Explain the bars of `breaks`, after another sentence."""
+    return " Beige bars: long breaks in the data, closed up." if len(clock.breaks) else ""
 
 
 def _keep_range(plot: GenericElementPlot, _element: object) -> None:

@@ -16,6 +16,7 @@ from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import narrow, theme
 from clustlife_nb.viz.plots import parts
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.scales import Clock
 from clustlife_nb.viz.shapes.storyline import HALO_COLOUR, TITLE, storyline_shapes
 from clustlife_nb.viz.shapes.storyline_lines import Attribute, by_tick, choose_lines, kinds_of
@@ -52,8 +53,9 @@ def storyline(
     highlight
         The ids of those to bring out. The other lines turn grey.
     every
-        Show the most typical tick of every so many. By default each change is drawn if there is
-        room for it, and otherwise a note says how many ticks were taken as one.
+        Show the most typical tick of every so many. By default long breaks in the data are closed
+        up, and each change is drawn if there is room for it. Otherwise a note says how many ticks
+        were taken as one.
 
     Returns
     -------
@@ -88,10 +90,10 @@ def storyline(
         ds = between(ds, seen[0], seen[-1] + 1) if len(seen) > 1 else ds
     kinds = None if colour is None else kinds_of(ds, selection.places, colour)
     width = _WIDTH if kinds is None else _WIDTH_WITH_LEGEND
+    clock, highlighted = clock_for(ds) if every is None else Clock(ds), places_of(ds, highlight)
     shapes = storyline_shapes(
-        ds, selection.places, width, every=every, kinds=kinds, highlighted=places_of(ds, highlight)
+        ds, selection.places, width, every=every, kinds=kinds, highlighted=highlighted, clock=clock
     )
-    clock = Clock(ds)
     xs = clock.numbers(clock.times(np.concatenate(shapes.lines["xs"].tolist())))
     ends = np.cumsum([len(each) for each in shapes.lines["xs"]])
     lines = shapes.lines.assign(xs=pd.Series(np.split(xs, ends[:-1]), shapes.lines.index))
@@ -107,9 +109,11 @@ def storyline(
             look = {"line_width": 3}, {"linewidth": 2}
             layers.append(theme.styled(key, *look, color=kinds.colours[code]))
     return theme.framed(
-        hv.Overlay([parts.time_axis(clock, _DIMS), *layers]),
+        hv.Overlay(
+            [parts.time_axis(clock, _DIMS), *parts.breaks(clock, _DIMS, shapes.ylim), *layers]
+        ),
         TITLE + (f", by {colour}" if isinstance(colour, str) else ""),
-        note=f"{selection.note} {shapes.note}".strip(),
+        note=f"{selection.note} {shapes.note}".strip() + parts.breaks_note(clock),
         width=width,
         height=shapes.height,
         **clock.axis(*shapes.xlim),
@@ -122,7 +126,7 @@ def storyline(
 
 
 def _keep_names(clock: Clock, margin: float, plot: GenericElementPlot, _element: object) -> None:
-    start, stop = clock.numbers(clock.times([-0.5, len(clock.ticks) - 0.5])).tolist()
+    start, stop = clock.numbers(clock.times([-0.5, len(clock.shown) - 0.5])).tolist()
     narrow.keep_margins(plot.state, start, stop, margin)
 
 

@@ -60,6 +60,7 @@ def alluvial_shapes(
     include: Iterable[int] = (),
     events: pd.DataFrame | None = None,
     herds: Herds | None = None,
+    clock: Clock | None = None,
     width: int = WIDTH,
     height: int = HEIGHT,
 ) -> Alluvial | None:
@@ -82,7 +83,7 @@ def alluvial_shapes(
     first, last = _ends(bands)
     thickness = np.array([band.sizes.max() for band in bands])
 
-    clock = Clock(ds)
+    clock = clock or Clock(ds)
     start, stop = clock.ticks[[first.min(), last.max()]]
     edge = _HALF_TICK + 0.02 * max(stop - start, 5)
     steps = start - edge, stop + edge
@@ -107,13 +108,13 @@ def alluvial_shapes(
     marks = _marks(
         ds, events[events["cluster"].isin(roomy) | main], ids, bands, y, clock, step_width
     )
-    pixels = np.column_stack([clock.steps(marks["x"]) * step_width, marks["y"] * member_height])
+    pixels = np.column_stack([marks["x"] * step_width, marks["y"] * member_height])
     kept = uncrowded(pixels, np.full((len(marks), 2), 0.7 * _MARK))
     if len(roomy) < len(ids) or len(kept) < len(marks):
         note += NO_ROOM
-    marks = marks.iloc[kept]
+    marks = marks.assign(x=clock.times(marks["x"])).iloc[kept]
     ribbons = _ribbons(links, ids, colours, bands, y, clock)
-    table["members"], names = regulars(ds, ids, herd)
+    table["members"], names = regulars(ds, ids)
     scale = np.array([step_width, member_height])
     sizes_by_step = [(clock.ticks[band.first : band.last + 1], band.sizes) for band in bands]
     texts = band_labels(table, sizes_by_step, names, scale, steps, pixels[kept])
@@ -251,7 +252,10 @@ def _marks(
     clock: Clock,
     step_width: float,
 ) -> pd.DataFrame:
-    """Births and deaths at a band's ends. The rest on its edge, facing the other cluster."""
+    """Put births and deaths at a band's ends, and the rest on its edge, facing the other cluster.
+
+    Their `x` is in steps.
+    """
     left_out = REPEATS + (SINGLES if step_width < 1.5 * _MARK else ())
     keys = ["time", "cluster", "relation", "censored"]
     marks = events[~events["relation"].isin(left_out)]
@@ -269,6 +273,6 @@ def _marks(
     place = marks.groupby([tick, band, arriving, fate, edge]).cumcount().to_numpy()
     steps = clock.ticks[tick] + side * (_HALF_TICK - place * _MARK / step_width)
     height = y[band] + np.where(fate, 0, edge * _sizes_at(bands, band, tick) / 2)
-    marks = marks.assign(x=clock.times(steps), y=height)
+    marks = marks.assign(x=steps, y=height)
     main = marks["relation"].isin(_MAIN_RELATIONS)
     return marks.iloc[np.lexsort(np.array([band, -marks["n_members"], ~main]))]  # By importance.

@@ -45,13 +45,15 @@ class EventMaps(NamedTuple):
 
 
 def event_bars(
-    ds: xr.Dataset, relations: str | Iterable[str] | None = None, events: pd.DataFrame | None = None
+    ds: xr.Dataset,
+    clock: Clock,
+    relations: str | Iterable[str] | None = None,
+    events: pd.DataFrame | None = None,
 ) -> EventBars | None:
     """Give the shapes of `plot.events_over_time`, or None if there are no events."""
-    groups = _by_relation(ds, relations, events, ())
+    groups = _by_relation(ds, relations, events)
     if not groups:
         return None
-    clock = Clock(ds)
     lengths = (_TICKS_PER_BAR * 60 ** np.arange(6)[:, None]).ravel()
     per_bar = int(lengths[(clock.ticks[-1] / lengths <= _MOST_BARS).argmax()])
     # The first tick has no events, so the bars begin after it.
@@ -73,7 +75,7 @@ def event_bars(
             "right": clock.numbers(clock.times(middle[bar] + half)),
             "top": row + (seen + censored)[row, bar] * unit,
             "relation": np.array(names)[row],
-            "from": clock.tooltips(clock.times(edges[bar] + 0.5)),
+            "from": clock.tooltips(clock.time_at(edges[bar])),
             "seen": seen[row, bar],
             "censored": censored[row, bar],
         }
@@ -102,7 +104,7 @@ def event_maps(
     tiles: bool = False,
 ) -> EventMaps | None:
     """Give the shapes of `plot.events_map`, or None if there are no events."""
-    groups, axes = _by_relation(ds, relations, events, REPEATS), list(axes_of(ds))
+    groups, axes = _by_relation(ds, relations, events), list(axes_of(ds))
     if not groups:
         return None
     alone = len(groups) == 1
@@ -118,14 +120,11 @@ def event_maps(
 
 
 def _by_relation(
-    ds: xr.Dataset,
-    relations: str | Iterable[str] | None,
-    events: pd.DataFrame | None,
-    unless_asked: tuple[str, ...],
+    ds: xr.Dataset, relations: str | Iterable[str] | None, events: pd.DataFrame | None
 ) -> dict[str, pd.DataFrame]:
     """Give the events of each wanted relation that has some, in the order of a story."""
     if relations is None:
-        relations = set(RELATIONS) - set(unless_asked)
+        relations = set(RELATIONS) - set(REPEATS)
     wanted = [relations] if isinstance(relations, str) else list(relations)
     for name in wanted:
         if name not in RELATIONS:
@@ -156,14 +155,14 @@ def _marks(
     # A solid mark for those seen lies on a hollow one for all, like the bars, and large on small.
     order = np.argsort(n_all, kind="stable")
     hollow, solid = order[n_lost[order] > 0], order[n_seen[order] > 0]
-    shown, share = np.append(hollow, solid), np.append(n_all[hollow], n_seen[solid]) / most
+    shown, area = np.append(hollow, solid), np.append(n_all[hollow], n_seen[solid]) / most
     widest = np.clip(side * 0.8 * np.sqrt(most), 11, 1.6 * side)
     marks = {
         view.dims[0]: x[shown],
         view.dims[1]: y[shown],
         "seen": n_seen[shown],
         "censored": n_lost[shown],
-        "diameter": np.maximum(np.sqrt(share) * widest, 3.5),
+        "diameter": np.maximum(np.sqrt(area) * widest, 3.5),
         "hollow": np.repeat([1.0, 0.0], [len(hollow), len(solid)]),
     }
     notes = [

@@ -36,10 +36,13 @@ class Membership(NamedTuple):
 
 
 def membership_shapes(
-    ds: xr.Dataset, trajectories: int | Iterable[Hashable] = 50, herds: Herds | None = None
+    ds: xr.Dataset,
+    clock: Clock,
+    trajectories: int | Iterable[Hashable] = 50,
+    herds: Herds | None = None,
 ) -> Membership | None:
     """Give the shapes of `plot.membership`, or None if there are no trajectories to show."""
-    clock, n_all = Clock(ds), ds.sizes["trajectory"]
+    n_all = ds.sizes["trajectory"]
     listed = pd.api.types.is_list_like(trajectories) or isinstance(trajectories, str)
     places = pd.unique(places_of(ds, trajectories)) if listed else _busiest(ds, trajectories)
     if not len(places):
@@ -49,16 +52,16 @@ def membership_shapes(
     n_columns = int(min(round(stop - start), 2 * WIDTH))
     n_columns *= -(-WIDTH // n_columns)
     steps = start + (np.arange(n_columns) + 0.5) * (stop - start) / n_columns
-    ticks = pd.Index(clock.ticks).get_indexer(steps, method="nearest")
+    ticks = clock.shown[pd.Index(clock.ticks[clock.shown]).get_indexer(steps, method="nearest")]
     ids = _ids(ds, places, np.unique(ticks))
     order = np.arange(len(places)) if listed else _companions_together(ids)
     places, ids = places[order][::-1], ids[order][::-1][:, np.unique(ticks, return_inverse=True)[1]]
 
-    notes = ["Grey: in no cluster. White: no position."]
+    notes = ["Grey: in no cluster.", *(["White: no position."] if (ids == ABSENT).any() else [])]
     if len(places) < n_all and not listed:
         notes.append(f"The {len(places):,} of {n_all:,} trajectories longest in clusters.")
-    if len(np.unique(ticks)) < len(clock.ticks):
-        notes.append(f"A sample of {len(np.unique(ticks)):,} of {len(clock.ticks):,} ticks.")
+    if len(np.unique(ticks)) < len(clock.shown):
+        notes.append(f"A sample of {len(np.unique(ticks)):,} of {len(clock.shown):,} ticks.")
     row_height = min(_TALLEST / len(places), 16)
     named = places if row_height >= LINE_HEIGHT - 1 else places[:0]
     names = [_shortened(str(name)) for name in names_of(ds)[named]]

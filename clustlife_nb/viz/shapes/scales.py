@@ -29,7 +29,9 @@ class Clock:
         self._first = self._times[0]
         self._step = step_of(ds).to_timedelta64() if self.has_dates else step_of(ds)
         self._zone, self._zone_text = ds.attrs.get("timezone", "UTC"), zone_text(ds)
-        self.label, self.ticks = time_label(ds), self.steps(self._times)
+        self.label, self.ticks = time_label(ds), (self._times - self._first) / self._step
+        # A `ClosedClock` leaves ticks out, and has breaks: where each begins and ends, in steps.
+        self.shown, self.breaks = np.arange(len(self._times)), np.empty((0, 2))
 
     def steps(self, times: ArrayLike) -> Array:
         """Turn times into steps."""
@@ -39,6 +41,11 @@ class Clock:
         """Turn steps, which may be fractions, into times."""
         step = np.timedelta64(self._step, "ns") if self.has_dates else self._step
         return np.asarray(self._first + np.asarray(steps, float) * step)
+
+    def time_at(self, steps: ArrayLike) -> Array:
+        """Give the time of the first tick at or after each of the steps, or else of the last."""
+        following = self.ticks[self.shown].searchsorted(np.asarray(steps))
+        return np.asarray(self._times[self.shown.take(following, mode="clip")])
 
     def numbers(self, times: ArrayLike) -> Array:
         """Turn times into Bokeh's numbers, which for dates are milliseconds."""

@@ -65,13 +65,15 @@ def storyline_shapes(
     every: int | None = None,
     kinds: Kinds | None = None,
     highlighted: Array | None = None,
+    clock: Clock | None = None,
 ) -> Storyline:
     """Lay out the trajectories at some sorted places on their axis, in a frame of so many pixels.
 
     Without a height, the frame is as high as its lines need. See `plot.storyline` for the rest.
     """
-    moments, note = _moments(ds, places, width, every, kinds)
-    n_ticks, top = ds.sizes["time"], moments.y.max()
+    clock = clock or Clock(ds)
+    moments, note = _moments(ds, places, clock.shown, width, every, kinds)
+    n_ticks, top = len(clock.shown), moments.y.max()
     height = height or int(np.clip(10.5 * top + 30, max(90, 13 * len(places)), 600))
     names = ds.indexes["trajectory"][places].astype(str)
     short = [name if len(name) <= _LONGEST_NAME else f"{name[:8]}…{name[-9:]}" for name in names]
@@ -88,13 +90,12 @@ def storyline_shapes(
     is_faint = np.zeros(len(places), bool)
     if highlighted is not None and len(highlighted):
         is_faint = ~np.isin(places, highlighted)
-    line, cluster, times = lines["line"], lines["cluster"], ds["time"].values
+    line, cluster, times = lines["line"], lines["cluster"], ds["time"].values[clock.shown]
     # Colours go by the order at the start, so that neighbours differ.
     colours = np.resize(CLUSTER_COLOURS, len(places))[(-left).argsort().argsort()][line]
     if is_faint.any():
         colours = np.resize(_STRONG, len(places))[(~is_faint).cumsum() - 1][line]
     colours = colours if kinds is None else np.array(kinds.colours)[lines["kind"]]
-    clock = Clock(ds)
     texts = {tick: clock.text(times[tick]) for tick in {*lines["first"], *lines["last"]}}
     thickness = min(2.2, 0.5 / up) * np.select([cluster >= 0, cluster == NOISE], [1, 0.6], 0.5)
     lines = lines.assign(
@@ -122,10 +123,10 @@ def storyline_shapes(
 
 
 def _moments(
-    ds: xr.Dataset, places: Array, width: int, every: int | None, kinds: Kinds | None
+    ds: xr.Dataset, places: Array, ticks: Array, width: int, every: int | None, kinds: Kinds | None
 ) -> tuple[Moments, str]:
-    ids, n_ticks = by_tick(ds, places, "cluster", ABSENT), ds.sizes["time"]
-    codes = np.zeros_like(ids) if kinds is None else kinds.codes
+    ids, n_ticks = by_tick(ds, places, "cluster", ABSENT)[ticks], len(ticks)
+    codes = np.zeros_like(ids) if kinds is None else kinds.codes[ticks]
     if every is None:
         most = max(width // _MOMENT_WIDTH, 2)
         every = 1 if _is_new(ids, codes).sum() <= most else _round_ticks(ds, n_ticks / most)
