@@ -1,10 +1,13 @@
-"""How often the intervals of rates() cover a planted hazard, and what it costs.
+"""How often rates() finds an effect that is not there, or one that is, and what it costs.
 
-Run: python benchmarks/rates.py coverage [--studies 300]
+Run: python benchmarks/rates.py errors [--studies 300] [--only WORD]
+     python benchmarks/rates.py crowd
      python benchmarks/rates.py cost TDRIVE_PARQUET
 """
 
 import argparse
+import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,55 +16,115 @@ from measure import seconds
 import clustlife_nb as cl
 from clustlife_nb.datamodel.schema import make_dataset
 
-SIZES, HAZARD, LOST = np.array([2, 4] * 5), 0.03, 0.05
-# For each case: how much a storm raises the hazard, the share of stormy days, and the variance of
-# the lives' own factors.
-CASES = {
-    "all days and lives alike": (1, 0, 0),
-    "half the days stormy, with 3 times the hazard": (3, 0.5, 0),
-    "the same, and lives differ": (3, 0.5, 0.3),
-    "a fifth of the days stormy, with 5 times the hazard": (5, 0.2, 0),
+N_DAYS, HAZARD, LOST = 20, 0.05, 0.05
+TIMES = pd.date_range("2024-03-01", periods=24 * N_DAYS, freq="h")
+IS_NIGHT = TIMES.hour < 12
+
+
+def differing(random, n):
+    """Lasting differences between groups, sites or animals."""
+    return random.lognormal(0, 0.5, n)
+
+
+def study(random, sizes, hazards, *, meets=0.0, staggered=False, **attributes):
+    """Groups from which some members go off for an hour, with a hazard for each group and hour.
+
+    In a share `meets` of the hours, two groups come together. The attributes are the groups'.
+    """
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    place = np.tile(np.arange(len(sizes)), (len(TIMES), 1))
+    for tick in np.flatnonzero(random.random(len(TIMES)) < meets):
+        guest, host = random.choice(len(sizes), 2, replace=False)
+        place[tick, guest] = host
+    divides = random.random(place.shape) < hazards
+    first = np.cumsum(sizes) - sizes
+    leaver = first + random.integers(sizes, size=place.shape)
+    is_away = divides[:, group] & (leaver[:, group] == np.arange(len(group)))
+    x = 1e4 * place[:, group] + np.where(is_away, 100 + 100 * group, 0.0)
+    x[random.random(x.shape) < LOST] = np.nan
+    if staggered:
+        since = np.arange(len(TIMES))[:, None] - random.integers(len(TIMES) // 2, size=len(sizes))
+        x[((since < 0) | (since >= len(TIMES) // 2))[:, group]] = np.nan
+    ds = make_dataset(range(len(group)), TIMES, {"x": x.T, "y": 0 * x.T})
+    kept = {name: ("trajectory", values[group]) for name, values in attributes.items()}
+    return ds.assign_coords(kept).clusters.detect(10, min_cluster=2).clusters
+
+
+def two_kinds(random, effect, size=2, n=8, **options):
+    treated = np.arange(n) % 2 == 1
+    hazards = HAZARD * differing(random, n) * effect**treated
+    clusters = study(random, np.full(n, size), hazards, treated=treated, **options)
+    return clusters.rates("divides", "treated").loc[True]
+
+
+def by_size(random, effect):
+    sizes = np.array([2, 4] * 4)
+    hazards = HAZARD * differing(random, 8) * effect ** (sizes == 4)
+    return study(random, sizes, hazards).rates("divides", "n_members").loc[4]
+
+
+def by_night(random, effect):
+    storms = np.where(random.random(N_DAYS) < 0.3, 3, 1).repeat(24)
+    hazards = np.outer(storms * effect**IS_NIGHT, HAZARD / 2 * differing(random, 8))
+    clusters = study(random, np.full(8, 3), hazards)
+    return clusters.rates("divides", clusters.at_risk()["hour"] < 12).loc[True]
+
+
+def sites(random, effect, unit=None):
+    site = np.arange(32) // 4
+    hazards = HAZARD * differing(random, 8)[site] * effect ** (site % 2)
+    clusters = study(random, np.full(32, 2), hazards, site=site, treated=site % 2 == 1)
+    return clusters.rates("divides", "treated", unit=unit).loc[True]
+
+
+def time_together(random, effect):
+    """Pairs that are together on some days, which are more for some pairs."""
+    treated = np.arange(12) % 2 == 1
+    together = random.random((N_DAYS, 12)) < 0.25 * differing(random, 12) * effect**treated
+    clusters = study(random, np.full(12, 2), ~together.repeat(24, axis=0), treated=treated)
+    return clusters.rates("in_cluster", "treated").loc[True]
+
+
+SCENES = {
+    "four lasting pairs against four": two_kinds,
+    "twelve against twelve": partial(two_kinds, n=24),
+    "the same, with staggered tags": partial(two_kinds, n=24, staggered=True),
+    "four pairs against four fours, by size": by_size,
+    "six fours against six, which meet now and then": partial(two_kinds, size=4, n=12, meets=0.05),
+    "night against day, with stormy days": by_night,
+    "time in a cluster, six pairs against six": time_together,
+    "four sites against four, with unit=": partial(sites, unit="site"),
+    "the same, without unit=": sites,
 }
 
 
-def study(random, n_days, storm, stormy, variance, lost):
-    """Ten groups that now and then scatter for an hour, the large ones twice as often."""
-    weather = np.where(random.random(n_days) < stormy, storm, 1).repeat(24)
-    apart, own = np.zeros((len(weather), len(SIZES)), bool), np.ones(len(SIZES))
-    for tick in range(-100, len(weather)):  # The lives are under way when the study begins.
-        was_apart = apart[max(tick - 1, 0)].copy()
-        if variance:
-            own[was_apart] = random.lognormal(0, np.sqrt(np.log1p(variance)), was_apart.sum())
-        hazard = HAZARD * SIZES / 2 * own * weather[max(tick, 0)]
-        apart[max(tick, 0)] = ~was_apart & (random.random(len(SIZES)) < hazard)
-    group = np.repeat(np.arange(len(SIZES)), SIZES)
-    x = 1e4 * group + np.arange(len(group)) * np.where(apart[:, group], 100.0, 1.0)
-    x[random.random(x.shape) < lost] = np.nan
-    times = pd.date_range("2024-03-01", periods=len(x), freq="h")
-    ds = make_dataset(range(len(group)), times, {"x": x.T, "y": 0 * x.T})
-    return ds.clusters.detect(10, min_cluster=2)
-
-
-def by_size(ds):
-    """The groups' planted sizes, which a lost fix does not change."""
-    sizes = ds.clusters.at_risk()["x"].floordiv(1e4).astype(int).map(pd.Series(SIZES))
-    return ds.clusters.rates("divides", sizes.rename("group"))
-
-
-def coverage(n_studies):
-    print(f"The 95% intervals that cover, of {n_studies} studies: rates / ratio")
-    for name, case in CASES.items():
-        truth = by_size(study(np.random.default_rng(0), 10_000, *case, lost=0))
+def errors(n_studies, only):
+    warnings.filterwarnings("ignore", "Per ")
+    print(f"Of {n_studies} studies, those whose interval of the ratio leaves out 1")
+    print("| the study | no effect | twice the rate | no interval |")
+    for name, scene in SCENES.items():
+        if only not in name:
+            continue
         cells = []
-        for n_days in 4, 10, 30:
-            randoms = (np.random.default_rng([n_days, seed]) for seed in range(n_studies))
-            found = pd.concat(by_size(study(r, n_days, *case, LOST)) for r in randoms)
-            rates, ratios = found.dropna(subset="lower"), found.loc[4].dropna(subset="ratio_lower")
-            rate, ratio = truth["rate"][rates.index], truth.loc[4, "ratio"]
-            covered = ((rates["lower"] <= rate) & (rate <= rates["upper"])).mean()
-            ratios = ((ratios["ratio_lower"] <= ratio) & (ratio <= ratios["ratio_upper"])).mean()
-            cells.append(f"{n_days} days: {covered:.0%} / {ratios:.0%}")
-        print(f"| {name} |", " | ".join(cells), "|", flush=True)
+        for effect in 1, 2:
+            rows = pd.DataFrame(scene(np.random.default_rng(s), effect) for s in range(n_studies))
+            cells.append(((rows["ratio_lower"] > 1) | (rows["ratio_upper"] < 1)).mean())
+        cells.append(rows["ratio_lower"].isna().mean())
+        print(f"| {name} |", " | ".join(f"{share:.0%}" for share in cells), "|", flush=True)
+
+
+def crowd():
+    """One crowd of ten times the people should take about ten times as long."""
+
+    def timed(n):
+        random = np.random.default_rng(0)
+        x, y = random.uniform(0, n**0.5, (2, n, 1)) + random.normal(0, 0.1, (2, n, 4))
+        clusters = make_dataset(range(n), range(4), {"x": x, "y": y}).clusters.detect(3).clusters
+        with warnings.catch_warnings(action="ignore"):
+            return np.array([seconds(clusters.at_risk, 3), seconds(clusters.rates, 3)])
+
+    at_risk, rates = timed(50_000) / timed(5_000)
+    print(f"50,000 against 5,000: at_risk takes {at_risk:.1f} times as long, and rates {rates:.1f}")
 
 
 def cost(path):
@@ -74,12 +137,15 @@ def cost(path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=["coverage", "cost"])
+    parser.add_argument("part", choices=["errors", "crowd", "cost"])
     parser.add_argument("path", nargs="?")
     parser.add_argument("--studies", type=int, default=300)
+    parser.add_argument("--only", default="")
     options = parser.parse_args()
-    if options.part == "coverage":
-        coverage(options.studies)
+    if options.part == "errors":
+        errors(options.studies, options.only)
+    elif options.part == "crowd":
+        crowd()
     else:
         cost(options.path)
 

@@ -10,7 +10,7 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text, moment, whole_number
-from clustlife_nb.io.zones import to_local
+from clustlife_nb.io.zones import to_local, zone_label
 
 
 def has_datetimes(ds: xr.Dataset) -> bool:
@@ -89,3 +89,11 @@ def clock_name(ds: xr.Dataset) -> str:
 def local_time(ds: xr.Dataset, times: Array | pd.Series | pd.Index) -> pd.DatetimeIndex:
     """Times as a wall clock showed them where the data was taken."""
     return to_local(times, ds.attrs.get("timezone", "UTC"))
+
+
+def hours_text(ds: xr.Dataset) -> str:
+    """Say which clock the hours of `local_time` are on, for any table or plot that goes by hour."""
+    zone = ds.attrs.get("timezone")
+    if zone is None:
+        return "hours as written"
+    return "hours in UTC" if zone == "UTC" else f"local hours, {zone_label(zone)}"

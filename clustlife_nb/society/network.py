@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import xarray as xr
 
+from clustlife_nb.datamodel.arguments import Duration
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import kept_names, names_of
+from clustlife_nb.datamodel.time_axis import whole_ticks
 from clustlife_nb.society.association import INDICES, pair_table
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ WEIGHTS = *INDICES, "together"
 _BYTES_AN_EDGE = 800  # NetworkX keeps a dict of Python objects for each.
 
 
-def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
+def network(ds: xr.Dataset, weight: str = "share", *, min_present: Duration = 1) -> nx.Graph:
     """Build the social network, in which an edge joins each pair that was ever in one cluster.
 
     Parameters
@@ -25,12 +27,16 @@ def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
     weight
         The column of `association` that becomes each edge's `weight`: "share", "sri", "hwi" or
         "together". Take "sri" where coming and going together is itself a sign of company.
+    min_present
+        Leave out the pairs that were both present for less than this: a number of ticks or, with
+        datetimes, a length of time such as "14D". A few ticks can give a pair a very high share.
 
     Returns
     -------
     networkx.Graph
         A node for every trajectory, with those of its attributes that do not change. An edge has
-        its `weight` and its row of `association`.
+        its `weight`, its row of `association`, and its `distance`, which is one over the weight.
+        Give NetworkX `weight="distance"` for paths and betweenness, which need a length.
 
     See Also
     --------
@@ -48,16 +54,26 @@ def network(ds: xr.Dataset, weight: str = "share") -> nx.Graph:
     import networkx as nx
 
     ds, weight = tracked(ds), checked_weight(weight)
+    fewest_ticks = whole_ticks(ds, "min_present", min_present)
     graph = nx.Graph()
     graph.add_nodes_from(names_of(ds).tolist())
     for name in kept_names(ds):
         if ds[name].dims == ("trajectory",):
             nx.set_node_attributes(graph, ds[name].to_series().to_dict(), name)
     pairs = pair_table(ds, False, _BYTES_AN_EDGE)
+    pairs = pairs[pairs["both_present"] >= fewest_ticks]
     # Written out, since zipping names with values would make the whole a third slower.
     columns = (pairs[name].tolist() for name in ("together", "both_present", *INDICES, weight))
     edges = (
-        {"together": n, "both_present": both, "share": share, "sri": sri, "hwi": hwi, "weight": own}
+        {
+            "together": n,
+            "both_present": both,
+            "share": share,
+            "sri": sri,
+            "hwi": hwi,
+            "weight": own,
+            "distance": 1 / own,
+        }
         for n, both, share, sri, hwi, own in zip(*columns, strict=True)
     )
     graph.add_edges_from(zip(pairs["a"].tolist(), pairs["b"].tolist(), edges, strict=True))

@@ -9,25 +9,33 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.movers import Parting, find_movers
 from clustlife_nb.core.relations.flows import BACK, FORWARD
 from clustlife_nb.core.seen.risk import find_risk
 from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.schema import axes_of, kept_names
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.tables.attributes import member_values, with_attributes
-from clustlife_nb.tables.columns import as_table, sorted_by
+from clustlife_nb.tables.columns import as_table, snapshot_rows, sorted_by
 from clustlife_nb.tables.features import feature_columns
+from clustlife_nb.tables.formation import places_in_group
+from clustlife_nb.tables.trajectory_steps import trajectory_steps, trajectory_table
 
 OUTCOMES = ("ends", "divides", "fuses")
 MEMBER_OUTCOMES = ("leaves", "moves_off")
+OUTCOMES_PER = {
+    "cluster": OUTCOMES,
+    "member": MEMBER_OUTCOMES,
+    "trajectory": ("in_cluster", "joins"),
+}
 
 
-def at_risk(ds: xr.Dataset, per: Literal["cluster", "member"] = "cluster") -> pd.DataFrame:
+def at_risk(
+    ds: xr.Dataset, per: Literal["cluster", "member", "trajectory"] = "cluster"
+) -> pd.DataFrame:
     """List the steps in which a change could have been seen, and what happened in each.
 
     A cluster's step to the next tick is at risk if all its members have a position at both ends,
@@ -38,24 +46,34 @@ def at_risk(ds: xr.Dataset, per: Literal["cluster", "member"] = "cluster") -> pd
     Parameters
     ----------
     per
-        "cluster" for a row for each cluster and step, or "member" for a row for each of its
-        members that has a position at both ends.
+        "cluster" gives a row for each cluster and step, and "member" a row for each of its members
+        that has a position at both ends. "trajectory" gives a row for each trajectory that has a
+        position at both ends, in a cluster or not, unless `where` leaves it out at the start.
 
     Returns
     -------
     pandas.DataFrame
-        Sorted by `time`, which is the start of the step, and `cluster`. Known at that time:
+        The rows are sorted by `time`, which is the start of the step. These columns describe it:
 
         - `age`: the cluster's ticks so far, this one included. NaN if its birth is censored.
         - `n_members`, `extent`, `speed` and the centre, as in `snapshots`.
         - `longest_link`: the least `eps` that would chain all its members.
         - `spread`: the root mean square difference of its members' velocities from their mean,
           over the step before.
-        - `hour`: on the local clock, where times are datetimes.
-        - Its value of `by`; or for a member, the `trajectory` and each attribute that was kept.
+        - `hour`: on the local clock if that is known, and otherwise as the file wrote it.
+        - `daylight`: "day" while the sun is up at that place, and else "night". It needs degrees
+          and a known time zone.
+        - `time_to_fix`: how far in time the worst position, at either end, is from a real fix. It
+          is in seconds if times are datetimes.
+        - For a cluster, its value of `by`. For a member, its `trajectory`, `ahead` and
+          `off_centre` as in `memberships`, and each attribute that was kept. A kept attribute
+          that has the name of another column, such as "age", becomes "kept_age".
 
-        What happened in the step, among those that were seen. A parting or meeting that is only
-        for the loss or return of a member who links the parts is none.
+        A trajectory's row has its `cluster` (or -1), its own `speed`, `hour`, `daylight`,
+        `time_to_fix` and position, and each attribute that was kept.
+
+        The last columns say what happened in the step, among those that were seen. A parting or
+        meeting does not count if it comes only from the loss or return of a linking member.
 
         - `ends`: this is the cluster's last tick.
         - `divides`: its members are then in two or more parties, in a fission or a shuffle.
@@ -64,6 +82,9 @@ def at_risk(ds: xr.Dataset, per: Literal["cluster", "member"] = "cluster") -> pd
           parties tie, as when a pair parts, none is the largest.
         - `moves_off`, of a member: it is in the party whose members travel farthest, over this
           step and the next, as the `mover` of `fission_fusion` is.
+        - `in_cluster`, of a trajectory: it is in a cluster at the start.
+        - `joins`, of a trajectory: it is free at the start and in a cluster at the end, and not
+          merely because a companion's lost signal came back.
 
     See Also
     --------
@@ -80,22 +101,25 @@ def at_risk(ds: xr.Dataset, per: Literal["cluster", "member"] = "cluster") -> pd
     1     2        0  2.0          3  False     True  False
     2     3        0  3.0          2  False    False  False
     """
-    if not isinstance(per, str) or per not in ("cluster", "member"):
-        raise ValueError(f'per must be "cluster" or "member", but is {per!r}.')
+    if not isinstance(per, str) or per not in OUTCOMES_PER:
+        raise ValueError(f'per must be "cluster", "member" or "trajectory", but is {per!r}.')
     ds = tracked(ds)
-    steps = cluster_steps(ds)
-    if per == "cluster":
-        return step_table(ds, steps, np.flatnonzero(steps["at_risk"]))
-    members = member_steps(ds, kept_names(ds))
-    snapshots, wanted = (each["tick"] << 32 | each["cluster"] for each in (steps, members))
-    return step_table(ds, steps, snapshots.searchsorted(wanted), members)
+    if per == "trajectory":
+        return trajectory_table(ds, trajectory_steps(ds))
+    return step_table(ds, per)
 
 
 def step_table(
-    ds: xr.Dataset, steps: Columns, rows: Array, members: Columns | None = None
+    ds: xr.Dataset, per: str, shared: Sequence[str] = (), *, longest_link: bool = True
 ) -> pd.DataFrame:
-    """Give some rows of `cluster_steps` with their features, whether at risk or not."""
-    features, found = feature_columns(ds)
+    """Make the table of `at_risk` for clusters or members.
+
+    A cluster's row also has the commonest value among its members of each attribute in `shared`.
+    """
+    steps = cluster_steps(ds)
+    features, found = feature_columns(ds, shared, longest_link)
+    members = member_steps(ds, kept_names(ds)) if per == "member" else None
+    rows = np.flatnonzero(steps["at_risk"]) if members is None else snapshot_rows(steps, members)
     columns: dict[str, object] = {"time": ds["time"].values[steps["tick"][rows]]}
     columns["cluster"] = steps["cluster"][rows]
     if members is not None:
@@ -105,9 +129,10 @@ def step_table(
     outcomes = {name: steps[name][rows] for name in OUTCOMES}
     if members is not None:
         outcomes |= {name: members[name] for name in MEMBER_OUTCOMES}
+        if axes_of(ds):
+            columns |= places_in_group(ds, members["points"], found, rows)
     attributes = members or {name: column[rows] for name, column in found.items()}
-    table = with_attributes(columns | outcomes, attributes)
-    return as_table(ds, {k: v for k, v in table.items() if k not in outcomes} | outcomes)
+    return as_table(ds, with_attributes(columns, attributes, outcomes))
 
 
 def cluster_steps(ds: xr.Dataset) -> Columns:
@@ -157,6 +182,7 @@ def _of_members(steps: Steps, attributes: Sequence[str]) -> Columns:
         "tick": snapshots.tick[own[chosen]].astype(np.int64),
         "cluster": snapshots.cluster[own[chosen]].astype(np.int64),
         "trajectory": frames.trajectory[rows],
+        "points": frames.points[rows],
         "changes": risk.changes[chosen],
         "in_doubt": steps.doubt[FORWARD][chosen] > 0,
         "leaves": risk.leaves[chosen],

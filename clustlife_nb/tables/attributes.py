@@ -13,8 +13,10 @@ from clustlife_nb.datamodel.storage.values import as_array
 _MARK = "attribute "  # Keeps users' names apart from ours among a block's columns.
 
 
-def member_values(frames: Frames) -> dict[str, Array]:
-    return {_MARK + name: as_array(values) for name, values in frames.values.items()}
+def member_values(frames: Frames, names: Sequence[str] | None = None) -> dict[str, Array]:
+    """Each row's value of these attributes, or of all."""
+    names = list(frames.values) if names is None else names
+    return {_MARK + name: as_array(frames.values[name]) for name in names}
 
 
 def shared_values(
@@ -34,14 +36,19 @@ def shared_values(
     return columns
 
 
-def with_attributes(columns: Mapping[str, object], found: Mapping[str, Array]) -> dict[str, object]:
-    """The columns, then the attributes among those found. Missing text is NaN."""
+def with_attributes(
+    columns: Mapping[str, object],
+    found: Mapping[str, Array],
+    last: Mapping[str, object] | None = None,
+) -> dict[str, object]:
+    """The columns, the attributes among those found, and the last columns. Missing text is NaN."""
+    last = last or {}
     attributes = {
-        _free_name(name.removeprefix(_MARK), columns): _as_column(values)
+        _free_name(name.removeprefix(_MARK), {*columns, *last}): _as_column(values)
         for name, values in found.items()
         if name.startswith(_MARK)
     }
-    return {**columns, **attributes}
+    return {**columns, **attributes, **last}
 
 
 def _free_name(name: str, taken: Collection[str]) -> str:

@@ -74,3 +74,12 @@ def records(table: pd.DataFrame) -> Iterator[dict[str, Any]]:
 def sorted_by(columns: Columns, *keys: str) -> Columns:
     order = np.lexsort([columns[key] for key in reversed(keys)])
     return {name: column[order] for name, column in columns.items()}
+
+
+def snapshot_rows(snapshots: Columns, members: Columns) -> Array:
+    """Find each member's row among snapshots that are sorted by "tick" and "cluster"."""
+    n_ids = snapshots["cluster"].max(initial=0) + 1
+    listed, wanted = (
+        each["tick"].astype(np.int64) * n_ids + each["cluster"] for each in (snapshots, members)
+    )
+    return np.asarray(listed.searchsorted(wanted))

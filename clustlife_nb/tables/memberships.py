@@ -7,10 +7,12 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.datamodel.schema import kept_names
+from clustlife_nb.datamodel.schema import axes_of, kept_names
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.tables.attributes import member_values, with_attributes
-from clustlife_nb.tables.columns import as_table, position_columns
+from clustlife_nb.tables.columns import as_table, position_columns, snapshot_rows
+from clustlife_nb.tables.formation import places_in_group
+from clustlife_nb.tables.snapshots import snapshot_columns
 
 
 def memberships(ds: xr.Dataset) -> pd.DataFrame:
@@ -19,8 +21,10 @@ def memberships(ds: xr.Dataset) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each member and tick: `time`, `trajectory`, `cluster`, the position, and each
-        attribute that was kept.
+        A row for each member and tick: `time`, `trajectory`, `cluster`, the position, the
+        member's place in the group, and each attribute that was kept. `off_centre` is the member's
+        distance from the cluster's centre. `ahead` is how far it is in front of the centre, along
+        the cluster's `heading`, and is negative behind it. To be in front is not to lead.
 
     See Also
     --------
@@ -39,7 +43,11 @@ def memberships(ds: xr.Dataset) -> pd.DataFrame:
         "trajectory": ds.indexes["trajectory"].take(found["trajectory"]),
         "cluster": found["cluster"],
     }
-    return as_table(ds, with_attributes(columns | position_columns(ds, found["points"]), found))
+    columns |= position_columns(ds, found["points"])
+    if axes_of(ds):
+        snapshots = snapshot_columns(ds)
+        columns |= places_in_group(ds, found["points"], snapshots, snapshot_rows(snapshots, found))
+    return as_table(ds, with_attributes(columns, found))
 
 
 def _memberships(frames: Frames) -> Columns:

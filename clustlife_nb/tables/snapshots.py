@@ -1,5 +1,7 @@
 """The table of snapshots: each cluster at each tick."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -26,6 +28,7 @@ from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import speed_of
 from clustlife_nb.tables.attributes import shared_values, with_attributes
 from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
+from clustlife_nb.tables.formation import headings, polarisations
 
 
 def snapshots(ds: xr.Dataset) -> pd.DataFrame:
@@ -37,8 +40,10 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
         A row for each cluster and tick: `time`, `cluster`, `n_members` and the centre. `extent` is
         the distance from the centre to the farthest member. `speed` is the mean displacement of the
         members that the cluster also had at the tick before, per second (per unit where times are
-        numbers), so a parked cluster that gains members has no speed. After `motion` comes its
-        state `moving`, and then its value of `by` if that was given.
+        numbers), so a parked cluster that gains members has no speed. `heading` is the direction
+        of that displacement, in degrees clockwise from north or from +y. `polarisation` is 1 if
+        those members all moved in one direction, and near 0 if their directions cancel. After
+        `motion` comes the state `moving`, and then the cluster's value of `by` if that was given.
 
     See Also
     --------
@@ -60,6 +65,8 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
         columns["extent"] = found["extent"]
         travelled = ground_length(found["shift"], is_geographic(ds))
         columns["speed"] = speed_of(ds, travelled, found["tick"])
+        columns["heading"] = headings(ds, found)
+        columns["polarisation"] = found["polarisation"]
         if "moving" in ds:
             columns["moving"] = cluster_motion(ds, found)
     return as_table(ds, with_attributes(columns, found))
@@ -67,14 +74,15 @@ def snapshots(ds: xr.Dataset) -> pd.DataFrame:
 
 def snapshot_columns(ds: xr.Dataset, only: ArrayLike | None = None) -> Columns:
     """The snapshots as arrays, sorted by tick and cluster. `shift` is a Cartesian vector."""
+    by = by_names(ds)
 
     def of_block(frames: Frames) -> Columns:
         frames = frames if only is None else frames.where(np.isin(frames.cluster, only))
         found = find_snapshots(frames)
-        columns = measure_snapshots(frames, found, count_flows(frames, found, BACK))
+        columns = measure_snapshots(frames, found, count_flows(frames, found, BACK), by)
         return sorted_by(columns, "tick", "cluster")
 
-    return collect(of_block, ds, Job("Measuring clusters", variables=by_names(ds)))
+    return collect(of_block, ds, Job("Measuring clusters", variables=by))
 
 
 def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
@@ -92,8 +100,10 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
     return moving
 
 
-def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
-    """Measure a block's snapshots, in their own order."""
+def measure_snapshots(
+    frames: Frames, found: Snapshots, back: Flows, attributes: Sequence[str]
+) -> Columns:
+    """Measure a block's snapshots, in their own order, with each attribute's commonest value."""
     snapshot = found.of_member
     xyz = to_cartesian(frames.points.take(found.rows, axis=0), frames.geographic)
     centre = run_centres(xyz, found.offsets, frames.geographic)
@@ -113,5 +123,6 @@ def measure_snapshots(frames: Frames, found: Snapshots, back: Flows) -> Columns:
         "centre": from_cartesian(centre, frames.geographic)[:, : frames.points.shape[1]],
         "extent": np.fmax.reduceat(from_centre, found.offsets[:-1]),
         "shift": run_means(moves, found.offsets),
-        **shared_values(frames, found, np.arange(len(found.tick)), list(frames.values)),
+        "polarisation": polarisations(moves, found.offsets),
+        **shared_values(frames, found, np.arange(len(found.tick)), attributes),
     }

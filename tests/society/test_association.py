@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -68,3 +69,15 @@ def test_the_caribou_as_spatsoc_counts_them(real_data):
     ds = cl.resample(cl.read(fixes), "2h", max_gap="2h").clusters.detect(50, min_cluster=2)
     pair = ds.clusters.association().set_index(["a", "b"]).loc["B", "G"]
     assert pair[["together", "sri", "hwi"]].tolist() == pytest.approx([898, 0.623611, 0.625784])
+
+
+def test_the_hub_of_a_star_is_between_the_others_and_brief_pairs_can_be_left_out():
+    # The hub is with each of three for ten ticks, and they meet each other for one.
+    table = np.full((4, 31), -1.0)
+    table[0, :30] = table[1:, 30] = 0
+    table[1 + np.arange(30) // 10, np.arange(30)] = 0
+    table[3, :20] = np.nan
+    clusters = cl.from_labels(pd.DataFrame(table), min_cluster=2).clusters
+    between = nx.betweenness_centrality(clusters.network(), weight="distance")
+    assert between == {0: 1, 1: 0, 2: 0, 3: 0}
+    assert [clusters.network(min_present=n).degree[3] for n in (11, 12)] == [3, 0]

@@ -32,6 +32,8 @@ def test_snapshots(trio):
         "y": 0.0,
         "extent": 1.5,
         "speed": [np.nan, 10, 10],
+        "heading": [np.nan, 90, 90],
+        "polarisation": [np.nan, 1, 1],
     }
     pd.testing.assert_frame_equal(trio.clusters.snapshots(), pd.DataFrame(expected))
 

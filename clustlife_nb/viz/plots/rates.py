@@ -6,18 +6,13 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.inference.forecast import skill_of
+from clustlife_nb.inference.rate_words import OUTCOME_WORDS
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, dots, line, segments, table_with
 from clustlife_nb.viz.plots.parts import hover
 
 _MOST_LEVELS, _LONGEST_NAME, _N_BINS = 30, 30, 10
-_QUESTIONS = {
-    "ends": "How often a cluster ends",
-    "divides": "How often a cluster divides",
-    "fuses": "How often a cluster fuses",
-    "leaves": "How often a member leaves",
-    "moves_off": "How often a member moves off",
-}
+_FACTORS = {"n_members": "members", "age": "age in steps", "time_to_fix": "time to a fix"}
 
 
 def rates_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
@@ -53,16 +48,15 @@ def draw_rates(table: pd.DataFrame) -> hv.Overlay:
     """Draw a table of `rates`."""
     told = ["events", "steps", "rate", "lower", "upper", "ratio"]
     table = table_with(table, "rates", *told)
-    title, note = (
-        _QUESTIONS.get(table.attrs.get("outcome", ""), "Rates"),
-        table.attrs.get("note", ""),
-    )
+    words, note = OUTCOME_WORDS.get(table.attrs.get("outcome", "")), table.attrs.get("note", "")
+    title = f"How often {words}" if words else "Rates"
     if table.empty:
         return theme.nothing("No step was at risk.", title)
     if len(table) > _MOST_LEVELS:
         note += f" Shown: the {_MOST_LEVELS} of {len(table):,} levels with the most steps."
         table = table[table["steps"].rank(method="first", ascending=False) <= _MOST_LEVELS]
-    names = [", ".join(map(str, i)) if isinstance(i, tuple) else str(i) for i in table.index]
+    names = _level_names(table.index)
+    factors = ", ".join(_FACTORS.get(str(n), str(n)) for n in table.index.names if n is not None)
     y = np.arange(len(table))[::-1]
     rows = table[told].reset_index(drop=True).assign(level=names, level_row=y)
     ends = rows["lower"].to_numpy(), rows["upper"].to_numpy()
@@ -79,11 +73,23 @@ def draw_rates(table: pd.DataFrame) -> hv.Overlay:
         width=460,
         height=max(16 * len(rows), 120),
         xlabel="share of the steps at risk",
-        ylabel=", ".join(str(name) for name in table.index.names if name is not None),
+        ylabel=factors,
         yticks=sorted(zip(y.tolist(), short, strict=True)),
         xlim=(-0.02 * top, 1.05 * top),
         ylim=(-0.7, len(rows) - 0.3),
     )
+
+
+def _level_names(levels: pd.Index) -> list[str]:
+    """Name the levels. Those of a true-or-false factor "night" are "night" and "not night"."""
+
+    def name_of(factor: object, value: object) -> str:
+        if isinstance(value, bool) and factor not in (None, "hour"):
+            return f"{factor}" if value else f"not {factor}"
+        return str(value)
+
+    rows = (row if isinstance(levels, pd.MultiIndex) else (row,) for row in levels.tolist())
+    return [", ".join(map(name_of, levels.names, row)) for row in rows]
 
 
 def forecast_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
