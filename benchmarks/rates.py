@@ -99,7 +99,7 @@ SCENES = {
 
 
 def errors(n_studies, only):
-    warnings.filterwarnings("ignore", "Per ")
+    warnings.filterwarnings("ignore", "Rates are per")
     print(f"Of {n_studies} studies, those whose interval of the ratio leaves out 1")
     print("| the study | no effect | twice the rate | no interval |")
     for name, scene in SCENES.items():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -73,7 +73,8 @@ def attribute_named(ds: xr.Dataset, key: object) -> str | None:
 
 def _keys(by: By) -> list[str | pd.Series]:
     """List what a keyword names."""
-    return [] if by is None else list(by) if isinstance(by, list | tuple) else [by]
+    keys: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
+    return [] if by is None else keys
 
 
 def _steps_for(

@@ -48,7 +48,8 @@ def note_on(
     needed = {k: n for k, n in zip(witnesses, n_by_level, strict=True) if witnesses[k].is_needed}
     tally = ", ".join(_with_noun(len(pd.unique(witnesses[k].of_step)), k) for k in needed)
     sentences = [
-        f"Per {compared.per} and step at risk, with {confidence * 100:g}% intervals from {tally}."
+        f"Rates are per {compared.per} and step at risk.",
+        f"The {confidence * 100:g}% cluster-robust intervals come from {tally}.",
     ]
     if DAY not in needed:
         sentences.append("They hold for this recording, and say nothing of how days differ.")

@@ -1,7 +1,5 @@
 """The steps at risk of every trajectory, in a cluster or not."""
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -12,7 +10,7 @@ from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.neighbours.rules import Where
 from clustlife_nb.core.relations.flows import BACK
 from clustlife_nb.core.seen.steps import Steps
-from clustlife_nb.datamodel.blocks import Columns, collect, with_all_positions
+from clustlife_nb.datamodel.blocks import Columns, collect_blocks
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of, kept_names
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.steps import collect_steps
@@ -33,8 +31,9 @@ def trajectory_steps(ds: xr.Dataset) -> Columns:
     conditions = [where] if where is not None and where in ds.variables else []
     variables = list(dict.fromkeys([*kept, *conditions, *fix_variables(ds)]))
     job = Job("Listing steps", after=1, variables=variables)
-    of_block = partial(_seen_steps, kept=kept, conditions=conditions)
-    steps = collect(of_block, with_all_positions(ds), job)
+    steps = collect_blocks(
+        lambda frames, _: _seen_steps(frames, kept, conditions), ds, job, all_positions=True
+    )
     if (is_edge := np.isin(steps["tick"] + 1, unconfirmed_ticks(ds))).any():
         steps = {name: column[~is_edge] for name, column in steps.items()}
 
@@ -64,7 +63,7 @@ def trajectory_table(ds: xr.Dataset, steps: Columns) -> pd.DataFrame:
 
 def _seen_steps(frames: Frames, kept: list[str], conditions: list[str]) -> Columns:
     # Smoothing gives a bridged lost fix a row, but no position.
-    frames = frames.where(~np.isnan(frames.points[:, :1]).any(axis=1))
+    frames = frames.where(np.asarray(~np.isnan(frames.points[:, :1]).any(axis=1)))
     earlier, later = rows_beside(frames)
     is_at_risk = later >= 0
     if conditions:
