@@ -33,6 +33,7 @@ def compare(day):
         "where, an array": lambda: detect(EPS, where=is_moving),
         "min_contact=3": lambda: detect(EPS, min_contact=3),
         "min_contact=15": lambda: detect(EPS, min_contact=15),
+        "outer_eps, twice eps": lambda: detect(EPS, outer_eps=2 * EPS),
         "max_relative_speed": lambda: detect(EPS, max_relative_speed=0.5),
         "contacts": lambda: day.clusters.contacts(EPS),
         "convoys": lambda: found.clusters.convoys(3, "15min"),
