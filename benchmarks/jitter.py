@@ -29,11 +29,19 @@ SIZES, N_DAYS, EPS = np.array([2, 4] * 5), 30, 50
 GROUP = np.repeat(np.arange(len(SIZES)), SIZES)
 HOURS = pd.date_range("2024-03-01", periods=24 * N_DAYS, freq="h")
 IS_NIGHT = HOURS.hour >= 12
-# For each case: the error in metres and the share of fixes missed, by day and at night.
+# For each case: the error in metres and the share of fixes missed, by day and at night; and the
+# metres that a group wanders in an hour, on each axis.
 CASES = {
-    "10 m of error": ((10, 10), (0, 0)),
-    "5 m by day, 10 m at night": ((5, 10), (0, 0)),
-    "no error; 5% missed by day, 30% at night": ((0, 0), (0.05, 0.3)),
+    "10 m of error": ((10, 10), (0, 0), 100),
+    "5 m by day, 10 m at night": ((5, 10), (0, 0), 100),
+    "5% missed by day, 30% at night": ((0, 0), (0.05, 0.3), 100),
+    "the same, in fast groups": ((0, 0), (0.05, 0.3), 250),
+}
+# For each method: max_gap and outer_eps.
+METHODS = {
+    "one radius": (None, EPS),
+    "two radii": (None, 2 * EPS),
+    "two radii, no bridging": ("1h", 2 * EPS),
 }
 
 
@@ -82,7 +90,7 @@ def lost(folder, repeats):
         print(f"| {name} | {ratios[0]:.2f} | {ratios[1]:.2f} |", flush=True)
 
 
-def study(random, errors, missed):
+def study(random, errors, missed, wander):
     """Ten wandering groups, whose members keep within 18 m of their centre.
 
     By day and night alike, and whatever its size, half of a group now and then goes 300 m off for
@@ -92,7 +100,7 @@ def study(random, errors, missed):
     for hour in range(1, len(HOURS)):
         chance = np.where(is_apart[hour - 1], 0.7, 0.04)
         is_apart[hour] = random.random(len(SIZES)) < chance
-    centres = random.normal(0, 40, (len(HOURS), len(SIZES), 2)).cumsum(axis=0)
+    centres = random.normal(0, wander, (len(HOURS), len(SIZES), 2)).cumsum(axis=0)
     centres[..., 0] += 1e5 * np.arange(len(SIZES))
     shape = len(HOURS), len(GROUP)
     offset = 18 * np.sqrt(random.random(shape)) * np.exp(2j * np.pi * random.random(shape))
@@ -124,12 +132,12 @@ def groups(n_studies):
     for name, case in CASES.items():
         for seed in range(n_studies):
             fixes, n_true = study(np.random.default_rng(seed), *case)
-            ds = cl.resample(fixes, "1h")
-            for outer in EPS, 2 * EPS:
-                found = ds.clusters.detect(EPS, outer_eps=outer, min_cluster=2)
-                rows.append({"case": name, "outer_eps": outer} | findings(found, n_true))
+            for method, (max_gap, outer_eps) in METHODS.items():
+                ds = cl.resample(fixes, "1h", max_gap=max_gap)
+                found = ds.clusters.detect(EPS, outer_eps=outer_eps, min_cluster=2)
+                rows.append({"case": name, "method": method} | findings(found, n_true))
     print(f"Means of {n_studies} studies. Each ratio should be 1, and significant in 5%.")
-    print(pd.DataFrame(rows).groupby(["case", "outer_eps"], sort=False).mean().round(2).to_string())
+    print(pd.DataFrame(rows).groupby(["case", "method"], sort=False).mean().round(2).to_string())
 
 
 if __name__ == "__main__":
