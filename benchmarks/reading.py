@@ -1,8 +1,9 @@
-"""Read + clean + resample of a CSV file against pyarrow's bare parse, and its growth with rows.
+"""Reading against pyarrow's bare parse: one CSV file, its growth with rows, and a file a taxi.
 
-    python benchmarks/reading.py [TDRIVE_DAY]
+    python benchmarks/reading.py [TDRIVE_DAY] [--small-files]
 
-Without a file, a day of taxis is made up. Needs Linux or macOS, for the peak memory.
+Without a file, a day of taxis is made up. `--small-files` measures only the folder of small files.
+Needs Linux or macOS, for the peak memory.
 """
 
 import argparse
@@ -42,12 +43,35 @@ def made_up_day(n_taxis=10_000, n_fixes=300):
     )
 
 
+def load_day(source):
+    return (pd.read_parquet(source) if source else made_up_day()).astype({"time": "M8[s]"})
+
+
+def write_small_files(source, folder):
+    """The day as T-Drive is published: a file for each taxi, with no header and Windows' lines."""
+    day = load_day(source).sort_values("id", kind="stable")
+    lines = day.to_csv(header=False, index=False, lineterminator="\r\n").encode().splitlines(True)
+    for taxi, rows in day.groupby("id").indices.items():
+        Path(folder, f"{taxi}.txt").write_bytes(b"".join(lines[rows[0] : rows[-1] + 1]))
+
+
+def compare_small_files(source):
+    with TemporaryDirectory() as folder:
+        in_new_process(write_small_files, source, folder)
+        paths = sorted(Path(folder).iterdir())
+        headless = pyarrow.csv.ReadOptions(autogenerate_column_names=True)
+        bare = seconds(lambda: [pyarrow.csv.read_csv(path, headless) for path in paths])
+        own = seconds(lambda: cl.read(folder, format="tdrive"))
+    print(f"{len(paths):,} small files, pyarrow.csv.read_csv of each: {bare:.2f} s")
+    print(f"cl.read of the folder: {own:.2f} s, {own / bare:.1f} times as long")
+
+
 def write_files(source, folder):
     """The day as CSV: a hundredth of its taxis, a tenth, and all."""
-    day = pd.read_parquet(source) if source else made_up_day()
+    day = load_day(source)
     paths = [Path(folder, f"{share}.csv") for share in (100, 10, 1)]
     for path in paths:
-        part = day[day["id"] % int(path.stem) == 0].astype({"time": "M8[s]"})
+        part = day[day["id"] % int(path.stem) == 0]
         pyarrow.csv.write_csv(pa.Table.from_pandas(part, preserve_index=False), path)
     return paths
 
@@ -72,11 +96,9 @@ def in_new_process(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tdrive_day", nargs="?", help="a Parquet file with id, time, lon, lat")
+def compare_one_file(source):
     with TemporaryDirectory() as folder:
-        tiny, tenth, whole = in_new_process(write_files, parser.parse_args().tdrive_day, folder)
+        tiny, tenth, whole = in_new_process(write_files, source, folder)
         small, large = (in_new_process(cost, path, tiny) for path in (tenth, whole))
         bare, own = seconds(lambda: pyarrow.csv.read_csv(whole), 9), seconds(lambda: ours(whole), 9)
     print(f"pyarrow.csv.read_csv: {bare:.2f} s")
@@ -85,6 +107,16 @@ def main():
         print(f"{n_rows:,} rows: {time:.2f} s, {memory / 1e6:,.0f} MB")
     rows, time, memory = np.divide(large, small)
     print(f"{rows:.1f} times the rows: {time:.1f} times the time, {memory:.1f} times the memory")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tdrive_day", nargs="?", help="a Parquet file with id, time, lon, lat")
+    parser.add_argument("--small-files", action="store_true")
+    arguments = parser.parse_args()
+    if not arguments.small_files:
+        compare_one_file(arguments.tdrive_day)
+    compare_small_files(arguments.tdrive_day)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.io.options import FROM_FILE_NAME, Options
-from clustlife_nb.io.parse.columns import listing, rank
+from clustlife_nb.io.parse.columns import listing, rank, words
 from clustlife_nb.io.report import CONFLICT, Outcome, merged, numbers_rows, review
+from clustlife_nb.io.sifting import mixes_sensors
 
 Result = TypeVar("Result")
 
@@ -28,6 +29,8 @@ def best_reading(attempt: Callable[[Options], tuple[Result, Outcome]], options: 
         chosen = replace(chosen, time=names["frame"])
     if signs.n_unseen and "placeholder position" in outcome.report["dropped"]:
         chosen = replace(chosen, drops_unseen=True)
+    if mixes_sensors(signs.sensors):
+        chosen = replace(chosen, gps_only=True)
     # Each of Movebank's studies numbers its animals anew.
     study = [names["study"]] if len(set(signs.studies)) > 1 else []
     if study:
@@ -62,6 +65,8 @@ def _rivals(first: str, outcome: Outcome) -> list[str]:
         return []
     # One vehicle may be listed under two trips at once, and would then meet itself.
     unused = [name for name in unused if is_blank or "trip" not in name.lower()]
+    if "lon" in outcome.report["columns"] and not is_blank:  # There, it may be a heading.
+        unused = [name for name in unused if words(name) != "track"]
     rivals = sorted(unused, key=lambda name: -rank(name, "trajectory"))[:2]
     is_void = is_blank or (first.lower() in ("id", "name") and numbers_rows(outcome, 0.9))
     return [*rivals, FROM_FILE_NAME] if is_void else rivals

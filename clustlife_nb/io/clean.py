@@ -40,7 +40,9 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         who, names = cells.parse_ids(raw.roles[role])
         wearers[raw.names.pop(role)] = np.where(is_named(who, names), who, -1)
 
-    rows, dropped, failed, counts = sift(raw, codes, ids, times, axes, options, periods)
+    sifted = sift(raw, codes, ids, times, axes, options, periods)
+    rows, dropped, failed, emptied, sensors, counts = sifted
+    del sifted
     missed = _by_id(np.bincount(failed), ids)
 
     zone = _local_clock(times.zone, raw, options)
@@ -67,7 +69,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
     is_first, conflicts, stale = merge_repeats(rows, trajectory.codes, columns, kept.values())
     dropped[CONFLICT] = len(conflicts)
     dropped["repeated fix"] = len(rows) - int(np.count_nonzero(is_first)) - len(conflicts)
-    # Stale fixes are explained, and so no sign that two movers share an id.
+    # Stale fixes are explained, and so no sign that two trajectories share an id.
     is_a_guess, conflicts = (
         raw.names["trajectory"] == FROM_FILE_NAME,
         np.setdiff1d(conflicts, stale),
@@ -104,11 +106,13 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         missed={id: [n, n_fixes[id]] for id, n in sorted(missed.items())},
         unread=[name for name in raw.unused if name not in {*kept, *raw.names.values()}],
         selection=_selection(options),
+        undeployed=sorted(cells.spelt(ids[code]) for code in emptied),
     )
     fixes.attrs.update(attrs, kept=list(kept), quality=report)
     signs = Signs(
         *counts,
         n_unseen=n_unseen,
+        n_unzoned=len(time) if time.dtype.kind == "M" and not zone else 0,
         n_probed=n_probed,
         n_across_files=n_across_files,
         leaping=trajectory.categories[leaping].tolist(),
@@ -117,6 +121,7 @@ def clean(raw: Raw, options: Options, periods: Periods | None) -> tuple[pd.DataF
         periods=find_periods(trajectory, time),
         frames=frames,
         studies=cells.parse_ids(raw.roles["study"])[1] if "study" in raw.roles else [],
+        sensors=sensors,
         zones=cells.parse_ids(raw.roles["zone"])[1] if "zone" in raw.roles else [],
         wearers=[
             name for name, who in wearers.items() if changes_hands(trajectory.codes, who[rows])

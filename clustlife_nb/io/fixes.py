@@ -13,19 +13,17 @@ from clustlife_nb.io.options import AXES, Options
 from clustlife_nb.io.parse.cells import parse_ids
 from clustlife_nb.io.parse.columns import listing
 from clustlife_nb.io.report import Outcome, by_count
-from clustlife_nb.io.sources.files import open_source
-from clustlife_nb.io.sources.gather import gather
+from clustlife_nb.io.sources.gather import gather, open_tables
 
 
 def read_fixes(source: object, options: Options) -> pd.DataFrame:
     """Gather a source's columns, clean them, and check the result."""
-    tables = open_source(source, options)
+    tables = open_tables(source, options)
 
     def attempt(chosen: Options) -> tuple[pd.DataFrame, Outcome]:
         raw, periods = gather(tables, chosen), None
         if chosen.deployments is not None:
-            _, ids = parse_ids(raw.roles["trajectory"])
-            periods = periods_of(chosen.deployments, ids, raw.names["trajectory"])
+            periods = periods_of(chosen, parse_ids(raw.roles["trajectory"])[1], raw.names)
         return clean(raw, chosen, periods)
 
     fixes = best_reading(attempt, options)
@@ -35,7 +33,7 @@ def read_fixes(source: object, options: Options) -> pd.DataFrame:
 
 
 def _refuse_slips(fixes: pd.DataFrame) -> None:
-    """Ask about ids such as `Ada` and `ada.`, unless a fix of each at one time shows two movers."""
+    """Ask about ids such as `Ada` and `ada.`, unless a fix of each at one time shows two."""
     if (ids := fixes["trajectory"].cat.categories).dtype.kind != "O":
         return
     plain = ids.str.normalize("NFKC").str.casefold().str.rstrip(".")
@@ -43,8 +41,8 @@ def _refuse_slips(fixes: pd.DataFrame) -> None:
         alike = list(ids[plain == spelling])
         if fixes.loc[fixes["trajectory"].isin(alike), "time"].is_unique:
             raise ValueError(
-                f"The ids {listing(alike)} never occur at one time. If they are one mover, spell "
-                "them alike. If they are not, pass check=False."
+                f"The ids {listing(alike)} never occur at one time. If they are the same animal "
+                "or vehicle, spell them alike. If they are not, pass check=False."
             )
 
 

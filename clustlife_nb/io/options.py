@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 Column = str | int  # a name, or a position counted from 0
 Moment = str | float | datetime
 FROM_FILE_NAME, FROM_COLUMN_NAMES = "filename", "columns"
+FIX_TIME = "fix time"  # the role of a fix's own time, beside the time at which a feed listed it
 AXES = ("lon", "lat", "x", "y", "z")
 
 
@@ -46,7 +47,9 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     check: bool = True
-    # These two are found out while reading, and are no keywords.
+    # These are found out while reading, and are no keywords.
+    track_is_heading: bool = False  # whether a column `track` has proved to be no id
+    gps_only: bool = False  # whether coarser sensors have proved to be among the GPS fixes
     drops_unseen: bool = False  # whether (0, 0) on the plane has proved to mean "not seen"
     date_order: str | None = None  # of day, month and year, if settled for a larger table
 

@@ -82,10 +82,11 @@ def read(
         Leave out local times that a change of the clocks repeats or skips, instead of refusing.
     start, end
         The first and last time to keep, on the file's own clock unless they have an offset.
+        A date alone, as an end, takes in that whole day.
     deployments
         A table or file with `trajectory, start, end`, or Movebank's reference data. Only the fixes
         within a trajectory's periods are kept. A blank start or end is open, times are read as
-        for `start`, and a trajectory that is not listed is kept whole.
+        for `start` and `end`, and a trajectory that is not listed is kept whole.
     bbox
         The area to keep, as (west, south, east, north).
     max_speed

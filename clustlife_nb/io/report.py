@@ -9,12 +9,14 @@ from typing import Any, NamedTuple, TypedDict
 import pandas as pd
 
 from clustlife_nb.core.strays import Period, holes_between, length_of
-from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options
-from clustlife_nb.io.parse.columns import listing, rank
+from clustlife_nb.io.options import AXES, FIX_TIME, FROM_FILE_NAME, Options
+from clustlife_nb.io.parse.columns import camel_words, listing, rank
 from clustlife_nb.io.signs import YEAR, Signs
+from clustlife_nb.io.zones import zone_that_repeats
 
 CONFLICT = "other position at the same time"
 ENOUGH_ROWS = 10  # fewer prove nothing
+_PART_OF_A_STUDY = re.compile(r"period|half|session|trial|video|runs?\d*$")
 _LEAPING_SHARE = 0.005  # of trajectories; any large fleet has a few broken devices
 
 
@@ -29,6 +31,7 @@ class Report(TypedDict):
     missed: dict[str, list[int]]
     unread: list[str]  # the source's other columns
     selection: dict[str, Any]  # the keywords of `read` that chose among the fixes
+    undeployed: list[str]  # the ids of which no fix lies within the deployments
 
 
 class Outcome(NamedTuple):
@@ -58,12 +61,14 @@ def review(outcome: Outcome, options: Options) -> None:
         raise ValueError(
             f"No fix is left of {n_rows:,} rows ({reasons or 'no data'}). Check the columns "
             f"({columns}) and any start=, end= or bbox=."
+            + (f" {undeployed_text(ids)}" if (ids := outcome.report["undeployed"]) else "")
         )
     if outcome.signs.wearers and options.trajectory is None:
         device, wearer = outcome.report["columns"]["trajectory"], outcome.signs.wearers[0]
         raise ValueError(
             f"A device in {device!r} passes from one {wearer!r} to another. Pass "
-            f"trajectory={wearer!r} if those are the movers, or trajectory={device!r}."
+            f"trajectory={wearer!r} to follow those, or trajectory={device!r} to follow the "
+            "devices."
         )
     problem = merged(outcome, options) or _mostly_lost(outcome, options)
     if problem and outcome.report["unread"]:
@@ -73,7 +78,14 @@ def review(outcome: Outcome, options: Options) -> None:
         raise ValueError(f"{problem} If the data is right as it is, pass check=False.")
     if reasons:  # It is a warning, so that it shows by default.
         message = f"Kept {outcome.n_fixes:,} of {n_rows:,} rows ({reasons})."
+        if emptied := outcome.report["undeployed"]:
+            message += f" {undeployed_text(emptied)}"
         logging.getLogger("clustlife_nb").warning(message)
+
+
+def undeployed_text(ids: Sequence[str]) -> str:
+    """Name the trajectories that the deployments leave out whole."""
+    return f"No fix of {listing(ids)} lies within its deployments. Check their dates."
 
 
 def as_keywords(names: dict[str, str]) -> str:
@@ -87,11 +99,12 @@ def as_keywords(names: dict[str, str]) -> str:
     text = ", ".join(f"{key}={(v if v[1:] else v[0])!r}" for key, v in keywords.items() if v)
     sides = [names[role] for role in ("lon side", "lat side") if role in names]
     text += f"; hemispheres from {listing(sides)}" if sides else ""
+    text += f"; each fix's own time from {names[FIX_TIME]!r}" if FIX_TIME in names else ""
     return text + (f"; times in {names['clock']}" if "clock" in names else "")
 
 
 def merged(outcome: Outcome, options: Options) -> str:
-    """Describe several movers that were taken for one, if they were."""
+    """Describe several trajectories that were taken for one, if they were."""
     report, signs, unused = outcome
     ids, leaping = _parts(report["columns"], "trajectory"), signs.doubled or signs.leaping
     is_a_guess = ids == [FROM_FILE_NAME] and options.trajectory is None and not options.format
@@ -106,22 +119,40 @@ def merged(outcome: Outcome, options: Options) -> str:
         name for name in unused if re.search("(?i)team|study|species|arena|site|^list$", name)
     ]
     groups += [name for name in unused if rank(name, "trajectory") and "tag" in name.lower()]
-    parts = [name for name in unused if re.search("(?i)period|half|session|trial|video|^run", name)]
-    if ids == [FROM_FILE_NAME] and not parts:
-        cause = "A file may hold several movers: name the column of their ids with trajectory=."
+    parts = [name for name in unused if any(map(_PART_OF_A_STUDY.match, camel_words(name)))]
+    restart = ""
+    if parts:
+        restart = f"The clock may start anew with each {parts[0]!r}: read the rows of each apart."
+    if ids == [FROM_FILE_NAME]:
+        cause = "A file may hold several trajectories: name the column of ids with trajectory=."
+        cause = f"{cause} {restart}".strip()
     elif signs.n_across_files > len(leaping) / 2:
         cause = f"The ids start anew in each file: pass trajectory={[FROM_FILE_NAME, *ids]}."
     elif parts:
-        cause = f"The clock may start anew with each {parts[0]!r}: read the rows of each apart."
+        cause = restart
     elif groups:
         cause = f"Ids may be used again in each {groups[0]!r}: pass trajectory={[groups[0], *ids]}."
     else:
         cause = (
-            "If movers share an id, pass trajectory= with all the columns that tell them apart. If "
-            "a track divides, as cells do, give each branch an id of its own. If the clock is "
-            "coarse or starts anew, pass time= with a better column."
+            "If several animals or vehicles share an id, pass trajectory= with all the columns "
+            "that tell them apart. If a track divides, as cells do, give each branch an id of its "
+            "own. If the clock is coarse or starts anew, pass time= with a better column."
         )
-    return f"{found}. {cause}"
+    return f"{found}. {_repeated_hour(signs)}{cause}"
+
+
+def _repeated_hour(signs: Signs) -> str:
+    """Describe the end of summer time, if that could be the cause of the leaps."""
+    if not signs.n_unzoned:
+        return ""
+    times = pd.DatetimeIndex(signs.ends)
+    is_brief = times.max() - times.min() < pd.Timedelta(days=2)  # Or one hour would not show.
+    if not (zone := is_brief and zone_that_repeats(times.min(), times.max())):
+        return ""
+    return (
+        "On that night the clocks went back in some countries, so an hour may occur twice. If so, "
+        f"pass tz={zone!r}, drop_ambiguous=True with your own zone, to leave that hour out. "
+    )
 
 
 def numbers_rows(outcome: Outcome, share: float = 1) -> bool:
@@ -142,7 +173,11 @@ def _some(ids: Sequence[object]) -> str:
 def _mostly_lost(outcome: Outcome, options: Options) -> str:
     """Describe a reading that leaves out most of the positions, or joins no two rows."""
     if numbers_rows(outcome) and options.trajectory is None:
-        return "each row has an id of its own. Name a better column with trajectory=."
+        return (
+            "there is only one fix for each id, so nothing moves. If this is one snapshot of a "
+            "feed, read it together with later ones. If that column numbers the rows, name the "
+            "column of ids with trajectory=."
+        )
     signs, lacks_z = outcome.signs, options.z is not None
     if signs.n_faulty < ENOUGH_ROWS or signs.n_faulty <= signs.n_placed / 2:
         return ""

@@ -18,6 +18,9 @@ from clustlife_nb.io.sources.gather import Raw
 
 TOTALS = ("total", "totals", "sum")
 UNDEPLOYED = "not deployed"
+# The numbers are Movebank's ids of these sensors.
+_GPS = re.compile("(?i)gps|gnss|^653$")
+_COARSE = re.compile("(?i)^(?!.*gps).*(argos|geolocat|radio.transmitter)|^(82798|3886361|673)$")
 _FALSE = ("false", "f", "0", "0.0", "no")
 _UNKNOWN = ("na", "nan", "none", "null", "unknown", "-", "?")
 
@@ -26,6 +29,8 @@ class Sifted(NamedTuple):
     rows: Array  # that stay
     dropped: Counter[str]
     failed: Array  # for each row that lacks only a position, the code of its id
+    emptied: Array  # the codes of the ids that lost all their fixes to the deployments
+    sensors: list[str]  # that give positions
     counts: tuple[int, int, int, int]  # the first four `Signs`
 
 
@@ -48,8 +53,10 @@ def sift(
     if "visible" in raw.roles:
         flags, texts = cells.parse_ids(raw.roles["visible"])
         drop("not visible", cells.rows_with(flags, map(str.lower, texts), _FALSE))
+    sensors: list[str] = []
     if "sensor" in raw.roles:
-        drop("another sensor", _of_another_sensor(raw.roles["sensor"], codes, axes))
+        is_other, sensors = _of_another_sensor(raw.roles["sensor"], codes, axes, options.gps_only)
+        drop("another sensor", is_other)
     unusable = list(positions.unusable(axes, raw.names))
     is_placed = ~np.any([rows for _, rows in unusable], axis=0)
     # Failed fixes and empty rows are common, and no sign that a wrong column was taken.
@@ -64,26 +71,43 @@ def sift(
         drop("row of totals", (is_total := codes == codes[-1]) & (is_total.sum() == 1))
     n_usable = int(np.count_nonzero(np.bincount(codes[is_in & is_placed])))
     if options.start is not None:
-        drop("before start", np.less(*times.beside(options.start, "start")))
+        drop("before start", np.less(*times.beside(options, "start")))
     if options.end is not None:
-        drop("after end", np.greater(*times.beside(options.end, "end")))
+        drop("after end", np.greater(*times.beside(options, "end")))
+    emptied = codes[:0]
     if periods is not None:
+        had_fixes = np.unique(codes[is_in & is_placed])
         drop(UNDEPLOYED, undeployed(periods, codes, ids, times))
+        emptied = np.setdiff1d(had_fixes, codes[is_in & is_placed])
     failed = codes[is_in & ~is_placed]
     for reason, rows in unusable:
         drop(reason, rows)
     if options.bbox is not None:
         drop("outside bbox", positions.outside(axes, options.bbox))
-    return Sifted(np.flatnonzero(is_in), dropped, failed, (n_usable, n_placed, n_faulty, n_unnamed))
+    counts = n_usable, n_placed, n_faulty, n_unnamed
+    return Sifted(np.flatnonzero(is_in), dropped, failed, emptied, sensors, counts)
 
 
-def _of_another_sensor(sensors: pa.ChunkedArray, codes: Array, axes: positions.Axes) -> Array:
-    """Mark the rows of sensors that never place their trajectory. A failed fix is not one."""
+def mixes_sensors(sensors: list[str]) -> bool:
+    """Tell whether GPS gives positions beside a sensor that errs by hundreds of metres or more."""
+    return any(map(_GPS.search, sensors)) and any(map(_COARSE.search, sensors))
+
+
+def _of_another_sensor(
+    sensors: pa.ChunkedArray, codes: Array, axes: positions.Axes, gps_only: bool
+) -> tuple[Array, list[str]]:
+    """Mark the rows of sensors that never place their trajectory, and name those that place any.
+
+    A failed GPS fix is not marked. With `gps_only`, the rows of coarse sensors are.
+    """
     kinds, names = cells.parse_ids(sensors)
-    receivers = {name for name in names if re.search("(?i)gps|gnss|^653$", name)}  # Movebank's id
-    pairs = (codes + np.int64(1)) * (len(names) + 1) + kinds + 1
-    placing = np.unique(pairs[np.isfinite(next(iter(axes.values())))])
-    return ~np.isin(pairs, placing) & ~cells.rows_with(kinds, names, receivers)
+    is_gps = cells.rows_with(kinds, names, set(filter(_GPS.search, names)))
+    is_placed = np.isfinite(next(iter(axes.values())))
+    id_and_sensor = (codes + np.int64(1)) * (len(names) + 1) + kinds + 1
+    is_other = ~np.isin(id_and_sensor, np.unique(id_and_sensor[is_placed])) & ~is_gps
+    if gps_only:
+        is_other |= cells.rows_with(kinds, names, set(filter(_COARSE.search, names)))
+    return is_other, [names[kind] for kind in np.unique(kinds[is_placed]) if kind >= 0]
 
 
 def is_named(codes: Array, ids: list[str]) -> Array:

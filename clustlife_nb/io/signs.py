@@ -14,6 +14,7 @@ _PROBES, _PROBED_TRAJECTORIES = 8000, 500  # so the check costs the same for any
 _REACH = 16  # fixes either way, in which a leaping trajectory comes back
 _FAR_METRES, _FAR_SHARE = 30, 0.02  # on the globe; of the extent of planar data
 _WALKING, _FLYING = 1, 100  # metres a second
+_MOST_WEARERS = 5  # of a device on average; a column with more values names days or trips
 _SHORTEST_WEAR = 3  # fixes on average; a column that changes more often numbers the rows
 YEAR = 365 * 86_400 * 10**9
 
@@ -26,6 +27,7 @@ class Signs(NamedTuple):
     n_faulty: int  # those of them that lack a time, an id or a z
     n_unnamed: int  # those whose id is blank, "unknown" or the like
     n_unseen: int  # fixes of planar trajectories that are never anywhere but at (0, 0) or the like
+    n_unzoned: int  # fixes whose times are dates in no known zone
     n_probed: int
     n_across_files: int  # probed trajectories that keep going from one file to another
     leaping: list[object]
@@ -34,6 +36,7 @@ class Signs(NamedTuple):
     periods: list[Period]
     frames: list[pd.DataFrame]  # the distinct pairs of frame and numbered time
     studies: list[str]
+    sensors: list[str]  # that give positions
     zones: list[str]  # of UTM
     wearers: list[str]  # columns that show a device passing from one animal to another
 
@@ -56,7 +59,7 @@ def find_leaping(
     owner, firsts = np.repeat(np.arange(len(probed)), n_probes), np.cumsum(n_probes) - n_probes
     nth = np.arange(len(owner)) - firsts[owner]
     start, stop = edges[probed][owner, None], edges[probed + 1][owner, None]
-    # The golden ratio keeps the probes from falling in step with the turns that two movers take.
+    # The golden ratio keeps the probes from falling in step with two devices that take turns.
     step = ((nth + nth * 0.618 % 1) * (n_steps / n_probes)[owner]).astype(int)
     around = start + step[:, None] + np.arange(-_REACH, _REACH + 2)
     window = rows[around.clip(start, stop - 1)]
@@ -68,7 +71,7 @@ def find_leaping(
     n_across, n_far, n_near, n_turns = (np.add.reduceat(marks, firsts) for marks in steps)
     # A receiver's noise makes some short steps look like leaps, so it takes more of those.
     is_leaping = (n_far >= np.maximum(3, n_probes / 5)) | (n_near >= np.maximum(12, n_probes / 3))
-    # Movers that report in turn are back after a fixed number of fixes, more often than by chance.
+    # Two that report in turn are back after a fixed number of fixes, more often than by chance.
     is_leaping |= n_turns.max(axis=1) >= np.maximum(9, n_probes / 2 + 1.5 * np.sqrt(n_probes))
     return len(probed), int((n_across > n_probes / 5).sum()), codes[edges[probed[is_leaping]]]
 
@@ -95,7 +98,7 @@ def _judge(
 
     # Both ends of a leap are on tracks of their own: one goes on later, one came from earlier.
     back = np.maximum(later.min(axis=1), earlier.min(axis=1))
-    # One mover may shuttle, but then on one even clock, and at a speed that is possible.
+    # One trajectory may shuttle, but then on one even clock, and at a speed that is possible.
     in_doubt = in_doubt | ~np.isclose(wait, next_wait, rtol=0.01)
     leaps = (back < length / 10) & in_doubt
     if is_geographic and is_dated:
@@ -123,9 +126,10 @@ def find_doubled(codes: Array, time: Array) -> Array:
 def changes_hands(devices: Array, wearers: Array) -> bool:
     """Tell whether some device's sorted fixes have one wearer for long, and then another."""
     pairs = pd.DataFrame({"device": devices, "wearer": wearers})[wearers >= 0]
-    spells = pairs[(pairs != pairs.shift()).any(axis="columns")]
-    is_lasting = len(spells) * _SHORTEST_WEAR <= len(pairs) and not spells.duplicated().any()
-    return is_lasting and not spells["device"].is_unique
+    wearings = pairs[(pairs != pairs.shift()).any(axis="columns")]
+    is_lasting = len(wearings) * _SHORTEST_WEAR <= len(pairs) and not wearings.duplicated().any()
+    n_devices = wearings["device"].nunique()
+    return is_lasting and n_devices < len(wearings) <= _MOST_WEARERS * n_devices
 
 
 def find_periods(trajectory: pd.Categorical, time: Array) -> list[Period]:

@@ -1,5 +1,7 @@
 """Spikes: short runs of fixes that are reached and left too fast."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clustlife_nb.core.geometry import EARTH_RADIUS
@@ -9,6 +11,44 @@ LONGEST_SPIKE = 5  # fixes in a row
 SPEED_OF_SOUND = 343  # metres a second. Nothing goes out and back faster.
 _RECEIVER_ERROR = 100  # metres, which fixes may be apart however close their times are
 _ROWS_AT_ONCE = 2**16
+
+
+class _Runs(NamedTuple):
+    """The stretches of fixes between two jumps, which are moves that are too fast."""
+
+    firsts: Array  # rows
+    lasts: Array
+    sizes: Array
+    entered: Array  # by a jump, and so not the start of a trajectory
+    left: Array  # by a jump
+    trajectory: Array
+
+    def beside(self) -> Array:
+        """The size of each run's larger neighbour in its trajectory."""
+        before, after = np.r_[0, self.sizes[:-1]], np.r_[self.sizes[1:], 0]
+        return np.asarray(np.maximum(before * self.entered, after * self.left))
+
+    def excursions(self, n_runs: int, longest: int) -> tuple[Array, Array]:
+        """The first and last of `n_runs` in a row that are short, and lie beside a longer run."""
+        first = np.arange(1, len(self.sizes) - n_runs)
+        last = first + n_runs - 1
+        n_fixes = self.lasts[last] - self.firsts[first] + 1
+        is_inside = self.trajectory[first - 1] == self.trajectory[last + 1]
+        is_shorter = n_fixes < np.maximum(self.sizes[first - 1], self.sizes[last + 1])
+        fits = is_inside & is_shorter & (n_fixes <= longest)
+        return first[fits], last[fits]
+
+
+def _runs(is_jump: Array, trajectory: Array) -> _Runs:
+    """Cut rows after each jump, and between trajectories.
+
+    >>> _runs(np.array([0, 1, 1, 0, 0, 0], bool), np.array([7, 7, 7, 7, 7, 8])).sizes.tolist()
+    [2, 1, 2, 1]
+    """
+    cuts = np.flatnonzero(is_jump[:-1] | (np.diff(trajectory) != 0))
+    firsts, lasts = np.r_[0, cuts + 1], np.r_[cuts, len(trajectory) - 1]
+    entered, left = np.r_[False, is_jump[cuts]], is_jump[lasts]
+    return _Runs(firsts, lasts, lasts - firsts + 1, entered, left, trajectory[firsts])
 
 
 def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None) -> Array:
@@ -43,7 +83,12 @@ def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None
     def too_fast(a: Array, b: Array) -> Array:
         return np.asarray(length(a, b) > reach(time[b] - time[a]))
 
-    # Few steps are even suspect by this bound on their length, which takes no trigonometry.
+    def comes_back(previous: Array, first: Array, last: Array, following: Array) -> Array:
+        """A supersonic track goes on, but a spike returns to where the track was."""
+        leap = np.minimum(length(previous, first), length(last, following))
+        return np.asarray((length(previous, following) < leap) & ~too_fast(previous, following))
+
+    # Few moves are even suspect by this bound on their length, which takes no trigonometry.
     scales = [np.radians(EARTH_RADIUS) if name in ("lon", "lat") else 1 for name in columns][1:]
     found = [np.arange(0)]
     for first in range(0, len(time), _ROWS_AT_ONCE):
@@ -58,20 +103,20 @@ def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None
     for longest in range(1, LONGEST_SPIKE + 1):
         if not is_jump.any():
             break
-        cuts = np.flatnonzero(is_jump[:-1] | (np.diff(trajectory[rows]) != 0))
-        firsts, lasts = np.r_[0, cuts + 1], np.r_[cuts, len(rows) - 1]
-        sizes, entered, left = lasts - firsts + 1, np.r_[False, is_jump[cuts]], is_jump[lasts]
-        beside = np.maximum(np.r_[0, sizes[:-1]] * entered, np.r_[sizes[1:], 0] * left)
-        previous, following = rows[firsts - 1], rows[(lasts + 1) % len(rows)]
+        runs = _runs(is_jump, trajectory[rows])
         if max_speed:
-            is_odd = (entered & left) | (sizes < beside)
+            is_odd = (runs.entered & runs.left) | (runs.sizes < runs.beside())
+            is_odd &= runs.sizes <= longest
         else:
-            # A supersonic track goes on, but a spike comes back to a longer run.
-            leap = np.minimum(length(previous, rows[firsts]), length(rows[lasts], following))
-            is_back = (length(previous, following) < leap) & ~too_fast(previous, following)
-            is_lone_end = (sizes == 1) & (beside > LONGEST_SPIKE)
-            is_odd = np.where(entered & left, is_back & (sizes < beside), is_lone_end)
-        gone = np.repeat(is_odd & (sizes <= longest), sizes)
+            is_lone_end = (runs.sizes == 1) & (runs.beside() > LONGEST_SPIKE)
+            is_odd = is_lone_end & ~(runs.entered & runs.left)
+            # The fixes of one spike may be far from each other too, and so make several runs.
+            for n_runs in range(1, longest + 1):
+                first_run, last_run = runs.excursions(n_runs, longest)
+                first, last = runs.firsts[first_run], runs.lasts[last_run]
+                is_back = comes_back(*(rows[at] for at in (first - 1, first, last, last + 1)))
+                is_odd[first_run[is_back, None] + np.arange(n_runs)] = True
+        gone = np.repeat(is_odd, runs.sizes)
         is_spike[rows[gone]] = True
         is_cut = np.r_[gone[1:], False][~gone]
         rows, is_jump = rows[~gone], is_jump[~gone] & ~is_cut

@@ -104,6 +104,19 @@ def to_local(times: Array | pd.Series | pd.Index, zone: str) -> pd.DatetimeIndex
     return utc + offsets[np.searchsorted(starts[1:], utc.to_numpy(), "right")]
 
 
+def zone_that_repeats(first: pd.Timestamp, last: pd.Timestamp) -> str | None:
+    """Name a common zone whose clocks went back between these local times, if there is one.
+
+    >>> zone_that_repeats(pd.Timestamp("2023-11-04 23:00"), pd.Timestamp("2023-11-05 03:00"))
+    'America/New_York'
+    """
+    hours = pd.date_range(first.floor("h"), last, freq="h")
+    for zone in "Europe/Berlin", "Europe/London", "America/New_York", "Australia/Sydney":
+        if hours.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").hasnans:
+            return zone
+    return None
+
+
 def zone_of_offsets(utc: Array, offsets: Array) -> str:
     """Name the clock that showed these offsets from UTC at these times."""
     order = np.lexsort([offsets, utc])

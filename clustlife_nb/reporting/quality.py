@@ -19,7 +19,7 @@ from clustlife_nb.datamodel.storage import Block, Job, storage_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
-from clustlife_nb.io.report import as_keywords
+from clustlife_nb.io.report import as_keywords, undeployed_text
 from clustlife_nb.io.zones import zone_label
 from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
 from clustlife_nb.reporting.phrases import interval_text, percent, some_of
@@ -157,6 +157,7 @@ def _row_lines(report: dict[str, Any]) -> list[tuple[str, str]]:
         *([("Not read", some_of(unread, ", "))] if (unread := report.get("unread")) else []),
         ("Rows read", f"{report['rows']:,}"),
         *((f"  {reason}", share(count)) for reason, count in report["dropped"].items()),
+        *([("Left out", undeployed_text(ids))] if (ids := report.get("undeployed")) else []),
         ("Rows kept", share(report["rows"] - sum(report["dropped"].values()))),
     ]
 

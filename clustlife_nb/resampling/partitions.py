@@ -126,9 +126,7 @@ def _clean(table: dd.DataFrame, options: Options) -> tuple[_Cleaned, Outcome]:
     rows_before = offsets_of(np.bincount(numbers, counts, 1).astype(np.int64))[:-1]
     bucket_of = np.unique(rows_before // _BUCKET_ROWS, return_inverse=True)[1]
 
-    periods = None
-    if options.deployments is not None:
-        periods = periods_of(options.deployments, ids, surveys[0].names["trajectory"])
+    if (periods := periods_of(options, ids, surveys[0].names)) is not None:
         number_of = dict(zip(map(spelt, ids), map(str, numbers), strict=True))
         periods = periods._replace(ids=[number_of.get(id, "") for id in periods.ids])
 
@@ -152,6 +150,8 @@ def _joined_outcome(outcomes: Sequence[Outcome], ids: pd.Index) -> Outcome:
     report["dropped"] = by_count(part["dropped"] for part in reports)
     missed = {spelt(str(ids[int(n)])): v for part in reports for n, v in part["missed"].items()}
     report["missed"] = dict(sorted(missed.items()))
+    emptied = (spelt(str(ids[int(n)])) for part in reports for n in part["undeployed"])
+    report["undeployed"] = sorted(emptied)
     signs = Signs(*(reduce(add, parts) for parts in zip(*(o.signs for o in outcomes), strict=True)))
     names: dict[object, object] = dict(enumerate(ids))
     signs = signs._replace(

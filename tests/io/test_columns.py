@@ -97,7 +97,7 @@ def test_a_loggers_other_columns_are_not_taken_for_ids(tmp_path):
 
 
 def test_row_numbers_are_not_taken_for_ids():
-    with pytest.raises(ValueError, match="each row has an id of its own"):
+    with pytest.raises(ValueError, match="only one fix for each id"):
         cl.read(fleet("id", 1).assign(id=range(60)))
 
 

@@ -1,6 +1,7 @@
 """Fixes that are not the animal's: outside a deployment, failed, or out of anything's reach."""
 
 import math
+from datetime import date
 from pathlib import Path
 
 import dask
@@ -49,7 +50,7 @@ def test_periods_from_a_file_or_a_table(tmp_path):
         assert (hours(fixes), cl.quality(fixes).dropped) == (WITHIN, {"not deployed": 6})
 
 
-@pytest.mark.parametrize("blank", [None, "", pd.NaT, math.nan])
+@pytest.mark.parametrize("blank", [None, "", "NA", "ongoing", pd.NaT, math.nan])
 def test_a_whole_column_may_be_blank(blank):
     periods = pd.DataFrame({"trajectory": ["7"], "start": HOURS[6], "end": blank})
     assert hours(cl.read(ROWS, deployments=periods))[7] == [6, 7]
@@ -93,6 +94,9 @@ def test_movebanks_reference_data_is_in_utc_and_goes_by_animal_or_by_tag(tmp_pat
         ("trajectory,start,end\n7,2023-05-02,2023-05-01\n", "Period 1 .* ends before it starts"),
         ("trajectory,start,end\n7,2023-05-01,2023-13-45\n", "write all the starts and ends as"),
         ("trajectory,start,end\n7,01/05/2023,\n", "write all the starts and ends as times"),
+        ("trajectory,start,end\n7,2023-05-01,died in March\n", "what 'died in March' means"),
+        ("trajectory,start,end\n7,2023-05-01,\n,2023-06-01,\n", "Period 2 .* has no id"),
+        ("trajectory,start,stop\n7,2023-05-01,2023-05-02\n", "needs the columns"),
         ("trajectory,start,end\n7,3,5\n", "write all the starts and ends as times"),
     ],
 )
@@ -187,3 +191,71 @@ def test_each_fix_of_a_pose_file_keeps_its_own_likelihood(as_frame):
 def test_a_kept_column_of_each_individual_or_keypoint(read_text, header, options):
     fixes = read_text(f"{header}\n0,1,2,0.1,3,4,0.9\n", keep="score", **options)
     assert fixes.iloc[-1][["x", "score"]].tolist() == [3, 0.9]
+
+
+DAYS = pd.DataFrame({"id": "a", "time": pd.date_range("2021-02-27", periods=96, freq="h")}).assign(
+    lon=10.0, lat=50.0
+)
+
+
+def period(start, end, **columns):
+    return pd.DataFrame({"trajectory": ["a"], "start": start, "end": end} | columns)
+
+
+def test_a_date_alone_as_an_end_takes_in_that_day(tmp_path):
+    table = period("2021-02-28", "2021-02-28")
+    typed = table.astype({"start": "M8[s]", "end": "M8[s]"})
+    days = period(date(2021, 2, 28), date(2021, 2, 28))
+    days.to_excel(tmp_path / "a.xlsx", index=False)
+    spelt = period("28 Feb 2021", "28.02.2021")
+    files = saved(table.to_csv(), tmp_path), tmp_path / "a.xlsx"
+    for periods in table, typed, days, spelt, *files:
+        fixes = cl.read(DAYS, tz="Asia/Tokyo", deployments=periods)
+        assert (len(fixes), str(fixes["time"].max())) == (24, "2021-02-28 14:00:00")
+    assert len(cl.read(DAYS, deployments=period("2021-02-28", "2021-02-28 00:00"))) == 1
+    timed = period(pd.Timestamp("2021-02-27 22:00"), pd.Timestamp("2021-02-28"))
+    assert len(cl.read(DAYS, deployments=timed)) == 3
+
+
+@pytest.mark.parametrize(
+    "end", ["2021-02-28", "2021-02", "2021", "2021-02-28 00:00", pd.Timestamp("2021-02-28")]
+)
+def test_an_end_is_as_in_pandas_slices(end):
+    assert len(cl.read(DAYS, end=end)) == len(DAYS.set_index("time").loc[:end])
+
+
+def test_dates_in_the_order_of_the_time_format():
+    rows = DAYS.assign(time=DAYS["time"].dt.strftime("%d/%m/%Y %H:%M"))
+    for selection in {"deployments": period("02/03/2021", None)}, {"start": "02/03/2021"}:
+        fixes = cl.read(rows, time_format="%d/%m/%Y %H:%M", **selection)
+        assert (len(fixes), str(fixes["time"][0])) == (24, "2021-03-02 00:00:00")
+
+
+def test_a_trajectory_that_loses_all_its_fixes_is_named(caplog):
+    caplog.set_level("WARNING", "clustlife_nb")
+    periods = pd.DataFrame({"id": [8], "start": "2022-05-01", "end": "2022-06-01"})
+    with dask.config.set(scheduler="synchronous"):
+        lazy = cl.resample(dd.from_pandas(ROWS, 2), "1h", deployments=periods)
+    for text in caplog.text, cl.quality(cl.read(ROWS, deployments=periods)), cl.quality(lazy):
+        assert "No fix of '8' lies within its deployments" in str(text)
+
+
+def test_reference_data_without_ends(tmp_path):
+    path = saved("tag-id,animal-id,deploy-on-date\n1,7,2023-05-01 06:00:00.000\n", tmp_path)
+    assert hours(cl.read(ROWS, deployments=path))[7] == [6, 7]
+
+
+def test_your_own_table_is_on_the_fixes_clock_whatever_its_header():
+    periods = pd.DataFrame(
+        {"animal_id": [7], "deploy_on_date": "2023-05-01 06:00", "deploy_off_date": None}
+    )
+    assert len(hours(cl.read(ROWS, tz="+02:00", deployments=periods))[7]) == 2
+    movebanks = ROWS.rename(columns={"id": "individual-local-identifier"})
+    assert hours(cl.read(movebanks, tz="+02:00", deployments=periods))[7] == [6, 7]
+
+
+def test_a_table_without_periods_changes_nothing(tmp_path):
+    rows = ROWS.assign(lat=50 + ROWS.index / 100)
+    empty = cl.quality(cl.read(rows)).deployments
+    for periods in empty, saved(empty.to_csv(index=False), tmp_path):
+        assert len(cl.read(rows, deployments=periods)) == len(rows)

@@ -132,7 +132,7 @@ ON_THE_GLOBE = {
     "OpenSky": (
         3,
         "time,icao24,lat,lon,velocity,callsign,lastposupdate",
-        "{unix},4b1e{k}0,{lat},{lon},9,SWR1  ,{unix}.2",
+        "{unix},4b1e{k}0,{lat},{lon},9,SWR1  ,{unix}.0",
     ),
 }
 ON_A_PLANE = {

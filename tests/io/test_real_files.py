@@ -4,7 +4,7 @@ import clustlife_nb as cl
 
 # Source, keywords, trajectories, rows, and where on Earth or on the plane the middle fix lies.
 SOURCES = [
-    ("taxis/tdrive-2008-02-04.parquet", {}, 9980, 3_012_965, (116.4, 39.9)),
+    ("taxis/tdrive-2008-02-04.parquet", {}, 9974, 3_012_965, (116.4, 39.9)),
     ("taxis/tdrive-files", {"format": "tdrive"}, 11, 13_317, (116.4, 39.9)),
     ("taxis/cabspotting", {"format": "cabspotting"}, 2, 41_812, (-122.4, 37.8)),
     ("buses/austin-2017-03-21.csv.gz", {}, 329, 45_386, (-97.7, 30.3)),

@@ -286,7 +286,7 @@ def test_files_that_are_elsewhere_unlike_or_too_many(tmp_path, monkeypatch):
     assert_right(cl.read(tmp_path / "tracks/**/*.csv"))
 
     with monkeypatch.context() as patch:
-        patch.setattr(gather, "BYTES_A_ROW", most_bytes() // 4)
+        patch.setattr(gather, "BYTES_A_ROW", most_bytes() * 3 // 10)
         with pytest.raises(ValueError, match="Read fewer files at once"):
             cl.read(folder)
         assert_right(cl.read(folder / "a.csv"), TABLE[:2])

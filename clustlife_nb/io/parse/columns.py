@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Column, Options, several
+from clustlife_nb.io.options import AXES, FIX_TIME, FROM_FILE_NAME, Column, Options, several
 
 _MOVER = (
     "(individual|animal|bird|fish|cow|sheep|goat|ant|bee|vehicle|vessel|ship|taxi|cab|bus|car|truck"
@@ -12,9 +12,14 @@ _MOVER = (
     "|driver|particle|track|traj|trajectory)"
 )
 _DEVICE = "(tag|device|collar|unit|tracker)"
+_NO_WEARER = (  # a part of a track, a period or a record
+    "(trip|route|study|sensor|event|fix|file|burst|bout|segment|session)"
+    r"|(day|date|night|week|month|season|year)\b"
+)
 _FRAME = "frames?( (id|idx|index|no|nr|num|number))?|tick|time step|step"
 _PLACE = "(pos|position|centroid|center|centre|coord|utm|location|local|world)"
 NO_PLACE = "vel|velocity|speed|acc|accel|acceleration|gyro|mag|error|err|sd|std|accuracy"
+_DIRECTION = "(?i)head|wind|cours|bear|bound|dest|sex"
 _HEMISPHERES = {"lon": ("e", "w", "east", "west"), "lat": ("n", "s", "north", "south")}
 
 # Patterns for whole names, best first. Names are in lower case with one space between words, and
@@ -47,6 +52,7 @@ _PATTERNS = {
         axis: [axis, f"(utm )?{compass}", f"{_PLACE} {axis}|{axis} ({_PLACE}|m|cm|mm|px)"]
         for axis, compass in [("x", "easting"), ("y", "northing"), ("z", "z")]
     },
+    FIX_TIME: ["vehicle (position )?time stamp|last pos update|time position"],  # GTFS, OpenSky
     "date": ["date", r".*\bdate\b(?! time).*|day"],
     "side": [r".*\b(n s|e w|north south|east west|hemi?|hemisphere)\b.*|.*(lat|lon).* (dir|ref).*"],
     "minutes": ["(lat|latitude|lon|long|longitude) (minutes?|mins?)"],
@@ -57,9 +63,7 @@ _PATTERNS = {
     "zone": ["utm zone"],
     "device": [f"{_DEVICE}( (id|no|nr|number|local identifier|serial( number)?))?"],
     # What may name the animal that wears a device, whatever its species is called.
-    "wearer": [
-        rf"(?!.*\b({_DEVICE}|trip|route|study|sensor|event|fix|file))(.*\b(id|name)|{_MOVER})"
-    ],
+    "wearer": [rf"(?!.*\b({_DEVICE}|{_NO_WEARER}))(.*\b(id|name)|{_MOVER})"],
     "start": ["start( date| time)?( utc)?|deploy on (date|time stamp)"],
     "end": ["end( date| time)?( utc)?|deploy off (date|time stamp)"],
 }
@@ -95,16 +99,21 @@ def find_columns(
     if len(set(roles.values())) < len(roles):
         raise ValueError(f"One column is given twice among {', '.join(roles)}; give each its own.")
     axes = _axes(names, options)
+    kept = [_locate(names, column, "keep") for column in several(options.keep)]
     for axis in set(axes) & _HEMISPHERES.keys():
         degrees = roles.get(axis), *matching(names, axis)
         for at, cell in enumerate(sample):
             # As in NMEA, a hemisphere may follow its degrees under any name but a direction's.
-            is_side = at - 1 in degrees and not re.search("(?i)head|wind|cours|bear|sex", names[at])
+            is_direction = at in kept or re.search(_DIRECTION, names[at])
+            is_side = at - 1 in degrees and not is_direction
             if is_hemisphere(cell, axis) and (is_side or matching([names[at]], "side")):
                 roles[f"{axis} side"] = at
+    headings = [at for at, name in enumerate(names) if words(name) == "track"]
+    headings = headings if options.track_is_heading else []
     missing, problems = [], []
     for role in ("time", *axes, *(["trajectory"] if options.trajectory is None else [])):
-        found = [roles[role]] if role in roles else _candidates(names, role, roles, sample)
+        taken = [*roles.values(), *headings]
+        found = [roles[role]] if role in roles else _candidates(names, role, taken, sample)
         if len(found) > 1:
             labels = (at if names.count(names[at]) > 1 else names[at] for at in found)
             choices = " or ".join(f"{role}={label!r}" for label in labels)
@@ -121,7 +130,6 @@ def find_columns(
         )
     if problems:
         raise ValueError(" ".join(problems))
-    kept = [_locate(names, column, "keep") for column in several(options.keep)]
     if clash := {names[at] for at in kept} & _OUR_NAMES:
         raise ValueError(
             f"Cannot keep {listing(sorted(clash))}: the Dataset needs that name. Leave it out of "
@@ -152,6 +160,11 @@ def is_hemisphere(cell: str, *axes: str) -> bool:
 def is_movebank_animal(name: str) -> bool:
     """Tell whether this is the column that Movebank leaves blank while a tag is on no animal."""
     return words(name) == "individual local identifier"
+
+
+def is_movebank_column(name: str) -> bool:
+    """Tell whether only Movebank gives a column this name."""
+    return words(name).endswith("local identifier") or words(name) == "location long"
 
 
 def has_position(names: Sequence[str]) -> bool:
@@ -199,15 +212,16 @@ def _axes(names: Sequence[str], options: Options) -> tuple[str, str]:
 
 
 def _candidates(
-    names: Sequence[str], role: str, roles: dict[str, int], sample: Sequence[str]
+    names: Sequence[str], role: str, taken: list[int], sample: Sequence[str]
 ) -> list[int]:
     point_types = [1] if list(names[:2]) == ["INDEX", "TAG"] else []  # of Columbus loggers
-    found = matching(names, role, [*roles.values(), *point_types])
+    found = matching(names, role, [*taken, *point_types])
     if role != "time":
         return found
     found = found or [at for at, cell in enumerate(sample) if re.match(r"\d{4}-\d\d-\d\d", cell)]
     if len({(names[at], *sample[at : at + 1]) for at in found}) == 1:  # saved twice, as by trackpy
         return found[:1]
+    found = [at for at in found if rank(names[at], FIX_TIME)] or found
     # Collars give one moment on two clocks.
     in_utc = [at for at in found if re.search("UTC|GMT", names[at])]
     return in_utc if len({words(names[at]) for at in found}) == len(in_utc) == 1 else found
@@ -221,6 +235,7 @@ def _optional(names: Sequence[str], roles: dict[str, int], options: Options) -> 
         "z": "x" in roles and "z" not in roles and not (options.gives_position or options.crs),
         "zone": "x" in roles,
         "frame": options.time is None and options.time_format is None,
+        FIX_TIME: options.time is None,
         "study": options.trajectory is None and "trajectory" in roles,
     }
     found = {role: matching(names, role, roles.values()) for role in is_wanted if is_wanted[role]}

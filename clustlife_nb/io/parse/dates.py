@@ -12,6 +12,7 @@ _HALF = r"(?i:[ap]\.?m\.?)"
 TIME_OF_DAY = rf"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?{_HALF}? ?{_OFFSET}?"
 DURATION = r"(\d+ days?,? )?\d+:\d\d:[\d.,]+|\d+:\d\d[.,]\d+|[\d.]+ ?(ms|s|min|h)|P[\d.DTHMS]+"
 DATE_IN_DIGITS = r"\d\d?[-./] ?\d\d?[-./] ?(?:\d{4}|\d\d)\.?"
+HAS_TIME_OF_DAY = r":|\dT\d|\d{9}|\de\+|\d[-/.]\d+[-/.]\d+ \d|\d{8} \d"  # for a cell with a date
 _PARTS = (
     r"^(?P<date>[^:]+?)"
     r"(?:[T_ ,:-]+(?P<clock>(?:[01]?\d|2[0-4]):[0-5]\d(?::(?:[0-5]\d|60)(?:[.,]\d+)?)?)"
@@ -84,6 +85,16 @@ def date_order(dates: pd.Series) -> str:
                 f"{advice if re.search('[0-9]{4}', example) else advice.replace('Y', 'y')}."
             )
     return best
+
+
+def order_in(time_format: str | None) -> str | None:
+    """The order of day, month and year in a pattern, as `date_order` gives it.
+
+    >>> order_in("%d.%m.%y %H:%M"), order_in("ms")
+    ('%d/%m/%Y', None)
+    """
+    parts = re.findall("%[dmY]", (time_format or "").replace("%y", "%Y"))
+    return "/".join(parts) if len(parts) == 3 else None
 
 
 def _by_pandas(cells: pd.Series, time_format: str) -> pd.Series:

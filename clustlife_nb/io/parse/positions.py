@@ -9,9 +9,10 @@ import pyarrow as pa
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.extras import require
 from clustlife_nb.io.parse.cells import parse_ids, rows_with
-from clustlife_nb.io.parse.columns import camel_words, is_hemisphere
+from clustlife_nb.io.parse.columns import camel_words, is_hemisphere, rank
 
 Axes = dict[str, Array]  # lon and lat or x and y, and perhaps z
+_FEWEST_COPIES = 6  # of a placeholder that is no usual one. A shorter run goes as a spike.
 # Each unit's length in metres, and its spellings.
 _LENGTHS = {
     "ft": (0.3048, {"ft", "feet"}),
@@ -77,13 +78,22 @@ def as_stated(
     if sides is not None:
         codes, cells = parse_ids(sides)
         letters = [cell[0].upper() if is_hemisphere(cell, axis) else "" for cell in cells]
-        if rows_with(codes, letters, set("NSEW")).sum() > (codes >= 0).sum() * 0.9:
-            return np.where(rows_with(codes, letters, set("SW")), -np.abs(degrees), degrees)
+        is_negative = rows_with(codes, letters, set("SW"))
+        is_filled = rows_with(codes, letters, set("NSEW")).sum() > (codes >= 0).sum() * 0.9
+        is_named = rank(names[f"{axis} side"], "side")
+        if is_filled and (is_named or not _would_mirror(degrees, is_negative)):
+            return np.where(is_negative, -np.abs(degrees), degrees)
         del names[f"{axis} side"]
     is_one_side = words & {"w", "west", "s", "south"} and not words & {"e", "east", "n", "north"}
     if is_one_side and (degrees > 0).any():  # Those that are all negative have their sign.
         degrees, names[f"{axis} side"] = -degrees, names[axis]
     return degrees
+
+
+def _would_mirror(degrees: Array, is_negative: Array) -> bool:
+    """Tell whether both sides are at one place, far from 0 and 180, as a bus's directions are."""
+    one, other = (pd.Series(np.abs(degrees[rows])).median() for rows in (is_negative, ~is_negative))
+    return bool(abs(one - other) < 1 < min(one, 180 - one))
 
 
 def at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -119,6 +129,7 @@ def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
     at_181 = lon == 181
     if at_181.any() and not ((np.abs(lon - 181) < 10) & ~at_181).any():
         placeholder |= at_181
+    placeholder |= _are_half_blank(lon, lat)
     yield "placeholder position", placeholder
 
     beyond_pole = (lat > 90) | (lat < -90)
@@ -136,6 +147,24 @@ def unusable(axes: Axes, names: dict[str, str]) -> Iterator[tuple[str, Array]]:
             f"{'' if is_huge else ' If they are planar, pass x= and y=, and crs= if known.'}"
         )
     yield "impossible position", impossible
+
+
+def _are_half_blank(lon: Array, lat: Array) -> Array:
+    """Mark the likes of (7, 0), which some receivers repeat while they have no fix.
+
+    That is a whole degree beside a 0, far from most of the data. A real place would have more
+    fixes around it than exactly on it.
+    """
+    is_blank = np.zeros(len(lon), bool)
+    on_a_line = np.flatnonzero((lon == 0) != (lat == 0))
+    on_a_line = on_a_line[np.isfinite(lon[on_a_line] + lat[on_a_line])]
+    places, copies = np.unique(lon[on_a_line] + 1j * lat[on_a_line], return_counts=True)
+    for place in places[(copies >= _FEWEST_COPIES) & (places == places.round())]:
+        is_at = (lon == place.real) & (lat == place.imag)
+        n_near = np.count_nonzero((np.abs(lon - place.real) < 1) & (np.abs(lat - place.imag) < 1))
+        if n_near < 2 * is_at.sum() and n_near < np.isfinite(lat).sum() / 2:
+            is_blank |= is_at
+    return is_blank
 
 
 def wrapped(axes: Axes) -> Axes:

@@ -1,6 +1,7 @@
 """The time column: dates in UTC with the file's own clock remembered, or plain numbers."""
 
 import re
+from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -10,9 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.io.options import Moment, Options
+from clustlife_nb.io.options import FIX_TIME, Options
 from clustlife_nb.io.parse import cells, counts
-from clustlife_nb.io.parse.dates import DURATION, TIME_OF_DAY, parse_dates, within_range
+from clustlife_nb.io.parse.dates import (
+    DATE_IN_DIGITS,
+    DURATION,
+    HAS_TIME_OF_DAY,
+    TIME_OF_DAY,
+    order_in,
+    parse_dates,
+    within_range,
+)
 from clustlife_nb.io.zones import local_zone, to_local, zone_name, zone_of_offsets
 
 _NUMERIC_FORMATS = (*counts.NANOSECONDS, "excel", "number", "duration")
@@ -26,19 +35,40 @@ class Times(NamedTuple):
     values: Array
     zone: str | None = None  # the file's clock, which `start=`, `end=` and deployments are on
 
-    def beside(self, value: Moment, keyword: str) -> tuple[Array, float | np.datetime64]:
-        """The times, and `start=` or `end=`, on the local clock unless it has an offset."""
-        values, is_dated = self.values, self.values.dtype.kind == "M"
+    def beside(self, options: Options, keyword: str) -> tuple[Array, float | np.datetime64]:
+        """The times, and `start=` or `end=`, on the file's clock unless it has an offset."""
+        value, values = getattr(options, keyword), self.values
+        is_dated = values.dtype.kind == "M"
         try:
             if not is_dated:
                 return values, float(str(value))
-            time = pd.to_datetime(str(value), format="ISO8601")
+            time = _moment(str(value).strip(), options.time_format, is_end=keyword == "end")
         except ValueError as error:
             like = "a time such as '2021-03-20 13:00'" if is_dated else "a number, as the times are"
             raise ValueError(f"{keyword}={value!r} must be {like}.") from error
         if self.zone and time.tz is None:
             values = to_local(values, self.zone).to_numpy()
         return values, time.as_unit("ns").to_datetime64()
+
+
+def _moment(text: str, time_format: str | None, is_end: bool) -> pd.Timestamp:
+    """Read `start=` or `end=`. As in pandas' slices, an end takes in its whole day, month or year.
+
+    >>> _moment("2021-02", None, is_end=True)
+    Timestamp('2021-02-28 23:59:59.999999999')
+    """
+    if (order := order_in(time_format)) and re.match(rf"{DATE_IN_DIGITS}(?!\d)", text):
+        local, offset = (part[0] for part in parse_dates(pd.Series([text]), None, order))
+        if pd.isna(local):
+            raise ValueError(text)
+        time = local if pd.isna(offset) else (local - offset).tz_localize("UTC")
+    else:
+        time = pd.to_datetime(text, format="ISO8601")
+    if is_end and not re.search(HAS_TIME_OF_DAY, text):
+        is_month_or_year = re.fullmatch(r"\d{4}(\D\d\d?)?", text)
+        period = pd.Period(text) if is_month_or_year else pd.Period(time, "D")
+        time = (period + 1).start_time.as_unit("ns") - pd.Timedelta(1, "ns")
+    return pd.Timestamp(time)
 
 
 def take_times(roles: dict[str, pa.ChunkedArray], names: Names, options: Options) -> Times:
@@ -53,6 +83,8 @@ def take_times(roles: dict[str, pa.ChunkedArray], names: Names, options: Options
     if date is not None and _mostly_match(parts[0], TIME_OF_DAY):
         parts, date = [date, *parts], None
     times = _parse(parts, names, options)
+    if FIX_TIME in roles:
+        times = _with_own_times(times, roles.pop(FIX_TIME), names, options)
     date_name = names.pop("date") if date is not None else ""
     if names.get("unit") == "number":
         days = [] if date is None else sorted(cells.known_ids(cells.parse_ids(date)[1]))
@@ -67,6 +99,24 @@ def take_times(roles: dict[str, pa.ChunkedArray], names: Names, options: Options
     if options.local_tz and not times.zone and not pd.isna(times.values).all():
         raise ValueError(_unknown_clock(times, names["time"], local_zone(options.local_tz)))
     return Times(times.values, zone_name(zone) if (zone := options.tz or times.zone) else None)
+
+
+def _with_own_times(feed: Times, column: pa.ChunkedArray, names: Names, options: Options) -> Times:
+    """Give each fix its own time where it has one, since a feed repeats an old fix as if new."""
+    # The feed's pattern need not fit, but its order of day and month will.
+    order = order_in(options.time_format) or options.date_order
+    options = replace(options, time_format=None, date_order=order)
+    try:
+        own = _parse([column], names | {"time": names[FIX_TIME]}, options)
+    except ValueError:
+        return feed
+    if feed.values.dtype.kind != "M" or own.values.dtype.kind != "M":
+        return feed
+    is_known = own.values > np.datetime64("1970-01-02")  # GTFS has 0 for "unknown".
+    if bool(own.zone) == bool(feed.zone):
+        return Times(np.where(is_known, own.values, feed.values), feed.zone)
+    # Times on a known clock and on an unknown one cannot be mixed.
+    return own if own.zone and is_known[~np.isnat(feed.values)].all() else feed
 
 
 def _unknown_clock(times: Times, name: str, local: str) -> str:

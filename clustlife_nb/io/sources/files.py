@@ -7,7 +7,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ import xarray as xr
 from clustlife_nb.extras import require
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.parse.columns import has_position, listing, matching
+from clustlife_nb.io.sources.batches import SmallFile, batch_table, count_rows
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.netcdf import dataset_table
 from clustlife_nb.io.sources.points import geometry_table
@@ -41,18 +42,40 @@ _NOT_READ = {
 }
 
 
-def open_source(source: object, options: Options) -> list[Table]:
-    """Open the tables in a source. Those of files are named for their file and sheet."""
+class NoRows(ValueError):
+    """The files are empty, or hold only a header."""
+
+
+def open_source(
+    source: object, options: Options, is_plain: Callable[[Table], bool] = lambda table: False
+) -> list[Table]:
+    """Open the tables in a source. Those of files are named for their file and sheet.
+
+    `is_plain` sees each file's table at once, and so can refuse it before the others are opened.
+    If it finds a row for each fix, the small files that follow with the same header are one table.
+    """
     if not isinstance(source, str | os.PathLike | list | tuple):
         return [_object_table(source, options)]
-    paths, tables = list_files(source, options.format), []
+    paths = list_files(source, options.format)
+    # Each table that was opened by itself, with the batch of files that follow it.
+    opened: list[tuple[Table, list[SmallFile]]] = []
+    like = None
     for path, file_id in zip(paths, _file_ids(paths), strict=True):
         with naming(path):
-            for table in _open_file(path, options):
-                name = f"{file_id}/{table.name}" if table.name and paths[1:] else table.name
-                tables.append(replace(table, path=path, name=name or file_id))
-    if not tables:
-        raise ValueError(f"There are no rows in {listing([p.name for p in paths])}. Export again.")
+            if like and (n_rows := count_rows(path, like)):
+                opened[-1][1].append(SmallFile(path, file_id, n_rows))
+                continue
+            found = _open_file(path, options)
+        for table in found:
+            name = f"{file_id}/{table.name}" if table.name and len(paths) > 1 else table.name
+            named = replace(table, path=path, name=name or file_id)
+            like = named if len(paths) > 1 and is_plain(named) else None
+            opened.append((named, []))
+    if not opened:
+        raise NoRows(f"There are no rows in {listing([p.name for p in paths])}. Export again.")
+    tables = []
+    for table, batch in opened:
+        tables += [table, batch_table(batch, table)] if batch else [table]
     return tables
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustlife_nb.core.memory import most_bytes
-from clustlife_nb.io.options import AXES, FROM_FILE_NAME, Options, several
+from clustlife_nb.io.options import AXES, FIX_TIME, FROM_FILE_NAME, Options, several
 from clustlife_nb.io.parse.cells import is_text, joined_ids
 from clustlife_nb.io.parse.columns import find_columns, is_movebank_animal, listing, matching
-from clustlife_nb.io.sources.files import naming
+from clustlife_nb.io.sources.files import naming, open_source
+from clustlife_nb.io.sources.headings import track_is_heading
 from clustlife_nb.io.sources.points import with_points_split
 from clustlife_nb.io.sources.tables import MISSHAPEN, Table, joined
 from clustlife_nb.io.sources.wide import ROW, as_long
@@ -33,6 +35,16 @@ class Raw(NamedTuple):
     attrs: Mapping[str, object] = {}
 
 
+def open_tables(source: object, options: Options) -> list[Table]:
+    """Open a source of fixes. A file whose columns cannot be found is refused at once."""
+
+    def is_plain(table: Table) -> bool:
+        # Whether `track` is the id is settled later, for all the files together.
+        return with_columns(table, replace(options, track_is_heading=True))[0] is table
+
+    return open_source(source, options, is_plain)
+
+
 def with_columns(table: Table, options: Options) -> tuple[Table, dict[str, int]]:
     """Bring a table to a row for each fix and a column for each axis, and find its columns."""
     with naming(table.path):
@@ -49,14 +61,11 @@ def with_columns(table: Table, options: Options) -> tuple[Table, dict[str, int]]
 
 def gather(tables: Sequence[Table], options: Options) -> Raw:
     """Join the tables, so that date order and id type are settled once for them all."""
+    _refuse_too_many(tables)
+    if any(track_is_heading(table, options) for table in tables):
+        options = replace(options, track_is_heading=True)
     found = [with_columns(table, options) for table in tables]
-    n_rows = sum(table.n_rows for table, _ in found)
-    if n_rows * BYTES_A_ROW > most_bytes():
-        raise ValueError(
-            f"About {n_rows:,} rows take {n_rows * BYTES_A_ROW / 1e9:,.1f} GB, and there is room "
-            f"for {most_bytes() / 1e9:,.1f} GB. Read fewer files at once, or give resample a "
-            "Dask DataFrame."
-        )
+    _refuse_too_many([table for table, _ in found])  # A wide table has grown.
     raws: list[Raw] = []
     for table, columns in found:
         with naming(table.path):
@@ -73,7 +82,18 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
     }
     left_out = sum((Counter(raw.left_out) for raw in raws), Counter[str]())
     unused = list(dict.fromkeys(name for raw in raws for name in raw.unused))
-    return Raw(roles, names, unused, sizes, left_out, tables[0].attrs)
+    file_sizes = [size for raw in raws for size in raw.sizes]
+    return Raw(roles, names, unused, file_sizes, left_out, tables[0].attrs)
+
+
+def _refuse_too_many(tables: Sequence[Table]) -> None:
+    n_rows = sum(table.n_rows for table in tables)
+    if n_rows * BYTES_A_ROW > most_bytes():
+        raise ValueError(
+            f"About {n_rows:,} rows take {n_rows * BYTES_A_ROW / 1e9:,.1f} GB, and there is room "
+            f"for {most_bytes() / 1e9:,.1f} GB. Read fewer files at once, or give resample a "
+            "Dask DataFrame."
+        )
 
 
 def _essentials(names: dict[str, str]) -> tuple[set[str], str | None]:
@@ -103,7 +123,9 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
             raise ValueError(f"The column {name!r} holds lists. Name another with {role}=.")
 
     parts = ["trajectory", *(f"trajectory {n}" for n in range(1, len(several(options.trajectory))))]
-    file_name = pa.DictionaryArray.from_arrays(np.zeros(n_rows, np.int32), [table.name])
+    file_ids, sizes = table.file_ids or [table.name], table.sizes or [n_rows]
+    file_of_row = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+    file_name = pa.DictionaryArray.from_arrays(file_of_row, list(file_ids))
     roles["trajectory"] = joined_ids([roles.pop(p, pa.chunked_array([file_name])) for p in parts])
     names = dict.fromkeys(parts, FROM_FILE_NAME) | {r: table.names[at] for r, at in columns.items()}
 
@@ -113,5 +135,6 @@ def _load(table: Table, columns: dict[str, int], options: Options) -> Raw:
         roles["time"] = time.cast(pa.timestamp(time.type.unit, zone))
     if clock := stated_clock([names[r] for r in names if r.startswith("time")], table.names):
         names["clock"] = clock
-    used = {names[role] for role in names if role.startswith(("trajectory", "time", *AXES[:4]))}
-    return Raw(roles, names, [n for n in table.names if n not in {"", ROW, *used}], (), left_out)
+    in_use = "trajectory", "time", FIX_TIME, *AXES[:4]
+    used = {"", ROW, *(names[role] for role in names if role.startswith(in_use))}
+    return Raw(roles, names, [name for name in table.names if name not in used], sizes, left_out)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -23,6 +24,13 @@ Loaded = tuple[dict[int, pa.ChunkedArray], Counter[str]]
 MISSHAPEN = "wrong number of cells"
 
 
+class Dialect(NamedTuple):
+    """How a plain text file is laid out."""
+
+    heading: bytes  # all that comes before the first row
+    delimiter: str
+
+
 @dataclass(frozen=True)
 class Table:
     """`load` gives the wanted columns by position, and counts by reason what is not in them."""
@@ -37,6 +45,10 @@ class Table:
     is_result: bool = False  # saved by this package
     implied: Mapping[str, Column] = field(default_factory=dict)  # roles that the format fixes
     attrs: Mapping[str, object] = field(default_factory=dict)  # as those of fixes
+    dialect: Dialect | None = None  # if other files may be read together with this one
+    # For a batch of files: each one's `name`, and its number of rows.
+    file_ids: Sequence[str] = ()
+    sizes: Sequence[int] = ()
 
 
 def frame_table(frame: pd.DataFrame, left_out: Counter[str] | None = None) -> Table:

@@ -20,7 +20,7 @@ from clustlife_nb.io.parse.columns import count_known, has_position
 from clustlife_nb.io.sources.header import HEAD_LINES, find_header, first_cells, refuse_headings
 from clustlife_nb.io.sources.layouts import layout_of
 from clustlife_nb.io.sources.records import json_tables, xml_tables
-from clustlife_nb.io.sources.tables import MISSHAPEN, Loaded, Table
+from clustlife_nb.io.sources.tables import MISSHAPEN, Dialect, Loaded, Table
 
 HEAD_BYTES = 2**18  # the header and a first row must lie within these
 _TYPICAL_COMPRESSION = 5
@@ -90,7 +90,12 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     load = partial(_load_text, path, encoding, delimiter, n_lines, len(names))
     units = options.format and layout_of(options.format).length_units
     attrs = {"length_units": units} if units else {}
-    return [Table(names, sample, n_rows, load, is_text=True, attrs=attrs)]
+    is_plain = encoding.startswith("utf-8") and path.suffix.lower() not in DECOMPRESSORS
+    dialect = None
+    # Longer headings differ from file to file, or need the check of `refuse_headings`.
+    if is_plain and delimiter != " " and (n_lines <= 1 or options.format):
+        dialect = Dialect(b"".join(head.splitlines(keepends=True)[:n_lines]), delimiter)
+    return [Table(names, sample, n_rows, load, is_text=True, attrs=attrs, dialect=dialect)]
 
 
 def _header_of(lines: list[str], options: Options) -> tuple[str, int, list[str]]:

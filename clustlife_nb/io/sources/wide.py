@@ -167,9 +167,16 @@ def _one_point(table: Table, points: Points, options: Options) -> str:
     for label in points:
         if label.lstrip("/") == options.keypoint or len(points) == 1:
             return label
+    first_axes = {label: next(iter(point.values())) for label, point in points.items()}
+    loaded, _ = table.load(sorted(first_axes.values()))
+    n_filled = {label: np.count_nonzero(_is_filled(loaded[at])) for label, at in first_axes.items()}
+    # An empty pair of columns is no rival, and the fullest pair is offered first.
+    labels = sorted(filter(n_filled.get, points), key=lambda label: -n_filled[label]) or [*points]
+    if len(labels) == 1:
+        return labels[0]
     choices = [
-        ", ".join(f"{axis}={table.names[at]!r}" for axis, at in point.items())
-        for point in list(points.values())[:30]
+        ", ".join(f"{axis}={table.names[at]!r}" for axis, at in points[label].items())
+        for label in labels[:30]
     ]
     raise ValueError(
         f"Each row has several positions. Pass {'; or '.join(choices)}. "
