@@ -24,7 +24,7 @@ from clustlife_nb.io.zones import stated_clock, to_local
 
 # What may stand for a period that has no start or end. Other words may be a date that was lost.
 _OPEN = r"|-+|\?|#?n/?a|nan|nat|none|null|unknown|open|ongoing|active|present|current|now"
-_ALMOST_A_DAY = np.timedelta64(1, "D") - np.timedelta64(1, "ns")
+_ALMOST_A_DAY = np.timedelta64(86_400 * 10**9 - 1, "ns")
 
 
 class Periods(NamedTuple):
@@ -83,7 +83,7 @@ def _periods(
     blank = pa.chunked_array([pa.nulls(len(ids))])
     given = [loaded[found[0]] if found else blank for found in (starts, ends)]
     times = joined([column if column.null_count < len(column) else blank for column in given])
-    has_times = _written(times).ne("").to_numpy().reshape(2, len(ids)).any(axis=0)
+    has_times = np.logical_or(*np.split(_written(times).ne("").to_numpy(), 2))
     if not any(ids) and not has_times.any():
         return None
     if not (is_download and owners[1:]):  # There, a blank says that a tag was on no animal.

@@ -113,8 +113,8 @@ def spikes(trajectory: Array, columns: dict[str, Array], max_speed: float | None
             # The fixes of one spike may be far from each other too, and so make several runs.
             for n_runs in range(1, longest + 1):
                 first_run, last_run = runs.excursions(n_runs, longest)
-                first, last = runs.firsts[first_run], runs.lasts[last_run]
-                is_back = comes_back(*(rows[at] for at in (first - 1, first, last, last + 1)))
+                out, home = runs.firsts[first_run], runs.lasts[last_run]
+                is_back = comes_back(*(rows[at] for at in (out - 1, out, home, home + 1)))
                 is_odd[first_run[is_back, None] + np.arange(n_runs)] = True
         gone = np.repeat(is_odd, runs.sizes)
         is_spike[rows[gone]] = True

@@ -1,5 +1,6 @@
 """Positions: from any CRS to degrees, and which of them are of no use."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -45,13 +46,15 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
 
 
 def length_unit(name: str) -> str | None:
-    """Find the unit of length that a column's name states.
+    """Find the unit of length that a column's name ends in.
 
-    >>> length_unit("z (ft)"), length_unit("altitudeFeet"), length_unit("height_above_msl")
+    >>> length_unit("z (ft)"), length_unit("altitudeFeet"), length_unit("cm_x")
     ('ft', 'ft', None)
     """
-    words = camel_words(name)
-    return next((unit for unit, (_, spellings) in _LENGTHS.items() if words & spellings), None)
+    # The columns of a wide table are called "first to last", and may end in an individual's name.
+    parts = (part.rstrip(")] ") for part in name.split(" to "))
+    last_words = {re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", part)[-1].lower() for part in parts}
+    return next((unit for unit, (_, words) in _LENGTHS.items() if last_words <= words), None)
 
 
 def in_one_unit(axes: Axes, names: dict[str, str]) -> Axes:

@@ -61,14 +61,14 @@ def _moment(text: str, time_format: str | None, is_end: bool) -> pd.Timestamp:
         local, offset = (part[0] for part in parse_dates(pd.Series([text]), None, order))
         if pd.isna(local):
             raise ValueError(text)
-        time = local if pd.isna(offset) else (local - offset).tz_localize("UTC")
+        time: pd.Timestamp = local if pd.isna(offset) else (local - offset).tz_localize("UTC")
     else:
         time = pd.to_datetime(text, format="ISO8601")
     if is_end and not re.search(HAS_TIME_OF_DAY, text):
         is_month_or_year = re.fullmatch(r"\d{4}(\D\d\d?)?", text)
         period = pd.Period(text) if is_month_or_year else pd.Period(time, "D")
         time = (period + 1).start_time.as_unit("ns") - pd.Timedelta(1, "ns")
-    return pd.Timestamp(time)
+    return time
 
 
 def take_times(roles: dict[str, pa.ChunkedArray], names: Names, options: Options) -> Times:
