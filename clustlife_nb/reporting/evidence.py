@@ -1,25 +1,23 @@
 """What the positions say of an event: its distances, the rule that parted it, and its fixes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.graphs import components
-from clustlife_nb.core.neighbours import rules
 from clustlife_nb.core.neighbours.search import Neighbours
 from clustlife_nb.datamodel.blocks import between, frames_of
-from clustlife_nb.datamodel.schema import TIME_TO_FIX, length_units
+from clustlife_nb.datamodel.schema import TIME_TO_FIX, length_units, names_of
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes
+from clustlife_nb.reporting.event_rows import EventRow
+from clustlife_nb.reporting.failed_rules import why_apart
 from clustlife_nb.reporting.findings import Condition, Finding
-from clustlife_nb.reporting.parties import Link, Parties, longest_link, parties_of
+from clustlife_nb.reporting.parties import Link, Parties, longest_link, parties_of, when_widest
+from clustlife_nb.reporting.phrases import interval_text, some_of
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Event, Working
 from clustlife_nb.tracking.plan import plan_of
-from clustlife_nb.words import counted
 
 _TICKS = "t-1", "t"
 
@@ -35,11 +33,25 @@ def evidence(ds: xr.Dataset, tick: int, working: Working, events: Iterable[Event
             groups = (parties.places[parties.party == k] for k in range(parties.n_parties))
             key = parties.apart, frozenset(group.tobytes() for group in groups)
             alike.setdefault(key, (parties, []))[1].append(event.title)
-    positions = _Positions(ds, tick, working)
-    return [
-        Finding(" and ".join(titles), tuple(positions.distances(parties)), positions.fixes(parties))
-        for parties, titles in alike.values()
-    ]
+    positions = _Positions(ds, tick)
+    return [positions.finding(" and ".join(titles), parties) for parties, titles in alike.values()]
+
+
+def evidence_of_row(ds: xr.Dataset, event: EventRow) -> list[Finding]:
+    """Give the findings for one row. Those of a fission or fusion end with its own numbers."""
+    positions = _Positions(ds, event.tick)
+    findings = [positions.finding(event.title, parties) for parties in event.parties]
+    if not np.isnan(event.separation):
+        findings.append(_separation(ds, event))
+    if not event.is_relation and not np.isnan(event.row.moved):
+        mover = some_of([str(name) for name in event.row.mover or ["the parties that tie"]], ", ")
+        said = f"how far the mover ({mover}) went on average, within the same window"
+        findings.append(Finding(f"moved = {length_text(ds, event.row.moved)}", (), said))
+    if not event.is_relation:
+        to_fix = interval_text(np.nan_to_num(event.row.time_to_fix), has_datetimes(ds))
+        said = "the longest time between one of these positions and a real fix"
+        findings.append(Finding(f"time_to_fix = {to_fix}", (), said))
+    return findings
 
 
 def fix_variables(ds: xr.Dataset) -> list[str]:
@@ -47,32 +59,45 @@ def fix_variables(ds: xr.Dataset) -> list[str]:
     return [TIME_TO_FIX] if TIME_TO_FIX in ds else []
 
 
-def _time_text(ds: xr.Dataset, time: float) -> str:
-    """Write a value of `time_to_fix` in the unit that suits it."""
-    if not has_datetimes(ds):
-        return f"{time:.3g}"
-    units = {"days": 86400, "h": 3600, "min": 60}
-    unit = next((unit for unit, seconds in units.items() if time >= 2 * seconds), "s")
-    return f"{time / units.get(unit, 1):.3g} {unit}"
+def length_text(ds: xr.Dataset, length: float) -> str:
+    """Write enough digits that a length just beyond a radius does not print as equal to it."""
+    own = settings_of(ds)
+    radii = [radius for radius in (own.eps, own.outer_eps) if radius is not None]
+    texts = (
+        np.format_float_positional(length, digits, fractional=False, trim="-")
+        for digits in range(max(3, len(f"{length:.0f}")), 18)
+    )
+    text = next(t for t in texts if all((float(t) > r) == (length > r) for r in radii))
+    return f"{text} {length_units(ds)}".strip()
+
+
+def _separation(ds: xr.Dataset, event: EventRow) -> Finding:
+    said = "the farthest that the parties were apart, within the window of fission_fusion"
+    if widest := when_widest(ds, event.tick, event.parties[0], event.separation):
+        (tick, link), names = widest, names_of(ds)
+        at = f"t{tick - event.tick:+d}".removesuffix("+0")
+        said += f": at {at}, between {names[link.a]} and {names[link.b]}"
+    return Finding(f"separation = {length_text(ds, event.separation)}", (), said)
 
 
 class _Positions:
-    """The frames of an event's two ticks, and of as many more as the rules for neighbours read."""
+    """The frames of an event's two ticks."""
 
-    def __init__(self, ds: xr.Dataset, tick: int, working: Working) -> None:
-        self._names, self._settings, self._texts = working.names, settings_of(ds), settings(ds)
-        self._neighbours = plan_of(ds).neighbours or Neighbours(0)
-        self._first = max(tick - 1 - self._neighbours.margin, 0)
-        stop = min(tick + 1 + self._neighbours.margin, ds.sizes["time"])
-        self._ds, self._before = ds, tick - 1 - self._first
-        variables = [*self._neighbours.variables, *fix_variables(ds)]
-        self._frames = frames_of(between(ds, self._first, stop), variables, all_positions=True)
+    def __init__(self, ds: xr.Dataset, tick: int) -> None:
+        self._ds, self._tick, self._names = ds, tick, names_of(ds)
+        self._settings, self._texts = settings_of(ds), settings(ds)
+        both = between(ds, tick - 1, tick + 1)
+        self._frames = frames_of(both, fix_variables(ds), all_positions=True)
 
-    def distances(self, parties: Parties) -> Iterator[Condition]:
-        """Set the distance at each tick against eps. If it did not part them, say what did."""
-        eps = self._settings.eps
+    def finding(self, title: str, parties: Parties) -> Finding:
+        """Give the distances between some parties, and how far their positions are from fixes."""
+        return Finding(title, tuple(self._distances(parties)), self._fixes(parties))
+
+    def _distances(self, parties: Parties) -> Iterator[Condition]:
+        """Set each tick's distance against the radii. If it did not part them, say what did."""
+        radius = None if self._settings.eps is None else self._settings.rules.longest_link
         for at, name in enumerate(_TICKS if parties.n_parties > 1 else ()):
-            if (link := longest_link(self._frames, self._before + at, parties)) is None:
+            if (link := longest_link(self._frames, at, parties)) is None:
                 yield Condition(False, f"at {name}, no two of the parties have a position")
                 continue
             how = "the nearest of the two parties" if len(parties.places) > 2 else ""
@@ -80,104 +105,48 @@ class _Positions:
                 how = f"the longest link that it takes to join the {link.n_joined} parties"
             if link.n_joined < parties.n_parties:
                 how += " that have a position"
-            is_near = eps is None or link.length <= eps
-            text = f"at {name}, {self._names[link.a]} and {self._names[link.b]} are "
-            text += f"{self._length(link.length)} apart"
-            if eps is not None:
-                text += f", {'<=' if is_near else '>'} {self._texts['eps']} = eps"
             is_together = at != parties.apart
-            if not is_near and is_together:
+            is_near = is_together if radius is None else link.length <= radius
+            text = f"at {name}, {self._names[link.a]} and {self._names[link.b]} are "
+            text += f"{length_text(self._ds, link.length)} apart{self._against_radii(link.length)}"
+            if is_together and not is_near:
                 is_smoothed = self._settings.windows and not self._are_chained(at, link)
                 text += ", but "
                 text += (
                     "smoothing holds them together" if is_smoothed else "other members link them"
                 )
-            yield Condition(is_near if eps else is_together, text + (f" ({how})" if how else ""))
-            if eps is not None and is_near and not is_together:
-                yield from self._failed_rules(parties)
+            yield Condition(is_near, text + (f" ({how})" if how else ""))
+            if is_near and not is_together:
+                for reason in why_apart(self._ds, self._tick - 1 + at, parties):
+                    yield Condition(False, f"at {name}, {reason}")
+
+    def _against_radii(self, length: float) -> str:
+        eps, outer = self._settings.eps, self._settings.outer_eps
+        if eps is None:
+            return ""
+        if outer is not None and length > outer:
+            return f", > {self._texts['outer_eps']} = outer_eps"
+        text = f", {'<=' if length <= eps else '>'} {self._texts['eps']} = eps"
+        is_between = outer is not None and length > eps
+        return text + (f" and <= {self._texts['outer_eps']} = outer_eps" if is_between else "")
 
     def _are_chained(self, at: int, link: Link) -> bool:
-        """Tell whether members of their cluster link two trajectories within eps."""
-        now = self._frames.window(self._before + at, self._before + at + 1)
+        """Tell whether members of their cluster link two trajectories, each within reach."""
+        now, neighbours = self._frames.window(at, at + 1), plan_of(self._ds).neighbours
+        assert neighbours
         own = now.cluster == now.cluster[now.trajectory == link.a]
         now = now.where(own & np.isfinite(now.points).all(axis=1))
-        chains = Neighbours(self._neighbours.reach).labels(now, 0)["cluster"]
+        chains = Neighbours(neighbours.reach).labels(now, 0)["cluster"]
         return len(set(chains[np.isin(now.trajectory, [link.a, link.b])])) == 1
 
-    def fixes(self, parties: Parties) -> str:
-        """Say how far the parties' positions are from real fixes."""
-        both = self._frames.window(self._before, self._before + 2)
-        both = both.where(np.isin(both.trajectory, parties.places))
+    def _fixes(self, parties: Parties) -> str:
+        both = self._frames.where(np.isin(self._frames.trajectory, parties.places))
         times = np.nan_to_num(np.asarray(both.values.get(TIME_TO_FIX, [0]), float))
         if not times.any():
             return "every position is a fix"
         row = times.argmax()
         name, tick = self._names[both.trajectory[row]], _TICKS[both.ticks[row]]
         return (
-            f"every position is within {_time_text(self._ds, times[row])} of a fix; "
-            f"the farthest from one is that of {name} at {tick}"
+            f"every position is within {interval_text(times[row], has_datetimes(self._ds))} of a "
+            f"fix; the farthest from one is that of {name} at {tick}"
         )
-
-    def _length(self, length: float) -> str:
-        """Write enough digits that a length just beyond eps does not print as equal to it."""
-        eps = self._settings.eps
-        texts = (
-            np.format_float_positional(length, digits, fractional=False, trim="-")
-            for digits in range(max(3, len(f"{length:.0f}")), 18)
-        )
-        text = next(t for t in texts if eps is None or (float(t) > eps) == (length > eps))
-        return f"{text} {length_units(self._ds)}".strip()
-
-    def _failed_rules(self, parties: Parties) -> Iterator[Condition]:
-        """Apply the rules one by one, and name each that leaves the parties in more pieces."""
-        frames = self._frames.where(np.isin(self._frames.trajectory, parties.places))
-        party = parties.party[parties.places.searchsorted(frames.trajectory)]
-        tick, at = self._before + parties.apart, f"at {_TICKS[parties.apart]}"
-
-        def linked(neighbours: Neighbours) -> tuple[pd.MultiIndex, np.ndarray]:
-            pairs = neighbours.pairs(frames, self._first)
-            a, b = (rows[frames.ticks[pairs.a] == tick] for rows in (pairs.a, pairs.b))
-            piece = components([(party[a], party[b])], parties.n_parties)
-            return pd.MultiIndex.from_arrays([a, b]), piece[party]
-
-        has_failed = False
-        pairs, _ = linked(replace(self._neighbours, group_rules=(), pair_rules=()))
-        for rule, so_far in _one_by_one(self._neighbours):
-            passing, piece = linked(so_far)
-            if cut := [(a, b) for a, b in pairs if piece[a] != piece[b]]:
-                has_failed, rows = True, list(cut[0])
-                names = [str(name) for name in self._names[frames.trajectory[rows]]]
-                values = {name: list(column[rows]) for name, column in frames.values.items()}
-                yield Condition(False, f"{at}, {self._failure(rule, names, values)}")
-            pairs = passing
-        if not has_failed and len(set(party[frames.ticks == tick])) == parties.n_parties:
-            least = self._settings.min_cluster
-            needed = counted((self._settings.min_samples or least) - 1, "neighbour")
-            text = f"{at}, they are neighbours, but a link needs an end with {needed} "
-            text += f"(min_samples) and a cluster needs {least} members (min_cluster)"
-            text += ", or smoothing parts them" if self._settings.windows else ""
-            yield Condition(False, text)
-
-    def _failure(self, rule: object, names: list[str], values: dict[str, list[object]]) -> str:
-        both = " and ".join(names)
-        match rule:
-            case rules.SameValue(variables=[name]):
-                one, other = ("missing" if pd.isna(each) else each for each in values[name])
-                return f"by = {name} fails: it is {one} for {names[0]}, and {other} for {names[1]}"
-            case rules.Where(variables=[name]):
-                out = [n for n, v in zip(names, values[name], strict=True) if pd.isna(v) or not v]
-                return f"where = {name} fails for {' and '.join(out)}"
-            case rules.MaxRelativeSpeed():
-                limit = self._texts["max_relative_speed"]
-                return f"max_relative_speed fails: {both} are not seen to keep within {limit}"
-        limit = self._texts["min_contact"]
-        return f"min_contact fails: {both} are in contact for fewer than {limit} on end"
-
-
-def _one_by_one(neighbours: Neighbours) -> Iterator[tuple[object, Neighbours]]:
-    """Give each rule, with the neighbours under it and the rules before it."""
-    groups, pairs = neighbours.group_rules, neighbours.pair_rules
-    for k, group_rule in enumerate(groups, 1):
-        yield group_rule, replace(neighbours, group_rules=groups[:k], pair_rules=())
-    for k, pair_rule in enumerate(pairs, 1):
-        yield pair_rule, replace(neighbours, pair_rules=pairs[:k])

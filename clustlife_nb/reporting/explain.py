@@ -13,7 +13,8 @@ from clustlife_nb.datamodel.schema import axes_of, names_of
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
 from clustlife_nb.datamodel.steps import steps_of
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, local_time, tick_of
-from clustlife_nb.reporting.evidence import evidence
+from clustlife_nb.reporting.event_rows import EventRow, event_row, is_row
+from clustlife_nb.reporting.evidence import evidence, evidence_of_row
 from clustlife_nb.reporting.findings import Finding
 from clustlife_nb.reporting.summary import settings
 from clustlife_nb.reporting.working import Working
@@ -26,14 +27,17 @@ class Explanation:
     heading: str
     identity: list[Finding]
     relations: list[Finding]
-    evidence: list[Finding]  # Empty where the clusters came without positions.
+    evidence: list[Finding]  # It has no distances where the clusters came without positions.
+    is_of_row: bool = False  # Then the evidence comes first, as it is about that row alone.
 
     def sections(self) -> dict[str, list[Finding]]:
         """Give the findings under their headings."""
-        return {
+        evidence = {"Evidence": self.evidence} if self.evidence else {}
+        working = {
             "Identity": self.identity or [Finding("No flow between clusters is large.", ())],
             "Relations": self.relations or [Finding("No relation holds.", ())],
-        } | ({"Evidence": self.evidence} if self.evidence else {})
+        }
+        return evidence | working if self.is_of_row else working | evidence
 
     def __repr__(self) -> str:
         """Give the working as text."""
@@ -73,18 +77,19 @@ def as_html(findings: Iterable[Finding]) -> str:
 
 
 def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explanation:
-    """Show why the events at a tick are what they are.
+    """Show why an event, or all the events at a tick, are what they are.
 
     Each condition of the identity test and of the relations is evaluated, with the numbers in.
-    The evidence follows: how far apart the parties were against `eps`, any rule for neighbours
-    that parted them, and how far their positions are from real fixes.
+    The evidence follows: how far apart the parties were against `eps` and `outer_eps`, any rule
+    for neighbours that parted them, and how far their positions are from real fixes.
 
     Parameters
     ----------
-    time : datetime-like or number
-        The later of the two ticks.
+    time : datetime-like, number or pandas.Series
+        The later of the two ticks. Or one row of `relate` or `fission_fusion`: then the evidence
+        is for that row and comes first, beginning with the reason if the row is censored.
     cluster : int, optional
-        Show only what concerns this cluster.
+        Show only the identity tests and relations that concern this cluster.
 
     Returns
     -------
@@ -116,6 +121,9 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
         so the same cluster
     ...
     """
+    ds = tracked(ds)
+    row = event_row(ds, time) if is_row(time) else None
+    time = row.row.time if row else time
     pair, working = working_at(ds, time, cluster)
     rules, (before, after) = working.rules, pair.indexes["time"]
     local = local_time(ds, pd.Index([after]))[0] if has_datetimes(ds) else after
@@ -128,13 +136,32 @@ def explain(ds: xr.Dataset, time: object, cluster: int | None = None) -> Explana
     used = settings(ds)
     if neighbours := [f"{name} = {used[name]}" for name in NEIGHBOUR_RULES if name in used]:
         heading += f" The rules for neighbours are {', '.join(neighbours)}."
-    events = working.events if cluster is None else working.events_of(cluster)
-    return Explanation(
-        heading,
-        working.identity(cluster),
-        list(map(working.finding, events)),
-        evidence(ds, tick_of(ds, time), working, events) if axes_of(ds) else [],
-    )
+    if "outer_eps" in used:
+        heading += (
+            f" A contact lasts while two are within outer_eps = {used['outer_eps']}, and counts "
+            f"if they come within eps = {used['eps']} at least once."
+        )
+    clusters = [cluster] if cluster is not None else row.clusters if row else working.clusters
+    events = [event for each in clusters for event in working.events_of(each)]
+    if row:
+        found = _why_censored(row, working) + (evidence_of_row(ds, row) if axes_of(ds) else [])
+    else:
+        found = evidence(ds, tick_of(ds, time), working, events) if axes_of(ds) else []
+    relations = list(map(working.finding, events))
+    return Explanation(heading, working.identity(*clusters), relations, found, row is not None)
+
+
+def _why_censored(row: EventRow, working: Working) -> list[Finding]:
+    """Give the reasons of the censored relations that the row's members take part in."""
+    if not row.row.censored:
+        return []
+    events = [event for cluster in row.clusters for event in working.events_of(cluster)]
+    if row.is_relation:
+        own = row.row.relation, row.row.cluster
+        events = [event for event in events if (event.relation.name, event.cluster) == own]
+    members = set(row.members.tolist())
+    reasons = (working.why_censored(e) for e in events if e.censored and members & set(e.members))
+    return [Finding("Censored", (), "; ".join(dict.fromkeys(reasons)))]
 
 
 def working_at(

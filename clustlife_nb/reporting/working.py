@@ -94,9 +94,10 @@ class Working:
         ids, sizes = snapshots.cluster[ends].tolist(), snapshots.n_members[ends].tolist()
         return list(map(LargeFlow, map(Evidence, *evidence), ids, sizes))
 
-    def identity(self, cluster: int | None = None) -> list[Finding]:
-        """Give the identity test of each large flow, or of those of one cluster."""
-        return [f.finding(self.rules) for f in self.large_flows if cluster in (None, *f.ids)]
+    def identity(self, *clusters: int) -> list[Finding]:
+        """Give the identity test of each large flow, or of those of some clusters."""
+        wanted = set(clusters or self.clusters)
+        return [flow.finding(self.rules) for flow in self.large_flows if wanted & set(flow.ids)]
 
     @cached_property
     def events(self) -> list[Event]:
@@ -140,19 +141,23 @@ class Working:
     def finding(self, event: Event) -> Finding:
         """Give the conditions of an event's relation."""
         conditions = self._conditions(event.relation, event.cluster, event.other)
-        return Finding(event.title, conditions, self._why_censored(event) if event.censored else "")
+        return Finding(
+            event.title,
+            conditions,
+            f"censored: {self.why_censored(event)}" if event.censored else "",
+        )
 
-    def _why_censored(self, event: Event) -> str:
+    def why_censored(self, event: Event) -> str:
         """Put an event's doubt in words, and name those who were not seen."""
         if event.doubt == Doubt.EDGE:
-            return f"censored: {_DOUBTS[event.doubt]}"
+            return _DOUBTS[event.doubt]
         looks, flows = event.relation.looks, self.flows[event.relation.looks][event.cluster]
         lost = {looks: event.members if event.doubt == Doubt.LOST else flows.get(ABSENT, [])}
         if event.doubt != Doubt.LOST:  # They may also belong to a cluster at the other tick.
             others = (self.flows[-looks][other] for other in flows if other >= 0)
             lost[-looks] = [member for other in others for member in other.get(ABSENT, [])]
         unseen = [text for way, places in lost.items() for text in self._unseen(places, way)]
-        return "censored: " + ", and ".join([*unseen, _DOUBTS[event.doubt]])
+        return ", and ".join([*unseen, _DOUBTS[event.doubt]])
 
     def _unseen(self, places: list[int], looks: int) -> Iterator[str]:
         """Say why some trajectories count as lost at the tick that we look towards."""

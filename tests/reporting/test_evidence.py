@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 
 import clustlife_nb as cl
+from clustlife_nb.reporting.failed_rules import why_apart
+from clustlife_nb.reporting.parties import Parties
 from tests import making
 from tests.making import from_flows, on_a_line
 
@@ -120,3 +122,71 @@ def test_parties_that_a_newcomer_links_are_not_put_down_to_smoothing():
     raw = ds.clusters.detect(1, min_cluster=2)
     for found in raw, raw.clusters.smooth(1):
         assert "> 1 = eps, but other members link them" in str(found.clusters.explain(4))
+
+
+def test_a_fission_is_explained_and_drawn_with_the_numbers_of_its_row():
+    ds = pair([1, 1, 2, 7, 11, 30, 30]).assign_attrs(length_units="m")
+    ds = ds.clusters.detect(5, min_cluster=2)
+    for window, separation, at in (0, 7, "t"), (1, 11, "t+1"), (3, 30, "t+2"):
+        row = ds.clusters.fission_fusion(window).iloc[0]
+        event, apart, moved, to_fix = ds.clusters.explain(row).evidence
+        assert event.title == "A fission of 2 into 1 + 1"
+        assert apart.title == f"separation = {separation} m"
+        assert apart.verdict.endswith(f"at {at}, between ann and bo")
+        assert (moved.title, to_fix.title) == (f"moved = {separation - 2} m", "time_to_fix = 0 s")
+    *_, distance = ds.clusters.plot.event(row)
+    assert "Separation (red): 30 m" in distance.opts["title"].replace("\n", " ")
+    assert distance.traverse(specs=[hv.Points])[-1]["distance"].tolist() == [30]
+
+
+def test_every_row_of_fission_fusion_has_its_separation_or_the_reason_that_it_is_censored():
+    random = np.random.default_rng(0)
+    x = np.where(random.random((9, 14)) < 0.2, np.nan, random.uniform(0, 12, (9, 14)))
+    x[:, :2] = np.arange(9)[:, None]  # A chain, which loses its middle link.
+    x[4, 1] = np.nan
+    ds = on_a_line(*x).clusters.detect(1, min_cluster=2)
+    rows = ds.clusters.fission_fusion()
+    assert rows["kind"].nunique() == 3
+    assert rows["censored"].any()
+    for row in rows.itertuples():
+        told = ds.clusters.explain(row)
+        assert next(iter(told.sections())) == "Evidence"
+        assert (told.evidence[0].title == "Censored") == row.censored
+        assert not row.censored or "no position" in told.evidence[0].verdict
+        found = [each for each in told.evidence if each.title.startswith("separation")]
+        assert [", between" in each.verdict for each in found] == [True] * (row.kind != "shuffle")
+    assert len(ds.clusters.plot.event(rows[rows["kind"] == "shuffle"][:1])) == 3
+
+
+def test_a_censored_relation_begins_with_its_reason():
+    ds = from_flows([("A", "P", 5), ("A", "absent", 1)])
+    lines = str(ds.clusters.explain(ds.clusters.relate())).splitlines()
+    assert lines[2:4] == ["Evidence", "  Censored"]
+    assert "has no position at t" in lines[4]
+
+
+def test_a_fission_that_smoothing_moved_says_so():
+    ds = on_a_line([0] * 20, [1] * 6 + [9] * 4 + [1] * 2 + [9] * 8).clusters.detect(
+        5, min_cluster=2
+    )
+    reason = why_apart(ds.clusters.smooth(2), 10, Parties(np.arange(2), np.arange(2), 1))
+    assert "smoothing moved this event: they cross eps 2 ticks later" in next(reason)
+
+
+def test_both_radii_are_shown():
+    ds = pair([1, 1, 7, 8, 12, 12]).clusters.detect(5, outer_eps=10, min_cluster=2)
+    text = told(ds)
+    assert "✓ at t-1, ann and bo are 8 apart, > 5 = eps and <= 10 = outer_eps" in text
+    assert "✗ at t, ann and bo are 12 apart, > 10 = outer_eps" in text
+    *_, distance = ds.clusters.plot.event(0)
+    assert sorted(line.y for line in distance.traverse(specs=[hv.HLine])) == [5, 10]
+
+
+@pytest.mark.parametrize("meets_later", [False, True])
+def test_two_radii_look_along_the_whole_contact(meets_later):
+    # The third stays within outer_eps of the second for 31 ticks, which is too brief.
+    third = [-6] * 3 + [12] * 30 + [8 if meets_later else 12] + [50] * 3
+    ds = on_a_line([0] * 37, [4] * 37, third)
+    ds = ds.clusters.detect(5, outer_eps=9, min_cluster=2, min_contact=33)
+    reasons = " ".join(why_apart(ds, 3, Parties(np.arange(1, 3), np.arange(2), 1)))
+    assert reasons.startswith("min_contact fails" if meets_later else "eps fails")

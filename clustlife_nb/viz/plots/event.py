@@ -10,9 +10,8 @@ import xarray as xr
 from clustlife_nb.core.relations.definitions import ARRIVING
 from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.checks import tracked
-from clustlife_nb.datamodel.schema import axes_of
-from clustlife_nb.datamodel.time_axis import tick_of
-from clustlife_nb.society.stays import places_of
+from clustlife_nb.datamodel.schema import axes_of, names_of
+from clustlife_nb.reporting.event_rows import event_row
 from clustlife_nb.tables.events import relate
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.alluvial import alluvial
@@ -39,12 +38,13 @@ def event(
     """Draw maps of the ticks before and after an event, and the distance between its parties.
 
     Each of its members has a ring. A hollow dot is a bridged position, more than half a step from
-    any fix. The third panel sets the distance against `eps`, for some ticks on either side.
+    any fix. The third panel sets the distance against `eps` and `outer_eps`, for some ticks on
+    either side. For a fission or a fusion, it also marks the row's `separation`.
 
     Parameters
     ----------
     row : pandas.Series or int
-        A row of `relate()`, or its place there.
+        A row of `relate()` or of `fission_fusion()`, or the number of a row of `relate()`.
     tiles : bool, default False
         Put map tiles from the web underneath, as in `map`.
 
@@ -67,24 +67,25 @@ def event(
     ['1 (14)', '2 (13)', '3 (13)']
     """
     ds = tracked(ds)
-    row = _row(ds, row)
-    tick = tick_of(ds, row.time)
-    pair = between(ds, max(tick - 1, 0), tick + 1)
-    frames = frames_of(pair)
-    concerned = [row.cluster, *row.others]
-    if not tick or not np.isin(concerned, frames.cluster).all():
-        raise ValueError("This event is not of this Dataset. Take a row of ds.clusters.relate().")
-    towards = "from" if row.relation in ARRIVING else "into"
-    told = f"Cluster {row.cluster}: {event_text(row, towards)}"
+    event = event_row(ds, _numbered(ds, int(row)) if isinstance(row, Integral) else row)
+    pair, concerned, members = (
+        between(ds, event.tick - 1, event.tick + 1),
+        event.clusters,
+        event.members,
+    )
+    told = event.title + (" (censored)" if event.row.censored else "")
+    if event.is_relation:
+        towards = "from" if event.row.relation in ARRIVING else "into"
+        told = f"Cluster {event.row.cluster}: {event_text(event.row, towards)}"
     if not axes_of(ds):
         return theme.styled(alluvial(pair, concerned), title=told)
 
-    members = places_of(ds, row.members)
+    frames = frames_of(pair)
     wanted = np.isin(frames.cluster, concerned) | np.isin(frames.trajectory, members)
     at_ticks = [frames.points[wanted & (frames.ticks == at)] for at in (0, 1)]
     views = following_views(ds, at_ticks, tiles=tiles, side=_SIDE)
     is_one_view = views[0] is views[1]
-    ringed = names_among(ds, row.members)
+    ringed = names_among(ds, names_of(ds)[members])
     herds, maps = find_herds(ds), []
     backdrop = ground_layers(ground_of(ds, views[0]))
     for at, (when, view) in enumerate(zip(("Before", "After"), views, strict=True)):
@@ -121,18 +122,12 @@ def event(
         on_map(layers, view, title, "\n".join([" "] * (longest - len(lines)) + lines))
         for layers, view, title, lines in maps
     ]
-    distance = event_distance(ds, row, views[0].width)
+    distance = event_distance(ds, event.row, views[0].width)
     return theme.side_by_side([*panels, distance], 2, linked=is_one_view)
 
 
-def _row(ds: xr.Dataset, row: int | pd.Series | pd.DataFrame) -> pd.Series:
-    if isinstance(row, Integral):
-        events = relate(ds)
-        if not -len(events) <= int(row) < len(events):
-            raise ValueError(f"There is no event {row}: ds.clusters.relate() has {len(events)}.")
-        return events.iloc[int(row)]
-    if isinstance(row, pd.DataFrame) and len(row) == 1:
-        row = row.iloc[0]
-    if isinstance(row, pd.DataFrame) or not hasattr(row, "members"):
-        raise ValueError("Give one row of ds.clusters.relate(), such as events.iloc[0].")
-    return row  # type: ignore[return-value]
+def _numbered(ds: xr.Dataset, number: int) -> pd.Series:
+    events = relate(ds)
+    if not -len(events) <= number < len(events):
+        raise ValueError(f"There is no event {number}: ds.clusters.relate() has {len(events)}.")
+    return events.iloc[number]
