@@ -1,4 +1,4 @@
-"""The null model: each trajectory's recorded periods are rolled within blocks of time."""
+"""The null model for movements: each track's recorded periods are rolled within blocks of time."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,12 +10,11 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text
 from clustlife_nb.datamodel.blocks import frames_of, without_clusters
 from clustlife_nb.datamodel.schema import GRID, RAGGED, axes_of
-from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 
 Period = Duration | Literal[False] | None
@@ -37,13 +36,10 @@ class Shifts:
     cells: Array  # their cells,
     places: Array  # and their periods' places in the rings.
     starts: Array  # For each place, its period's first cell.
+    offsets: Array  # For each place, where its period begins among the cells.
     rings: Array  # The offsets of the rings among the places.
     period: int  # In ticks.
     block: int  # In periods.
-
-    def whole(self) -> xr.Dataset:
-        """Give the data as it is."""
-        return storage_of(self.template).holding(self.frames)
 
     def draw(self, random: np.random.Generator, seam: int) -> tuple[Frames, Frames]:
         """Give the data and a shifted copy, each with only the cells that both have.
@@ -51,18 +47,14 @@ class Shifts:
         Both also lack `seam` ticks wherever the copy jumps, so that a jump is a lost fix in both.
         """
         ring, sizes = owners(self.rings), np.diff(self.rings)
-        first = self.rings[ring]
-        turned = first + (np.arange(len(ring)) - first + random.integers(sizes)[ring]) % sizes[ring]
-        shift = (self.starts[turned] - self.starts)[self.places]
-        source = self.cells.searchsorted(self.cells + shift).clip(max=len(shift) - 1)
-        both = np.flatnonzero(self.cells[source] == self.cells + shift)
-        cells, shift = self.cells[both], shift[both]
-        before_jump = np.where(shift[1:] != shift[:-1], cells[:-1], -np.inf)
-        both = both[cells - np.maximum.accumulate(np.append(-np.inf, before_jump)) > seam]
-
-        sources = np.full(len(self.rows), -1)
-        sources[self.rows[both]] = self.rows[source[both]]
-        data, sources = self.frames.where(sources >= 0), sources[sources >= 0]
+        first_place = self.rings[ring]
+        place_in_ring = np.arange(len(ring)) - first_place
+        turned = first_place + (place_in_ring + random.integers(sizes)[ring]) % sizes[ring]
+        sources = _sources(
+            self.cells, self.rows, self.places, self.starts, self.offsets, turned, seam
+        )
+        is_kept = sources >= 0
+        data, sources = self.frames.where(is_kept), sources[is_kept]
         values = {name: column.take(sources) for name, column in self.frames.values.items()}
         return data, replace(data, points=self.frames.points.take(sources, axis=0), values=values)
 
@@ -75,11 +67,44 @@ class Shifts:
         return float(counts[counts > 1].sum() / len(self.cells))
 
     def n_shifts(self) -> Array:
-        """Count the distinct shifts of each trajectory that has positions, no shift included."""
-        who = np.empty(len(self.starts), np.int64)
-        who[self.places] = self.frames.trajectory[self.rows]
-        logs = pd.Series(np.log(np.diff(self.rings))).groupby(who[self.rings[:-1]]).sum()
-        return np.asarray(np.exp(logs.clip(upper=math.log(MANY_SHIFTS))).round(), np.int64)
+        """Count each trajectory's distinct shifts, no shift included; 0 if it has no position."""
+        who = self.frames.trajectory[self.rows[self.offsets[self.rings[:-1]]]]
+        n = self.template.sizes["trajectory"]
+        logs = np.bincount(who, np.log(np.diff(self.rings)), n).clip(max=math.log(MANY_SHIFTS))
+        return np.where(np.bincount(who, minlength=n), np.exp(logs).round(), 0).astype(np.int64)
+
+
+@kernel
+def _sources(
+    cells: Array,
+    rows: Array,
+    places: Array,
+    starts: Array,
+    offsets: Array,
+    turned: Array,
+    seam: int,
+) -> Array:
+    """For each row, find the row whose position it takes; or -1 if there is none, or at a seam.
+
+    The period at place p takes its positions from that at `turned[p]`, tick for tick.
+    """
+    sources = np.full(len(rows), -1, np.int64)
+    source = shift = last_shift = last_cell = 0
+    before_jump, is_first = -seam - 1, True
+    for k, cell in enumerate(cells):
+        place = places[k]
+        if k == offsets[place]:
+            source, shift = offsets[turned[place]], starts[turned[place]] - starts[place]
+        while source < len(cells) - 1 and cells[source] < cell + shift:
+            source += 1
+        if cells[source] != cell + shift:
+            continue
+        if shift != last_shift and not is_first:
+            before_jump = last_cell
+        if cell - before_jump > seam:
+            sources[rows[k]] = rows[source]
+        last_shift, last_cell, is_first = shift, cell, False
+    return sources
 
 
 def shifts_of(ds: xr.Dataset, period: Period, max_shift: Duration | None) -> Shifts:
@@ -159,16 +184,26 @@ def _in_rings(ds: xr.Dataset, frames: Frames, period: int, block: int) -> Shifts
     ring = pd.Series(numbers).groupby(keys).ngroup().to_numpy()
     order = np.argsort(ring, kind="stable")
     starts, rings = numbers[order] * period, offsets_of(np.bincount(ring))
-    return Shifts(ds, frames, rows, cells, np.argsort(order)[places], starts, rings, period, block)
+    places = np.argsort(order)[places]
+    return Shifts(ds, frames, rows, cells, places, starts, first_row[order], rings, period, block)
 
 
 def _blocks(periods: Array, longest: int) -> Array:
-    """Number the periods' blocks. Each stretch of recording is cut into blocks of equal length."""
+    """Name each period's block. Each stretch of recording is cut into blocks of equal length.
+
+    With blocks of up to 7 days, ten days make two blocks of five. Day 30 begins a new stretch.
+
+    >>> _blocks(np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 30]), 7).tolist()
+    [0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 30]
+    """
     recorded, which = np.unique(periods, return_inverse=True)
-    stretch = pd.Series(recorded).groupby(np.cumsum(np.diff(recorded, prepend=0) >= longest))
+    begins_stretch = np.diff(recorded, prepend=0) >= longest
+    stretch = pd.Series(recorded).groupby(np.cumsum(begins_stretch))
     first = stretch.transform("min").to_numpy()
     length = stretch.transform("max").to_numpy() - first + 1
-    return np.asarray(first + (recorded - first) * -(-length // longest) // length)[which]
+    n_blocks = np.ceil(length / longest).astype(np.int64)
+    block_in_stretch = (recorded - first) * n_blocks // length
+    return np.asarray(first + block_in_stretch)[which]
 
 
 def _too_little_to_shift(shifts: Shifts) -> ValueError:

@@ -77,14 +77,16 @@ def pair_columns(ds: xr.Dataset, all_pairs: bool, bytes_each: int = _BYTES_A_ROW
         together = matrix[a, b]
     both_present = _both_present(spells, a, b, n)
     n_present = np.bincount(spells["trajectory"], spells["last"] - spells["first"] + 1, n)
+    counts = {"a": a, "b": b, "together": together, "both_present": both_present}
+    return counts | indices(together, both_present, n_present[a] + n_present[b])
+
+
+def indices(together: Array, both_present: Array, summed_presence: Array) -> Columns:
+    """Make the three indices from some pairs' ticks. The last counts each of the two's own."""
     # Of two that were never present at once, nothing is known.
     both = np.where(both_present, both_present, np.nan)
-    one = n_present[a] + n_present[b] - 2 * both
+    one = summed_presence - 2 * both
     return {
-        "a": a,
-        "b": b,
-        "together": together,
-        "both_present": both_present,
         "share": together / both,
         "sri": together / (both + one),
         "hwi": together / (both + one / 2),
@@ -103,7 +105,7 @@ def _spells(ds: xr.Dataset) -> Columns:
 def _both_present(spells: Columns, a: Array, b: Array, n_trajectories: int) -> Array:
     arrives, departs = spells["came_from"] == ABSENT, spells["went_to"] == ABSENT
     offsets = offsets_of(np.bincount(spells["trajectory"][arrives], minlength=n_trajectories))
-    return _ticks_in_common(a, b, spells["first"][arrives], spells["last"][departs], offsets)
+    return ticks_in_common(a, b, spells["first"][arrives], spells["last"][departs], offsets)
 
 
 def _ticks_together(spells: Columns, n_trajectories: int, most: int) -> tuple[Array, Array, Array]:
@@ -175,7 +177,7 @@ def _sum_overlaps(
 
 
 @kernel
-def _ticks_in_common(a: Array, b: Array, first: Array, last: Array, offsets: Array) -> Array:
+def ticks_in_common(a: Array, b: Array, first: Array, last: Array, offsets: Array) -> Array:
     """For each pair, the overlap of the two trajectories' sorted runs of ticks."""
     common = np.zeros(len(a), np.int64)
     for pair in range(len(a)):

@@ -9,9 +9,10 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_nb.datamodel.blocks import frames_of
+from clustlife_nb.datamodel.schema import make_dataset
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datasets.herd import FRIENDS, herd
-from clustlife_nb.inference import null_test
+from clustlife_nb.inference import null_test, nulls
 from clustlife_nb.tracking.replay import replay
 from tests.making import on_a_line
 from tests.wandering import in_layouts
@@ -36,7 +37,7 @@ def sri(ds):
 def pairs_of(ds, n, **options):
     """For each draw, the data through its gaps, and the draw itself."""
     seen = []
-    ds.clusters.null_test(lambda draw: seen.append(draw) or 0, n, **options)
+    ds.clusters.null_test(lambda draw: seen.append(draw) or 0, n, shuffle=False, **options)
     return list(zip(seen[1::2], seen[2::2], strict=True))
 
 
@@ -182,8 +183,70 @@ def test_an_item_that_a_draw_lacks(pair, value, fill, mean, n_draws):
     assert table.loc["a", ["null_mean", "n_draws"]].tolist() == [mean, n_draws]
 
 
-def test_an_index_by_name_is_that_of_association(animals):
-    assert animals.clusters.null_test("sri", 3).equals(animals.clusters.null_test(sri, 3))
+@pytest.mark.parametrize("name", ["share", "sri", "hwi"])
+def test_a_pair_is_measured_as_if_the_two_were_alone(name):
+    random = np.random.default_rng(0)
+    x = random.integers(0, 5, (4, 30)).astype(float)
+    x[random.random(x.shape) < 0.2] = np.nan
+
+    def alone(run):
+        def of(a, b):
+            two = run.isel(trajectory=[a, b]).clusters.detect(1, min_cluster=2, min_contact=2)
+            return two.clusters.association(all_pairs=True)[name].item()
+
+        return {pair: of(*pair) for pair in itertools.combinations(range(4), 2)}
+
+    runs = [ds.clusters.detect(1, min_cluster=2, min_contact=2) for ds in in_layouts(x)]
+    expected = runs[0].clusters.null_test(alone, 3, shuffle=False).to_numpy()
+    for run in *runs, runs[0].clusters.smooth(2):
+        table = run.clusters.null_test(name, 3)
+        np.testing.assert_allclose(table.to_numpy(), expected)
+    assert f"{name} as neighbours" in repr(table[:2])
+
+
+def test_strangers_who_brush_a_herd_are_nobodys_friends():
+    random = np.random.default_rng(0)
+    centres = random.normal(0, 200, (2, 7, 24 * 60))
+    x, y = centres[:, [0] * 10 + [1, 2, 3, 4, 5, 6]] + random.normal(0, 40, (2, 16, 24 * 60))
+    times = pd.date_range("2024-03-04", periods=24 * 60, freq="h")
+    ds = make_dataset(range(16), times, {"x": x, "y": y}).clusters.detect(50, min_cluster=2)
+    is_friend = ds.clusters.null_test("share", 99)["q_greater"] <= 0.05
+    in_herd = is_friend.index.get_level_values("b") < 10
+    assert is_friend[in_herd].all()
+    assert is_friend[~in_herd].mean() < 0.1
+
+
+def same_less_mixed(ds):
+    pairs, sex = ds.clusters.association(all_pairs=True), ds["sex"].to_series()
+    is_same = sex[pairs["a"]].to_numpy() == sex[pairs["b"]].to_numpy()
+    return pairs["share"][is_same].mean() - pairs["share"][~is_same].mean()
+
+
+def test_a_measure_that_reads_a_trait_is_a_question_and_both_answers_work(animals):
+    with pytest.raises(ValueError, match=r"give shuffle='sex'.*give shuffle=False"):
+        animals.clusters.null_test(same_less_mixed)
+    assert "period 1D" in animals.clusters.null_test(same_less_mixed, 1, shuffle=False).columns.name
+    table = animals.clusters.null_test(same_less_mixed, 39, shuffle="sex")
+    assert table["observed"].item() == pytest.approx(table["matched"].item())
+    assert table["observed"].item() == same_less_mixed(animals)
+    assert "whether the measure depends on 'sex'" in table.attrs["methods"]
+
+
+def test_a_deal_moves_only_the_known_values_of_its_attributes(animals):
+    ds = animals.assign_coords(weight=("trajectory", [np.nan, *range(11)]))
+    seen = []
+    ds.clusters.null_test(lambda run: seen.append(run) or 0, 3, shuffle=["sex", "weight"])
+    for draw in seen[1:]:
+        assert draw.drop_vars(["sex", "weight"]).identical(ds.drop_vars(["sex", "weight"]))
+        assert np.isnan(draw["weight"][0])
+        assert not draw["weight"].equals(ds["weight"])
+        assert (draw["sex"].sortby("weight").values == ds["sex"].sortby("weight").values).all()
+
+
+def test_a_trait_of_clusters_from_elsewhere_is_found_if_it_matters():
+    kinds = np.repeat([0, 1], 6)
+    ds = cl.from_labels(pd.DataFrame({0: kinds, 1: kinds})).assign(sex=("trajectory", kinds))
+    assert ds.clusters.null_test(same_less_mixed, 39, shuffle="sex")["p_greater"].item() <= 0.05
 
 
 def test_numbers_lengths_of_time_and_nothing_are_measures(animals):
@@ -216,14 +279,16 @@ def test_a_step_that_does_not_divide_a_day_still_keeps_the_time_of_day():
 def test_one_seed_gives_one_result_on_any_number_of_threads(animals, monkeypatch):
     table = animals.clusters.null_test(sri, 4, seed=3)
     monkeypatch.setattr(null_test, "n_threads", lambda: 3)
-    monkeypatch.setattr(null_test, "_MANY_POSITIONS", 0)
+    monkeypatch.setattr(nulls, "_MANY_POSITIONS", 0)
     assert animals.clusters.null_test(sri, 4, seed=3).equals(table)
     assert not animals.clusters.null_test(sri, 4, seed=4).equals(table)
 
 
-def test_few_periods_are_pointed_out(animals):
-    with pytest.warns(UserWarning, match="has 4 distinct shifts.*about 0.25"):
-        herd(4).clusters.detect(50).clusters.null_test(sri, 9)
+def test_what_the_warning_says_of_few_shifts_is_true_of_the_table():
+    ds = herd(4).where(np.random.default_rng(0).random((12, 96)) > 0.1).clusters.detect(200)
+    with pytest.warns(UserWarning, match="too few shifts for 66 of the 66 rows.*only 4 distinct"):
+        table = ds.clusters.null_test("share", 39)
+    assert table["p_greater"].min() == table.attrs["smallest_p"] == 0.25
 
 
 @pytest.mark.parametrize(
@@ -231,6 +296,8 @@ def test_few_periods_are_pointed_out(animals):
     [
         ({"measure": "SRI"}, "share, sri, hwi, or a function"),
         ({"fill": "0"}, "fill must"),
+        ({"shuffle": True}, "This Dataset has sex, friend"),
+        ({"shuffle": "sex", "measure": "share"}, "needs a function"),
         ({"measure": lambda ds: ds.clusters.association()}, "one column"),
         ({"measure": lambda ds: None}, "must give a number"),
         ({"measure": lambda ds: pd.Series([1, 2], ["a", "a"])}, "twice"),
