@@ -18,9 +18,7 @@ _METHODS: dict[str, Callable[..., xr.Dataset]] = {
 }
 
 
-def replay(
-    ds: xr.Dataset, settings: Settings, since: Settings | None = None, *, report: bool = True
-) -> xr.Dataset:
+def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) -> xr.Dataset:
     """The Dataset under these settings. With `since`, its own, only what differs is done again."""
     if settings.error_radius is None:
         ds = without_motion(ds)
