@@ -1,17 +1,17 @@
-"""The skill of forecast() on real data, scored as if live, and what it costs.
+"""The skill of forecast() on real data, and what it costs.
 
-Run: python benchmarks/forecast.py skill|jams|cost FOLDER
+Run: python benchmarks/forecast.py skill|cost FOLDER
+     python benchmarks/forecast.py errors
 """
 
 import argparse
 from pathlib import Path
-from unittest import mock
 
+import numpy as np
+import pandas as pd
 from measure import seconds
 
 import clustlife_nb as cl
-from clustlife_nb.inference import predictors
-from clustlife_nb.inference.forecast import skill_of
 
 TDRIVE = "taxis/tdrive-2008-02-04.parquet"
 BUS_DAYS = "2017-03-21", "2016-03-22", "2016-12-16", "2017-03-16"
@@ -24,60 +24,69 @@ SCENES = {
 }
 
 
-def live(folder, name):
+def clustered(folder, name):
     step, eps, min_cluster, _ = SCENES[name]
-    max_gap = "15min" if name == TDRIVE else None
-    ds = cl.resample(cl.read(folder / name), step, method="previous", max_gap=max_gap)
+    ds = cl.resample(cl.read(folder / name), step, max_gap="15min" if name == TDRIVE else None)
     return ds.clusters.detect(eps, min_cluster=min_cluster)
 
 
+def bunches(folder, name):
+    """Moving buses with one sign, as the manual defines a bunch."""
+    ds = cl.resample(cl.read(folder / name, keep="trip_headsign"), "1min").clusters.motion(30)
+    return ds.clusters.detect(200, min_cluster=2, by="trip_headsign", where="moving", min_contact=3)
+
+
 def scores(table):
-    skill = skill_of(table)
+    skill = table.attrs
     return (
-        f"AUC {skill.auc:.3f} / {skill.baseline_auc:.3f}, Brier {skill.brier:.4f} / "
-        f"{skill.baseline_brier:.4f}{'' if skill.has_skill else ', no skill'}"
+        f"{table.dropna().shape[0]:,} cases | AUC {skill['auc']:.2f} / {skill['baseline_auc']:.2f}"
+        f" | {'skill' if skill['has_skill'] else 'no skill'}"
     )
 
 
 def skill(folder):
-    print("The forecast / age alone: over all rows | over the last 40% of them")
+    print("The end of a cluster: the forecast / age alone")
     for name, (*_, horizon) in SCENES.items():
-        table = live(folder, name).clusters.forecast(horizon)
-        print(f"{name}: {scores(table)} | {scores(table[len(table) * 3 // 5 :])}", flush=True)
+        print(f"{name}: {scores(clustered(folder, name).clusters.forecast(horizon))}", flush=True)
+        if name.startswith("buses"):
+            print(f"  its bunches: {scores(bunches(folder, name).clusters.forecast(horizon))}")
 
 
-def jams(folder):
-    """Whether it helps to know who is near a cluster, and who approaches it."""
-    ds, near = live(folder, TDRIVE), predictors.near
-    episodes = ds.clusters.congestion(min_members=8, max_speed=1, min_duration="15min")
-    is_small = ds.clusters.snapshots()["n_members"] < 8  # So not yet in a jam.
-    known = {
-        "who is near, and who approaches": near,
-        "only who is near": lambda *given: near(*given).assign(trend="steady"),
-        "neither": lambda *given: near(*given)[:0],
-    }
-    for name, function in known.items():
-        with mock.patch.object(predictors, "near", function):
-            table = ds.clusters.forecast(3, episodes)
-        new = table[is_small]
-        print(f"{name}: {scores(table)} | small clusters: {scores(new)}", flush=True)
-    print(f"{len(episodes):,} jams; {new['happened'].mean():.1%} of the small clusters enter one")
+def errors(n_studies=20):
+    """Ten pairs that part with the same hazard at every fix, so that nothing can foretell it."""
+    scenes = {"15% of the fixes missed": (0.15, 0), "fixes 0.3 of a step late": (0, 0.3)}
+    for name, (missed, late) in scenes.items():
+        found = []
+        for random in map(np.random.default_rng, range(n_studies)):
+            apart = np.zeros((10, 600), bool)
+            for tick in range(1, 600):
+                apart[:, tick] = random.random(10) < np.where(apart[:, tick - 1], 0.5, 0.05)
+            x = 1e4 * np.arange(10)[:, None, None] + np.stack([0 * apart, 100 * apart], axis=1)
+            table = pd.DataFrame({"id": np.arange(20).repeat(600), "x": x.ravel(), "y": 0.0})
+            table[["x", "y"]] += random.normal(0, 2, (len(table), 2))
+            table["time"] = np.tile(np.arange(600) + late, 20)
+            fixes = cl.read(table.sample(frac=1 - missed, random_state=random))
+            ds = cl.resample(fixes, 1, origin=0).clusters.detect(50, min_cluster=2)
+            found.append(ds.clusters.forecast(3).attrs["has_skill"])
+        print(f"{name}: skill is claimed in {sum(found)} of {n_studies} studies", flush=True)
 
 
 def cost(folder):
-    ds = live(folder, TDRIVE)
+    ds = clustered(folder, TDRIVE)
     plain = seconds(lambda: ds.clusters.detect(50).clusters.relate())
     taken = seconds(lambda: ds.clusters.forecast(3), 2)
     print(f"forecast takes {taken / plain:.1f} times detect plus relate ({plain:.2f} s)")
 
 
 def main():
-    parts = {"skill": skill, "jams": jams, "cost": cost}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=parts)
-    parser.add_argument("folder", type=Path, help="the folder of real trajectories")
+    parser.add_argument("part", choices=["skill", "errors", "cost"])
+    parser.add_argument("folder", nargs="?", type=Path, help="the folder of real trajectories")
     options = parser.parse_args()
-    parts[options.part](options.folder)
+    if options.part == "errors":
+        errors()
+    else:
+        {"skill": skill, "cost": cost}[options.part](options.folder)
 
 
 if __name__ == "__main__":

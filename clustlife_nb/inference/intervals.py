@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of, number_pairs, parts_of
 
 FEWEST_WITNESSES = 4
 
@@ -109,8 +110,7 @@ def _of_reference(counts: Array, against_rest: bool) -> Array:
 
 
 def _crossed(one: Witnesses, other: Witnesses) -> Witnesses:
-    pairs = one.of_step.astype(np.int64) * (other.of_step.max(initial=0) + 1) + other.of_step
-    return Witnesses(pd.factorize(pairs)[0])
+    return Witnesses(number_pairs(one.of_step, other.of_step))
 
 
 def _spreads(happened: Array, level: Array, kind: Witnesses, against_rest: bool) -> _Spreads:
@@ -119,8 +119,8 @@ def _spreads(happened: Array, level: Array, kind: Witnesses, against_rest: bool)
     A cell is the steps of one witness in one level.
     """
     n_all = kind.of_step.max(initial=0) + 1
-    cell, keys = pd.factorize(level * n_all + kind.of_step)
-    of_level, of_witness = np.divmod(keys, n_all)
+    cell, keys = pd.factorize(key_of(level, kind.of_step))
+    of_level, of_witness = parts_of(keys)
     steps, events = np.bincount(cell), np.bincount(cell, happened)
 
     def by_level(values: Array) -> Array:

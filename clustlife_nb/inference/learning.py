@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from clustlife_nb.core.kernel import Array, n_threads
-from clustlife_nb.progress import PROGRESS
+from clustlife_nb.progress import progress
 
 FEWEST_CASES = 10  # With the outcome, and without it, before anything is learned.
 _GROWTH = 1.25  # The models learn again when the known cases have grown by this factor.
 _CASES_A_TREE = 2000  # So that a forest's cost does not grow with the data.
+_LIMITING = Lock()
 
 
 class Cases(NamedTuple):
@@ -24,17 +26,18 @@ class Cases(NamedTuple):
     life: Array
     happened: Array  # 1, 0 or NaN
     tick: Array
-    delay: int  # The ticks until an outcome is known.
+    known_at: Array  # The tick by which its outcome is known.
 
 
 def learn(cases: Cases, model: Any) -> tuple[Array, Array]:
     """Give each case's probability, and that from age alone. Both are NaN until enough is known."""
     from sklearn.linear_model import LogisticRegression
-    from threadpoolctl import threadpool_limits
 
     # The baseline's log-odds is any broken line through the ages 1, 2, 4, 8 and so on.
     ages = np.clip(np.log2(cases.age)[:, None] - np.arange(12), 0, 1)
-    seen, rounds = np.flatnonzero(~np.isnan(cases.happened)), list(_rounds(cases))
+    seen = np.flatnonzero(~np.isnan(cases.happened))
+    seen = seen[np.argsort(cases.known_at[seen], kind="stable")]
+    rounds = list(_rounds(cases, seen))
 
     def forecast(known_and_asked: tuple[int, slice]) -> tuple[Array, Array]:
         known, asked = seen[: known_and_asked[0]], known_and_asked[1]
@@ -49,10 +52,10 @@ def learn(cases: Cases, model: Any) -> tuple[Array, Array]:
 
     raw, baseline, probability = np.full((3, len(cases.tick)), np.nan)
     # Another's classifier may have threads of its own. Under ours, BLAS's would only compete.
-    n_workers, n_inner = (n_threads(), 1) if model is None else (1, None)
-    with threadpool_limits(n_inner), ThreadPoolExecutor(n_workers) as pool:
+    n_workers, limit = (n_threads(), _one_blas_thread) if model is None else (1, nullcontext)
+    with limit(), ThreadPoolExecutor(n_workers) as pool:
         try:
-            results = tqdm(pool.map(forecast, rounds), "Learning", len(rounds), **PROGRESS)
+            results = progress(pool.map(forecast, rounds), "Learning", len(rounds))
             for (n_known, asked), result in zip(rounds, results, strict=True):
                 raw[asked], baseline[asked] = result
                 trust = _trust(cases, raw, baseline, seen[:n_known]) if model is None else 1
@@ -62,10 +65,18 @@ def learn(cases: Cases, model: Any) -> tuple[Array, Array]:
     return probability, baseline
 
 
-def _rounds(cases: Cases) -> Iterator[tuple[int, slice]]:
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    from threadpoolctl import threadpool_limits
+
+    # The limit is the whole process's. Of two that overlapped, the later would restore a 1.
+    with _LIMITING, threadpool_limits(1, "blas"):
+        yield
+
+
+def _rounds(cases: Cases, seen: Array) -> Iterator[tuple[int, slice]]:
     """Yield how many outcomes are known each time the models learn, and whom they then forecast."""
-    seen = ~np.isnan(cases.happened)
-    known_at, n_events = cases.tick[seen] + cases.delay, np.cumsum(cases.happened[seen])
+    known_at, n_events = cases.known_at[seen], np.cumsum(cases.happened[seen])
     n_others = np.arange(1, len(known_at) + 1) - n_events
     wanted = int(np.minimum(n_events, n_others).searchsorted(FEWEST_CASES))
     while wanted < len(known_at):
@@ -85,7 +96,8 @@ def _models(model: Any, n_cases: int) -> list[tuple[Any, int]]:
     from sklearn.ensemble import ExtraTreesClassifier
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+    from sklearn.preprocessing import MinMaxScaler, StandardScaler
+    from sklearn.utils import get_tags
 
     if model is None:
         # The line learns from few cases, and has no use for the place. The trees find the rest.
@@ -96,20 +108,22 @@ def _models(model: Any, n_cases: int) -> list[tuple[Any, int]]:
     model = clone(model)
     unset = (k for k, v in model.get_params().items() if k.endswith("random_state") and v is None)
     model.set_params(**dict.fromkeys(unset, 0))
+    needs_positive = get_tags(model).input_tags.positive_only
+    scaler = MinMaxScaler(clip=True) if needs_positive else StandardScaler()
     if not hasattr(model, "predict_proba"):
         model = CalibratedClassifierCV(model)
-    return [(make_pipeline(StandardScaler(), model), 0)]
+    return [(make_pipeline(scaler, model), 0)]
 
 
 def _trust(cases: Cases, raw: Array, baseline: Array, known: Array) -> float:
     """Find how far to go from the baseline towards the models, by how their forecasts have done.
 
-    That is the least-squares share, less its standard error, with each life as one witness.
+    That is the least-squares weight, less its standard error, with each life as one witness.
     """
     known = known[~np.isnan(raw[known])]
     claimed, missed = raw[known] - baseline[known], cases.happened[known] - baseline[known]
     if len(pd.unique(cases.life[known])) < FEWEST_CASES or not claimed.any():
         return 0
-    share = claimed @ missed / (claimed @ claimed)
-    by_life = np.bincount(cases.life[known], claimed * (missed - share * claimed))
-    return float(np.clip(share - np.linalg.norm(by_life) / (claimed @ claimed), 0, 1))
+    weight = claimed @ missed / (claimed @ claimed)
+    by_life = np.bincount(cases.life[known], claimed * (missed - weight * claimed))
+    return float(np.clip(weight - np.linalg.norm(by_life) / (claimed @ claimed), 0, 1))

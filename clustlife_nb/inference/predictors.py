@@ -9,17 +9,17 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length, run_means, to_cartesian
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.runs import offsets_of
 from clustlife_nb.core.snapshots import find_snapshots
 from clustlife_nb.core.spanning import longest_links
 from clustlife_nb.datamodel.blocks import Columns, collect
-from clustlife_nb.datamodel.schema import TIME_TO_FIX, kept_names
+from clustlife_nb.datamodel.schema import kept_names
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.storage import Job
-from clustlife_nb.datamodel.time_axis import clock_of
 from clustlife_nb.places.approach import near
-from clustlife_nb.tables.columns import sorted_by
+from clustlife_nb.tables.columns import snapshot_rows, sorted_by
 
 _LAGS = 1, 2, 4, 8  # How many ticks back the members' own tracks are looked at.
 _REACH = 3  # Those within so many times `eps` of a cluster are near it.
@@ -27,18 +27,31 @@ _LEAST_LENGTH = 0.1  # In `eps`. It keeps the logarithm of a standstill finite.
 _PRIOR_CASES = 5  # The weight of the overall rate in that of a place, or of a set of members.
 
 
-def predictors(ds: xr.Dataset, horizon: int, happened: Array, delay: int) -> pd.DataFrame:
-    """Describe each snapshot, in order of tick and cluster, by numbers of about unit size.
+class Predictors:
+    """Each snapshot, in order of tick and cluster, described by numbers of about unit size."""
 
-    `happened` is each one's outcome, or NaN, and is known `delay` ticks after it.
-    """
-    alike = kept_names(ds)
-    variables = [*alike, TIME_TO_FIX] if TIME_TO_FIX in ds else alike
-    job = Job("Describing clusters", before=max(_LAGS), variables=variables)
-    found = pd.DataFrame(collect(partial(_describe, horizon=horizon, alike=alike), ds, job))
-    # Clusters from an estimator have no eps, so the first of them sets the scale.
-    eps = rules_of(ds).eps or float(np.nan_to_num(found["length longest link"].iloc[0])) or 1.0
-    found = found.join(_surroundings(ds, eps), on=["tick", "cluster"])
+    def __init__(self, ds: xr.Dataset, horizon: int) -> None:
+        alike = kept_names(ds)
+        job = Job("Describing clusters", before=max(_LAGS), variables=alike)
+        found = collect(partial(_describe, horizon=horizon, alike=alike), ds, job)
+        # Clusters from an estimator have no eps, so the first of them sets the scale.
+        first_link = float(np.nansum(found["length longest link"][:1]))
+        self._eps = rules_of(ds).eps or first_link or 1.0
+        others = near(ds, _REACH * self._eps)
+        ticks = ds.indexes["time"].get_indexer(pd.Index(others["time"]))
+        rows = snapshot_rows(found, {"tick": ticks, "cluster": others["cluster"].to_numpy()})
+        self._found = pd.DataFrame(found).join(_surroundings(others, rows))
+        # Those who are near a snapshot and so describe it too: its row, and their places.
+        self.others = rows, ds.indexes["trajectory"].get_indexer(pd.Index(others["trajectory"]))
+
+    def table(self, happened: Array, asked_at: Array, known_at: Array) -> pd.DataFrame:
+        """Give the numbers, with the rates of the outcomes that were known when each was asked."""
+        return _table(self._found, self._eps, happened, asked_at, known_at)
+
+
+def _table(
+    found: pd.DataFrame, eps: float, happened: Array, asked_at: Array, known_at: Array
+) -> pd.DataFrame:
     lives, centre = found.groupby("cluster"), found[["x", "y", "z"]]
     changes = (lives["members"].shift() != found["members"]).groupby(found["cluster"]).cumsum()
     counts = {
@@ -49,47 +62,43 @@ def predictors(ds: xr.Dataset, horizon: int, happened: Array, delay: int) -> pd.
         **found[["near", "approaching", "receding"]].fillna(0),
     }
     lengths = found.filter(regex="^length ").fillna({"length to nearest": _REACH * eps}) / eps
-    step = clock_of(ds)[:2].sum() or 1  # In the unit of `time_to_fix`.
     columns = {
         **pd.DataFrame(counts).apply(np.log1p),
         **(lengths + _LEAST_LENGTH).apply(np.log),
         **found.filter(regex="^share "),
-        **(found.filter(regex="^wait ") / step).apply(np.log1p),
         "growth": lives["n_members"].diff() / found["n_members"],
         "unknown": lengths.isna().mean(axis=1),
     }
     keys = {"members": [found["members"]]}
     for side in 1, 4:
         keys[f"place of side {side}"] = [cells for _, cells in (centre // (side * eps)).items()]
-    ticks = found["tick"].to_numpy()
-    n_events, n_cases = _known(np.zeros_like(ticks), ticks, happened, delay)
+    n_events, n_cases = _known(np.zeros_like(asked_at), happened, asked_at, known_at)
     overall = (n_events + 1) / (n_cases + 2)
     for name, key in keys.items():
         number = found.groupby(key, dropna=False, observed=True).ngroup().to_numpy(np.int64)
-        events, cases = _known(number, ticks, happened, delay)
+        events, cases = _known(number, happened, asked_at, known_at)
         columns[f"rate by {name}"] = (events - overall * cases) / (cases + _PRIOR_CASES)
         columns[f"cases by {name}"] = np.log1p(100 * cases / (n_cases + 1))
     # Rounded, or the order in which the members were summed could turn a tree.
     return pd.DataFrame({**centre / eps, **columns}).fillna(0).round(6)
 
 
-def _known(key: Array, ticks: Array, happened: Array, delay: int) -> tuple[Array, Array]:
-    """Count the events and the cases with each row's key whose outcome is known at its tick."""
+def _known(group: Array, happened: Array, asked_at: Array, known_at: Array) -> tuple[Array, Array]:
+    """Count the events and the cases in each row's group that are known when the row is asked."""
     seen = ~np.isnan(happened)
-    cases = (key << 32 | ticks + delay)[seen]
+    cases = key_of(group, known_at)[seen]
     order = np.argsort(cases)
     cases, events = cases[order], offsets_of(happened[seen][order] == 1)
-    first, stop = cases.searchsorted(key << 32), cases.searchsorted(key << 32 | ticks, "right")
+    first = cases.searchsorted(key_of(group, 0))
+    stop = cases.searchsorted(key_of(group, asked_at), "right")
     return events[stop] - events[first], stop - first
 
 
-def _surroundings(ds: xr.Dataset, eps: float) -> pd.DataFrame:
+def _surroundings(others: pd.DataFrame, rows: Array) -> pd.DataFrame:
     """Count those who are near each snapshot, and those of them who approach it or recede."""
-    others = near(ds, _REACH * eps)
-    snapshots = [ds.indexes["time"].get_indexer(pd.Index(others["time"])), others["cluster"]]
     trends = {trend: others["trend"] == trend for trend in ("approaching", "receding")}
-    counts = pd.DataFrame(trends).assign(near=1).groupby(snapshots).sum()
-    return counts.assign(**{"length to nearest": others["distance"].groupby(snapshots).min()})
+    counts = pd.DataFrame(trends).assign(near=1).groupby(rows).sum()
+    return counts.assign(**{"length to nearest": others["distance"].groupby(rows).min()})
 
 
 def _describe(frames: Frames, horizon: int, alike: list[str]) -> Columns:
@@ -140,8 +149,4 @@ def _describe(frames: Frames, horizon: int, alike: list[str]) -> Columns:
         codes = pd.factorize(frames.values[name][found.rows])[0]
         is_same = (codes == codes[starts][found.of_member]) & (codes >= 0)
         columns[f"share alike in {name}"] = np.minimum.reduceat(is_same, starts).astype(float)
-    if TIME_TO_FIX in frames.values:
-        waits = np.asarray(frames.values[TIME_TO_FIX][found.rows], float)
-        columns["wait shortest"] = np.fmin.reduceat(waits, starts)
-        columns["wait longest"] = np.fmax.reduceat(waits, starts)
     return sorted_by(columns, "tick", "cluster")

@@ -10,18 +10,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, owners, select_runs
-from clustlife_nb.core.snapshots import find_snapshots
-from clustlife_nb.datamodel.blocks import Columns, collect
+from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.settings import by_names
-from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time
 from clustlife_nb.inference.intervals import Witnesses
 from clustlife_nb.inference.levels import Comparison, attribute_named, decides, numbered
 from clustlife_nb.tables.columns import snapshot_rows
+from clustlife_nb.tables.memberships import members_by_snapshot
 
 # The kinds of witness, in the singular and the plural.
 DAY, LIFE, INDIVIDUAL = ("day", "days"), ("life", "lives"), ("individual", "individuals")
@@ -81,13 +79,11 @@ def _every_kind(ds: xr.Dataset, steps: pd.DataFrame, joined: Array | None) -> di
 
 
 def _company(ds: xr.Dataset) -> Company:
-    rows = collect(_members, ds, Job("Listing members", 0))
-    is_first = rows["is_first"]
-    offsets = np.append(np.flatnonzero(is_first), len(is_first))
-    of_snapshot = _number_sets(rows["trajectory"], offsets)
+    snapshots, offsets, members = members_by_snapshot(ds)
+    of_snapshot = _number_sets(members, offsets)
     _, example, n_ticks = np.unique(of_snapshot, return_index=True, return_counts=True)
     listed, offsets = select_runs(offsets, example)
-    members, of_member = rows["trajectory"][listed], owners(offsets)
+    members, of_member = members[listed], owners(offsets)
 
     n, first_member = ds.sizes["trajectory"], members[offsets[:-1]][of_member]
     most_ticks = np.zeros(n, np.int64)
@@ -95,23 +91,7 @@ def _company(ds: xr.Dataset) -> Company:
     is_usual = np.isin(of_member, of_member[n_ticks[of_member] == most_ticks[members]])
     circle = components([(members[is_usual], first_member[is_usual])], n)
     herd = components([(members, first_member)], n)
-    snapshots = {name: rows[name][is_first] for name in ("tick", "cluster")} | {"set": of_snapshot}
-    return Company(snapshots, offsets, members, circle, herd)
-
-
-def _members(frames: Frames) -> Columns:
-    """List the members by tick and cluster."""
-    snapshots = find_snapshots(frames)
-    order = np.lexsort([snapshots.cluster, snapshots.tick])
-    listed, offsets = select_runs(snapshots.offsets, order)
-    own, is_first = order[owners(offsets)], np.zeros(len(listed), bool)
-    is_first[offsets[:-1]] = True
-    return {
-        "tick": snapshots.tick[own],
-        "cluster": snapshots.cluster[own],
-        "trajectory": frames.trajectory[snapshots.rows[listed]].astype(np.int64),
-        "is_first": is_first,
-    }
+    return Company(snapshots | {"set": of_snapshot}, offsets, members, circle, herd)
 
 
 def _circles_of_sets(company: Company) -> Array:

@@ -10,6 +10,7 @@ import xarray as xr
 
 from clustlife_nb.core.geometry import from_cartesian
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.relations.definitions import RELATIONS
 from clustlife_nb.datamodel.blocks import Columns
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
@@ -78,8 +79,5 @@ def sorted_by(columns: Columns, *keys: str) -> Columns:
 
 def snapshot_rows(snapshots: Columns, members: Columns) -> Array:
     """Find each member's row among snapshots that are sorted by "tick" and "cluster"."""
-    n_ids = snapshots["cluster"].max(initial=0) + 1
-    listed, wanted = (
-        each["tick"].astype(np.int64) * n_ids + each["cluster"] for each in (snapshots, members)
-    )
+    listed, wanted = (key_of(each["tick"], each["cluster"]) for each in (snapshots, members))
     return np.asarray(listed.searchsorted(wanted))

@@ -6,6 +6,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import distance
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.neighbours.rules import Where
 from clustlife_nb.core.relations.flows import BACK
@@ -39,10 +40,9 @@ def trajectory_steps(ds: xr.Dataset) -> Columns:
 
     # A companion whose signal comes back makes a cluster too, but then nobody has joined.
     doubted = collect_steps(_arrivals_in_doubt, ds, "Finding arrivals")
-    n = ds.sizes["trajectory"]
     joining = np.flatnonzero(steps["joined"] >= 0)
-    arrivals = (steps["tick"][joining] + 1) * n + steps["trajectory"][joining]
-    steps["joined"][joining[np.isin(arrivals, doubted["tick"] * n + doubted["trajectory"])]] = -1
+    arrivals = key_of(steps["tick"][joining] + 1, steps["trajectory"][joining])
+    steps["joined"][joining[np.isin(arrivals, key_of(doubted["tick"], doubted["trajectory"]))]] = -1
     return steps
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.inference.forecast import skill_of
 from clustlife_nb.inference.rate_words import OUTCOME_WORDS
+from clustlife_nb.inference.skill import skill_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, dots, line, segments, table_with
 from clustlife_nb.viz.plots.parts import hover
@@ -120,7 +120,8 @@ def forecast_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     """
     needed = ["cluster", "probability", "baseline", "happened"]
     cases = table_with(table, "forecast", *needed)[needed].dropna().astype({"happened": float})
-    title, dims = "Did the forecast come true?", ["probability", "happened"]
+    what, dims = table.columns.name, ["probability", "happened"]
+    title = f"Forecast that a cluster {what}" if what else "Did the forecast come true?"
     if cases.empty:
         return theme.nothing("Too few outcomes were known to learn from and to score.", title)
     layers = [line([0, 1], [0, 1], dims, theme.NOISE_COLOUR, 1, dashed=True)]
