@@ -95,6 +95,12 @@ def test_a_height_is_read_only_when_it_is_named_and_then_stays():
     assert "z" in cl.resample(fixes[::-1])
 
 
+def test_each_individual_of_a_wide_table_has_its_own_height():
+    table = pd.DataFrame([[0, 8, 47, 100, 8, 47, 300]])
+    table.columns = ["t", "a_lon", "a_lat", "a_alt", "b_lon", "b_lat", "b_alt"]
+    assert cl.read(table, z="alt")["z"].tolist() == [100, 300]
+
+
 def test_a_dask_table_has_the_same_heights():
     dask = pytest.importorskip("dask.dataframe")
     lazy = cl.resample(dask.from_pandas(climbers(), npartitions=2), z="height")

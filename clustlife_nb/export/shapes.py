@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.datamodel.checks import positioned
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.extras import require
@@ -51,7 +52,7 @@ def outlines(ds: xr.Dataset) -> GeoDataFrame:
     across, up = axes_of(ds)[:2]
     members = memberships(ds).dropna(subset=across)
     listed, wanted = (
-        ds.indexes["time"].searchsorted(rows["time"]) << 32 | rows["cluster"].to_numpy()
+        key_of(ds.indexes["time"].searchsorted(rows["time"]), rows["cluster"].to_numpy())
         for rows in (table, members)
     )
     owner = listed.searchsorted(wanted)

@@ -23,7 +23,7 @@ def best_reading(attempt: Callable[[Options], tuple[Result, Outcome]], options: 
     if len(zones := sorted({zone.rstrip("NSns") for zone in signs.zones} - {""})) > 1:
         raise ValueError(
             f"The positions are in the UTM zones {listing(zones)} of {names['zone']!r}. Read each "
-            "zone apart with its crs=, and join the fixes with pandas.concat."
+            "zone separately with its crs=, and join the fixes with pandas.concat."
         )
     if signs.frames and _frames_are_better(pd.concat(signs.frames)):
         chosen = replace(chosen, time=names["frame"])
@@ -77,7 +77,7 @@ def _frames_are_better(pairs: pd.DataFrame) -> bool:
     frame, time = pairs.drop_duplicates().sort_values("frame").to_numpy().T
     if len(frame) < 3 or not np.diff(frame).all():
         return False
-    step = (time[-1] - time[0]) / (frame[-1] - frame[0])
-    error = np.abs(time - time[0] - step * (frame - frame[0])).max()
-    rounding = max(step, np.diff(np.unique(time)).min(initial=np.ptp(time)))
-    return bool((np.diff(time) < 0).any() or step * 1e-6 < error <= rounding)
+    per_frame = (time[-1] - time[0]) / (frame[-1] - frame[0])
+    error = np.abs(time - time[0] - per_frame * (frame - frame[0])).max()
+    rounding = max(per_frame, np.diff(np.unique(time)).min(initial=np.ptp(time)))
+    return bool((np.diff(time) < 0).any() or per_frame * 1e-6 < error <= rounding)

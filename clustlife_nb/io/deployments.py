@@ -17,7 +17,7 @@ from clustlife_nb.io.parse import cells
 from clustlife_nb.io.parse.columns import is_movebank_column, listing, matching
 from clustlife_nb.io.parse.dates import HAS_TIME_OF_DAY, order_in
 from clustlife_nb.io.parse.times import Times, take_times
-from clustlife_nb.io.sources.files import NoRows, naming, open_source
+from clustlife_nb.io.sources.files import EXCEL, NoRows, list_files, naming, open_source
 from clustlife_nb.io.sources.tables import Table, joined
 from clustlife_nb.io.write import unguarded
 from clustlife_nb.io.zones import stated_clock, to_local
@@ -34,7 +34,7 @@ class Periods(NamedTuple):
     edges: pa.ChunkedArray  # all the starts, then all the ends
     clock: str | None  # of times without an offset, if the table states it
     date_order: str | None  # of the fixes, for dates that do not show their own
-    hides_dates: bool  # whether it stores a date alone as its midnight, as spreadsheets do
+    ends_on_a_date: Array  # for each period, whether its end has no time of day
 
 
 def periods_of(options: Options, ids: Sequence[str], columns: dict[str, str]) -> Periods | None:
@@ -46,7 +46,10 @@ def periods_of(options: Options, ids: Sequence[str], columns: dict[str, str]) ->
     try:
         table, *others = open_source(source, Options())
     except NoRows:
-        return None
+        # A header alone lists no periods, but an empty file is a failed export.
+        if all(path.read_bytes().strip() for path in list_files(source, None)):
+            return None
+        raise
     with naming(table.path):
         if others:
             raise ValueError("deployments= must be one table. Join its parts into one file.")
@@ -83,7 +86,8 @@ def _periods(
     blank = pa.chunked_array([pa.nulls(len(ids))])
     given = [loaded[found[0]] if found else blank for found in (starts, ends)]
     times = joined([column if column.null_count < len(column) else blank for column in given])
-    has_times = np.logical_or(*np.split(_written(times).ne("").to_numpy(), 2))
+    written = _written(times)
+    has_times = np.logical_or(*np.split(written.ne("").to_numpy(), 2))
     if not any(ids) and not has_times.any():
         return None
     if not (is_download and owners[1:]):  # There, a blank says that a tag was on no animal.
@@ -97,10 +101,18 @@ def _periods(
     is_movebank = (is_download and len(owners) > 1) or (says_deploy and fixes_are_movebanks)
     is_utc = is_movebank or "timezone" in table.attrs
     clock = stated_clock([names[at] for at in edges], []) or ("UTC" if is_utc else None)
-    is_typed = any(pa.types.is_timestamp(column.type) for column in given)
-    is_workbook = table.path is not None and not table.is_text
-    hides_dates = (is_typed or is_workbook) and "timezone" not in table.attrs
-    return Periods(ids, times, clock, date_order, hides_dates)
+    is_date = _are_dates(written, table, pa.types.is_timestamp(given[1].type))
+    return Periods(ids, times, clock, date_order, is_date[len(ids) :])
+
+
+def _are_dates(written: pd.Series, table: Table, is_typed: bool) -> Array:
+    """Mark the starts and ends that are a date alone, though some sources store its midnight."""
+    is_date = ~written.str.contains(HAS_TIME_OF_DAY).to_numpy(bool)
+    is_midnight = written.str.contains(r" 00:00:00(?:\.0*)?$").to_numpy(bool)
+    is_workbook = table.path is not None and table.path.suffix.lower() in EXCEL
+    # pandas itself shows datetimes as dates if all are midnights.
+    are_all_dates = is_typed and (is_date | is_midnight).all() and "timezone" not in table.attrs
+    return np.asarray(is_date | is_midnight if is_workbook or are_all_dates else is_date)
 
 
 def _written(edges: pa.ChunkedArray) -> pd.Series:
@@ -141,8 +153,8 @@ def _refuse_reused_tags(tags: list[str], animals: list[str], present: set[str]) 
     for tag, wore_it in wearers.items():
         if tag in present and len(wore_it := sorted(set(wore_it) - {""})) > 1:
             raise ValueError(
-                f"The tag {tag!r} was on {listing(wore_it)}, which would be one trajectory. Give "
-                "the fixes a column of animals, and name it with trajectory=."
+                f"The tag {tag!r} was on {listing(wore_it)}, so these would become one trajectory. "
+                "Give the fixes a column of animals, and name it with trajectory=."
             )
 
 
@@ -175,11 +187,7 @@ def _on_one_clock(periods: Periods, times: Times) -> tuple[Array, Array, Array]:
             values = to_local(values, times.zone).to_numpy()
     starts, ends = np.split(edges, 2)
     if is_dated:  # A date alone, as an end, takes in that whole day.
-        is_date = ~written.str.contains(HAS_TIME_OF_DAY)
-        is_midnight = written.str.contains(r" 00:00:00(?:\.0*)?$")
-        if periods.hides_dates and (is_date | is_midnight).all():
-            is_date |= is_midnight
-        ends = np.where(is_date.to_numpy()[len(starts) :], ends + _ALMOST_A_DAY, ends)
+        ends = np.where(periods.ends_on_a_date, ends + _ALMOST_A_DAY, ends)
     return values, starts, ends
 
 

@@ -122,12 +122,14 @@ def merged(outcome: Outcome, options: Options) -> str:
     parts = [name for name in unused if any(map(_PART_OF_A_STUDY.match, camel_words(name)))]
     restart = ""
     if parts:
-        restart = f"The clock may start anew with each {parts[0]!r}: read the rows of each apart."
+        restart = (
+            f"The clock may start again with each {parts[0]!r}: read the rows of each separately."
+        )
     if ids == [FROM_FILE_NAME]:
         cause = "A file may hold several trajectories: name the column of ids with trajectory=."
         cause = f"{cause} {restart}".strip()
     elif signs.n_across_files > len(leaping) / 2:
-        cause = f"The ids start anew in each file: pass trajectory={[FROM_FILE_NAME, *ids]}."
+        cause = f"Each file uses the same ids again: pass trajectory={[FROM_FILE_NAME, *ids]}."
     elif parts:
         cause = restart
     elif groups:
@@ -136,7 +138,7 @@ def merged(outcome: Outcome, options: Options) -> str:
         cause = (
             "If several animals or vehicles share an id, pass trajectory= with all the columns "
             "that tell them apart. If a track divides, as cells do, give each branch an id of its "
-            "own. If the clock is coarse or starts anew, pass time= with a better column."
+            "own. If the clock is coarse or starts again, pass time= with a better column."
         )
     return f"{found}. {_repeated_hour(signs)}{cause}"
 
@@ -182,8 +184,8 @@ def _mostly_lost(outcome: Outcome, options: Options) -> str:
     if signs.n_faulty < ENOUGH_ROWS or signs.n_faulty <= signs.n_placed / 2:
         return ""
     return (
-        f"{signs.n_faulty:,} of {signs.n_placed:,} rows with a position would be lost for want of "
-        f"a time or an id{' or a z' * lacks_z}. Name better columns with time= or trajectory="
+        f"{signs.n_faulty:,} of {signs.n_placed:,} rows with a position would be lost, because they "
+        f"lack a time or an id{' or a z' * lacks_z}. Name better columns with time= or trajectory="
         f"{', or leave out z=' * lacks_z}."
     )
 

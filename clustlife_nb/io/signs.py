@@ -48,28 +48,38 @@ def find_leaping(
 
     `rows` sorts the columns by `codes` and time, and `sizes` has the rows of each file. The result
     is how many trajectories were probed, how many of them keep changing files, and which leap.
+    A leg is the way from a fix to the next, and a probe is a leg that is judged.
+
+    Here trajectory 0 walks on, and trajectory 1 is two walkers who are 100 apart:
+
+    >>> x = np.r_[1, 2, 3, 4, 5, 6, 1, 101, 2, 102, 3, 103].astype(float)
+    >>> columns = {"time": np.tile([0, 1, 5, 6, 10, 11], 2), "x": x, "y": 0 * x}
+    >>> find_leaping(np.repeat([0, 1], 6), np.arange(12), columns, [12], is_a_guess=False)
+    (2, 0, array([1]))
     """
     edges = np.flatnonzero(np.r_[True, codes[1:] != codes[:-1], True])
     probed = np.flatnonzero(np.diff(edges) > 3)
     probed = probed[:: len(probed) // _PROBED_TRAJECTORIES + 1]
     if not len(probed):
         return 0, 0, codes[:0]
-    n_steps = np.diff(edges)[probed] - 1
-    n_probes = np.minimum(n_steps, _PROBES // len(probed))
+    n_legs = np.diff(edges)[probed] - 1
+    n_probes = np.minimum(n_legs, _PROBES // len(probed))
     owner, firsts = np.repeat(np.arange(len(probed)), n_probes), np.cumsum(n_probes) - n_probes
     nth = np.arange(len(owner)) - firsts[owner]
+    # The golden ratio keeps the probes from having the same rhythm as two devices that take turns.
+    unevenly = nth + nth * 0.618 % 1
+    leg = (unevenly * (n_legs / n_probes)[owner]).astype(int)
+    # A row for each probe, with the fixes before it, its own two, and those after it.
     start, stop = edges[probed][owner, None], edges[probed + 1][owner, None]
-    # The golden ratio keeps the probes from falling in step with two devices that take turns.
-    step = ((nth + nth * 0.618 % 1) * (n_steps / n_probes)[owner]).astype(int)
-    around = start + step[:, None] + np.arange(-_REACH, _REACH + 2)
+    around = start + leg[:, None] + np.arange(-_REACH, _REACH + 2)
     window = rows[around.clip(start, stop - 1)]
+    is_own = (around >= start) & (around < stop)
 
     file = np.searchsorted(np.cumsum(sizes), window[:, _REACH : _REACH + 2], "right")
     across = file[:, 0] != file[:, 1]
-    is_own = (around >= start) & (around < stop)
-    steps = across, *_judge(window, is_own, columns, across | is_a_guess)
-    n_across, n_far, n_near, n_turns = (np.add.reduceat(marks, firsts) for marks in steps)
-    # A receiver's noise makes some short steps look like leaps, so it takes more of those.
+    verdicts = across, *_judge(window, is_own, columns, across | is_a_guess)
+    n_across, n_far, n_near, n_turns = (np.add.reduceat(marks, firsts) for marks in verdicts)
+    # A receiver's noise makes some short legs look like leaps, so it takes more of those.
     is_leaping = (n_far >= np.maximum(3, n_probes / 5)) | (n_near >= np.maximum(12, n_probes / 3))
     # Two that report in turn are back after a fixed number of fixes, more often than by chance.
     is_leaping |= n_turns.max(axis=1) >= np.maximum(9, n_probes / 2 + 1.5 * np.sqrt(n_probes))
@@ -79,7 +89,7 @@ def find_leaping(
 def _judge(
     window: Array, is_own: Array, columns: dict[str, Array], in_doubt: Array
 ) -> tuple[Array, Array, Array]:
-    """Judge the step in the middle of each window of rows.
+    """Judge the leg in the middle of each window of rows.
 
     Is it a long leap? Is it a short one? And for each later fix: is that back near its start?
     """
@@ -89,7 +99,7 @@ def _judge(
     x, y = (columns[axis][window] for axis in (("lon", "lat") if is_geographic else "xy"))
     east, north = x - x[:, [_REACH]], y - y[:, [_REACH]]
     far = _FAR_METRES if is_geographic else _FAR_SHARE * np.hypot(np.ptp(x), np.ptp(y))
-    if is_geographic:  # A flat map around each step is exact enough.
+    if is_geographic:  # A flat map around each leg is exact enough.
         east = (east - 360 * np.rint(east / 360)) * np.cos(np.radians(y[:, [_REACH]]))
     place = (east + 1j * north) * (np.radians(EARTH_RADIUS) if is_geographic else 1)
     length, later = np.abs(place[:, _REACH + 1]), np.abs(place[:, _REACH + 2 :])
@@ -106,9 +116,9 @@ def _judge(
         leaps |= (later[:, 0] < length) & (length > _FLYING * wait)
         leaps &= length > _WALKING * wait
         in_doubt |= length <= far
-    # A short step that comes back exactly is a matter of rounding.
+    # A short leg that comes back exactly is a matter of rounding.
     is_short_leap = (back > 0) & (back < length / 8) & (length <= far) & in_doubt
-    # Many long steps that come round again may be a ferry's.
+    # Many long legs that come round again may be a ferry's.
     is_back = (later < 0.75 * length[:, None]) & (
         (length <= far)[:, None] | (np.arange(_REACH) < 2)
     )

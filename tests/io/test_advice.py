@@ -134,7 +134,7 @@ def test_animals_under_an_unknown_name_are_not_taken_for_one(tmp_path, n, lag):
 
 def test_a_clock_that_starts_anew():
     table = pd.read_csv(FILES / "halves_offset.csv").drop(columns="frame_id")
-    assert "each 'period_id': read the rows of each apart" in error_of(table)
+    assert "each 'period_id': read the rows of each separately" in error_of(table)
     assert [shape(cl.read(half)) for _, half in table.groupby("period_id")] == [(3, 12)] * 2
 
 

@@ -96,6 +96,7 @@ def test_movebanks_reference_data_is_in_utc_and_goes_by_animal_or_by_tag(tmp_pat
         ("trajectory,start,end\n7,01/05/2023,\n", "write all the starts and ends as times"),
         ("trajectory,start,end\n7,2023-05-01,died in March\n", "what 'died in March' means"),
         ("trajectory,start,end\n7,2023-05-01,\n,2023-06-01,\n", "Period 2 .* has no id"),
+        ("", "no rows in 'periods.csv'"),
         ("trajectory,start,stop\n7,2023-05-01,2023-05-02\n", "needs the columns"),
         ("trajectory,start,end\n7,3,5\n", "write all the starts and ends as times"),
     ],
@@ -206,7 +207,7 @@ def test_a_date_alone_as_an_end_takes_in_that_day(tmp_path):
     table = period("2021-02-28", "2021-02-28")
     typed = table.astype({"start": "M8[s]", "end": "M8[s]"})
     days = period(date(2021, 2, 28), date(2021, 2, 28))
-    days.to_excel(tmp_path / "a.xlsx", index=False)
+    period(pd.Timestamp("2021-02-27 23:30"), days["end"]).to_excel(tmp_path / "a.xlsx")
     spelt = period("28 Feb 2021", "28.02.2021")
     files = saved(table.to_csv(), tmp_path), tmp_path / "a.xlsx"
     for periods in table, typed, days, spelt, *files:

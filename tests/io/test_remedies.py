@@ -292,7 +292,7 @@ def test_files_that_are_elsewhere_unlike_or_too_many(tmp_path, monkeypatch):
         assert_right(cl.read(folder / "a.csv"), TABLE[:2])
 
     XY[2:].to_csv(folder / "b.csv")
-    with pytest.raises(ValueError, match=r"b\.csv: Has .*'x'.* Read them apart"):
+    with pytest.raises(ValueError, match=r"b\.csv: It has .*'x'.* separately"):
         cl.read(folder)
     assert_right(cl.read(folder / "b.csv"), TABLE[2:])
 
@@ -305,7 +305,7 @@ def test_utm_zones():
         .assign(utm_zone=f"{zone}N")
         for zone, part in zones.items()
     }
-    with pytest.raises(ValueError, match=r"'32', '33'.*each zone apart with its crs=.*concat"):
+    with pytest.raises(ValueError, match=r"'32', '33'.*each zone separately with its crs=.*concat"):
         cl.read(pd.concat(parts.values()))
     assert_right(pd.concat(cl.read(part, crs=32600 + zone) for zone, part in parts.items()))
 

@@ -97,7 +97,7 @@ def find_columns(
             if column != FROM_FILE_NAME or column in names or needs_ids:
                 roles[f"{keyword} {part}" if part else keyword] = _locate(names, column, keyword)
     if len(set(roles.values())) < len(roles):
-        raise ValueError(f"One column is given twice among {', '.join(roles)}; give each its own.")
+        raise ValueError(f"Two of {', '.join(roles)} name the same column; give each its own.")
     axes = _axes(names, options)
     kept = [_locate(names, column, "keep") for column in several(options.keep)]
     for axis in set(axes) & _HEMISPHERES.keys():
@@ -117,7 +117,7 @@ def find_columns(
         if len(found) > 1:
             labels = (at if names.count(names[at]) > 1 else names[at] for at in found)
             choices = " or ".join(f"{role}={label!r}" for label in labels)
-            problems.append(f"Several columns fit {role} equally. Pass {choices}.")
+            problems.append(f"Several columns could be the {role}. Pass {choices}.")
         elif found:
             roles[role] = found[0]
         elif role != "trajectory" or needs_ids:
@@ -265,7 +265,7 @@ def _locate(names: Sequence[str], column: Column, keyword: str) -> int:
         found = [int(column)] if 0 <= int(column) < len(names) else []
     if len(found) != 1:
         raise ValueError(
-            f"{keyword}={column!r} names {len(found) or 'none'} of the columns {listing(names)}. "
+            f"{keyword}={column!r} matches {len(found) or 'none'} of the columns {listing(names)}. "
             "Give one name, or a position from 0."
         )
     return found[0]

@@ -81,7 +81,7 @@ def date_order(dates: pd.Series) -> str:
             choices = (f"time_format={o!r} if the {part} is first" for part, o in orders.items())
             advice = ", or ".join(choices).replace("/", re.findall(r"\D+", example)[0])
             raise ValueError(
-                f"Nothing shows the order of day and month in {example!r}. Pass "
+                f"It is not clear which is the day and which is the month in {example!r}. Pass "
                 f"{advice if re.search('[0-9]{4}', example) else advice.replace('Y', 'y')}."
             )
     return best

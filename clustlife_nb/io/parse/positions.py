@@ -33,7 +33,7 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
         transformer = pyproj.Transformer.from_crs(source, "EPSG:4326", always_xy=True)
     except pyproj.exceptions.ProjError as error:
         raise ValueError(
-            f"Cannot place crs={str(crs)[:60]!r} on the Earth. Give a code such as 'EPSG:32633'."
+            f"crs={str(crs)[:60]!r} is not a known CRS. Give a code such as 'EPSG:32633'."
         ) from error
     first, second, *_ = axes.values()
     if "lon" in axes and source.is_projected and not (np.abs(first) > 360).any():
@@ -109,12 +109,12 @@ def at_origin(trajectory: Array, rows: Array, x: Array, y: Array) -> tuple[Array
     if not is_at.any():
         return is_at, is_at
     x, y = x[rows], y[rows]
-    steps = pd.DataFrame({"id": trajectory[1:], "length": np.hypot(np.diff(x), np.diff(y))})
+    legs = pd.DataFrame({"id": trajectory[1:], "length": np.hypot(np.diff(x), np.diff(y))})
     continues = trajectory[1:] == trajectory[:-1]
-    usual = steps[continues & ~is_at[1:] & ~is_at[:-1]].groupby("id")["length"].mean()
-    usual = usual[usual > 0].reindex(steps["id"]).to_numpy()
-    is_jump = (steps["length"] > 10 * usual) & (np.diff(x) != 0) & (np.diff(y) != 0)
-    jumps = is_jump[continues & (is_at[1:] != is_at[:-1])].groupby(steps["id"]).mean() > 0.5
+    usual = legs[continues & ~is_at[1:] & ~is_at[:-1]].groupby("id")["length"].mean()
+    usual = usual[usual > 0].reindex(legs["id"]).to_numpy()
+    is_jump = (legs["length"] > 10 * usual) & (np.diff(x) != 0) & (np.diff(y) != 0)
+    jumps = is_jump[continues & (is_at[1:] != is_at[:-1])].groupby(legs["id"]).mean() > 0.5
     return is_at & np.isin(trajectory, jumps.index[jumps]), ~np.isin(trajectory, trajectory[~is_at])
 
 

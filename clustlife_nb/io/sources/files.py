@@ -28,11 +28,11 @@ from clustlife_nb.io.sources.text import DECOMPRESSORS, is_aside, text_tables
 
 _TEXT = (".csv", ".tsv", ".txt", ".tab", ".dat", ".plt", ".gpx", ".jsonl", ".ndjson", ".zip")
 PARQUET = (".parquet", ".pq")
-_EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _GIS = (".gpkg", ".geojson", ".shp", ".fgb")
 _NETCDF = (".nc", ".nc3", ".nc4", ".cdf")
 _RECORDS = (".json", ".xml")
-_TABLES = (*_TEXT, *PARQUET, *_EXCEL)
+_TABLES = (*_TEXT, *PARQUET, *EXCEL)
 _OF_RECEIVERS = ".fit .tcx .kml .kmz .nmea .igc"
 _BROKEN = OSError, EOFError, csv.Error, zipfile.BadZipFile, lzma.LZMAError, zlib.error, ParseError
 _NOT_READ = {
@@ -72,7 +72,9 @@ def open_source(
             like = named if len(paths) > 1 and is_plain(named) else None
             opened.append((named, []))
     if not opened:
-        raise NoRows(f"There are no rows in {listing([p.name for p in paths])}. Export again.")
+        raise NoRows(
+            f"There are no rows in {listing([p.name for p in paths])}. Export the data again."
+        )
     tables = []
     for table, batch in opened:
         tables += [table, batch_table(batch, table)] if batch else [table]
@@ -146,7 +148,7 @@ def _open_file(path: Path, options: Options) -> list[Table]:
         if (table := parquet_table(path)) is None:
             table = _object_table(require("geopandas", "geo").read_parquet(path), options)
         return [table]
-    if suffix in _EXCEL:
+    if suffix in EXCEL:
         return excel_tables(path, options)
     if suffix in _NETCDF:
         with xr.open_dataset(path, engine="scipy" if head[:3] == b"CDF" else "h5netcdf") as ds:
@@ -185,7 +187,7 @@ def _in_folder(folder: Path, format: str | None) -> list[Path]:
 
 
 def _passed_over(folder: Path, pattern: str, files: list[Path], chosen: list[Path]) -> list[Path]:
-    """Find the files that could be more movers, or as well a copy, a map or an older version."""
+    """Find the files that could be more trajectories, or as well a copy, a map or an older version."""
     stems = {file.stem for file in chosen}
     others = [file for file in files if file.stem not in stems]
     beside = [file for file in others if _kind(file) in _OF_RECEIVERS.split() or _lists_fixes(file)]

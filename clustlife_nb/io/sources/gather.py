@@ -72,7 +72,9 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
             raws.append(_load(table, columns, options))
             if _essentials(raws[-1].names) != _essentials(raws[0].names):
                 first, this = (listing(list(raw.names.values())) for raw in (raws[0], raws[-1]))
-                raise ValueError(f"Has {this} where the first file has {first}. Read them apart.")
+                raise ValueError(
+                    f"It has the columns {this}, but the first file has {first}. Read the files separately."
+                )
     sizes = [len(raw.roles["time"]) for raw in raws]
     names = {role: name for raw in reversed(raws) for role, name in raw.names.items()}
     blanks = [pa.chunked_array([pa.nulls(size)]) for size in sizes]

@@ -33,9 +33,9 @@ def json_tables(content: str, options: Options) -> list[Table]:
     if isinstance(data, dict):
         flat = _flat(data)
         every = {key: value for key, value in flat.items() if _are_records(value)}
-        if not every and data and all(map(_are_columns, data.values())):  # of each mover
-            movers = {key: pd.DataFrame(columns) for key, columns in data.items()}
-            return [_with_list_names(pd.concat(movers, names=[LIST_NAME]).reset_index(0))]
+        if not every and data and all(map(_are_columns, data.values())):  # of each trajectory
+            tracks = {key: pd.DataFrame(columns) for key, columns in data.items()}
+            return [_with_list_names(pd.concat(tracks, names=[LIST_NAME]).reset_index(0))]
         if not every and all(isinstance(value, list | dict) for value in data.values()):
             return [frame_table(pd.DataFrame(data))]
         lists = {key: items for key, items in every.items() if _has_places(items)} or every
@@ -138,11 +138,11 @@ def xml_tables(content: bytes) -> list[Table]:
 
 
 def _sumo(root: ElementTree.Element, is_in_degrees: bool) -> list[Table]:
-    movers = [(step, mover) for step in root for mover in step.iterfind(".//*[@id]")]
-    if not movers:
+    records = [(moment, record) for moment in root for record in moment.iterfind(".//*[@id]")]
+    if not records:
         return []
-    rows = pd.DataFrame(step.attrib | mover.attrib for step, mover in movers)
-    kinds = pd.Series([_tag(mover) for _, mover in movers])
+    rows = pd.DataFrame(moment.attrib | record.attrib for moment, record in records)
+    kinds = pd.Series([_tag(record) for _, record in records])
     if (kinds.groupby(rows["id"]).nunique() > 1).any():  # Each kind has its own numbering.
         rows["id"] = kinds + "/" + rows["id"]
     implied = {"lon": "x", "lat": "y"} if is_in_degrees else {}

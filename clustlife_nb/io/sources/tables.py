@@ -135,5 +135,7 @@ def excel_tables(path: Path, options: Options) -> list[Table]:
         if count_known(table.names, options) > 2 or has_position(table.names)
     ]
     if not wanted and len(likely := likely or list(tables)) > 1:
-        raise ValueError(f"Several sheets fit equally. Pass sheet={likely}, or some of these.")
+        raise ValueError(
+            f"Several sheets could hold the fixes. Pass sheet={likely}, or some of these."
+        )
     return [table for sheet, table in tables.items() if sheet in (wanted or likely)]

@@ -70,7 +70,7 @@ def text_tables(path: Path, options: Options) -> list[Table]:
     if re.match(r'\s*(\[\s*)?\{\s*"', text) or {".json", ".jsonl", ".ndjson"} & {*path.suffixes}:
         return json_tables(_read(path).decode(encoding), options)
     if len(re.findall(rb"[\x01-\x08\x0e-\x1a]", head[:1000])) > 10 and head[0] < 0xFE:
-        raise ValueError("This is not text, nor a kind of file that is read. Export it as CSV.")
+        raise ValueError("This kind of file cannot be read. Export it as CSV.")
     lines = io.StringIO(text.replace("\0", ""), None).readlines()
     if len(head) == HEAD_BYTES and len(lines := lines[:-1]) < 2:
         raise ValueError(
@@ -140,7 +140,9 @@ def _delimiter(first_line: str, sample: list[str]) -> str:
 
     dialect = clevercsv.Sniffer().sniff("".join(sample), delimiters=list(",;\t| "))
     if dialect is None or not dialect.delimiter:
-        raise ValueError(f"Cannot tell the columns apart in {sample[0][:60]!r}. Pass delimiter=.")
+        raise ValueError(
+            f"Cannot find what separates the columns in {sample[0][:60]!r}. Pass delimiter=."
+        )
     return str(dialect.delimiter)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clustlife_nb.io.options import FROM_COLUMN_NAMES, FROM_FILE_NAME, Options, several
+from clustlife_nb.io.options import FROM_COLUMN_NAMES, FROM_FILE_NAME, Column, Options, several
 from clustlife_nb.io.parse.columns import (
     NO_PLACE,
     has_position,
@@ -23,7 +23,7 @@ from clustlife_nb.io.sources.tables import Loaded, Table, joined
 ROW = "row"  # a column of row numbers, which the source does not have
 Points = dict[str, dict[str, int]]  # for each label, the position of each axis's column
 
-# Labels that name a point on one mover or one version of its place, and so not an individual.
+# Labels that name a point on a body or one version of its place, and so not an individual.
 _KEYPOINT = re.compile(
     r"(?i)(?<![a-z])((left|right|[lr])[ _.-]?)?(head|nose|snout|ears?|eyes?|neck|body|thorax|spine"
     r"|abdomen|tail|paw|hip|shoulder|beak|start|end|min|max|from|to|origin|dest|destination|pickup"
@@ -45,18 +45,19 @@ def as_long(table: Table, options: Options) -> Table:
     points = _points(places, has_ids)
     is_numbered = {"", "2"} <= points.keys() and "1" not in points and not has_ids  # x, y, x2, y2
     is_plain = has_position(places) and not is_numbered
-    # Where nothing says that a row is about one mover, a second pair may be another.
-    n_movers = sum(not _KEYPOINT.search(label) for label in points)
-    if not points or (is_plain and (has_ids or given == [FROM_FILE_NAME] or n_movers < 2)):
+    # Where nothing says that a row is about one individual, a second pair may be another.
+    n_individuals = sum(not _KEYPOINT.search(label) for label in points)
+    if not points or (is_plain and (has_ids or given == [FROM_FILE_NAME] or n_individuals < 2)):
         return table
     points = {label or ("1" if is_numbered else "unnamed"): p for label, p in points.items()}
     if not has_ids:
         _refuse_lone_axes(places, points)
-    kept = _kept_of_each(names, list(points), options)
+    heights = several(options.z) if "lon" in next(iter(points.values())) else []
+    kept = _kept_of_each(names, list(points), [*several(options.keep), *heights])
     labels = {label: _individual_and_keypoint(label) for label in points}
-    is_one_mover = has_ids or len({individual for individual, _ in labels.values()}) == 1
+    is_one_individual = has_ids or len({individual for individual, _ in labels.values()}) == 1
     is_unclear = is_plain or (not options.keypoint and _may_be_no_individuals(points, labels))
-    is_in_doubt = is_one_mover or is_unclear
+    is_in_doubt = is_one_individual or is_unclear
     if is_in_doubt and FROM_COLUMN_NAMES in given:
         labels = {label: (label, "") for label in points}
     elif is_in_doubt:
@@ -97,10 +98,10 @@ def _refuse_lone_axes(names: list[str], points: Points) -> None:
         raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
 
 
-def _kept_of_each(names: list[str], labels: list[str], options: Options) -> Points:
-    """Find the kept columns that each label has one of: by their order, or as in `Ada_speed`."""
+def _kept_of_each(names: list[str], labels: list[str], wanted: list[Column]) -> Points:
+    """Find the wanted columns that each label has one of: by their order, or as in `Ada_speed`."""
     kept, plain = {}, [words(name) for name in names]
-    for name in map(str, several(options.keep)):
+    for name in map(str, wanted):
         places = [at for at, each in enumerate(plain) if each == words(name)]
         for label in map(words, [] if places else labels):
             spellings = f"{label} {words(name)}", f"{words(name)} {label}", words(name) + label
@@ -137,7 +138,7 @@ def _points(names: list[str], has_ids: bool) -> Points:
     splits = {at: split for at, name in enumerate(names) if (split := split_axis(name))}
     owners = {words(label) for label, _ in splits.values() if not _NO_PLACE.search(label)}
     for at, (label, axis) in splits.items():
-        # `Ada_vel_x` is a measure of Ada, and `acc_x` one of the mover that a row's id names.
+        # `Ada_vel_x` is a measure of Ada, and `acc_x` one of the individual that a row's id names.
         is_measure = _NO_PLACE.search(label) and (
             has_ids or words(_NO_PLACE.sub("", label)) in owners
         )
@@ -163,7 +164,7 @@ def _individual_and_keypoint(label: str) -> tuple[str, str]:
 
 
 def _one_point(table: Table, points: Points, options: Options) -> str:
-    """Choose among several points on the one mover that a row is about."""
+    """Choose among several points on the one individual that a row is about."""
     for label in points:
         if label.lstrip("/") == options.keypoint or len(points) == 1:
             return label
