@@ -184,8 +184,9 @@ def _mostly_lost(outcome: Outcome, options: Options) -> str:
     if signs.n_faulty < ENOUGH_ROWS or signs.n_faulty <= signs.n_placed / 2:
         return ""
     return (
-        f"{signs.n_faulty:,} of {signs.n_placed:,} rows with a position would be lost, because they "
-        f"lack a time or an id{' or a z' * lacks_z}. Name better columns with time= or trajectory="
+        f"{signs.n_faulty:,} of {signs.n_placed:,} rows with a position would be lost, because "
+        f"they lack a time or an id{' or a z' * lacks_z}. Name better columns with time= or "
+        "trajectory="
         f"{', or leave out z=' * lacks_z}."
     )
 

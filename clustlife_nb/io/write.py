@@ -96,7 +96,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):
-        raise ValueError(f"The format of {path} is not clear; end the name in .csv or .parquet.")
+        raise ValueError(f"Cannot tell a format from {path}; end the name in .csv or .parquet.")
     table = marked_as_utc(table.reset_index(drop=not any(table.index.names)))
     with whole_file(path) as draft:
         if suffix == ".parquet":

@@ -45,7 +45,7 @@ def test_the_fields_own_names(header):
         ("id when x y", {}, "no column for time= among 'id', 'when'"),
         ("id time x y", {"time": "clock"}, "time='clock' matches none"),
         ("id time x y", {"x": 9}, "x=9 matches none"),
-        ("id time x y", {"x": "y", "y": "y"}, "given twice"),
+        ("id time x y", {"x": "y", "y": "y"}, "name the same column"),
         ("id time x y", {"x": "x", "lat": "y"}, "not both"),
         ("id time x y lon lat", {"keep": "x"}, "Cannot keep 'x'"),
         ("id time x y", {"bbox": (0, 5, 1, 1)}, "west, south, east, north"),

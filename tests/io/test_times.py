@@ -108,7 +108,7 @@ def test_time_format(time, time_format):
     ("times", "options", "message"),
     [
         (["20/03/21 13:05"], {}, "time_format=.*%d/%m/%y"),
-        (["20/03/2021", "03/20/2021"], {}, "order of day and month"),
+        (["20/03/2021", "03/20/2021"], {}, "which is the day"),
         ([44275.5451388889], {}, "time_format='excel'"),
         (["2021-03-20 13:05 CET"], {}, "CET.*time_format="),
         (["March 2021"], {}, "Cannot read"),

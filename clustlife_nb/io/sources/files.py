@@ -187,7 +187,7 @@ def _in_folder(folder: Path, format: str | None) -> list[Path]:
 
 
 def _passed_over(folder: Path, pattern: str, files: list[Path], chosen: list[Path]) -> list[Path]:
-    """Find the files that could be more trajectories, or as well a copy, a map or an older version."""
+    """Find the files that could hold more fixes, or as well a copy, a map or an older version."""
     stems = {file.stem for file in chosen}
     others = [file for file in files if file.stem not in stems]
     beside = [file for file in others if _kind(file) in _OF_RECEIVERS.split() or _lists_fixes(file)]

@@ -73,7 +73,8 @@ def gather(tables: Sequence[Table], options: Options) -> Raw:
             if _essentials(raws[-1].names) != _essentials(raws[0].names):
                 first, this = (listing(list(raw.names.values())) for raw in (raws[0], raws[-1]))
                 raise ValueError(
-                    f"It has the columns {this}, but the first file has {first}. Read the files separately."
+                    f"It has the columns {this}, but the first file has {first}. Read the files "
+                    "separately."
                 )
     sizes = [len(raw.roles["time"]) for raw in raws]
     names = {role: name for raw in reversed(raws) for role, name in raw.names.items()}
