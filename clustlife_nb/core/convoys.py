@@ -133,7 +133,7 @@ def ends_in_doubt(convoys: Convoys, rows: Array, ids: Array, ticks_back: Array) 
 def path_lengths(convoys: Convoys, rows: Array, moves: Array, radius: float) -> Array:
     """How far each convoy's centre went: on a sphere of this radius, or with 0 in a straight line.
 
-    `moves` holds the Cartesian step to each tick, or NaN. It is sorted by trajectory and tick, and
+    `moves` holds the Cartesian shift to each tick, or NaN. It is sorted by trajectory and tick, and
     `rows` gives each place's row in it. A convoy reuses the sums of those that it contains, or a
     depot would have its members added up once for each arrival.
     """

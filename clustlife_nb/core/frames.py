@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.kernel import Array, kernel, read_only
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.runs import offsets_of, owners
 
 NOISE = -1
 ABSENT = -2
 # Among the values, under rules for neighbours: ABSENT for a row that `where` left out, or whose
-# neighbours a lost fix or value hides. Else a number that only possible neighbours share at a tick.
+# neighbours a lost fix or value hides. Else a number common to possible neighbours at a tick.
 CONTACT_GROUP = "contact_group"
 # Among the values, after smoothing: 1 if the row's trajectory lacks a position within the window.
 NEAR_LOSS = "near_loss"
@@ -45,7 +46,7 @@ class Frames:
     @property
     def cells(self) -> Array:
         """A number for each row's tick and trajectory, which rises with the rows."""
-        return np.asarray(self.ticks << 32 | self.trajectory)
+        return key_of(self.ticks, self.trajectory)
 
     def window(self, start: int, stop: int) -> Frames:
         """The ticks from `start` up to `stop`, without copying."""

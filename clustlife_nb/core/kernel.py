@@ -34,10 +34,10 @@ class Kernel:
     must give the same either way. Mind that NumPy's 32-bit scalars overflow where numba's widen,
     and that its `x ** 2` can be a bit off where `np.square(x)` is not.
 
-    Kernels start no threads. Compiled, they release the GIL, so whoever calls them, our pool or
-    Dask's, is the only level of parallelism. numba's cache watches a kernel's own file alone, so a
-    kernel calls no kernel from another file. Callers make the very large arrays, because NumPy
-    asks the system for huge pages, which fill several times faster, and numba does not.
+    Kernels start no threads. Compiled, they release the GIL, so that the threads of whoever calls
+    them can run side by side. numba's cache watches a kernel's own file alone, so a kernel calls
+    no kernel from another file. Callers make the very large arrays, because NumPy asks the
+    system for huge pages, which fill several times faster, and numba does not.
     """
 
     seconds = 0.0  # spent as Python in this process

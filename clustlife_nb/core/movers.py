@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_chord, ground_length, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.keys import key_of, number_pairs, parts_of
 from clustlife_nb.core.runs import offsets_of
 
-_TIE = 1e-6  # Distances that differ by less than this share are equal.
+_TIE = 1e-6  # Distances that differ by less than this fraction are equal.
 
 
 class Parting(NamedTuple):
@@ -49,7 +49,7 @@ def find_separations(frames: Frames, parting: Parting, window: int) -> Array:
     At a tick, that is the widest gap between a party and the nearest member of another.
     """
     widest = np.full(parting.event.max(initial=-1) + 1, np.nan)
-    party, cells = pd.factorize(parting.event << 32 | parting.party)[0], frames.cells
+    party, cells = number_pairs(parting.event, parting.party), frames.cells
     order = np.argsort(party, kind="stable")
     offsets = offsets_of(np.bincount(parting.event))
     for ticks in range(1, window + 2 if frames.points.shape[1] else 0):
@@ -64,21 +64,28 @@ def _places(frames: Frames, rows: Array) -> Array:
 
 def _places_after(frames: Frames, cells: Array, parting: Parting, ticks: int) -> Array:
     """Find where the members are so many ticks on, or NaN."""
-    wanted = cells[parting.row] + (parting.way * ticks << 32)
+    wanted = cells[parting.row] + key_of(parting.way * ticks, 0)
     rows = cells.searchsorted(wanted).clip(max=len(cells) - 1)
     return np.where((cells[rows] == wanted)[:, None], _places(frames, rows), np.nan)
 
 
 def _farthest(lengths: Array, parting: Parting) -> tuple[Array, Array]:
-    """Tell for each member whether its party alone went farthest, and how far; NaN if unknown."""
-    party, keys = pd.factorize(parting.event << 32 | parting.party)
-    n_known, of_party = np.bincount(party, ~np.isnan(lengths)), keys >> 32
+    """Tell for each member whether its party alone went farthest, and how far; NaN if unknown.
+
+    >>> event, party = np.array([0, 0, 0, 1, 1]), np.array([0, 0, 1, 0, 1])
+    >>> _farthest(np.array([1.0, 3, 9, 4, 4]), Parting(event, event, event, party))
+    (array([False, False,  True, False, False]), array([9., 9., 9., 4., 4.]))
+    """
+    keys, party = np.unique(key_of(parting.event, parting.party), return_inverse=True)
+    event_of_party = parts_of(keys)[0]
+    n_known = np.bincount(party, ~np.isnan(lengths))
     mean = np.bincount(party, np.nan_to_num(lengths)) / np.where(n_known, n_known, np.nan)
-    longest = np.zeros(of_party.max() + 1)
-    np.fmax.at(longest, of_party, mean)
-    longest[of_party[n_known == 0]] = np.nan
-    leads = mean >= longest[of_party] * (1 - _TIE)
-    return leads[party] & (np.bincount(of_party, leads) == 1)[parting.event], longest[parting.event]
+    longest = np.zeros(event_of_party.max() + 1)
+    np.fmax.at(longest, event_of_party, mean)
+    longest[event_of_party[n_known == 0]] = np.nan  # The lost party may have gone farther.
+    leads = mean >= longest[event_of_party] * (1 - _TIE)
+    has_one_leader = np.bincount(event_of_party, leads) == 1
+    return leads[party] & has_one_leader[parting.event], longest[parting.event]
 
 
 @kernel

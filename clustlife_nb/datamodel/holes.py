@@ -49,23 +49,23 @@ def _filled(ds: xr.Dataset) -> xr.Dataset:
     gaps = np.diff(times)
     if not len(gaps):
         return ds
-    steps = gaps / gaps.min()
-    if not np.allclose(steps, steps.round(), rtol=0, atol=1e-3):  # Uneven, as months are.
-        steps = gaps / np.quantile(gaps, 0.5, method="lower")
-    steps = steps.round().clip(min=1).astype(np.int64)
+    lengths = gaps / gaps.min()
+    if not np.allclose(lengths, lengths.round(), rtol=0, atol=1e-3):  # Uneven, as months are.
+        lengths = gaps / np.quantile(gaps, 0.5, method="lower")
+    n_steps = lengths.round().clip(min=1).astype(np.int64)  # The times 0, 1, 4 give 1 and 3.
     # Clusterings made elsewhere may be surveys on any dates, with no clock to have holes in.
-    if (steps == 1).all() or (not axes_of(ds) and (steps == 1).mean() <= 0.5):
+    if (n_steps == 1).all() or (not axes_of(ds) and (n_steps == 1).mean() <= 0.5):
         return ds
-    n_missing = int(steps.sum()) - len(steps)
+    n_missing = int(n_steps.sum()) - len(n_steps)
     if n_missing * ds.sizes["trajectory"] > _MOST_NEW_CELLS:
         raise ValueError(
             f"The time axis has holes of {n_missing:,} ticks in all, too many to fill. The longest "
-            f"follows {ds.indexes['time'][steps.argmax()]}. Select the parts one at a time, as "
+            f"follows {ds.indexes['time'][n_steps.argmax()]}. Select the parts one at a time, as "
             "with ds.sel(time=slice(start, end))."
         )
-    gap, n_steps = ranges(np.zeros_like(steps), steps)
-    step = gaps / steps if times.dtype.kind == "f" else gaps // steps
-    every = np.append(times[gap] + n_steps * step[gap], times[-1])
+    gap, steps_into_gap = ranges(np.zeros_like(n_steps), n_steps)
+    step = gaps / n_steps if times.dtype.kind == "f" else gaps // n_steps
+    every = np.append(times[gap] + steps_into_gap * step[gap], times[-1])
     blanks = {name: blank_of(values.dtype) for name, values in ds.data_vars.items()}
     filled = ds.reindex(time=every, fill_value=blanks | {"n_positions": 0})
     return filled.assign_coords(time=filled["time"].assign_attrs(ds["time"].attrs))

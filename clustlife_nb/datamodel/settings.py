@@ -207,7 +207,7 @@ def rules_of(ds: xr.Dataset) -> Rules:
 
 
 def by_names(ds: xr.Dataset) -> list[str]:
-    """The variables whose values a cluster's members share."""
+    """The variables whose values are the same for all of a cluster's members."""
     return [name for name in recorded_settings(ds).by_names if name in ds.variables]
 
 

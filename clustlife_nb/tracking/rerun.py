@@ -23,7 +23,7 @@ from clustlife_nb.tracking.plan import plan_of, with_stops
 
 
 class Rerun:
-    """A Dataset's axes and settings, for frames on the same axes. Threads may share it.
+    """A Dataset's axes and settings, for frames on the same axes. Threads may use it at once.
 
     The frames must hold those variables of the rules that belong to a position. Variables over
     trajectory alone or time alone are the Dataset's, unless the frames hold them too.

@@ -31,7 +31,7 @@ class TooSpreadOut(ValueError):
 
 def find_cells(xyz: Array, ticks: Array, reach: float) -> Cells:
     """Sort Cartesian points into cells. `ticks` holds the offsets of the ticks."""
-    keys, row_steps = _keys(xyz, 1 / (_CELL_SIDE * reach))
+    keys, row_strides = _keys(xyz, 1 / (_CELL_SIDE * reach))
     order, keys = _sort_each_tick(keys, ticks)
     xyz = xyz.take(order, axis=0)
     offsets, cubes, boxes, tick_cells = _cut_into_cells(xyz, keys, ticks)
@@ -40,13 +40,13 @@ def find_cells(xyz: Array, ticks: Array, reach: float) -> Cells:
     n_slots = 2 ** (32 * int(np.diff(tick_cells).max()) + 32).bit_length()
     while True:  # A second time if the guess was too small.
         pairs, beside = np.empty((n_pairs, 2), np.int32), np.zeros(n_slots, np.uint8)
-        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_steps, reach * reach, beside, pairs)
+        n_pairs = _list_pairs(cubes, boxes, tick_cells, row_strides, reach * reach, beside, pairs)
         if n_pairs <= len(pairs):
             return Cells(order, xyz, offsets, boxes, pairs[:n_pairs])
 
 
 def _keys(xyz: Array, scale: float) -> tuple[Array, Array]:
-    """A number for each point's cell, and the steps to the rows of touching cubes after its own."""
+    """Number each point's cell, and give the strides to the later rows of touching cubes."""
     low, shape = _cube_range(xyz, scale)
     if 8 * math.prod(shape.tolist()) > _MOST_KEYS:
         xyz, scale = _close_gaps(np.floor(xyz * scale)), 1.0
@@ -57,10 +57,10 @@ def _keys(xyz: Array, scale: float) -> tuple[Array, Array]:
                 "every direction. Pass tile= to cluster them piece by piece."
             )
     n_x, n_y, n_z = shape.astype(np.int64)
-    steps = [0, n_x]
+    strides = [0, n_x]
     if n_z > 2:  # Not flat.
-        steps += [n_x * (n_y - 1), n_x * n_y, n_x * (n_y + 1)]
-    return _number_cells(xyz, scale, low, n_x, n_y), np.array(steps, np.int64)
+        strides += [n_x * (n_y - 1), n_x * n_y, n_x * (n_y + 1)]
+    return _number_cells(xyz, scale, low, n_x, n_y), np.array(strides, np.int64)
 
 
 def _close_gaps(cells: Array) -> Array:
@@ -158,7 +158,7 @@ def _list_pairs(
     cubes: Array,
     boxes: Array,
     ticks: Array,
-    row_steps: Array,
+    row_strides: Array,
     reach2: float,
     beside: Array,
     pairs: Array,
@@ -172,14 +172,14 @@ def _list_pairs(
         for a in range(first, last):
             for along in range(-1, 2):
                 beside[(cubes[a] + along) & mask] = stamp
-        for step in row_steps:
+        for stride in row_strides:
             n_hopeful = 0
             for a in range(first, last):
                 hopeful[n_hopeful] = a  # Written every time and kept if there is hope: no branch.
-                n_hopeful += beside[(cubes[a] + step) & mask] == stamp
+                n_hopeful += beside[(cubes[a] + stride) & mask] == stamp
             ahead = first  # Cubes are sorted, so the search never has to go back.
             for a in hopeful[:n_hopeful]:
-                facing = cubes[a] + step
+                facing = cubes[a] + stride
                 ahead = max(ahead, a + 1)
                 while ahead < last and cubes[ahead] < facing - 1:
                     ahead += 1

@@ -47,7 +47,8 @@ class Pairs:
 
     def is_lost(self, beside: Array) -> Array:
         """Whether either of each pair is `Doubt.LOST` at the `earlier` tick, or at the `later`."""
-        unseen = np.append(self.is_unknown, [True, False])[beside]  # ABSENT and BEYOND index these.
+        if_absent, if_beyond = True, False  # As -2 and -1, those two pick the appended values.
+        unseen = np.append(self.is_unknown, [if_absent, if_beyond])[beside]
         return np.asarray(unseen[self.a] | unseen[self.b])
 
 

@@ -63,7 +63,8 @@ class Neighbours:
             rows, offsets, leader = self._groups(frames)
             labels = np.full(len(leader), NOISE, np.int32)
             labels[rows] = self._dbscan(frames.points.take(rows, axis=0), offsets, frames, of_tiles)
-        named = np.append(frames.trajectory, np.full(2, ABSENT, np.int32)).take(leader)
+        # A group is named after its leader's trajectory, which does not depend on the blocks.
+        named = np.where(leader == ABSENT, np.int32(ABSENT), frames.trajectory[leader.clip(min=0)])
         return {"cluster": labels, CONTACT_GROUP: named}
 
     def pairs(self, frames: Frames, first_tick: int, *of_tiles: Array) -> Pairs:

@@ -34,20 +34,22 @@ class Tiles(NamedTuple):
 def split(xyz: Array, ticks: Array, reach: float, side: float, n_parcels: int = 1) -> list[Tiles]:
     """Cut each tick's Cartesian points into cubes, and deal these into parcels of like size."""
     side, margin = max(side, _LEAST_SIDE * reach), _MARGIN * reach
+    # An entry is a point as one tile sees it. Its keys are its tick and the tile's place on each
+    # axis. Axis by axis, the entries near a border are copied into the tile across it.
     rows, owned, keys = np.arange(len(xyz)), np.ones(len(xyz), bool), [owners(ticks)]
     for column in xyz.T:
         # Rounded, so that a plane (z = 0) lies in the middle of a cube and not between two.
         below, own, above = (np.rint((column[rows] + by) / side) for by in (-margin, 0, margin))
-        low, high = np.flatnonzero(below != own), np.flatnonzero(above != own)
-        copies = np.append(low, high)
+        near_low, near_high = np.flatnonzero(below != own), np.flatnonzero(above != own)
+        copies = np.append(near_low, near_high)
         keys = [np.append(key, key[copies]) for key in keys]
-        keys.append(np.concatenate([own, below[low], above[high]]))
+        keys.append(np.concatenate([own, below[near_low], above[near_high]]))
         rows, owned = np.append(rows, rows[copies]), np.append(owned, np.zeros(len(copies), bool))
 
     order = np.lexsort(keys[::-1])
     rows, owned = rows[order], owned[order]
-    changes = np.any([np.diff(key[order], prepend=np.nan) != 0 for key in keys], axis=0)
-    offsets = np.append(np.flatnonzero(changes), len(rows))
+    starts_tile = np.any([np.diff(key[order], prepend=np.nan) != 0 for key in keys], axis=0)
+    offsets = np.append(np.flatnonzero(starts_tile), len(rows))
     parcels = []
     for first, last in pairwise(offsets.searchsorted(np.linspace(0, len(rows), n_parcels + 1))):
         seen = slice(offsets[first], offsets[last])

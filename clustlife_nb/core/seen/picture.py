@@ -1,7 +1,8 @@
 """The one picture of where a lost member was: it kept its place in its cluster.
 
 It moved as the largest part of the cluster did, and links whoever is within `eps` of where that
-puts it. Looking back, the same holds for a member that had no position at the tick before.
+puts it; with two radii, within the outer. Looking back, the same holds for a member that had no
+position at the tick before.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from clustlife_nb.core.frames import ABSENT, NEAR_LOSS, NOISE, Frames
 from clustlife_nb.core.geometry import run_means, to_cartesian, to_chord
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import number_pairs
 from clustlife_nb.core.neighbours.dbscan import dbscan
 from clustlife_nb.core.neighbours.pairs import rows_beside
 from clustlife_nb.core.relations.flows import BACK, FORWARD, Flows
@@ -72,7 +74,7 @@ def draw_picture(
 def _scenes(
     frames: Frames, snapshots: Snapshots, flows: Mapping[int, Flows]
 ) -> tuple[Array, Array, Array]:
-    """Number the scenes: the sets of clusters that share members over a step.
+    """Number the scenes: the sets of clusters that have members in common over a step.
 
     Gives each snapshot's scene going forward and going back, and for each scene whether one that
     was seen changed cluster, and whether a member lacked a position. Smoothing can move a change
@@ -109,7 +111,11 @@ def _beside_lost(frames: Frames, row: Array, reach: float) -> Array:
 def _involved(
     snapshots: Snapshots, flows: Mapping[int, Flows], scenes: Array
 ) -> tuple[Array, Array, Array]:
-    """List those that are members at either end of a scene: their rows, places and scene."""
+    """List those that are members at either end of a scene: their rows, places and scene.
+
+    `scenes` is as `_scenes` gives it, with -1 for those to leave out. The rows and the places
+    in `Snapshots.rows` are given for both ends of the step, and are -1 where there is none.
+    """
     rows, of_scene = [], []
     member_at = np.full(len(snapshots.of_row) + 1, -1, np.int32)
     for way, scene in zip((FORWARD, BACK), scenes, strict=True):
@@ -126,33 +132,48 @@ def _involved(
 
 
 def _placed(xyz: Array, snapshot: Array) -> Array:
-    """Give those without a position at one end their place at the other, moved with the cluster."""
-    placed, step = xyz.copy(), xyz[1] - xyz[0]
-    is_seen = ~np.isnan(step[:, 0])
-    for end, way in (0, FORWARD), (1, BACK):
-        members = np.flatnonzero(snapshot[end] >= 0)
-        members = members[np.argsort(snapshot[end, members], kind="stable")]
-        own, other = pd.factorize(snapshot[end, members])[0], snapshot[1 - end, members]
-        # The largest flow to a cluster sets the pace, so that a few who drive off take nobody
-        # along. Flows that tie set it together; and if all are free, all do.
-        flow = pd.factorize(own << 32 | np.maximum(other, 0))[0]
-        counts = is_seen[members] & (other >= 0)
-        size = np.bincount(flow, counts)[flow] * counts
-        offsets = offsets_of(np.bincount(own))
-        sets_pace = size == np.maximum.reduceat(size, offsets[:-1])[own]
-        pace = run_means(np.where(sets_pace[:, None], step[members], np.nan), offsets)
-        moved = way * np.nan_to_num(pace[own])
-        lost = np.isnan(xyz[1 - end, members, 0])
-        placed[1 - end, members[lost]] = xyz[end, members[lost]] + moved[lost]
-        bridged = np.isnan(xyz[end, members, 0]) & (other == NOISE)  # It has a position when free.
-        placed[end, members[bridged]] = xyz[1 - end, members[bridged]] - moved[bridged]
+    """Give those without a position at one end their place at the other, moved with the cluster.
+
+    Two members go 10 east, so the third, which is lost, is pictured 10 east too:
+
+    >>> x = np.array([[0, 1, 2], [10, 11, np.nan]])
+    >>> _placed(x[..., None] * [1, 0, 0], np.array([[0, 0, 0], [1, 1, ABSENT]]))[1, :, 0]
+    array([10., 11., 12.])
+    """
+    placed, shift = xyz.copy(), xyz[1] - xyz[0]
+    for here, there, way in (0, 1, FORWARD), (1, 0, BACK):
+        members = np.flatnonzero(snapshot[here] >= 0)
+        members = members[np.argsort(snapshot[here, members], kind="stable")]
+        target = snapshot[there, members]
+        moved = way * _pace(pd.factorize(snapshot[here, members])[0], target, shift[members])
+        is_lost = np.isnan(xyz[there, members, 0])
+        placed[there, members[is_lost]] = xyz[here, members[is_lost]] + moved[is_lost]
+        # Smoothing made it a member without a position. It has one at the end where it is free.
+        is_bridged = np.isnan(xyz[here, members, 0]) & (target == NOISE)
+        placed[here, members[is_bridged]] = xyz[there, members[is_bridged]] - moved[is_bridged]
     return placed
+
+
+def _pace(cluster: Array, target: Array, shift: Array) -> Array:
+    """Give each member its cluster's shift over the step. The members are sorted by cluster.
+
+    The largest flow to a cluster sets the pace, so that a few who drive off take nobody along.
+    Flows that tie set it together; and if all are free, all do.
+    """
+    flow = number_pairs(cluster, np.maximum(target, 0))
+    counts = ~np.isnan(shift[:, 0]) & (target >= 0)
+    flow_size = np.bincount(flow, counts)[flow] * counts
+    offsets = offsets_of(np.bincount(cluster))
+    sets_pace = flow_size == np.maximum.reduceat(flow_size, offsets[:-1])[cluster]
+    pace = run_means(np.where(sets_pace[:, None], shift, np.nan), offsets)
+    return np.asarray(np.nan_to_num(pace[cluster]))
 
 
 def _within(scene: Array, frames: Frames, by: Sequence[str], rows: Array) -> Array:
     """Number the rows, so that those of one scene with the same values of `by` are alike."""
     for name in by:
-        scene = pd.factorize(scene << 32 | pd.factorize(frames.values[name][rows])[0] + 1)[0]
+        value = pd.factorize(frames.values[name][rows])[0] + 1  # A missing one is -1 at first.
+        scene = number_pairs(scene, value)
     return scene
 
 
@@ -172,6 +193,7 @@ def _free_together(here: Array, there: Array) -> Array:
 
 
 def _parties(snapshot: Array, chains: Sequence[Array]) -> Array:
+    """At each end, join those that are in one cluster or in one chain."""
     everyone = np.arange(snapshot.shape[1])
     return np.stack(
         [
@@ -182,7 +204,12 @@ def _parties(snapshot: Array, chains: Sequence[Array]) -> Array:
 
 
 def _first_alike(labels: Array) -> Array:
-    """For each, the first with the same label; or itself, if its label is negative."""
+    """For each, the first with the same label; or itself, if its label is negative.
+
+    >>> _first_alike(np.array([7, -1, 7, -1, 3])).tolist()
+    [0, 1, 0, 3, 4]
+    """
     codes, everyone = pd.factorize(labels)[0], np.arange(len(labels))
-    first = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    highest_so_far = np.maximum.accumulate(codes)  # Codes rise by one at each new label.
+    first = np.flatnonzero(np.diff(highest_so_far, prepend=-1))
     return np.where(labels >= 0, first[codes], everyone)

@@ -33,8 +33,9 @@ def find_risk(steps: Steps) -> Risk:
     """Tell which steps are at risk, and what happened in them.
 
     A step is at risk if every member has a position at both ends, or so many have that they could
-    form two clusters. Those members then decide the outcome. That the lost might have carried the
-    cluster on does not undo it, as that would take away ends alone; but a lost link is no parting.
+    form two clusters. Those members then decide the outcome. An end counts even if the lost members
+    might have carried the cluster on, because leaving such steps out would remove only ends. But
+    a cluster that falls apart only for the loss of a linking member has not divided.
     """
     snapshots, out = steps.snapshots, steps.flows[FORWARD]
     own, starts = snapshots.of_member, snapshots.offsets[:-1]

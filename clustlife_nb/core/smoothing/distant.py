@@ -25,6 +25,11 @@ def without_distant(frames: Frames, beyond: float | None) -> Frames:
 
     A cluster is where its largest chain is. If chains tie, or one fix is all that there is of
     several members, nothing says where that is. Without `beyond`, the frames stay as they are.
+
+    >>> points = np.array([[0.0, 0], [1, 0], [50, 0]])
+    >>> trio = Frames(np.array([0, 3]), np.arange(3, dtype="i4"), points, np.zeros(3, "i4"), False)
+    >>> without_distant(trio, beyond=4).points[:, 0]
+    array([ 0.,  1., nan])
     """
     if beyond is None:
         return frames
@@ -69,11 +74,12 @@ def _chains(frames: Frames, snapshots: Snapshots, beyond: float) -> tuple[Array,
     chain[spread] = spread[dbscan(xyz[spread], offsets, chord, 1)[0]]
 
     names, sizes = np.unique(chain[spread], return_counts=True)
-    most = np.zeros_like(largest)
+    most = np.zeros_like(largest)  # For each snapshot, the size of its largest chain.
     np.maximum.at(most, owner[names], sizes)
-    leaders = names[sizes == most[owner[names]]]
-    largest[owner[leaders]] = leaders
-    largest[np.flatnonzero(np.bincount(owner[leaders]) > 1)] = NOISE
+    of_most = names[sizes == most[owner[names]]]
+    largest[owner[of_most]] = of_most
+    with_tie = np.flatnonzero(np.bincount(owner[of_most]) > 1)
+    largest[with_tie] = NOISE
     return chain, largest
 
 

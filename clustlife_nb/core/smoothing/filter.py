@@ -8,7 +8,7 @@ A company is a set of at least `min_cluster` trajectories. Two operations altern
 
 Both run at spans of 1, 2, 4... ticks, so the briefest changes go first, and chance meetings far
 apart are not joined into one long one. Everything is decided by counting, so names, row order and
-the direction of time play no part. No step lists pairs of trajectories, and each tick is settled
+the direction of time play no part. Nothing lists pairs of trajectories, and each tick is settled
 before the next, so the memory does not depend on the span.
 """
 
@@ -49,7 +49,14 @@ def widening_passes(window: int) -> list[Pass]:
 
 
 def filter_company(members: Frames, passes: list[Pass], min_cluster: int) -> Frames:
-    """Filter the members of clusters. In the result, each is labelled by its first member."""
+    """Filter the members of clusters. In the result, each is labelled by its first member.
+
+    With `Pass(1, 1)` and pairs, closing fills the gap and opening removes the visit of c:
+
+        given     ab   ab   --   ab   abc  ab
+        closed    ab   ab   ab   ab   abc  ab
+        opened    ab   ab   ab   ab   ab   ab
+    """
     window, width = max(map(max, passes)), int(members.trajectory.max(initial=0)) + 1
     rows, n_labels = (members.offsets, members.trajectory), int(members.cluster.max(initial=0)) + 1
     clusters = _Groups(*_padded(*rows, members.cluster, n_labels, window, min_cluster, width))
@@ -206,9 +213,9 @@ def _spread(
             for company in range(own[0], own[1]):
                 for row in range(offsets[company], offsets[company + 1]):
                     if union[who[row]] == _CONTESTED:
-                        ballots[n_ballots] = np.int64(who[row]) << 32 | _root(parent, company)
+                        ballots[n_ballots] = np.int64(who[row]) * n_nodes + _root(parent, company)
                         n_ballots += 1
-            _vote(np.sort(ballots[:n_ballots]), union, n_claims)
+            _vote(np.sort(ballots[:n_ballots]), n_nodes, union, n_claims)
 
         if new_offsets[n_new] + n_present > len(new_who):
             more = len(new_who) + len(clusters.who) + len(who) + n_present
@@ -275,7 +282,7 @@ def _overlap(
     pairs: Array,
     n_pairs: int,
 ) -> int:
-    """Pair groups with the labelled ones that share most of the smaller of the two.
+    """Pair groups with the labelled ones, where the two have most of the smaller in common.
 
     So a few go-betweens do not unite two groups.
     """
@@ -296,15 +303,18 @@ def _overlap(
 
 
 @kernel
-def _vote(ballots: Array, union: Array, most: Array) -> None:
-    """Give each trajectory to the union on most of its sorted ballots, and to none in a tie."""
+def _vote(ballots: Array, n_unions: int, union: Array, most: Array) -> None:
+    """Give each trajectory to the union on most of its sorted ballots, and to none in a tie.
+
+    A ballot is `trajectory * n_unions + union`.
+    """
     votes = 0
     for k in range(len(ballots)):
         votes += 1
         if k + 1 == len(ballots) or ballots[k + 1] != ballots[k]:
-            one = ballots[k] >> 32
+            one, choice = divmod(ballots[k], n_unions)
             if votes >= most[one]:
-                union[one] = ballots[k] & 0xFFFFFFFF if votes > most[one] else _CONTESTED
+                union[one] = choice if votes > most[one] else _CONTESTED
                 most[one] = votes
             votes = 0
 

@@ -77,11 +77,15 @@ def with_members(frames: Frames, members: Frames) -> Frames:
     offsets, old, new = _merge(
         frames.offsets, frames.trajectory, members.offsets, members.trajectory
     )
-    trajectory = np.append(frames.trajectory, members.trajectory)
+    # A row that one of the two lacks is -1 there, which picks the appended blank.
+    who_old, who_new = (
+        np.append(frames.trajectory, np.int32(-1)),
+        np.append(members.trajectory, np.int32(-1)),
+    )
     points = np.vstack([frames.points, np.full(frames.points.shape[1], np.nan)])
     return Frames(
         offsets,
-        trajectory.take(np.where(old >= 0, old, len(frames.trajectory) + new)),
+        np.maximum(who_old.take(old), who_new.take(new)),
         points.take(old, axis=0),
         np.append(members.cluster, np.int32(NOISE)).take(new),
         frames.geographic,
@@ -160,15 +164,20 @@ def _filtered_again(
     margin = sum(map(sum, passes))
     is_new, is_needed = _widened(is_changed, margin), _widened(is_changed, 2 * margin)
     part = _filtered(_at_ticks(members, np.flatnonzero(is_needed)), passes, rules)
-    ticks = np.where(is_new, old.n_ticks + is_needed.cumsum() - 1, np.arange(old.n_ticks))
-    return _at_ticks(join_members([old, part]), ticks)
+    # With the part's ticks put after the old ones, pick each tick from the one or the other.
+    in_old, in_part = np.arange(old.n_ticks), old.n_ticks + is_needed.cumsum() - 1
+    return _at_ticks(join_members([old, part]), np.where(is_new, in_part, in_old))
 
 
 def _widened(flags: Array, margin: int) -> Array:
-    so_far, ticks = offsets_of(flags), np.arange(len(flags))
-    return np.asarray(
-        so_far.take(ticks + margin + 1, mode="clip") > so_far.take(ticks - margin, mode="clip")
-    )
+    """Flag the ticks within `margin` of a flagged one.
+
+    >>> _widened(np.array([0, 0, 1, 0, 0]), 1).astype(int).tolist()
+    [0, 1, 1, 1, 0]
+    """
+    n_before, ticks = offsets_of(flags), np.arange(len(flags))
+    at_start = n_before.take(ticks - margin, mode="clip")
+    return np.asarray(n_before.take(ticks + margin + 1, mode="clip") > at_start)
 
 
 def _at_ticks(members: Frames, ticks: Array) -> Frames:
