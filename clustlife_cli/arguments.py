@@ -83,6 +83,7 @@ RESAMPLE: Options = {
 }
 DETECT: Options = {
     "eps": {"type": _length, "help": "the most that neighbours are apart; metres for lon/lat"},
+    "outer_eps": {"type": _length, "help": "two that come within --eps are neighbours this far"},
     "by": {"metavar": "COLUMN", "nargs": "+", "help": "neighbours have the same value of these"},
     "where": {
         "metavar": "COLUMN",

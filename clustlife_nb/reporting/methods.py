@@ -3,15 +3,21 @@
 import json
 from collections.abc import Iterator
 from importlib.metadata import version
+from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.holes import steps_when_clustered
 from clustlife_nb.datamodel.schema import is_geographic, length_units
-from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, by_names, settings_of
+from clustlife_nb.datamodel.settings import (
+    WAS_MOVING,
+    Settings,
+    by_names,
+    settings_of,
+    stop_rule_of,
+)
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_attribute, step_of
 from clustlife_nb.words import counted
 
@@ -91,7 +97,7 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
         by = f", and were found at each step by {settings.estimator}" if settings.estimator else ""
         yield f"{least}{by}."
         return
-    conditions = [f"were at most {_length(ds, settings.eps)} apart"]
+    conditions = [f"were at most {_length(ds, settings.outer_eps or settings.eps)} apart"]
     if by_names(ds):
         conditions.append(f"had the same value of {' and '.join(map(repr, by_names(ds)))}")
     if settings.where == "moving":
@@ -103,13 +109,18 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     *others, last = conditions
     listed = f"{', '.join(others)} and {last}" if others else last
     if settings.min_contact != 1:
-        listed += f", for at least {_steps(ds, ds.attrs['min_contact'], 0)} on end"
-    yield f"Two were neighbours if they {listed}."
-    if WAS_MOVING in ds:
-        radius, n_steps = (ds[WAS_MOVING].attrs[k] for k in ("error_radius", "min_stop_ticks"))
+        listed += f", for at least {_steps(ds, settings.min_contact, 0)} on end"
+    if settings.outer_eps:
+        listed += (
+            f", provided that they came within {_length(ds, settings.eps)} of each other at least "
+            "once in that unbroken time"
+        )
+    yield f"Two were neighbours {'while' if settings.outer_eps else 'if'} they {listed}."
+    if WAS_MOVING in ds and (stops := stop_rule_of(ds[WAS_MOVING])):
+        radius, n_steps = stops.error_radius, stops.min_ticks
         yield (
             f"There, '{WAS_MOVING}' is whether a trajectory was moving, by an error radius of "
-            f"{_length(ds, radius)} and stops of at least {counted(int(n_steps), 'step')}."
+            f"{_length(ds, radius)} and stops of at least {counted(n_steps, 'step')}."
         )
     yield (
         f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
@@ -128,12 +139,12 @@ def _tracking(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     )
     if settings.windows:
         windows = " and then ".join(
-            _steps(ds, n, call) for call, n in enumerate(np.ravel(ds.attrs["smooth_window"]), 1)
+            _steps(ds, n, call) for call, n in enumerate(settings.windows, 1)
         )
         yield f"Changes of membership that were undone within {windows} were removed."
 
 
-def _steps(ds: xr.Dataset, number: int, call: int) -> str:
+def _steps(ds: xr.Dataset, number: Any, call: int) -> str:
     """Count the steps of `detect` (call 0) or a `smooth`, with their length if that has changed."""
     now = step_attribute(step_of(ds))
     then = steps_when_clustered(ds, now)[call]

@@ -6,6 +6,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.datamodel.blocks import Columns
@@ -116,8 +117,8 @@ def _ticks_together(spells: Columns, n_trajectories: int, most: int) -> tuple[Ar
         spells[name][stays] for name in ("trajectory", "cluster", "first", "last")
     )
     # A stay overlaps those that are under way at its first tick, and those that begin during it.
-    begins = cluster << 32 | first
-    later, reach = (begins.searchsorted(cluster << 32 | tick, "right") for tick in (first, last))
+    begins = key_of(cluster, first)
+    later, reach = (begins.searchsorted(key_of(cluster, tick), "right") for tick in (first, last))
     arrival = np.unique(begins, return_inverse=True)[1]
     stay, during = ranges(arrival, arrival[reach - 1] + 1)
     under_way, offsets = stay[np.argsort(during, kind="stable")], offsets_of(np.bincount(during))

@@ -9,6 +9,7 @@ import xarray as xr
 from clustlife_nb.core.geometry import run_means, to_cartesian
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of, parts_of
 from clustlife_nb.core.movers import Parting, find_movers, find_separations
 from clustlife_nb.core.relations.flows import BACK, FORWARD
 from clustlife_nb.core.seen.doubt import of_regroupings
@@ -87,7 +88,7 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
     event, first = found["begins"].cumsum() - 1, np.flatnonzero(found["begins"])
     names, moves = names_of(ds)[found["trajectory"]], found["moves"]
     mover = as_tuples(names[moves], np.bincount(event[moves], minlength=len(first)))
-    ids = np.unique((event[:, None] << 32 | found["ids"])[found["ids"] >= 0])
+    event_of_id, ids = parts_of(np.unique(key_of(event[:, None], found["ids"])[found["ids"] >= 0]))
     columns = {
         "time": ds["time"].values[found["tick"][first]],
         "kind": pd.Categorical.from_codes(found["kind"][first], dtype=KIND),
@@ -96,7 +97,7 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
         "mover": pd.Series([party or None for party in mover], dtype=object),
         "censored": found["censored"][first],
         **place_columns(ds, run_means(found["place"], np.append(first, len(event)))),
-        "clusters": pd.Series(as_tuples(ids & 0xFFFFFFFF, np.bincount(ids >> 32)), dtype=object),
+        "clusters": pd.Series(as_tuples(ids, np.bincount(event_of_id)), dtype=object),
         "moved": found["moved"][first],
         "separation": found["separation"][first],
         "time_to_fix": np.fmax.reduceat(found["time_to_fix"], first),
@@ -107,9 +108,9 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
 
 def _parties(names: Array, event: Array, label: Array) -> Array:
     """Group each event's members by their labels. They come sorted, and so do the parties."""
-    party, keys = pd.factorize(event << 32 | label)
+    party, keys = pd.factorize(key_of(event, label))
     parties = as_tuples(names[np.argsort(party, kind="stable")], np.bincount(party))
-    return as_tuples(parties, np.bincount(keys >> 32))
+    return as_tuples(parties, np.bincount(parts_of(keys)[0]))
 
 
 def _members(steps: Steps, window: int) -> Columns:

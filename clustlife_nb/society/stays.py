@@ -9,6 +9,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import ABSENT, NOISE, Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.relations.flows import BACK, FORWARD, is_large, other_ids
 from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.core.snapshots import find_snapshots
@@ -89,7 +90,7 @@ def _ends_of_stays(steps: Steps) -> Columns:
         columns[beside] = np.append(other_ids(snapshots, flows.other), ABSENT)[flows.of_member]
         columns[f"{end}_censored"] = steps.doubt[way] > 0
         if steps.left_out is not None:  # They count as lost, but have a position.
-            cells = columns["tick"] + way << 32 | columns["trajectory"]
+            cells = key_of(columns["tick"] + way, columns["trajectory"])
             columns[beside][np.isin(cells, steps.left_out.cells)] = NOISE
     ids = columns["cluster"]
     rows = np.flatnonzero((columns["came_from"] != ids) | (columns["went_to"] != ids))

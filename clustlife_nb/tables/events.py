@@ -8,6 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.relations.definitions import ARRIVING, RELATIONS
 from clustlife_nb.core.relations.events import Events
 from clustlife_nb.core.runs import offsets_of, select_runs
@@ -107,8 +108,8 @@ def events_of(ds: xr.Dataset, only: ArrayLike | None) -> pd.DataFrame:
     if "moving" in ds and axes_of(ds):
         states = snapshot_columns(ds, only)
         tick = found["tick"].astype(np.int64) - (found["relation"] >= len(ARRIVING))
-        keys = states["tick"].astype(np.int64) << 32 | states["cluster"]
-        rows = keys.searchsorted(tick << 32 | found["cluster"])
+        keys = key_of(states["tick"], states["cluster"])
+        rows = keys.searchsorted(key_of(tick, found["cluster"]))
         columns["moving"] = cluster_motion(ds, states)[rows]
     local = local_columns(ds, "time", found["tick"])
     return as_table(ds, with_attributes(columns | local, found))

@@ -23,7 +23,7 @@ from clustlife_nb.core.snapshots import Snapshots, find_snapshots
 from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
-from clustlife_nb.datamodel.settings import by_names
+from clustlife_nb.datamodel.settings import by_names, stop_rule_of
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import speed_of
 from clustlife_nb.tables.attributes import shared_values, with_attributes
@@ -92,9 +92,11 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
     follows = ~np.isnan(shifts[:, 0])
     # Summed for each cluster on its own, so that the others' paths add no rounding.
     path = pd.DataFrame(np.nan_to_num(shifts)).groupby(found["cluster"][order]).cumsum()
-    radius = np.full(len(order), to_chord(ds.attrs["cluster_radius"], is_geographic(ds)))
+    if (rule := stop_rule_of(ds)) is None:
+        raise ValueError("The settings of the stops are gone. Call ds.clusters.motion(...) again.")
+    radius = np.full(len(order), to_chord(rule.cluster_radius, is_geographic(ds)))
     # A path begins anew where the cluster's shift is unknown.
-    stops, series = Stops(len(order) + 1, int(ds.attrs["min_stop_ticks"])), np.cumsum(~follows)
+    stops, series = Stops(len(order) + 1, rule.min_ticks), np.cumsum(~follows)
     moving, xyz = np.empty(len(order), np.float32), np.array(path, float, order="C")
     moving[order] = stops.moving(xyz, series, np.arange(len(order)), radius, len(order))
     return moving

@@ -22,7 +22,7 @@ def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) ->
     """The Dataset under these settings. With `since`, its own, only what differs is done again."""
     if settings.error_radius is None:
         ds = without_motion(ds)
-    usual = (stops := stop_rule_of(ds)) and stops.error_radius
+    usual = stops.error_radius if (stops := stop_rule_of(ds)) else None
     for name, keywords in settings.steps(since):
         if "estimator" in keywords:
             keywords["estimator"] = rebuilt_estimator(keywords["estimator"])

@@ -81,6 +81,13 @@ def test_the_counts_come_before_the_files(run, monkeypatch, capsys):
     assert "DETACH" in printed[0]
 
 
+def test_two_radii_hold_a_pair_that_hovers_about_eps(run):
+    rows = [(id, time, (4 + time % 2 * 2) * (id == "b"), 0) for id in "ab" for time in range(9)]
+    pd.DataFrame(rows, columns=["id", "time", "x", "y"]).to_parquet("a.parquet")
+    assert run("run a.parquet --eps 5 --outer-eps 10 --min-cluster 2")[0] == 0
+    assert (cl.open_dataset("out/clusters.nc")["cluster"] == 0).all()
+
+
 @pytest.mark.parametrize(
     ("options", "members"),
     [

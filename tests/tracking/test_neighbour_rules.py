@@ -225,7 +225,8 @@ def test_two_radii_need_a_real_meeting_and_a_real_parting():
     assert ds.clusters.contacts(10, outer_eps=20)[["start", "end"]].to_numpy().tolist() == [[1, 5]]
     run = ds.clusters.detect(10, outer_eps=20, min_cluster=2)
     assert run["cluster"].values[0].tolist() == [-1, 0, 0, 0, 0, 0, -1, -1, -1]
-    assert "eps = 10, outer_eps = 20" in str(run.clusters.summary())
+    assert "eps = 10, outer_eps = 20" in str(summary := run.clusters.summary())
+    assert "at most 20 units apart, provided that they came within 10 units" in summary.methods
     xr.testing.assert_identical(replay(ds, settings_of(run)), run)
     xr.testing.assert_identical(run.clusters.detect(10, outer_eps=10), ds.clusters.detect(10))
 

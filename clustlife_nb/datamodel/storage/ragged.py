@@ -8,6 +8,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import NOISE, Frames
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.relations.identity import renumber, stitch
 from clustlife_nb.core.runs import offsets_of, owners
 from clustlife_nb.datamodel.checksums import id_sums
@@ -119,8 +120,8 @@ class Ragged(Storage):
         ds, old = self.ds, self.ds["trajectory_index"].values
         if np.array_equal(trajectory, old) and np.array_equal(counts, ds["n_positions"].values):
             return ds
-        have = owners(self.offsets) << 32 | old
-        wanted = owners(offsets_of(counts)) << 32 | trajectory
+        have = key_of(owners(self.offsets), old)
+        wanted = key_of(owners(offsets_of(counts)), trajectory)
         source = have.searchsorted(wanted).clip(max=len(have) - 1)
         ds, is_old = ds.isel({RAGGED: source}), xr.Variable(RAGGED, have[source] == wanted)
         listed = {name: values.variable for name, values in ds.items() if RAGGED in values.dims}
