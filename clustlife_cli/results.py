@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count, tee
 from pathlib import Path
@@ -47,8 +48,6 @@ def write_results(
     ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, folder: Path, draw: Drawer
 ) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
-    to_draw, sections = tee(sections_of(ds, events, lives))
-    wait, texts = draw(to_draw), texts_of(ds, events, lives)
     writers: dict[str, Callable[[Path], object]] = {
         "events.csv": lambda path: write_table(events, path),
         "lifetimes.csv": lambda path: write_table(lives, path),
@@ -60,10 +59,26 @@ def write_results(
     del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
     if not is_herd_sized(ds):
         del writers["association.csv"]
-    with draft_folder(folder) as drafts:
-        for name in tqdm(writers, "Writing", unit="file", **PROGRESS):
+    with draft_folder(folder) as drafts, ThreadPoolExecutor(1) as thread:
+
+        def write(name: str) -> str:
             writers[name](drafts / name)
-        receipt = _RECEIPT.format(" ".join(_checksum(drafts / name) for name in writers))
+            return _checksum(drafts / name)
+
+        # The largest file is packed while the rest is worked out. Data that Dask holds may not fit
+        # into memory twice, so that waits its turn.
+        beside = {
+            name: thread.submit(write, name)
+            for name in {"clusters.nc"} & set(writers)
+            if not ds.chunks
+        }
+        to_draw, sections = tee(sections_of(ds, events, lives))
+        wait, texts = draw(to_draw), texts_of(ds, events, lives)
+        sums = [
+            beside[name].result() if name in beside else write(name)
+            for name in tqdm(writers, "Writing", unit="file", **PROGRESS)
+        ]
+        receipt = _RECEIPT.format(" ".join(sums))
         try:
             drawn, failure = wait(), None
         except ChildProcessError as error:

@@ -107,7 +107,7 @@ def _failure(
 def _moved_by_smoothing(ds: xr.Dataset, tick: int, parties: Parties) -> str:
     """Say that smoothing parts them, and when they really pass the radius."""
     own, text = settings_of(ds), "they would be in one cluster without smoothing, "
-    span = sum(own.windows) + 1  # Smoothing removes no company that lasts longer.
+    span = plan_of(ds).longest_bridge + 1  # Smoothing removes no company that lasts longer.
     frames, first = frames_round(ds, tick, span, parties)
     for n_ticks in range(1, span + 1):
         at = tick - first + n_ticks * parties.way

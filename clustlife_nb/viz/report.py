@@ -6,7 +6,6 @@ from html import escape
 from importlib.metadata import version
 from importlib.resources import files
 from string import Template
-from typing import NamedTuple
 
 import pandas as pd
 import xarray as xr
@@ -21,13 +20,12 @@ from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
 from clustlife_nb.reporting.suspects import suspects_of_dataset
 from clustlife_nb.tables.events import relate
-from clustlife_nb.viz.report_findings import Section, findings
-from clustlife_nb.viz.shapes.alluvial import alluvial_shapes, cluster_sizes
+from clustlife_nb.viz.report_findings import findings, is_herd_sized
+from clustlife_nb.viz.report_parts import Drawn, Section
+from clustlife_nb.viz.shapes.alluvial import alluvial_shapes
 from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.events import event_bars, event_maps
 from clustlife_nb.viz.shapes.herds import find_herds
-from clustlife_nb.viz.shapes.life import life_shapes
-from clustlife_nb.viz.shapes.map import map_at
 from clustlife_nb.viz.shapes.membership import membership_shapes
 from clustlife_nb.viz.shapes.palette import MARKS
 from clustlife_nb.viz.shapes.scales import time_text
@@ -35,17 +33,12 @@ from clustlife_nb.words import counted
 
 # The names of the plots, in the order of the page.
 _FINDINGS = "network", "rates", "survival"
-_PICTURES = "alluvial", "events_over_time", "events_map", "map", "life", "membership"
+_PICTURES = "alluvial", "events_over_time", "events_map", "membership"
 
 
-class Drawn(NamedTuple):
-    """The HTML of each plot by its name, and the scripts that they need."""
-
-    plots: dict[str, str]
-    scripts: str
-
-
-def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
+def report(
+    ds: xr.Dataset, path: str | os.PathLike[str], *, test: pd.DataFrame | None = None
+) -> None:
     """Write the findings, the methods, the data's quality and the main plots as one page.
 
     It opens with how often groups divide and how long they last, and for up to 100 trajectories
@@ -55,6 +48,9 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     ----------
     path
         The HTML file. It needs no network, and is headed by the Dataset's attribute `title`.
+    test
+        The table of `null_test("share")`, if you ran it. The report then says which pairs beat
+        chance, and its methods describe the test.
 
     See Also
     --------
@@ -72,8 +68,8 @@ def report(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
     with whole_file(path) as draft:
         ds = tracked(ds)
         events, lives = relate(ds), lifetimes(ds)
-        sections = list(sections_of(ds, events, lives))
-        draft.write_bytes(page_of(texts_of(ds, events, lives), sections, draw(sections)))
+        sections = list(sections_of(ds, events, lives, test))
+        draft.write_bytes(page_of(texts_of(ds, events, lives, test), sections, draw(sections)))
 
 
 def page_of(texts: dict[str, str], sections: list[Section], drawn: Drawn | None) -> bytes:
@@ -93,10 +89,13 @@ def page_of(texts: dict[str, str], sections: list[Section], drawn: Drawn | None)
     ).encode()
 
 
-def texts_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> dict[str, str]:
+def texts_of(
+    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, test: pd.DataFrame | None = None
+) -> dict[str, str]:
     """Give the HTML for the places in report.html, from the tables of `relate` and `lifetimes`."""
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
     suspects = suspects_of_dataset(ds).lines()
+    of_test = "" if test is None else test.attrs.get("methods", "")
     return {
         "title": escape(str(ds.attrs.get("title", "Clusters and their lives"))),
         "overview": (
@@ -105,7 +104,7 @@ def texts_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> dict[
             f"{counted(len(lives), 'cluster')} and {counted(len(events), 'event')}."
         ),
         "warning": _warning(suspects),
-        "methods": escape(methods_paragraph(ds)),
+        "methods": escape(f"{methods_paragraph(ds)} {of_test}".strip()),
         "settings": "".join(_row(name, text) for name, text in settings(ds).items()),
         "effects": "".join(f"<p>{escape(line)}</p>" for line in effects(ds)),
         "quality": "".join(_row(*line) for line in quality(ds).lines if line not in suspects),
@@ -114,26 +113,20 @@ def texts_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> dict[
     }
 
 
-def sections_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Iterator[Section]:
+def sections_of(
+    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, test: pd.DataFrame | None = None
+) -> Iterator[Section]:
     """Work out the sections one by one, beginning with those that are slowest to draw."""
-    if axes_of(ds):
-        yield Section("events_map", "Where things happened", event_maps(ds, events=events))
-    herds, sizes, clock = find_herds(ds), cluster_sizes(ds), clock_for(ds)
+    herds, clock = find_herds(ds), clock_for(ds)
     bands = alluvial_shapes(ds, events=events, herds=herds, clock=clock)
     yield Section("alluvial", "The clusters", bands)
     if axes_of(ds):
-        members = sizes.groupby("tick")["n_members"].sum()
-        busiest = members.index[int(members.argmax())] if len(members) else ds.sizes["time"] // 2
-        heading = "The tick with most members" if len(members) else "The middle tick"
-        yield Section("map", heading, map_at(ds, busiest, herds=herds))
-    if len(sizes):
-        # Of those that reach the same size, the one with most members times ticks.
-        by_size = sizes.groupby("cluster")["n_members"].agg(["max", "sum"])
-        largest = by_size.nlargest(1, ["max", "sum"]).index[0]
-        yield Section("life", "The largest cluster", life_shapes(ds, largest, events))
-        yield Section("membership", "The members", membership_shapes(ds, clock, herds=herds))
+        said = "<p>Each cluster has one START, whether it formed anew or came of others.</p>"
+        yield Section("events_map", "Where clusters began", event_maps(ds, "START", events), said)
     yield Section("events_over_time", "When things happened", event_bars(ds, clock, events=events))
-    yield from findings(ds, lives)
+    if is_herd_sized(ds) and len(lives):
+        yield Section("membership", "The members", membership_shapes(ds, clock, herds=herds))
+    yield from findings(ds, lives, test)
 
 
 def _warning(suspects: list[tuple[str, str]]) -> str:

@@ -1,30 +1,26 @@
 """The findings that a report opens with, chosen to suit the data."""
 
 import warnings
+from collections.abc import Iterator
+from functools import partial
 from html import escape
-from typing import NamedTuple
 
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.datamodel.schema import is_geographic, kept_names
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 from clustlife_nb.inference.rates import rates
 from clustlife_nb.lives.survival import survival
 from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
 from clustlife_nb.society.association import association
+from clustlife_nb.tables.at_risk import at_risk
+from clustlife_nb.viz.report_parts import Section
 from clustlife_nb.words import counted
 
 _LARGEST_HERD = 100
 _FEWEST_HOURS, _MOST_PAIRS = 4, 8
-
-
-class Section(NamedTuple):
-    """A plot of the report, before it is drawn."""
-
-    name: str
-    heading: str
-    shapes: object
-    html: str = ""  # What stands between the heading and the plot.
+_LEVEL = 0.05  # The most that a pair's q may be if it beats chance.
 
 
 def is_herd_sized(ds: xr.Dataset) -> bool:
@@ -32,30 +28,48 @@ def is_herd_sized(ds: xr.Dataset) -> bool:
     return ds.sizes["trajectory"] <= _LARGEST_HERD
 
 
-def findings(ds: xr.Dataset, lives: pd.DataFrame) -> list[Section]:
-    """Give each finding that the data can support. `lives` is the table of `lifetimes`."""
-    return list(filter(None, (_company(ds), _divisions(ds), _lives(ds, lives))))
+def findings(ds: xr.Dataset, lives: pd.DataFrame, test: pd.DataFrame | None) -> Iterator[Section]:
+    """Give each finding that the data can support, with the tables of `lifetimes` and a test."""
+    if test is not None and (test.index.names != ["a", "b"] or "q_greater" not in test):
+        raise ValueError('test must be the table that ds.clusters.null_test("share") gives.')
+    for find in partial(_company, ds, test), partial(_lives, ds, lives), partial(_divisions, ds):
+        if section := find():
+            yield section
 
 
-def _company(ds: xr.Dataset) -> Section | None:
+def _company(ds: xr.Dataset, test: pd.DataFrame | None) -> Section | None:
     # Over two ticks, there is no share of time to speak of.
-    if not is_herd_sized(ds) or ds.sizes["time"] < 3 or (pairs := association(ds)).empty:
+    is_wanted = test is not None or (is_herd_sized(ds) and ds.sizes["time"] >= 3)
+    if not is_wanted or (pairs := association(ds)).empty:
         return None
     n = ds.sizes["trajectory"]
     # By their time together, since a pair that was present for one tick may have a share of 1.
+    longest = pairs.nlargest(_MOST_PAIRS, "together").set_index(["a", "b"])
+    columns = {
+        "ticks together": longest["together"].map("{:,}".format),
+        "both present": longest["both_present"].map("{:,}".format),
+        "share": longest["share"].map("{:.0%}".format),
+    }
+    verdict = "This is not tested against chance, so a pair may merely use the same places."
+    if test is not None:
+        beats_chance = test["q_greater"] <= _LEVEL
+        words = beats_chance.map({True: "yes", False: "no"})
+        columns["beats chance"] = words.reindex(longest.index, fill_value="not tested")
+        verdict = (
+            f"Of the {counted(len(test), 'pair')} in the test, {beats_chance.sum():,} were "
+            f"together more than by chance, at a false discovery rate of {_LEVEL:.0%}."
+        )
+    heads = "".join(f'<th class="number">{name}</th>' for name in columns)
     rows = "".join(
-        f"<tr><td>{escape(str(pair['a']))} and {escape(str(pair['b']))}</td>"
-        f'<td class="number">{pair["together"]:,}</td>'
-        f'<td class="number">{pair["both_present"]:,}</td>'
-        f'<td class="number">{pair["share"]:.0%}</td></tr>'
-        for pair in pairs.nlargest(_MOST_PAIRS, "together").to_dict("records")
+        f"<tr><td>{escape(f'{a} and {b}')}</td>"
+        + "".join(f'<td class="number">{cell}</td>' for cell in cells)
+        + "</tr>"
+        for (a, b), *cells in zip(longest.index, *columns.values(), strict=True)
     )
     html = (
         f"<p>{len(pairs):,} of {counted(n * (n - 1) // 2, 'pair')} were ever in one cluster, and "
-        "these were together longest. This is not tested against chance, so a pair may merely "
-        "use the same places.</p><table><tr><th>pair</th>"
-        '<th class="number">ticks together</th><th class="number">both present</th>'
-        f'<th class="number">share</th></tr>{rows}</table>'
+        f"these were together longest. {verdict}</p>"
+        f"<table><tr><th>pair</th>{heads}</tr>{rows}</table>"
     )
     return Section("network", "Who is with whom", (ds.indexes["trajectory"], pairs), html)
 
@@ -63,8 +77,12 @@ def _company(ds: xr.Dataset) -> Section | None:
 def _divisions(ds: xr.Dataset) -> Section | None:
     times = ds.indexes["time"]
     is_hourly = has_datetimes(ds) and local_time(ds, times).hour.nunique() >= _FEWEST_HOURS
+    by = "hour" if is_hourly else "n_members"
+    # Animals go by the sun, and traffic by the clock.
+    if is_hourly and is_herd_sized(ds) and is_geographic(ds) and "timezone" in ds.attrs:
+        by = "daylight"
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # The plot's note tells.
-        table = rates(ds, "divides", "hour" if is_hourly else "n_members")
+        table = rates(ds, "divides", at_risk(ds)[by] if by in kept_names(ds) else by)
     if table.empty or len(times) < 3:
         return None
     html = f"<p>{divisions(ds)} One member that leaves counts as a division.</p>"

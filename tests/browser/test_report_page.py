@@ -14,19 +14,25 @@ COLOURED = """canvases => canvases.map(canvas => {
     for (let i = 0; i < data.length; i += 4) n += Math.abs(data[i] - data[i + 2]) > 20
     return 4 * n / data.length
 })"""
+WHOLE = """() => [...Bokeh.index.query(view => view.model.type == "Figure")].every(view =>
+    view.canvas_view.el.getBoundingClientRect().right <= innerWidth
+    && view.frame.bbox.width == view.model.frame_width)"""
 
 
 def test_the_report_draws_every_plot(page, tmp_path):
     ds = cl.datasets.load("city")
     ds.clusters.detect(ds.attrs["suggested_eps"]).clusters.report(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    page.wait_for_function("Bokeh.documents.length == 8 && Bokeh.documents.every(d => d.is_idle)")
+    page.wait_for_function("Bokeh.documents.length == 5 && Bokeh.documents.every(d => d.is_idle)")
     expect(page.locator("h1")).to_have_text(ds.attrs["title"])
     sections = page.locator("section:has(canvas)")
-    expect(sections).to_have_count(8)
+    expect(sections).to_have_count(5)
     for section in sections.all():
         assert max(section.locator("canvas").evaluate_all(COLOURED)) > 0.0005
         assert section.evaluate("section => section.scrollWidth <= section.clientWidth")
+    page.set_viewport_size({"width": 718, "height": 1000})  # A4, less its margins.
+    page.emulate_media(media="print")
+    page.wait_for_function(WHOLE)
 
 
 # A plot that is still waiting for its scripts complains when its output is replaced.

@@ -32,7 +32,7 @@ def test_it_draws_the_plots_and_imports_nothing_from_the_users_folder(
     with drawer() as draw:
         plots = draw(sections)().plots
     assert list(plots) == [section.name for section in sections]
-    assert "The life of cluster" in plots["life"]
+    assert "Clusters and the flows" in plots["alluvial"]
     assert capfd.readouterr().err == ""
 
 
@@ -50,17 +50,3 @@ def test_its_death_is_an_error_and_the_tables_are_written(sections, tmp_path):
             write_results(ds, ds.clusters.relate(), ds.clusters.lifetimes(), tmp_path, draw)
     assert "MERGE" in (tmp_path / "events.csv").read_text()
     assert "could not be drawn" in (tmp_path / "report.html").read_text("utf-8")
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="only there does it have workers")
-def test_it_forks_without_threads_and_its_workers_do_not_outlive_it(sections, monkeypatch):
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
-    with drawer() as draw:
-        (process,), page = drawing_processes(), draw(sections)
-        while not (workers := process.children()):  # It forks only if it has no thread.
-            assert process.status() != "zombie"
-        process.kill()
-        with pytest.raises(OSError, match="Drawing the report ended"):
-            page()
-    alive = psutil.wait_procs(workers, timeout=5)[1]
-    assert all(worker.status() == "zombie" for worker in alive)

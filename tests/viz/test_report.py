@@ -1,6 +1,7 @@
 """What the report says. tests/browser checks that it draws."""
 
 import re
+from html import escape
 
 import numpy as np
 import pandas as pd
@@ -67,7 +68,7 @@ def test_users_text_stays_text_and_positions_are_not_needed(report):
     page = report(cl.from_labels(labels).assign_attrs(title=hostile))
     assert "<b>$title" not in page
     assert "<h1>&lt;/script&gt;&lt;b&gt;$title&lt;/b&gt;</h1>" in page
-    assert "Where things happened" not in page
+    assert "Where clusters began" not in page
 
 
 def test_it_says_what_smoothing_removed():
@@ -82,7 +83,23 @@ def test_a_run_without_clusters_says_so(report):
     assert "There are no clusters." in page
 
 
-def test_the_largest_cluster_is_the_one_with_most_members_not_the_longest(report):
-    trio, crowd = [[0] * 9] * 3, [[-1] * 8 + [1]] * 7
-    page = report(cl.from_labels(pd.DataFrame(trio + crowd)))
-    assert "The life of cluster 1" in page
+def test_it_says_which_pairs_beat_chance_once_they_are_tested(tmp_path):
+    ds = cl.datasets.load("herd").isel(trajectory=slice(4)).clusters.detect(50, min_cluster=2)
+    tables, test = (
+        (ds.clusters.relate(), ds.clusters.lifetimes()),
+        ds.clusters.null_test("share", 199),
+    )
+    page = page_of(texts_of(ds, *tables, test), list(sections_of(ds, *tables, test)), None)
+    text = words(page.decode())
+    assert "not tested" in undrawn(ds)
+    assert "not tested" not in text
+    assert "Of the 6 pairs in the test, 2 were together more than by chance" in text
+    assert re.search(r"ada and bea [\d, ]+% yes", text)
+    assert escape(test.attrs["methods"]) in text
+    with pytest.raises(ValueError, match="null_test"):
+        ds.clusters.report(tmp_path / "a.html", test=ds.clusters.association())
+
+
+def test_a_kept_column_may_be_called_hour():
+    ds = cl.datasets.load("herd").isel(time=slice(48)).clusters.detect(50, min_cluster=2)
+    assert "How often groups divide" in undrawn(ds.assign_coords(hour=ds["sex"]))
