@@ -65,7 +65,9 @@ def make_dataset(
     if times.dtype.kind == "M":
         times = times.astype("datetime64[ns]")
     described = {axis: dict(ATTRS[axis]) for axis in positions}
-    if units := "m" if "lon" in positions else attrs.get("length_units"):
+    if "lon" in described and "z" in described:  # CF's names would say above what.
+        described["z"] = {"long_name": "height", "units": "m", "positive": "up"}
+    elif units := attrs.get("length_units"):
         for axis in described.keys() & _STANDARD_NAMES:
             described[axis] |= {"standard_name": _STANDARD_NAMES[axis], "units": str(units)}
     if TIME_TO_FIX in described and times.dtype.kind == "M":
