@@ -20,11 +20,13 @@ from clustlife_nb.lives.compare import allen, similar
 from clustlife_nb.lives.fates import fates
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.lives.lineage import ancestors, descendants, lineage, links
+from clustlife_nb.lives.stories import stories
 from clustlife_nb.lives.survival import survival
 from clustlife_nb.methods import OfDataset, method
 from clustlife_nb.places.approach import approaching, near
 from clustlife_nb.places.congestion import congestion
 from clustlife_nb.places.hotspots import hotspots, visits
+from clustlife_nb.places.jams import jams
 from clustlife_nb.reporting import overview
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.quality import quality
@@ -78,6 +80,7 @@ class Clusters(OfDataset):
     stays = method(stays)
     contacts = method(contacts)
     convoys = method(convoys)
+    jams = method(jams)
     congestion = method(congestion)
 
     # What was where
@@ -92,6 +95,7 @@ class Clusters(OfDataset):
     # How often, and is it real
     rates = method(rates)
     survival = method(survival)
+    stories = method(stories)
     forecast = method(forecast)
     null_test = method(null_test)
     sweep = method(sweep)

@@ -8,6 +8,7 @@ import clustlife_nb as cl
 QUESTIONS = {
     "survival": {},
     "fates": {},
+    "stories": {},
     "congestion": {"min_members": 3, "max_speed": 1},
     "visits": {"radius": 200},
     "hotspots": {"radius": 200},

@@ -8,10 +8,11 @@ from clustlife_nb.datasets.herd import herd
 from clustlife_nb.datasets.layout import transition
 from clustlife_nb.datasets.scenes import SCENES, read_scene
 from clustlife_nb.datasets.simulator import planted_events, simulate
+from clustlife_nb.datasets.town import town
 
 __all__ = ["load", "names", "planted_events", "simulate", "transition"]
 
-_STUDIES = {"city": city, "herd": herd, "ny_harbor": ny_harbor}
+_STUDIES = {"city": city, "town": town, "herd": herd, "ny_harbor": ny_harbor}
 
 
 def names() -> list[str]:

@@ -8,6 +8,7 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.runs import offsets_of, ranges
+from clustlife_nb.datamodel.checks import checked, tracked
 from clustlife_nb.datamodel.checksums import RUN, run_of
 from clustlife_nb.datamodel.time_axis import step_of
 from clustlife_nb.tables.at_risk import cluster_steps, member_steps
@@ -28,9 +29,10 @@ def exposure(ds: xr.Dataset, table: pd.DataFrame) -> Exposure:
     is_born, is_censored = ~table["left_censored"].to_numpy(bool), table["right_censored"]
     lives = table[["duration"]].reset_index(drop=True).assign(died=~is_censored.to_numpy(bool))
     if (clusters := _clusters_of(table)) is None or table.empty:
-        lives["age"] = (lives["duration"] / step_of(ds)).astype(float).round(6)
+        lives["age"] = (lives["duration"] / step_of(checked(ds))).astype(float).round(6)
         return Exposure(lives[is_born], None)
 
+    ds = tracked(ds)
     first, last = (ds.indexes["time"].get_indexer(pd.Index(table[end])) for end in ("start", "end"))
     if min(first.min(), last.min()) < 0 or table.attrs.get(RUN) not in (None, run_of(ds)):
         raise _not_its_own()

@@ -6,7 +6,7 @@ import xarray as xr
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import ground_length
-from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS, RELATIONS
+from clustlife_nb.core.relations.definitions import BIRTHS, DEATHS
 from clustlife_nb.core.relations.flows import BACK, count_flows
 from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.core.snapshots import find_snapshots
@@ -14,8 +14,10 @@ from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.steps import collect_steps
+from clustlife_nb.lives.telling import tell_stories
 from clustlife_nb.tables.attributes import with_attributes
-from clustlife_nb.tables.columns import RELATION, as_table, local_columns, span_columns
+from clustlife_nb.tables.columns import RELATION, as_table, local_columns, sorted_by, span_columns
+from clustlife_nb.tables.means import mean_places
 from clustlife_nb.tables.snapshots import snapshot_columns
 
 
@@ -36,11 +38,15 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
         - `turnover`: how many times over they were replaced. That is half the arrivals and
           departures during its life, over its mean size.
         - `distance`: how far it travelled, if there are positions.
+        - `lon`, `lat` or `x`, `y`: the mean of its members' positions.
+        - `story`: its life in a few words, as `stories` counts them. It is missing if an end is
+          censored.
         - `local_start`: `start` on the wall clock, if the zone is known.
 
     See Also
     --------
     survival : How long clusters last, allowing for the censored ones.
+    stories : The commonest lives.
     lifecycle : The events of one cluster.
 
     Examples
@@ -64,7 +70,9 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     first, last, sizes = by_cluster["tick"].first(), by_cluster["tick"].last(), by_cluster["n"]
     index = first.index.rename("cluster")
     columns = span_columns(ds, first.to_numpy(), last.to_numpy())
-    columns.update(ends_of_lives(ds, index))
+    events = life_events(ds)
+    ends = ends_of_lives(events, index)
+    columns.update(ends)
 
     arrivals = pd.DataFrame(collect(_arrivals, ds, "Counting members")).groupby("cluster")
     # All who ever came, bar the founders, arrived; all bar those there at the end, left.
@@ -75,17 +83,25 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
     columns["turnover"] = changes / 2 / sizes.mean()
     if axes_of(ds):
         columns["distance"] = by_cluster["travelled"].sum()
+        columns |= mean_places(ds, found["centre"], found["cluster"], found["n_members"])
+    columns["story"] = tell_stories(events, ends)
     columns |= local_columns(ds, "start", first.to_numpy())
     first_rows = np.unique(found["cluster"], return_index=True)[1]
     at_birth = {name: column[first_rows] for name, column in found.items()}
     return as_table(ds, with_attributes(columns, at_birth), index)
 
 
-def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
+def life_events(ds: xr.Dataset) -> pd.DataFrame:
+    """List each event's `tick`, `cluster`, `relation`, `censored` and the cluster's `n_members`."""
+    events = pd.DataFrame(collect_steps(_events, ds, "Finding fates"))
+    return events.assign(relation=pd.Categorical.from_codes(events["relation"], dtype=RELATION))
+
+
+def ends_of_lives(events: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     """Tell how these clusters were born and died, and whether each end is censored."""
-    ends = pd.DataFrame(collect_steps(_fates, ds, "Finding fates")).set_index("cluster")
-    ends["relation"] = pd.Categorical.from_codes(ends["relation"], dtype=RELATION)
-    births, deaths = (ends[ends["relation"].isin(kinds)] for kinds in (BIRTHS, DEATHS))
+    births, deaths = (
+        events[events["relation"].isin(kinds)].set_index("cluster") for kinds in (BIRTHS, DEATHS)
+    )
     columns = {
         "birth": births["relation"].reindex(ids),
         "death": deaths["relation"].reindex(ids),
@@ -95,16 +111,16 @@ def ends_of_lives(ds: xr.Dataset, ids: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _fates(steps: Steps) -> Columns:
+def _events(steps: Steps) -> Columns:
     snapshots, events = steps.snapshots, steps.events()
-    fates = np.flatnonzero(np.isin(RELATIONS, BIRTHS + DEATHS)[events.relation])
-    fates = fates[np.argsort(events.tick[fates])]
-    return {
-        "tick": events.tick[fates],
-        "cluster": snapshots.cluster[events.snapshot[fates]],
-        "relation": events.relation[fates],
-        "censored": steps.of_events(events)[fates] > 0,
+    columns = {
+        "tick": events.tick,
+        "cluster": snapshots.cluster[events.snapshot],
+        "relation": events.relation,
+        "censored": steps.of_events(events) > 0,
+        "n_members": snapshots.n_members[events.snapshot],
     }
+    return sorted_by(columns, "tick", "relation")
 
 
 def _arrivals(frames: Frames) -> Columns:

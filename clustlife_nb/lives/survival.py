@@ -5,9 +5,8 @@ from collections.abc import Hashable
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.lives.exposure import exposure
-from clustlife_nb.lives.fates import checked_lives
+from clustlife_nb.lives.fates import checked_lives, groups_of
 from clustlife_nb.lives.kaplan_meier import kaplan_meier
 
 
@@ -27,8 +26,8 @@ def survival(
     Parameters
     ----------
     lives
-        Some rows of `lifetimes`, `congestion`, `visits` or `stays`. Default: all lifetimes.
-        Any other table with `duration`, `left_censored` and `right_censored` is taken at its word.
+        Some rows of `lifetimes`, `jams`, `congestion`, `visits` or `stays`, or of any other table
+        with `duration`, `left_censored` and `right_censored`. Default: all lifetimes.
     by
         A column of `lives`, or a Series with its index. Each group gets its own curve, under
         the first level of the index.
@@ -69,10 +68,10 @@ def survival(
             f"confidence must be between 0 and 1, such as 0.95, but is {confidence!r}."
         )
     lives = checked_lives(ds, lives, "duration", "left_censored", "right_censored")
-    ends, steps = exposure(tracked(ds), lives)
+    ends, steps = exposure(ds, lives)
     if by is None:
         return kaplan_meier(ends, steps, confidence)
-    groups = _groups(lives, by).reset_index(drop=True)
+    groups = groups_of(lives, by).reset_index(drop=True)
     steps_of = (
         {} if steps is None else steps.groupby(steps["life"].map(groups), observed=True).indices
     )
@@ -84,13 +83,3 @@ def survival(
     }
     nothing = {None: kaplan_meier(ends[:0], None, confidence)}
     return pd.DataFrame(pd.concat(curves or nothing, names=[groups.name or "group"]))
-
-
-def _groups(lives: pd.DataFrame, by: Hashable | pd.Series) -> pd.Series:
-    if isinstance(by, pd.Series) and lives.index.isin(by.index).all():
-        return by.reindex(lives.index)
-    if isinstance(by, Hashable) and by in lives:
-        return lives[by]
-    raise ValueError(
-        f"by must be a Series with a value for each life, or one of: {', '.join(map(str, lives))}."
-    )

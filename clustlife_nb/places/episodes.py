@@ -3,11 +3,13 @@
 A queue that splits and closes up again is several clusters, but one episode.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.geometry import distance, to_cartesian
+from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.relations.flows import is_large
@@ -18,9 +20,10 @@ from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.time_axis import step_of, ticks_lasting
 from clustlife_nb.lives.fates import FATES, ONSETS
-from clustlife_nb.lives.lifetimes import ends_of_lives
+from clustlife_nb.lives.lifetimes import ends_of_lives, life_events
 from clustlife_nb.places.moves import member_moves, paced_snapshots
-from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, place_columns
+from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, span_columns
+from clustlife_nb.tables.means import mean_places
 
 # An episode's start is the mirror image of its end.
 _SIDES = (
@@ -49,40 +52,41 @@ def find_episodes(
         chained = chained[chained.groupby("episode")["moving"].transform("min") == 0]
     chained["episode"] = pd.factorize(chained["episode"])[0]
 
-    episodes = chained.groupby("episode")
-    start, end = episodes["time"].min(), episodes["time"].max()
-    sizes = chained.groupby(["episode", "time"])["n_members"].sum().reset_index()
-    peak = sizes.loc[sizes.groupby("episode")["n_members"].idxmax()].set_index("episode")
     clusters = chained.drop_duplicates(["episode", "cluster"]).groupby("episode")["cluster"]
-    columns = {
-        "start": start,
-        "end": end,
-        "duration": end - start + step_of(ds),
-        **mean_places(ds, chained, chained["episode"], chained["n_members"]),
-        "mean_members": sizes.groupby("episode")["n_members"].mean(),
-        "max_members": peak["n_members"],
-        "peak_time": peak["time"],
+    own_columns = {
         **_throughput(ds, moves.join(chained["episode"], "snapshot", "inner")),
         **_ends(ds, chained, every.join(_departures(moves, limit)), least),
-        "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], start.index, object),
-        "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
-        **local_columns(ds, "start", episodes["tick"].min().to_numpy(np.int64)),
+        "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], dtype=object),
     }
-    table = as_table(ds, columns, start.index)
+    table = episode_table(ds, chained, own_columns)
     # From these, `survival` and `forecast` know what could have been seen, and when.
     table.attrs |= {"min_members": least, "min_ticks": min_ticks, RUN: run_of(ds)}
     return table, chained
 
 
-def mean_places(
-    ds: xr.Dataset, table: pd.DataFrame, groups: pd.Series, weights: pd.Series
-) -> dict[str, Array]:
-    """Take the weighted mean position of each group of rows, on the sphere for lon/lat."""
-    points = table[list(axes_of(ds))].to_numpy()
-    xyz = pd.DataFrame(to_cartesian(points, is_geographic(ds)), table.index)
-    placed = weights.where(xyz[0].notna()).groupby(groups).sum()
-    means = xyz.mul(weights, axis=0).groupby(groups).sum().div(placed, axis=0)
-    return place_columns(ds, means.to_numpy())
+def episode_table(
+    ds: xr.Dataset, parts: pd.DataFrame, own_columns: Mapping[str, object]
+) -> pd.DataFrame:
+    """Make a row for each episode or jam: its times, place and size, and columns of its own.
+
+    `parts` has a row for each part of one at each tick, with its `episode`, counted from 0, its
+    `tick`, its `n_members` and its position.
+    """
+    sizes = parts.groupby(["episode", "tick"])["n_members"].sum().reset_index()
+    episodes = sizes.groupby("episode")
+    first, last = episodes["tick"].min().to_numpy(int), episodes["tick"].max().to_numpy(int)
+    peak = sizes.loc[episodes["n_members"].idxmax()]
+    columns = {
+        **span_columns(ds, first, last),
+        **mean_places(ds, parts[list(axes_of(ds))], parts["episode"], parts["n_members"]),
+        "mean_members": episodes["n_members"].mean(),
+        "max_members": peak["n_members"].to_numpy(),
+        "peak_time": ds["time"].values[peak["tick"]],
+        **own_columns,
+        "sizes": as_tuples(sizes["n_members"].to_numpy(), np.bincount(sizes["episode"])),
+        **local_columns(ds, "start", first),
+    }
+    return as_table(ds, columns, episodes.size().index)
 
 
 def _chains(ds: xr.Dataset, moves: pd.DataFrame, every: pd.DataFrame, chosen: Array) -> Array:
@@ -126,7 +130,7 @@ def _departures(moves: pd.DataFrame, limit: Array) -> pd.DataFrame:
 
 def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int) -> pd.DataFrame:
     """Tell how each episode began and ended, judged by its largest cluster at that tick."""
-    lives = ends_of_lives(ds, pd.Index(every["cluster"].unique()))
+    lives = ends_of_lives(life_events(ds), pd.Index(every["cluster"].unique()))
     by_cluster, columns = every.groupby("cluster"), {}
     # A cluster is slow at a tick if it came there slowly, so it was last fast a step earlier.
     fast = {-1: by_cluster["fast_before"].shift(fill_value=0), 1: every["fast_after"]}

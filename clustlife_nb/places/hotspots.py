@@ -13,8 +13,9 @@ from clustlife_nb.datamodel.checks import positioned, tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import rules_of, settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, speed_of, step_of
-from clustlife_nb.places.episodes import find_episodes, mean_places
+from clustlife_nb.places.episodes import find_episodes
 from clustlife_nb.tables.columns import as_table
+from clustlife_nb.tables.means import mean_places
 
 
 def visits(
@@ -103,7 +104,7 @@ def hotspots(
     places = table.groupby("hotspot")
     load = table["mean_members"] * (table["duration"] / step_of(ds))
     columns = {
-        **mean_places(ds, table, table["hotspot"], load),
+        **mean_places(ds, table[list(axes_of(ds))], table["hotspot"], load),
         "n_visits": places.size(),
         "total_duration": ticks.size() * step_of(ds),
         "mean_members": ticks.mean(),

@@ -31,7 +31,8 @@ EVERYDAY = {
         Method("stays", "one trajectory in one cluster"),
         Method("contacts", "one pair within a distance", "positions"),
         Method("convoys", "one set that stays together, in whichever clusters"),
-        Method("congestion", "one crowd that is large and slow"),
+        Method("jams", "one road jam: traffic far slower than is usual there", "positions"),
+        Method("congestion", "one queue or crowd that is large and slow"),
     ],
     "What was where: a row is a tick": [
         Method("snapshots", "each cluster's size, place and speed"),
@@ -45,6 +46,7 @@ EVERYDAY = {
     "How often, and is it real": [
         Method("rates", "how often clusters divide, fuse or end, by any column"),
         Method("survival", "the share of clusters that last beyond each age"),
+        Method("stories", "the commonest lives of clusters, each in a few words"),
         Method("forecast", "each cluster's probability of an outcome"),
         Method("null_test", "whether a finding beats chance"),
         Method("sweep", "whether a finding survives other settings", "positions"),

@@ -1,4 +1,6 @@
-"""Episodes of congestion, in time and on the map."""
+"""Jams and episodes of congestion, in time and on the map."""
+
+from collections.abc import Sequence
 
 import holoviews as hv
 import numpy as np
@@ -7,6 +9,7 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checks import checked
+from clustlife_nb.datamodel.settings import by_names
 from clustlife_nb.datamodel.time_axis import step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, table_with
@@ -20,22 +23,23 @@ _FATE_COLOURS = {
     **{fate: theme.MARKS[fate].colour for fate in ("DISPERSE", "JOIN", "SPLIT")},
     "shrank": "#0072B2",
     "moved on": "#009E73",
+    "cleared": "#009E73",
+    "broke up": "#D55E00",
     "censored": theme.NOISE_COLOUR,
 }
-_NONE = "There are no episodes."
 _NEEDED = "start", "end", "duration", "mean_members", "max_members", "fate", "sizes"
 _MOST_ROWS, _TALLEST_ROW = 12, 150  # Episodes, and pixels.
 
 
 def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
-    """Draw how the main episodes of congestion grew and shrank, and how they ended.
+    """Draw how the main jams, or episodes of congestion, grew and shrank, and how they ended.
 
     Each of the 12 with most members times ticks has a row.
 
     Parameters
     ----------
     episodes : pandas.DataFrame
-        Rows of `congestion`.
+        Rows of `jams` or of `congestion`.
 
     Returns
     -------
@@ -55,8 +59,9 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     Congestion: 77 episodes
     A row's height is its members, on one scale. Its colour is its fate....
     """
-    if table_with(episodes, "congestion", *_NEEDED).empty:
-        return theme.nothing(_NONE, "Congestion")
+    noun = _noun(episodes)
+    if episodes.empty:
+        return theme.nothing(f"There are no {noun}s.", "Congestion")
     clock, main = Clock(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
     main = main.sort_values("start", kind="stable")[::-1]
     # All rows share one scale, and each is as tall as its peak needs.
@@ -64,7 +69,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     member_height = min(_TALLEST_ROW / peaks.max(), 300 / peaks.sum())
     floors = np.append(0, np.maximum(peaks * member_height + 6, 18).cumsum())
     fate = main["fate"].astype(str).mask(main["right_censored"], "censored")
-    shapes = main.rename_axis("episode").reset_index()
+    shapes = main.rename_axis(noun).reset_index()
     shapes = shapes.assign(
         xs=pd.Series([_corners(clock, episode) for _, episode in main.iterrows()]),
         ys=pd.Series(
@@ -82,7 +87,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     dims = ["time", "episodes"]
     layers = [
         time_axis(clock, dims),
-        *patches(shapes, clock, dims[1], ["episode", "start", "end", "largest", "fate"]),
+        *patches(shapes, clock, dims[1], [noun, "start", "end", "largest", "fate"]),
     ]
     for name in (name for name in _FATE_COLOURS if name in set(fate)):
         key = hv.Points((clock.times([0]), [np.nan]), dims, label=name)
@@ -96,17 +101,22 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     margin = 0.02 * (last - first)
     return theme.framed(
         hv.Overlay(layers),
-        f"Congestion: {counted(len(episodes), 'episode')}",
+        f"Congestion: {counted(len(episodes), noun)}",
         note=note,
         width=WIDTH - 50,
         height=int(max(floors[-1], 130)) + 8,
-        ylabel="episode (members)",
+        ylabel=f"{noun} (members)",
         ylim=(-8, int(max(floors[-1], 130))),
         yticks=list(zip(floors.tolist(), names, strict=False)),
         show_grid=True,
         legend_position="right",
         **clock.axis(first - margin, last + margin),
     )
+
+
+def _noun(episodes: pd.DataFrame) -> str:
+    """Say what a row of the table is, or else which table was expected."""
+    return "jam" if "usual_speed" in table_with(episodes, "congestion", *_NEEDED) else "episode"
 
 
 def _corners(clock: Clock, episode: pd.Series) -> Array:
@@ -122,9 +132,14 @@ def _by_load(ds: xr.Dataset, episodes: pd.DataFrame) -> pd.DataFrame:
 
 
 def congestion_map(
-    ds: xr.Dataset, episodes: pd.DataFrame, *, backdrop: Backdrop = True, tiles: bool = False
+    ds: xr.Dataset,
+    episodes: pd.DataFrame,
+    *,
+    bounds: Sequence[float] | None = None,
+    backdrop: Backdrop = True,
+    tiles: bool = False,
 ) -> hv.Overlay:
-    """Draw where the episodes of congestion were.
+    """Draw where the jams, or the episodes of congestion, were.
 
     The main ones, which have a row in `congestion`, are labelled. A disc also stands for the
     lesser episodes at its spot.
@@ -132,7 +147,10 @@ def congestion_map(
     Parameters
     ----------
     episodes : pandas.DataFrame
-        Rows of `congestion`.
+        Rows of `jams` or of `congestion`. Rows of `lifetimes` work too, and are labelled with
+        their value of `by`, such as a bus route.
+    bounds : tuple of float, optional
+        The part of the map to show: (left, bottom, right, top).
     backdrop : bool or geopandas.GeoDataFrame, default True
         The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
         adds its shapes, such as a coast or roads.
@@ -157,9 +175,15 @@ def congestion_map(
     77 episodes
     A disc's area is its max_members, up to 67. It also stands for the lesser ones at its spot....
     """
-    if table_with(episodes, "congestion", *_NEEDED).empty:
-        return theme.nothing(_NONE, "Congestion")
+    if isinstance(episodes, pd.DataFrame) and "birth" in episodes:
+        by = by_names(ds)[:1] if "cluster" in ds else []
+        noun, told = "cluster", ["duration", "start", "max_members", *episodes.filter(by)]
+        label = told[3] if told[3:] else None
+    else:
+        noun, told, label = _noun(episodes), ["max_members", "start", "duration", "fate"], None
+        told = ["delay", *told] if noun == "jam" else told
+    if episodes.empty:
+        return theme.nothing(f"There are no {noun}s.", "Congestion")
     table = _by_load(ds, episodes)
     table = table.assign(start=Clock(checked(ds)).tooltips(table["start"]))
-    told = ["max_members", "start", "duration", "fate"]
-    return discs_on_map(ds, table, told, "episode", _MOST_ROWS, backdrop, tiles)
+    return discs_on_map(ds, table, told, noun, _MOST_ROWS, bounds, backdrop, tiles, label)

@@ -1,22 +1,32 @@
 """Hotspots on the map, and round the clock."""
 
+from collections.abc import Sequence
+
 import holoviews as hv
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.checks import positioned
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.backdrop import ground_layers
-from clustlife_nb.viz.plots.charts import cell_limits, dots, heat_map, segments, table_with
+from clustlife_nb.viz.plots.charts import (
+    as_numbers,
+    cell_limits,
+    dots,
+    heat_map,
+    segments,
+    table_with,
+)
 from clustlife_nb.viz.plots.map_axes import on_map
 from clustlife_nb.viz.plots.parts import hover, labels
 from clustlife_nb.viz.shapes.backdrop import Backdrop, ground_of
 from clustlife_nb.viz.shapes.discs import disc_labels, piled_discs
 from clustlife_nb.viz.shapes.scales import with_units, zone_text
-from clustlife_nb.viz.shapes.view import bulk, sampled_positions, view_of
+from clustlife_nb.viz.shapes.view import bulk, sampled_positions, view_for, view_of
 from clustlife_nb.words import counted
 
 _MOST_ROWS = 20
@@ -25,7 +35,12 @@ _NONE = "There are no hotspots."
 
 
 def hotspot_map(
-    ds: xr.Dataset, hotspots: pd.DataFrame, *, backdrop: Backdrop = True, tiles: bool = False
+    ds: xr.Dataset,
+    hotspots: pd.DataFrame,
+    *,
+    bounds: Sequence[float] | None = None,
+    backdrop: Backdrop = True,
+    tiles: bool = False,
 ) -> hv.Overlay:
     """Draw where the hotspots are.
 
@@ -33,6 +48,8 @@ def hotspot_map(
     ----------
     hotspots : pandas.DataFrame
         Rows of `hotspots`.
+    bounds : tuple of float, optional
+        The part of the map to show: (left, bottom, right, top).
     backdrop : bool or geopandas.GeoDataFrame, default True
         The data's own tracks lie faintly underneath, unless this is False. A GeoDataFrame
         adds its shapes, such as a coast or roads.
@@ -59,7 +76,7 @@ def hotspot_map(
     told = ["max_members", "n_visits", "total_duration"]
     if table_with(hotspots, "hotspots", *told).empty:
         return theme.nothing(_NONE, "Hotspots")
-    return discs_on_map(ds, hotspots, told, "hotspot", _MOST_ROWS, backdrop, tiles)
+    return discs_on_map(ds, hotspots, told, "hotspot", _MOST_ROWS, bounds, backdrop, tiles)
 
 
 def hotspot_hours(ds: xr.Dataset, hotspots: pd.DataFrame) -> hv.Overlay:
@@ -122,20 +139,23 @@ def discs_on_map(
     told: list[str],
     noun: str,
     n_main: int,
+    bounds: Sequence[float] | None,
     backdrop: Backdrop,
     tiles: bool,
+    label: str | None = None,
 ) -> hv.Overlay:
-    """Draw a disc for each row, with the first of `told` for its area, and label the first rows."""
+    """Draw a disc for each row, with the first of `told` for its area.
+
+    The first rows are labelled with their ids, or with `label`, which is one of `told`.
+    """
     places = table[list(axes_of(positioned(ds)))].to_numpy()
-    # The map shows the usual positions, and widens for places unless they are very far off.
-    usual = bulk(ds, sampled_positions(ds))
-    view = view_of(ds, usual)
-    near = (abs(view.project(places) - view.project(usual).mean(0)) < view.high - view.low).all(1)
-    view = view_of(ds, np.vstack([usual, places[near] if near.any() else places]), tiles=tiles)
-    xy, weight = view.project(places), table[told[0]].to_numpy()
+    view = view_for(ds, _to_show(ds, places) if bounds is None else None, bounds, tiles)
+    xy, (weight, unit) = view.project(places), as_numbers(table[told[0]])
+    if not view.holds(xy).any():
+        return theme.nothing(f"No {noun} is within the bounds.", counted(len(table), noun))
     discs = table[told].rename_axis(noun).reset_index().astype(str)
     discs[view.dims], discs["diameter"] = xy, np.maximum(26 * np.sqrt(weight / weight.max()), 4)
-    discs = piled_discs(discs[view.holds(xy)], noun, view, n_main)
+    discs = piled_discs(discs[view.holds(xy)], label or noun, view, n_main)
     main = discs["text"] != ""
     texts = disc_labels(discs[main], view)
     columns, tips = [noun, *told, "others", "diameter"], hover(noun, *told, "others")
@@ -147,11 +167,19 @@ def discs_on_map(
     layers += [segments(*ends, view.dims, theme.INK, 0.7)]
     layers += [labels(same, view.dims, str(align)) for align, same in texts.groupby("align")]
 
-    note = f"A disc's area is its {told[0]}, up to {weight.max():,}."
+    note = f"A disc's area is its {told[0]}, up to {weight.max():,.0f} {unit}".strip() + "."
     if discs["others"].any():
         note += " It also stands for the lesser ones at its spot."
     if not main.all():
         note += f" Grey: the lesser {noun}s."
     if outside := int((~view.holds(xy)).sum()):
-        note += f" Far outside the map: {outside:,}."
+        note += f" Outside the map: {outside:,}."
     return on_map(layers, view, counted(len(table), noun), note)
+
+
+def _to_show(ds: xr.Dataset, places: Array) -> Array:
+    """Give the usual positions, and the places unless they are very far from those."""
+    usual = bulk(ds, sampled_positions(ds))
+    view = view_of(ds, usual)
+    near = (abs(view.project(places) - view.project(usual).mean(0)) < view.high - view.low).all(1)
+    return np.vstack([usual, places[near] if near.any() else places])

@@ -24,7 +24,7 @@ def piled_discs(discs: pd.DataFrame, name: str, view: View, n_main: int) -> pd.D
         apart = np.hypot(*(pixels[left] - pixels[left[0]]).T)
         on_it = apart < diameter[left[0]] / 2 + diameter[left] / 4
         pile, left = left[on_it], left[~on_it]
-        named = names[pile[is_main[pile]]][:_MOST_NAMES]
+        named = pd.unique(names[pile[is_main[pile]]])[:_MOST_NAMES]
         text = ", ".join(named)
         if text and len(pile) > len(named):
             text += f" (+{len(pile) - len(named)})"

@@ -1,0 +1,1 @@
+"""Road traffic without a map: the steps of vehicles, and what detectors would read of them."""

@@ -1,0 +1,77 @@
+"""Which steps are held up by slow traffic, and which of those are in the same jam."""
+
+import numpy as np
+
+from clustlife_nb.core.graphs import components
+from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
+from clustlife_nb.core.neighbours.pairs import pairs_within
+from clustlife_nb.core.runs import offsets_of
+from clustlife_nb.core.traffic.detectors import SAME_WAY, Readings
+from clustlife_nb.core.traffic.overtaking import count_overtakers
+from clustlife_nb.core.traffic.steps import VehicleSteps
+
+# A place is no road, but a yard or a forecourt, if it is never even this share as fast as most.
+_ROAD = 0.5
+# A vehicle has pulled over, for all of a stand, if so many overtake it. One could be a motorcycle,
+# or a step that cuts a corner.
+_OVERTAKERS = 2
+
+
+def held_up(
+    steps: VehicleSteps, read: Readings, reach: float, slowdown: float, min_members: int
+) -> tuple[Array, Array]:
+    """List the steps that are held up, and tell which of them are dense enough to make a jam.
+
+    The others only belong to a jam that they touch. So it stays whole through a moment in which
+    few of its vehicles are tracked.
+    """
+    slow_speed = read.usual / slowdown
+    is_slow = steps.speed <= slow_speed
+    fleet_speed = np.median(read.usual[~is_slow]) if not is_slow.all() else np.inf
+    is_held = (
+        is_slow
+        & (read.traffic <= slow_speed)
+        & (read.usual >= _ROAD * fleet_speed)
+        & (read.n_slow >= min(2, min_members))  # One slow vehicle is not yet traffic.
+    )
+
+    is_in_held_leg = np.isin(steps.leg, steps.leg[is_held], kind="table")
+    standing = np.flatnonzero(is_in_held_leg & (steps.speed < reach))
+    overtakers = count_overtakers(steps.take(standing), slow_speed[standing], steps, reach)
+    stand = np.unique(steps.leg[standing], return_inverse=True)[1]
+    is_held[standing[np.bincount(stand, overtakers)[stand] >= _OVERTAKERS]] = False
+    held = np.flatnonzero(is_held)
+
+    # When a flow of traffic slows, it gets denser by as much. So a jam has that many times the slow
+    # vehicles that its place has anyway, as at a rank or a traffic light.
+    return held, read.n_slow[held] >= np.maximum(min_members, slowdown * read.usual_n_slow[held])
+
+
+def label_jams(steps: VehicleSteps, radius: float) -> tuple[Array, Array]:
+    """Number the jams of some steps that are held up, and the parts that these have at each tick.
+
+    Steps are linked if they are near and head the same way, at one tick or at consecutive ticks.
+    So are the consecutive steps of one vehicle, which takes a jam round a corner.
+    """
+    n_steps = len(steps.tick)
+    # Each step is listed at its own tick and at the next, so that pairs span two ticks.
+    listed_at = np.concatenate([steps.tick, steps.tick + 1])
+    order = np.argsort(listed_at, kind="stable")
+    step = order % max(n_steps, 1)
+    a, b = step[pairs_within(steps.middle[step], offsets_of(np.bincount(listed_at)), radius)]
+    same_way = np.einsum("ij,ij->i", steps.heading[a], steps.heading[b]) >= SAME_WAY
+    at_once = same_way & (steps.tick[a] == steps.tick[b])
+
+    following = step_beside(steps, np.arange(n_steps), 1)
+    goes_on = np.flatnonzero(following >= 0)
+    jam = components([(a[same_way], b[same_way]), (goes_on, following[goes_on])], n_steps)
+    return jam, components([(a[at_once], b[at_once])], n_steps)
+
+
+def step_beside(steps: VehicleSteps, rows: Array, way: int) -> Array:
+    """Give the same vehicle's next step for some rows, or with a `way` of -1 its last; or -1."""
+    keys = key_of(steps.tick, steps.trajectory)  # They rise with the rows.
+    wanted = key_of(steps.tick[rows] + way, steps.trajectory[rows])
+    found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+    return np.where(keys[found] == wanted, found, -1)
