@@ -32,7 +32,7 @@ def clustered(folder, name):
 
 def bunches(folder, name):
     """Moving buses with one sign, as the manual defines a bunch."""
-    ds = cl.resample(cl.read(folder / name, keep="trip_headsign"), "1min").clusters.motion(30)
+    ds = cl.resample(cl.read(folder / name, keep="trip_headsign"), "1min").clusters.motion(50)
     return ds.clusters.detect(200, min_cluster=2, by="trip_headsign", where="moving", min_contact=3)
 
 

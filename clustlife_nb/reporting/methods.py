@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.datamodel.arguments import duration_text
+from clustlife_nb.core.frames import Frames
+from clustlife_nb.datamodel.arguments import Duration, duration_text
+from clustlife_nb.datamodel.blocks import map_blocks
 from clustlife_nb.datamodel.holes import steps_when_clustered
-from clustlife_nb.datamodel.schema import is_geographic, length_units
+from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of, is_geographic, length_units
 from clustlife_nb.datamodel.settings import (
     WAS_MOVING,
     Settings,
@@ -18,12 +20,21 @@ from clustlife_nb.datamodel.settings import (
     settings_of,
     stop_rule_of,
 )
-from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_attribute, step_of
+from clustlife_nb.datamodel.storage import Block, Job
+from clustlife_nb.datamodel.time_axis import (
+    clock_name,
+    clock_of,
+    has_datetimes,
+    step_attribute,
+    step_of,
+    whole_ticks,
+)
+from clustlife_nb.reporting.phrases import percent
 from clustlife_nb.words import counted
 
 _INTERPOLATION = {
-    "guided": "by linear interpolation between fixes, except that across missed fixes a track bent "
-    "as its nearest companions' did, by a share learned from hidden fixes",
+    "guided": "by linear interpolation between fixes, except that across missed fixes a track was "
+    "bent towards the paths of its nearest companions, by a weight that was fitted to hidden fixes",
     "linear": "by linear interpolation between fixes",
     "next": "taking the next fix",
     "previous": "taking the previous fix",
@@ -32,7 +43,10 @@ _INTERPOLATION = {
 
 
 def methods_paragraph(ds: xr.Dataset) -> str:
-    """Say in whole sentences what was done, with every setting that the result depends on."""
+    """Say in whole sentences how the Dataset's clusters were found.
+
+    A test or a rate is not in the Dataset, so its table has its own sentences in `attrs`.
+    """
     settings, times = settings_of(ds), ds.indexes["time"]
     how = f", {_INTERPOLATION[ds.attrs['method']]}" if "method" in ds.attrs else ""
     sentences = [
@@ -41,11 +55,18 @@ def methods_paragraph(ds: xr.Dataset) -> str:
         *_reading(ds),
         f"Positions were taken at a step of {duration_text(step_of(ds))}{how}.",
         *_gaps(ds),
+        *_guesses(ds),
+        *(["Distances included height."] if "z" in axes_of(ds) else []),
         *_clustering(ds, settings),
         *_tracking(ds, settings),
         "Events that a lost signal could explain were marked as censored"
         + (", as were those within that window of the data's edges." if settings.windows else "."),
     ]
+    if axes_of(ds) and not length_units(ds):
+        sentences.append(
+            "[The data did not name its unit of length. If that is metres, set "
+            'ds.attrs["length_units"] = "m" and print this paragraph again.]'
+        )
     return " ".join(sentences)
 
 
@@ -70,16 +91,33 @@ def _reading(ds: xr.Dataset) -> Iterator[str]:
 def _gaps(ds: xr.Dataset) -> Iterator[str]:
     if "gap_report" not in ds.attrs:
         return
-    least, _, most = json.loads(ds.attrs["gap_report"])["max_gap"]
-    same = pd.Timedelta(seconds=most) if has_datetimes(ds) else most
-    default = "each trajectory's default limit, which follows from its usual interval"
-    limit = duration_text(same) if least == most else default
+    least, median, most = json.loads(ds.attrs["gap_report"])["max_gap"]
+    limit = duration_text(pd.Timedelta(seconds=median) if has_datetimes(ds) else median)
+    if least != most:
+        limit = f"a limit that followed from each trajectory's usual interval (median {limit})"
     parked = ds.attrs.get("parked")
     unless = f", unless the gap's ends were within {_length(ds, parked)}" if parked else ""
     if ds.attrs.get("method") in ("next", "previous", "nearest"):
         yield f"No position was taken from a fix that was further off in time than {limit}{unless}."
     else:
         yield f"A gap between fixes was not bridged if it was longer than {limit}{unless}."
+
+
+def _guesses(ds: xr.Dataset) -> Iterator[str]:
+    if TIME_TO_FIX not in ds or ds.sizes["time"] < 2:
+        return
+    half_step = clock_of(ds)[1] / 2
+
+    def counts(frames: Frames, _: Block) -> tuple[int, int]:
+        to_fix = np.asarray(frames.values[TIME_TO_FIX])
+        return int((to_fix >= half_step).sum()), int((to_fix >= 0).sum())
+
+    job = Job("Counting guesses", 0, variables=[TIME_TO_FIX])
+    n_guessed, n = map(sum, zip(*map_blocks(counts, ds, job), strict=True))
+    yield (
+        f"Of the {counted(n, 'position')}, {percent(n_guessed / n) if n_guessed else 'none'} were "
+        "estimated at half a step or more from the nearest fix."
+    )
 
 
 def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
@@ -111,16 +149,17 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     if settings.min_contact != 1:
         listed += f", for at least {_steps(ds, settings.min_contact, 0)} on end"
     if settings.outer_eps:
-        listed += (
-            f", provided that they came within {_length(ds, settings.eps)} of each other at least "
-            "once in that unbroken time"
+        yield (
+            f"Two trajectories were neighbours throughout any unbroken period in which they "
+            f"{listed}, if they came within {_length(ds, settings.eps)} at least once in it."
         )
-    yield f"Two were neighbours {'while' if settings.outer_eps else 'if'} they {listed}."
+    else:
+        yield f"Two trajectories were neighbours if they {listed}."
     if WAS_MOVING in ds and (stops := stop_rule_of(ds[WAS_MOVING])):
-        radius, n_steps = stops.error_radius, stops.min_ticks
         yield (
             f"There, '{WAS_MOVING}' is whether a trajectory was moving, by an error radius of "
-            f"{_length(ds, radius)} and stops of at least {counted(n_steps, 'step')}."
+            f"{_length(ds, stops.error_radius)} and stops of at least "
+            f"{counted(stops.min_ticks, 'step')}."
         )
     yield (
         f"{least}, and were found at each step by DBSCAN (Ester et al. 1996) with "
@@ -148,7 +187,9 @@ def _steps(ds: xr.Dataset, number: Any, call: int) -> str:
     """Count the steps of `detect` (call 0) or a `smooth`, with their length if that has changed."""
     now = step_attribute(step_of(ds))
     then = steps_when_clustered(ds, now)[call]
-    return counted(int(number), "step") + ("" if then == now else f" of {then} (before thinning)")
+    return counted(int(number), "step") + (
+        "" if then == now else f" of {then} (before thinning)"
+    )
 
 
 def _speed(ds: xr.Dataset, speed: float) -> str:

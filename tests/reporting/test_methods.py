@@ -1,6 +1,7 @@
 import pandas as pd
 
 import clustlife_nb as cl
+from tests.making import on_a_line
 
 
 def test_the_paragraph_gives_every_setting():
@@ -56,7 +57,7 @@ def test_a_selection_is_not_given_the_gaps_of_the_others():
         ships().sel(trajectory=[1, 2]).clusters.detect(50, min_cluster=2).clusters.summary().methods
     )
     assert "2 trajectories" in text
-    assert "21" not in text.partition("Positions")[2]
+    assert "21min" not in text
     assert "unbridged" not in text
 
 
@@ -71,3 +72,19 @@ def test_after_a_stride_steps_keep_the_length_that_they_had():
     ):
         assert phrase in text
     assert "1min (" not in ds.clusters.detect(50, min_contact=4).clusters.summary().methods
+
+
+def test_the_paragraph_gives_the_limit_the_guesses_and_both_radii():
+    text = ships().clusters.detect(50, outer_eps=90).clusters.summary().methods
+    assert "usual interval (median 3min)" in text
+    assert f"Of the 218 positions, {48 / 218:.1%} were estimated" in text
+    assert "at most 90 m apart, if they came within 50 m at least once" in text
+    assert "[" not in text
+
+
+def test_the_advice_on_an_unknown_unit_works():
+    ds = on_a_line([0, 0], [1, 1]).clusters.detect(200, min_cluster=2)
+    assert 'set ds.attrs["length_units"] = "m"' in ds.clusters.summary().methods
+    ds.attrs["length_units"] = "m"
+    assert "200 m apart" in ds.clusters.summary().methods
+    assert "unit" not in ds.clusters.summary().methods
