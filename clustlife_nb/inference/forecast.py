@@ -97,8 +97,8 @@ def forecast(
         return latest
 
     of_members = owners(offsets), members
-    now = np.maximum(known_by(tick, *of_members), known_by(tick, *predictors.others))
-    now = pd.Series(now).groupby(cluster).cummax().to_numpy()
+    now: Array = np.maximum(known_by(tick, *of_members), known_by(tick, *predictors.others))
+    now = np.asarray(pd.Series(now).groupby(cluster).cummax(), np.int64)
     # Several ticks of a cluster may become known at once. The last of them says the most.
     is_row = ~pd.Index(key_of(now, cluster)).duplicated(keep="last") & (now < ds.sizes["time"])
     snapshot_now = pd.Index(key_of(tick, cluster)).get_indexer(pd.Index(key_of(now, cluster)))

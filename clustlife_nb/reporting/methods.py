@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.frames import Frames
-from clustlife_nb.datamodel.arguments import Duration, duration_text
+from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.blocks import map_blocks
 from clustlife_nb.datamodel.holes import steps_when_clustered
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of, is_geographic, length_units
@@ -27,7 +28,6 @@ from clustlife_nb.datamodel.time_axis import (
     has_datetimes,
     step_attribute,
     step_of,
-    whole_ticks,
 )
 from clustlife_nb.reporting.phrases import percent
 from clustlife_nb.words import counted
@@ -187,9 +187,7 @@ def _steps(ds: xr.Dataset, number: Any, call: int) -> str:
     """Count the steps of `detect` (call 0) or a `smooth`, with their length if that has changed."""
     now = step_attribute(step_of(ds))
     then = steps_when_clustered(ds, now)[call]
-    return counted(int(number), "step") + (
-        "" if then == now else f" of {then} (before thinning)"
-    )
+    return counted(int(number), "step") + ("" if then == now else f" of {then} (before thinning)")
 
 
 def _speed(ds: xr.Dataset, speed: float) -> str:

@@ -12,6 +12,7 @@ from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.neighbours.cells import find_cells
 
 _PAIR_BYTES = 40  # At the peak, in each of the blocks that threads work on at once.
+_FEW = 32  # Among so few points, comparing every pair is quicker than sorting them into cells.
 BEYOND = -1  # In place of a row, at a tick that the frames do not hold.
 
 
@@ -69,11 +70,16 @@ def pairs_within(xyz: Array, ticks: Array, reach: float) -> Array:
     """
     if not len(xyz):
         return np.empty((2, 0), np.int32)
-    order, points, cells, _, touching = find_cells(xyz, ticks, reach)
-    sizes = np.diff(cells).astype(np.int64)
-    certain = int(sizes @ (sizes - 1)) // 2  # All points of a cell are within reach.
-    refuse_beyond(certain, most := most_rows(_PAIR_BYTES * n_threads()))
-    possible = certain + int(sizes[touching[:, 0]] @ sizes[touching[:, 1]])
+    if is_sorted := np.diff(ticks).max() > _FEW:
+        order, points, cells, _, touching = find_cells(xyz, ticks, reach)
+    else:  # Each tick serves as one cell.
+        order, points, cells = np.arange(len(xyz)), xyz, ticks
+        touching = np.empty((0, 2), np.int32)
+    sizes, most = np.diff(cells).astype(np.int64), most_rows(_PAIR_BYTES * n_threads())
+    in_cells = int(sizes @ (sizes - 1)) // 2
+    if is_sorted:  # Then all points of a cell are within reach.
+        refuse_beyond(in_cells, most)
+    possible = in_cells + int(sizes[touching[:, 0]] @ sizes[touching[:, 1]])
     pairs = np.empty((2, min(possible, most) + 1), np.int32)
     n_pairs = _list_pairs(points, order, cells, touching, float(reach) ** 2, pairs)
     refuse_beyond(n_pairs, most)
