@@ -23,7 +23,10 @@ from clustlife_nb.io.write import unguarded
 from clustlife_nb.io.zones import stated_clock, to_local
 
 # What may stand for a period that has no start or end. Other words may be a date that was lost.
-_OPEN = r"|-+|\?|#?n/?a|nan|nat|none|null|unknown|open|ongoing|active|present|current|now"
+_OPEN = (
+    r"|-+|\?|#?n/?a|nan|nat|none|null|unknown|open|ongoing|active|present|current|now"
+    r"|9999-12-31.*"  # as in databases
+)
 _ALMOST_A_DAY = np.timedelta64(86_400 * 10**9 - 1, "ns")
 
 

@@ -50,7 +50,7 @@ def test_periods_from_a_file_or_a_table(tmp_path):
         assert (hours(fixes), cl.quality(fixes).dropped) == (WITHIN, {"not deployed": 6})
 
 
-@pytest.mark.parametrize("blank", [None, "", "NA", "ongoing", pd.NaT, math.nan])
+@pytest.mark.parametrize("blank", [None, "", "NA", "ongoing", "9999-12-31", pd.NaT, math.nan])
 def test_a_whole_column_may_be_blank(blank):
     periods = pd.DataFrame({"trajectory": ["7"], "start": HOURS[6], "end": blank})
     assert hours(cl.read(ROWS, deployments=periods))[7] == [6, 7]

@@ -28,6 +28,8 @@ def test_a_track_that_is_a_heading(read_text):
     assert sizes(cl.read(FILES / "track_is_heading.csv.gz")) == both
     assert sizes(cl.read(rows.sample(frac=1, random_state=0))) == both
     assert sizes(cl.read(rows.rename(columns={"callsign": "id"}))) == both
+    with pytest.raises(ValueError, match=r"name the column of ids with trajectory=.*'hex'"):
+        read_text(rows.drop(columns="callsign").to_csv(index=False))
     one = rows[rows["callsign"] == "ABC0"].drop(columns=["hex", "callsign"])
     assert sizes(read_text(one.to_csv(index=False))) == {"fixes": 600}
     at_rest = one.assign(track=one["track"] + 0.25, lon=10.0, lat=50.0)
@@ -41,6 +43,12 @@ def test_a_track_that_is_an_id(ids):
     rows = walkers()
     rows["track"] = np.array(ids)[rows.pop("id")]
     assert sizes(cl.read(rows)) == dict.fromkeys(ids, 30)
+
+
+def test_ids_near_the_direction_of_a_road_are_ids():
+    rows = walkers(30).assign(lon=lambda r: r["lat"] + r["id"] / 1e3, lat=50.0)
+    rows["track"] = 80 + rows.pop("id")
+    assert cl.read(rows)["trajectory"].nunique() == 30
 
 
 @pytest.mark.parametrize("name", ["vehicle_timestamp", "vehicle.timestamp", "lastposupdate"])

@@ -64,7 +64,7 @@ def _moment(text: str, time_format: str | None, is_end: bool) -> pd.Timestamp:
         time: pd.Timestamp = local if pd.isna(offset) else (local - offset).tz_localize("UTC")
     else:
         time = pd.to_datetime(text, format="ISO8601")
-    if is_end and not re.search(HAS_TIME_OF_DAY, text):
+    if is_end and pd.notna(time) and not re.search(HAS_TIME_OF_DAY, text):
         is_month_or_year = re.fullmatch(r"\d{4}(\D\d\d?)?", text)
         period = pd.Period(text) if is_month_or_year else pd.Period(time, "D")
         time = (period + 1).start_time.as_unit("ns") - pd.Timedelta(1, "ns")

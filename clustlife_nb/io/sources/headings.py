@@ -9,7 +9,8 @@ from clustlife_nb.io.parse.cells import distinct, parse_numbers
 from clustlife_nb.io.parse.columns import matching, words
 from clustlife_nb.io.sources.tables import Table
 
-_TOLERANCE = 20  # degrees. By chance, one move in nine is this close to any number.
+# Degrees. By chance, one move in nine agrees roughly with any number, and one in 90 closely.
+_ROUGHLY, _CLOSELY = 20, 2
 
 
 def track_is_heading(table: Table, options: Options) -> bool:
@@ -35,18 +36,27 @@ def track_is_heading(table: Table, options: Options) -> bool:
     # The order of the times as text is right for nearly all neighbouring rows.
     rows["time"] = loaded[places["time"]].cast(pa.string()).to_pandas()
     rows["id"] = distinct(loaded[places["trajectory"]])[0] if "trajectory" in places else 0
-    rows = rows.dropna().sort_values(["id", "time", "lon", "lat"])
-    return bool(rows["track"].between(0, 360).mean() > 0.9) and _follows_the_moves(rows)
+    rows = rows.dropna()
+    if not rows["track"].between(0, 360).mean() > 0.9:
+        return False
+    if (rows["track"] % 1 > 0).mean() > 0.5:  # Ids are whole numbers.
+        return True
+    if _errors(rows, "id").median() <= _ROUGHLY:
+        return True
+    # Where the ids have an unknown name, successive rows with one value are mostly one aircraft's.
+    # Real ids would agree roughly if they were numbers near the direction of a road.
+    spread = rows["track"].max() - rows["track"].min()
+    return bool(spread > _ROUGHLY and _errors(rows, "track").median() <= _CLOSELY)
 
 
-def _follows_the_moves(rows: pd.DataFrame) -> bool:
+def _errors(rows: pd.DataFrame, owner: str) -> pd.Series:
+    """Give the angle between `track` and the direction to the next fix with the same owner."""
+    rows = rows.sort_values([owner, "time", "lon", "lat"])
     following = rows.shift(-1)
     east = (following["lon"] - rows["lon"]) * np.cos(np.radians(rows["lat"]))
     north = following["lat"] - rows["lat"]
-    is_move = (following["id"] == rows["id"]) & ((east != 0) | (north != 0))
-    error = (np.degrees(np.arctan2(east, north)) - rows["track"] + 180) % 360 - 180
-    agrees = (error.abs() <= _TOLERANCE) & (following["time"] != rows["time"])
-    has_fractions = (rows["track"] % 1 > 0).mean() > 0.5
+    is_move = (following[owner] == rows[owner]) & ((east != 0) | (north != 0))
+    errors: pd.Series = (np.degrees(np.arctan2(east, north)) - rows["track"] + 180) % 360 - 180
+    errors = errors.abs().mask(following["time"] == rows["time"], 180)  # Those are two vehicles.
     # Ids count from 0, so small ones agree with any travel to the north.
-    is_telling = is_move & (rows["track"] > _TOLERANCE)
-    return bool(has_fractions or agrees[is_telling].mean() > 0.5)
+    return errors[is_move & (rows["track"] > _ROUGHLY)]
