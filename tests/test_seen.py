@@ -11,7 +11,14 @@ from clustlife_nb.datamodel.schema import make_dataset
 from tests import making
 from tests.making import on_a_line
 
-NEIGHBOUR_RULES = [{}, {}, {"by": "side"}, {"min_contact": 3}, {"max_relative_speed": 1}]
+NEIGHBOUR_RULES = [
+    {},
+    {},
+    {"outer_eps": 2},
+    {"by": "side"},
+    {"min_contact": 3},
+    {"max_relative_speed": 1},
+]
 
 
 def uncensored(ds):
