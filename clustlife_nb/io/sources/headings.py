@@ -59,4 +59,4 @@ def _errors(rows: pd.DataFrame, owner: str) -> pd.Series:
     errors: pd.Series = (np.degrees(np.arctan2(east, north)) - rows["track"] + 180) % 360 - 180
     errors = errors.abs().mask(following["time"] == rows["time"], 180)  # Those are two vehicles.
     # Ids count from 0, so small ones agree with any travel to the north.
-    return errors[is_move & (rows["track"] > _ROUGHLY)]
+    return errors.where(is_move & (rows["track"] > _ROUGHLY)).dropna()
