@@ -27,7 +27,7 @@ def holes_between(periods: Iterable[Period]) -> Iterator[Hole]:
     (1, 90, [(0, 1, 2, 'a')])
     """
     ordered = sorted(periods, key=lambda period: period[0])
-    covered_until = ordered[0][1] if ordered else None
+    covered_until: Any = ordered[0][1] if ordered else None
     for place, (first, last, *_) in enumerate(ordered):
         if first > covered_until:
             strays, others = sorted((ordered[:place], ordered[place:]), key=n_fixes_in)

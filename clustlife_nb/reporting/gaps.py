@@ -1,6 +1,7 @@
 """What resampling did with the gaps between fixes, in sentences."""
 
 import json
+from typing import Any
 
 import xarray as xr
 
@@ -11,11 +12,20 @@ from clustlife_nb.reporting.phrases import interval_text, percent, some_of
 from clustlife_nb.words import counted
 
 
+def gap_sentences(ds: xr.Dataset) -> list[str]:
+    """All that there is to say of the gaps that were left without positions."""
+    return [*gap_summary(ds), *silent_at_rest(ds), *stranded_fixes(ds), *slow_trajectories(ds)]
+
+
+def _report(ds: xr.Dataset) -> dict[str, Any]:
+    return dict(json.loads(ds.attrs.get("gap_report", "{}")))
+
+
 def gap_summary(ds: xr.Dataset) -> list[str]:
     """A sentence on the `max_gap` in use and what it left unbridged; none if that is not known."""
     if "gap_report" not in ds.attrs:
         return []
-    report = json.loads(ds.attrs["gap_report"])
+    report = _report(ds)
     least, median, most = (interval_text(gap, has_datetimes(ds)) for gap in report["max_gap"])
     if "max_gap" in ds.attrs:
         limit = f"max_gap = {median}"
@@ -34,9 +44,39 @@ def gap_summary(ds: xr.Dataset) -> list[str]:
     return [f"{sentence}."]
 
 
-def slow_movers(ds: xr.Dataset) -> list[str]:
+def stranded_fixes(ds: xr.Dataset) -> list[str]:
+    """A sentence on the fixes that gave no position, if there are any."""
+    n_stranded, n_fixes = _report(ds).get("stranded", (0, 0))
+    if not n_stranded:
+        return []
+    return [
+        f"Of the fixes, {n_stranded:,} ({percent(n_stranded / n_fixes)}) are stranded: their "
+        "trajectory has no position at the tick before them, nor at the tick after."
+    ]
+
+
+def parked_radius(ds: xr.Dataset) -> float | None:
+    """The `parked` to pass to `resample`, if many devices fall silent at rest."""
+    radius: float | None = _report(ds).get("at_rest", [None])[0]
+    return radius
+
+
+def silent_at_rest(ds: xr.Dataset) -> list[str]:
+    """A sentence that names the `parked` to pass, if many devices fall silent at rest."""
+    if "at_rest" not in (report := _report(ds)):
+        return []
+    radius, share = report["at_rest"]
+    within = f"{radius:g} {length_units(ds) or 'units'}"
+    return [
+        f"Devices seem to fall silent at rest: {percent(share)} of the unbridged time is in gaps "
+        f"that end within {within} of where they began. Company at rest is then missed. If they "
+        f"stayed in place, resample with parked={radius:g} to bridge those gaps."
+    ]
+
+
+def slow_trajectories(ds: xr.Dataset) -> list[str]:
     """A sentence on those whose gaps are too long to guess across, if there are any."""
-    report = json.loads(ds.attrs.get("gap_report", "{}"))
+    report = _report(ds)
     present = set(ds.indexes["trajectory"].astype(str)) if report.get("too_slow") else ()
     names = [name for name in report.get("too_slow", []) if name in present]
     if not names:
@@ -49,7 +89,7 @@ def slow_movers(ds: xr.Dataset) -> list[str]:
 
 def bridge_error(ds: xr.Dataset) -> list[str]:
     """A sentence on how far off a bridged position is, beside `eps` if there is one."""
-    report = json.loads(ds.attrs.get("gap_report", "{}"))
+    report = _report(ds)
     if "error" not in report:
         return []
 

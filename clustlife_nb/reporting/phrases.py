@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 _UNITS = (("days", 86_400), ("h", 3600), ("min", 60), ("s", 1))
-_MOST_LISTED = 10
+MOST_LISTED = 10
 
 
 def percent(share: float) -> str:
@@ -20,5 +20,5 @@ def interval_text(value: float, is_dated: bool) -> str:
 
 def some_of(items: Sequence[str], between: str = "; ") -> str:
     """The first few, and how many more there are."""
-    more = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
-    return between.join([*items[:_MOST_LISTED], *more])
+    more = [f"and {len(items) - MOST_LISTED:,} more"] if len(items) > MOST_LISTED else []
+    return between.join([*items[:MOST_LISTED], *more])

@@ -21,9 +21,12 @@ from clustlife_nb.io.clean import sampling_intervals
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.report import as_keywords, undeployed_text
 from clustlife_nb.io.zones import zone_label
-from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
+from clustlife_nb.reporting.gaps import bridge_error, gap_sentences
+from clustlife_nb.reporting.missed import missed_shares, missed_text
 from clustlife_nb.reporting.phrases import interval_text, percent, some_of
 from clustlife_nb.reporting.suspects import suspects_of_dataset, suspects_of_fixes
+from clustlife_nb.resampling.fleet import fleet_of
+from clustlife_nb.resampling.missed import missed_fixes
 from clustlife_nb.words import counted
 
 
@@ -51,7 +54,8 @@ class Quality:
         The median distance by which bridging missed the fixes that were hidden from it. None for
         fixes, and for the methods that bridge nothing.
     missed
-        For each device that has rows without a position, their share of its rows.
+        For each device that missed fixes, their share of those that were due. They show as rows
+        without a position, or as short gaps in a regular interval.
     deployments
         Periods for `read(deployments=)` that leave out the still tracks and twins that are named.
     """
@@ -93,7 +97,8 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     Quality
         It prints as text, and has the figures as `rows`, `dropped`, `intervals`, `missed`,
         `coverage`, `unbridged` and `error`. It names the tracks that begin or end by lying still,
-        and those that have another's fixes. Given to `read`, its `deployments` drops those.
+        and those that have another's fixes. Given to `read`, its `deployments` drops those. It
+        also names ids that a tracker has swapped.
 
     See Also
     --------
@@ -118,23 +123,25 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
         report = json.loads(ds.attrs.get("read_quality", "{}"))
         is_dated, coverage = has_datetimes(ds), _coverage(ds)
         extent = _tick_lines(ds, coverage)
-        extent += [("Gaps", text) for text in gap_summary(ds) + slow_movers(ds)]
+        extent += [("Gaps", text) for text in gap_sentences(ds)]
         extent += [("Guesses", text) for text in bridge_error(ds)]
         gaps, suspects = json.loads(ds.attrs.get("gap_report", "{}")), suspects_of_dataset(ds)
+        skipped = json.loads(ds.attrs.get("missed_fixes", "{}"))
     else:
         fixes = as_fixes(data)
         report = fixes.attrs["quality"] | {"intervals": sampling_intervals(fixes)}
         is_dated, coverage = fixes["time"].dtype.kind == "M", None
-        extent, gaps, suspects = _fix_lines(fixes), {}, suspects_of_fixes(fixes)
+        fleet = fleet_of(fixes)
+        extent, gaps, suspects = _fix_lines(fixes), {}, suspects_of_fixes(fleet)
+        skipped = missed_fixes(fleet)
     intervals = report.get("intervals", {})
     lines = _row_lines(report) if report else []
     if intervals:
         texts = (f"{name} {interval_text(value, is_dated)}" for name, value in intervals.items())
         lines.append(("Sampling interval", ", ".join(texts)))
-    missed = {name: lost / (lost + kept) for name, (lost, kept) in report.get("missed", {}).items()}
+    missed = missed_shares(report.get("missed", {}), skipped)
     if missed:
-        worst = sorted(missed, key=lambda name: -missed[name])
-        lines.append(("Missed fixes", some_of([f"{k}: {percent(missed[k])}" for k in worst])))
+        lines.append(("Missed fixes", missed_text(missed)))
     return Quality(
         report.get("rows"),
         report.get("dropped", {}),

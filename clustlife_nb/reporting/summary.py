@@ -12,10 +12,11 @@ from clustlife_nb.datamodel.settings import LENGTHS, listed_settings, settings_o
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
 from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.lives.survival import survival
-from clustlife_nb.reporting.gaps import bridge_error, gap_summary, slow_movers
+from clustlife_nb.reporting.gaps import bridge_error, gap_sentences
 from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
 from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.suspects import suspects_of_dataset
+from clustlife_nb.reporting.wobbles import wobbles
 from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
 from clustlife_nb.tracking.smooth import smooth_summary
@@ -82,12 +83,12 @@ def summary_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Sum
     lines = [
         extent(ds),
         ", ".join(f"{name} = {value}" for name, value in settings(ds).items()),
-        *gap_summary(ds),
-        *slow_movers(ds),
+        *gap_sentences(ds),
         *bridge_error(ds),
         *(text for _, text in suspects_of_dataset(ds).lines()),
         *effects(ds),
         divisions(ds),
+        *wobbles(ds),
         longest_life(lives),
         *([median_life(survival(ds, lives))] if len(lives) else []),
         f"The 14 relations name {counted(len(events), 'event')}, {censored}.",

@@ -1,4 +1,4 @@
-"""Tracks that lie still and tracks that are twins: in words, and as periods that leave them out."""
+"""Still tracks, twins and swapped ids: in words, and as periods that leave the first two out."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.time_axis import has_datetimes
 from clustlife_nb.reporting.phrases import some_of
-from clustlife_nb.resampling.fleet import fleet_of
+from clustlife_nb.resampling.fleet import Fleet
 from clustlife_nb.resampling.suspects import Suspect, find_suspects
 
 _SAYS_WHEN = re.compile("mortal|dead|death|alive|deploy", re.IGNORECASE)
@@ -27,8 +27,10 @@ class Suspects(NamedTuple):
 
     def lines(self) -> list[tuple[str, str]]:
         """A label and sentences for each kind that was found, and then the remedy."""
-        still = [f"{s.trajectory} {self._when(s)}" for s in self.found if s.twin is None]
-        twins = [f"{s.trajectory} with {s.twin} {self._when(s)}" for s in self.found if s.twin]
+        still = [f"{s.trajectory} {self._when(s)}" for s in self.found if s.other is None]
+        pairs = [(s, f"{s.trajectory} with {s.other}") for s in self.found if s.other is not None]
+        twins = [f"{pair} {self._when(s)}" for s, pair in pairs if not s.swapped]
+        swaps = [f"{pair} at {self._exactly(s.end)}" for s, pair in pairs if s.swapped]
         lines = []
         if still:
             like = "like a parked vehicle or a tag off its animal"
@@ -46,6 +48,13 @@ class Suspects(NamedTuple):
                 "and end, of the times to keep. cl.quality(...).deployments is such a table."
             )
             lines.append(("Remedy", remedy))
+        if swaps:
+            text = (
+                "These leap to each other's places at once, as when a tracker mixes up two ids: "
+                f"{some_of(swaps)}. Each swap passes for a change of company. To mend one, "
+                "exchange the two ids in your table from that time on."
+            )
+            lines.append(("Swapped ids", text))
         return lines
 
     def deployments(self) -> pd.DataFrame:
@@ -53,7 +62,7 @@ class Suspects(NamedTuple):
         apart = pd.Timedelta("1ms") if self.is_dated else 1e-6  # A period includes its ends.
         periods = []
         since: dict[str, Any] = {}
-        for name, start, end, _ in sorted(self.found, key=lambda suspect: suspect[:3]):
+        for name, start, end in sorted(s[:3] for s in self.found if not s.swapped):
             before, after = self._time(start) - apart, self._time(end) + apart
             if name not in since or since[name] <= before:
                 periods.append((name, since.get(name), before))
@@ -69,16 +78,18 @@ class Suspects(NamedTuple):
             pd.Timestamp(number, tz="UTC" if self.has_zone else None) if self.is_dated else number
         )
 
+    def _exactly(self, number: float) -> str:
+        return f"{self._time(number)}" if self.is_dated else f"{number:.10g}"
+
     def _when(self, suspect: Suspect) -> str:
         form = "%Y-%m-%d %H:%M" if self.is_dated else ".10g"
         start, end = (format(self._time(time), form) for time in (suspect.start, suspect.end))
         return f"from {start} to {end}{' UTC' * self.has_zone}"
 
 
-def suspects_of_fixes(fixes: pd.DataFrame) -> Suspects:
-    columns = [*fixes.attrs["quality"].get("unread", []), *fixes.attrs["kept"]]
-    fleet = fleet_of(fixes)
-    return Suspects(find_suspects(fleet), fleet.datetimes, "timezone" in fixes.attrs, columns)
+def suspects_of_fixes(fleet: Fleet) -> Suspects:
+    columns = [*fleet.attrs["quality"].get("unread", []), *fleet.kept]
+    return Suspects(find_suspects(fleet), fleet.datetimes, "timezone" in fleet.attrs, columns)
 
 
 def suspects_of_dataset(ds: xr.Dataset) -> Suspects:
@@ -87,7 +98,7 @@ def suspects_of_dataset(ds: xr.Dataset) -> Suspects:
     if found:
         names, times = set(ds.indexes["trajectory"].astype(str)), ds["time"].values[[0, -1]]
         first, last = times.astype("M8[ns]").astype(np.int64) if has_datetimes(ds) else times
-        found = [s for s in found if {s.trajectory, s.twin} - {None} <= names]
+        found = [s for s in found if {s.trajectory, s.other} - {None} <= names]
         found = [s for s in found if s.start <= last and s.end >= first]
     unread = json.loads(ds.attrs.get("read_quality", "{}")).get("unread", [])
     columns = [*unread, *map(str, ds.variables)]

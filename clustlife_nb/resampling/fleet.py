@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.histogram import Histogram
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.core.resampling.clock import intervals
+from clustlife_nb.core.resampling.clock import intervals, phase_counts
+from clustlife_nb.core.resampling.tracks import TimedTracks
 from clustlife_nb.datamodel.dask.partitioned import Part, Partitioned, Result
 from clustlife_nb.datamodel.schema import TIME_TO_FIX
 from clustlife_nb.resampling.kept import Levels, as_coordinate, encode
@@ -44,6 +45,7 @@ class InMemory(Generic[Part]):
 
 
 Parts = InMemory[Part] | Partitioned[Part]
+AnyTracks = TypeVar("AnyTracks", Tracks, TimedTracks)
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,30 @@ class Fleet:
         parts = self.each(lambda tracks: Histogram.of(intervals(tracks.times, tracks.offsets)))
         return Histogram.joined(parts)
 
+    def phase_counts(self, period: float) -> Array:
+        """How many fixes fall in each thousandth of a period. Each period is counted once."""
+        if period not in self._phase_counts:
+            parts = self.each(lambda tracks: phase_counts(tracks.times, period))
+            self._phase_counts[period] = np.sum(parts, axis=0)
+        return self._phase_counts[period]
+
+    @cached_property
+    def _phase_counts(self) -> dict[float, Array]:
+        return {}
+
     def each(self, function: Callable[[Tracks], Result]) -> list[Result]:
         """The function's result for each part."""
         return self.parts.map(function).compute()
+
+
+def by_trajectory(
+    parts: Parts[AnyTracks], measure: Callable[[AnyTracks], tuple[Array, ...]]
+) -> list[Array]:
+    """The arrays that a function gives for each part, joined in the order of the axis."""
+    found = parts.map(lambda part: (part.trajectory, *measure(part))).compute()
+    places, *columns = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(places)
+    return [column[order] for column in columns]
 
 
 def fleet_of(fixes: pd.DataFrame) -> Fleet:

@@ -44,6 +44,8 @@ def lazy_grids(
     The fixes are sorted into chunks now. Positions are cheap, and made whenever they are needed.
     """
     arrays, width, n_ticks = require("dask.array", "dask"), len(fleet.names), bridging.n_ticks
+    if isinstance(tracks, InMemory) and bridging.must_learn:
+        bridging = bridging.learned([bridging.search(tracks.part, 0, n_ticks)])
     # Guiding needs every fix, and not only those beside a tick.
     per_tick = max(width, timing.n_fixes // n_ticks // 4 if bridging.margin else 0)
     length = length or max(1, CHUNK_CELLS // per_tick)

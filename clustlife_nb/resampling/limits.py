@@ -98,7 +98,8 @@ def _stray_times(fleet: Fleet) -> str:
 def _periods(first: float, length: float, tracks: Tracks) -> list[Period]:
     """The fixes, in periods of this length."""
     times = pd.Series(tracks.times).groupby((tracks.times - first) // length)
-    return [(*row, None) for row in times.agg(["min", "max", "size"]).itertuples(index=False)]
+    rows = times.agg(["min", "max", "size"]).itertuples(index=False)
+    return [(start, end, n_fixes, None) for start, end, n_fixes in rows]
 
 
 def _bytes_per_position(fleet: Fleet) -> int:

@@ -30,7 +30,7 @@ from clustlife_nb.resampling.fleet import (
     fleet_of,
     split_off_constants,
 )
-from clustlife_nb.resampling.gap_report import gap_report
+from clustlife_nb.resampling.gap_report import ask_about_stranded, find_gaps, gap_report
 from clustlife_nb.resampling.kept import as_variable
 from clustlife_nb.resampling.legs import Chunks, lazy_grids, ticks_per_chunk
 from clustlife_nb.resampling.limits import (
@@ -38,7 +38,9 @@ from clustlife_nb.resampling.limits import (
     refuse_many_positions,
     refuse_sparse_grid,
 )
+from clustlife_nb.resampling.missed import missed_fixes
 from clustlife_nb.resampling.partitions import fleet_of_partitions
+from clustlife_nb.resampling.schedules import ask_about, find_schedules
 from clustlife_nb.resampling.suspects import find_suspects
 from clustlife_nb.resampling.timing import Moment, as_duration, put_on_clock, time_axis
 
@@ -72,17 +74,19 @@ def resample(
     method
         Between fixes, a position is "linear" between the two, or the "next", "previous" or
         "nearest" fix. "guided" is linear too, but where fixes were missed the line bends as the
-        tracks of near companions do, by a share that is learned from the data.
+        tracks of near companions do, by a weight that is learned from the data.
     max_gap
         There is no position (NaN) between fixes that are farther apart than this, or for the
         other methods, this far from the fix. Default: three times the trajectory's usual
-        interval; or the fleet's, for a mover that reports far more slowly than the fleet.
+        interval; or the fleet's, for a trajectory that reports far more slowly than the fleet. If
+        that would leave over a tenth of the fixes without a position, it must be given.
     parked
         A radius, in metres for lon and lat. A gap of any length is bridged if the fixes at its two
         ends are at most this far apart: for devices that fall silent when they stand still.
     origin
         A time that is a tick. Default: a round time at the phase that most fixes share, else the
-        Unix epoch or 0.
+        Unix epoch or 0. Where the fleet keeps several schedules, such as odd and even hours, it
+        must be given, and the Dataset gets the coordinate `schedule` for `detect(by=)`.
     ragged
         List only the positions that exist, in place of a grid: for many short trips.
     chunks
@@ -139,11 +143,17 @@ def resample(
         refuse_large_grid(fleet, n_ticks, count)
     elif length is None:
         refuse_sparse_grid(fleet, n_ticks, count)
+    schedules = find_schedules(fleet, timing, [*fleet.kept, *constants])
+    if schedules and origin is None:
+        ask_about(schedules, fleet, tracks, timing)
+    gaps = find_gaps(tracks, timing, method)
+    if max_gap is None:
+        ask_about_stranded(gaps, fleet, timing)
     if chunks is None and not isinstance(tracks, InMemory):  # Companions are in other parts.
         tracks = InMemory(TimedTracks.joined(tracks.compute()))
     bridging = plan_bridging(tracks, timing, method)
     if chunks is None and isinstance(tracks, InMemory):
-        frames = bridging.positions(tracks.part, 0, n_ticks)
+        frames, bridging = bridging.all_positions(tracks.part)
         spread = partial(frames.to_grid, n_trajectories=len(fleet.names), fill=np.nan)
         arrays = frames.points.T if ragged else map(spread, frames.points.T)
         columns = dict(zip(fleet.variables, arrays, strict=True))
@@ -157,8 +167,9 @@ def resample(
         method=method,
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
         parked=timing.parked,
-        gap_report=gap_report(fleet, tracks, timing, bridging),
+        gap_report=gap_report(fleet, gaps, timing, bridging),
         suspects=json.dumps(found) if (found := find_suspects(fleet)) else None,
+        missed_fixes=json.dumps(missed) if (missed := missed_fixes(fleet)) else None,
         timezone=_local_zone(fleet, timing.n_fixes),
         length_units=fleet.attrs.get("length_units"),
         maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
@@ -171,6 +182,9 @@ def resample(
         ds[name].attrs["long_name"] = name
     for name, values in constants.items():
         ds.coords[name] = "trajectory", values, {"long_name": name}
+    if schedules:
+        described = {"long_name": "a time at which the trajectory's fixes are due"}
+        ds.coords[schedules.name] = "trajectory", schedules.coordinate(), described
     return ds
 
 
@@ -192,7 +206,7 @@ def _local_zone(fleet: Fleet, n_fixes: int) -> str | None:
     """The zone that `read` found; or for UTC and degrees, the one that the longitudes suggest."""
 
     def longitudes(part: Tracks) -> Array:
-        return part.points[every_nth(part.offsets, n_fixes // _SAMPLED_LONGITUDES + 1), 0]
+        return part.points[:, 0].take(every_nth(part.offsets, n_fixes // _SAMPLED_LONGITUDES + 1))
 
     zone: str | None = fleet.attrs.get("timezone")
     if zone == "UTC" and "lon" in fleet.axes:

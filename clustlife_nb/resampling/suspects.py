@@ -1,4 +1,4 @@
-"""Find the fixes that may not be a mover's: tags that lie still, and one track under two ids.
+"""Find the fixes that may not be their trajectory's: still tags, twins, and swapped ids.
 
 Parked vehicles are real, so nothing is dropped here. `quality` names what was found.
 """
@@ -11,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.geometry import distance
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel, read_only
 from clustlife_nb.core.resampling.tracks import fingerprints
 from clustlife_nb.resampling.fleet import Fleet, Tracks
+from clustlife_nb.resampling.swaps import find_swaps
 
 _DAY = pd.Timedelta("1D").value  # longer than any night's rest
 _SCATTER = 50.0  # metres: nearly all fixes of a tag that lies on the ground are this close to it
 _FEWEST = 10  # fixes that show a tag to be still, or two tracks to be one
 _COMPARED_FIXES = 250_000
+_MIXER = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio
 
 
 class Suspect(NamedTuple):
@@ -27,23 +29,25 @@ class Suspect(NamedTuple):
     trajectory: str
     start: float
     end: float
-    twin: str | None  # the id that has the same fixes; or None, if these lie still
+    other: str | None  # the id that has the same fixes; or None, if these lie still
+    swapped: bool = False  # if so, the two ids changed places between the first fix and the last
 
 
 def find_suspects(fleet: Fleet) -> list[Suspect]:
-    """The spells in which a track begins or ends by lying still, and then the twins."""
+    """The rests with which a track begins or ends, then the twins, and then the swaps."""
     boxes = np.array(fleet.each(_box))
     geographic, n_fixes = "lon" in fleet.axes, sum(fleet.each(lambda part: len(part.times)))
     across = distance(boxes[:, 0].min(axis=0)[None], boxes[:, 1].max(axis=0)[None], geographic)
     radius = min(_SCATTER, across[0] / 50)  # In an arena or a pen, everything is near.
     least = _DAY if fleet.datetimes else np.ptp(fleet.span) / 4
-    still = fleet.each(partial(_still_spells, radius, least, geographic))
-    moves = fleet.each(partial(_sample_of_moves, n_fixes // _COMPARED_FIXES | 1))
-    spells = [(one, None, start, end) for one, start, end in sorted(chain(*still))]
+    still = fleet.each(partial(_rests, radius, least, geographic))
+    moves = fleet.each(partial(_sample_of_moves, _COMPARED_FIXES / n_fixes))
     names, twins = fleet.names.astype(str), _twins(pd.concat(moves, ignore_index=True))
+    swaps = find_swaps(fleet)
     return [
-        Suspect(names[one], start, end, None if other is None else names[other])
-        for one, other, start, end in [*spells, *twins]
+        *(Suspect(names[one], start, end, None) for one, start, end in sorted(chain(*still))),
+        *(Suspect(names[one], start, end, names[other]) for one, other, start, end in twins),
+        *(Suspect(names[one], start, end, names[other], True) for start, end, one, other in swaps),
     ]
 
 
@@ -51,12 +55,12 @@ def _box(tracks: Tracks) -> Array:
     return np.transpose([(column.min(), column.max()) for column in tracks.points.T])
 
 
-def _still_spells(
+def _rests(
     radius: float, least: float, geographic: bool, tracks: Tracks
 ) -> list[tuple[int, float, float]]:
     first, last = tracks.offsets[:-1], tracks.offsets[1:] - 1
     is_long = (last - first >= _FEWEST) & (tracks.times[last] - tracks.times[first] >= least)
-    spells = set()
+    rests = set()
     for track in np.flatnonzero(is_long):
         own = slice(first[track], last[track] + 1)
         for way in 1, -1:
@@ -64,8 +68,8 @@ def _still_spells(
             n_still = _n_still(points, radius, geographic)
             start, end = sorted(times[[0, max(n_still - 1, 0)]].tolist())
             if n_still >= _FEWEST and end - start >= least:
-                spells.add((int(tracks.trajectory[track]), start, end))
-    return list(spells)
+                rests.add((int(tracks.trajectory[track]), start, end))
+    return list(rests)
 
 
 def _n_still(points: Array, radius: float, geographic: bool) -> int:
@@ -78,15 +82,25 @@ def _n_still(points: Array, radius: float, geographic: bool) -> int:
     return len(points)
 
 
-def _sample_of_moves(one_in: int, tracks: Tracks) -> pd.DataFrame:
-    """Fixes at a new place. The choice goes by their digits, so twins give the same sample."""
+def _sample_of_moves(share: float, tracks: Tracks) -> pd.DataFrame:
+    """Fixes at a new place. The choice goes by their times, so twins give the same sample."""
     x, y = tracks.points[:, 0], tracks.points[:, 1]
-    fix = np.flatnonzero((x.view(np.uint64) + y.view(np.uint64)) % np.uint64(one_in) == 0)
+    is_taken = np.ones(len(x), bool)
+    if share < 0.5:
+        _draw_by_time(read_only(tracks.times.view(np.uint64)), np.uint64(share * 2**64), is_taken)
+    fix = np.flatnonzero(is_taken)
     track = tracks.offsets.searchsorted(fix, "right") - 1
     moved = ((x[fix] != x[fix - 1]) | (y[fix] != y[fix - 1])) | (fix == tracks.offsets[track])
     fix, track = fix[moved], track[moved]
     marks = fingerprints(tracks.times[fix], tracks.points[fix])
     return pd.DataFrame({"id": tracks.trajectory[track], "time": tracks.times[fix], "mark": marks})
+
+
+@kernel
+def _draw_by_time(times: Array, below: np.uint64, is_taken: Array) -> None:
+    for fix in range(len(times)):
+        mixed = times[fix] * np.uint64(_MIXER)
+        is_taken[fix] = (mixed ^ mixed >> np.uint64(32)) * np.uint64(_MIXER) < below
 
 
 def _twins(moves: pd.DataFrame) -> list[tuple[int, int, float, float]]:

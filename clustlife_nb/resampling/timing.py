@@ -1,7 +1,6 @@
 """Choose the clock that fixes are resampled to, and the longest gap that is bridged."""
 
 import math
-from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from clustlife_nb.core.resampling.intervals import (
 )
 from clustlife_nb.core.resampling.tracks import ROUNDING, TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration, duration_text, moment, positive
-from clustlife_nb.resampling.fleet import Fleet, Parts, Tracks
+from clustlife_nb.resampling.fleet import Fleet, Parts, Tracks, by_trajectory
 from clustlife_nb.resampling.limits import refuse_long_axis
 
 Moment = str | float | datetime | np.datetime64
@@ -42,6 +41,7 @@ class Timing(NamedTuple):
     n_fixes: int
     interval: float  # the fleet's usual one, in ticks like those below
     outage: float
+    usual_move: float  # how far the fleet goes in its interval, or in a step if that is longer
     max_gaps: Array  # for each trajectory
     too_slow: Array  # for each trajectory: whether the default limit was cut short
 
@@ -61,14 +61,21 @@ def put_on_clock(
     def survey(part: TimedTracks) -> tuple[Array, ...]:
         return np.diff(part.offsets), *usual_intervals(part, geographic)
 
-    n_fixes, *columns = _by_trajectory(tracks, survey)
+    n_fixes, *columns = by_trajectory(tracks, survey)
     usual = Intervals(*columns)
     intervals, outage, is_slow = usual.intervals(), usual.outage(), usual.is_slow()
     max_gaps, too_slow = usual.max_gaps(), np.zeros_like(is_slow)
+    (travelled,) = by_trajectory(tracks, lambda part: (travel(part, outage, geographic),))
+    move = usual_move(travelled, outage)
     if max_gap is not None:
         max_gaps[:] = _as_number(duration("max_gap", max_gap, fleet.datetimes)) / clock.step
     elif is_slow.any():
-        too_slow = _strays_from_its_lines(tracks, is_slow, outage, geographic)
+        # A slow one is not bridged if its lines are farther off than the fleet moves between
+        # fixes. One that stands still, or goes straight, is where its line says.
+        (off,) = by_trajectory(
+            tracks, lambda part: (straying(part, is_slow[part.trajectory], geographic),)
+        )
+        too_slow = off > move + ROUNDING
         max_gaps[too_slow] = outage
         intervals[is_slow & ~too_slow] = np.inf  # Their lines need no guide.
 
@@ -79,7 +86,7 @@ def put_on_clock(
         return part._replace(max_gaps=max_gaps[own], intervals=intervals[own])
 
     unit = clock.step / (1e9 if fleet.datetimes else 1)
-    facts = int(n_fixes.sum()), usual.of_fleet(), outage, max_gaps, too_slow
+    facts = int(n_fixes.sum()), usual.of_fleet(), outage, move, max_gaps, too_slow
     return tracks.map(with_limits), Timing(clock, unit, geographic, radius, *facts)
 
 
@@ -89,31 +96,6 @@ def _in_ticks(clock: Clock, span: Array, tracks: Tracks) -> TimedTracks:
     none, parked = np.full(len(tracks.trajectory), np.inf), np.zeros(len(times), bool)
     trajectory, offsets, _, points, kept = tracks
     return TimedTracks(trajectory, offsets, times, points, kept, none, none, parked)
-
-
-def _strays_from_its_lines(
-    tracks: Parts[TimedTracks], is_slow: Array, outage: float, geographic: bool
-) -> Array:
-    """The slow trajectories whose lines would be farther off than the fleet moves between fixes.
-
-    One that stands still, or goes straight, is where its line says.
-    """
-
-    def measure(part: TimedTracks) -> tuple[Array, ...]:
-        off = straying(part, is_slow[part.trajectory], geographic)
-        return off, travel(part, outage, geographic)
-
-    off, travelled = _by_trajectory(tracks, measure)
-    return np.asarray(off > usual_move(travelled, outage) + ROUNDING)
-
-
-def _by_trajectory(
-    tracks: Parts[TimedTracks], measure: Callable[[TimedTracks], tuple[Array, ...]]
-) -> list[Array]:
-    """The arrays that a function gives for each part, joined in the order of the axis."""
-    parts = tracks.map(lambda part: (part.trajectory, *measure(part))).compute()
-    places, *columns = map(np.concatenate, zip(*parts, strict=True))
-    return [column[np.argsort(places)] for column in columns]
 
 
 def time_axis(clock: Clock, dtype: np.dtype) -> Array:
@@ -156,23 +138,36 @@ def _choose_clock(fleet: Fleet, step: Duration | None, origin: Moment | None) ->
 
 def _scheduled_phase(fleet: Fleet, step: float) -> float:
     """The round time, within a step of the epoch, at which most fixes were due; or else 0."""
-    units: list[float]
-    if fleet.datetimes:
-        # None is over an hour, so that a clock that is an hour ahead gives the same ticks.
-        units = [pd.Timedelta(unit).value for unit in _ROUND_TIMES.split()]
-    else:
-        units = [10.0 ** (math.floor(math.log10(step)) - digits) for digits in range(5)]
+    units = round_units(step, fleet.datetimes)
     # Fixes that come several times a step have as many phases, and any one of them will do.
     per_step = max(round(step / (fleet.intervals.median() or step)), 1)
     for period in dict.fromkeys([step, step // per_step if fleet.datetimes else step / per_step]):
-        counts = sum(fleet.each(partial(_phase_counts, period)), np.zeros(1, int))
-        if (phase := clocks.round_phase(counts, period, units)) is not None:
-            return phase
+        counts = fleet.phase_counts(period)
+        for peak in clocks.peaks_in(counts, period, 1):
+            phase = clocks.round_time(peak, period, units)
+            if peak.n_fixes > counts.sum() / 2 and phase is not None:
+                return phase
     return 0
 
 
-def _phase_counts(period: float, tracks: Tracks) -> Array:
-    return clocks.phase_counts(tracks.times, period)
+def round_units(period: float, datetimes: bool) -> list[float]:
+    """The units of which a round time within this period is a multiple, the roundest first."""
+    if datetimes:
+        # None is over an hour, so that a clock that is an hour ahead gives the same ticks.
+        return [pd.Timedelta(unit).value for unit in _ROUND_TIMES.split()]
+    return [10.0 ** (math.floor(math.log10(period)) - digits) for digits in range(5)]
+
+
+def round_length(length: float, datetimes: bool) -> float:
+    """A length on the clock as one would type it: within a twentieth of the given one.
+
+    >>> round_length(23.96, False), pd.Timedelta(round_length(pd.Timedelta("479min").value, True))
+    (24.0, Timedelta('0 days 08:00:00'))
+    """
+    if not datetimes:
+        return float(f"{length:.2g}")
+    rounded = (round(length / unit) * unit for unit in round_units(length, True))
+    return next((each for each in rounded if abs(each - length) <= length / 20), round(length))
 
 
 def _regular_step(fleet: Fleet) -> int | float | None:

@@ -97,7 +97,7 @@ def test_clusters_name_their_positions_as_cf_asks_and_xarray_can_open_them(tmp_p
 
 @pytest.mark.parametrize("form", ["netCDF", "Zarr"])
 @pytest.mark.parametrize("name", ["grid", "ragged", "smoothed"])
-@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0", "0.3.0"])
 def test_what_earlier_releases_saved_opens_whole(release, name, form, tmp_path):
     name = f"{release}/{name}"
     stored = xr.load_dataset(SAVED / f"{name}.nc")
@@ -114,8 +114,13 @@ def test_what_earlier_releases_saved_opens_whole(release, name, form, tmp_path):
         assert ds.variables[variable].equals(stored.variables[variable])
     cl.write_table(ds.clusters.relate(), tmp_path / "events.csv")
     expected = pd.read_csv(SAVED / f"{name}-events.csv")
+    if name == "0.1.0/smoothed":  # That release did not yet censor events near the data's edges.
+        expected = expected.drop(columns="censored")
+    if release == "0.3.0":  # Its local time was UTC, and is now by longitude.
+        expected = expected.drop(columns="local_time")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "events.csv")[list(expected)], expected)
     assert stored.attrs.keys() - {"featureType"} <= ds.attrs.keys()
+    assert len(ds.clusters.detect(40).clusters.smooth(1).clusters.lifetimes())
     assert "Ticks" in str(cl.quality(ds))
     assert f"eps = {stored.attrs['eps']:g}" in str(ds.clusters.summary())
 

@@ -1,5 +1,9 @@
 """Clocks and limits under the schedules that real devices keep."""
 
+import ast
+import re
+
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -102,3 +106,83 @@ def test_four_days_of_buses_months_apart(real_data):
     events = ds.clusters.relate()
     one_day = ds.sel(time="2017-03-16").clusters.relate()
     assert len(one_day) == (events["time"].dt.floor("D") == "2017-03-16").sum() > 100
+
+
+def advice(fixes, step, keyword):
+    with pytest.raises(ValueError, match=f"Pass {keyword}=") as question:
+        cl.resample(fixes, step)
+    text = str(question.value)
+    return text, ast.literal_eval(re.search(rf"{keyword}=('[^']+'|[\d.]+\d)", text)[1])
+
+
+def test_a_season_on_a_slower_schedule():
+    table = herds(1, n_ticks=600, jitter=0.02)
+    fixes = dated(table[(table["time"] < 240) | (table["time"] % 4 < 1)], "h")
+    text, max_gap = advice(fixes, "1h", "max_gap")
+    assert re.search("from 2024-05-11 .* to 2024-05-25 .* every 4h", text)
+    assert cl.resample(fixes, "1h", max_gap=max_gap)["x"].notnull().mean() > 0.99
+
+    assert text.endswith("pass max_gap='3h'.")
+    report = cl.quality(cl.resample(fixes, "1h", max_gap="3h"))
+    assert report.unbridged == pytest.approx(0.6, abs=0.01)
+    assert "Of the fixes, 445 (27.0%) are stranded" in str(report)
+
+
+def on_schedules(phases, period=2):
+    """Animals that walk one path, and each take a fix of it once in a period, at their phase."""
+    table = herds(1, len(phases), 40 * period)
+    return table[table["time"] % period == np.take(phases, table["id"])]
+
+
+@pytest.mark.parametrize("layout", [{}, {"ragged": True}, {"chunks": 9}])
+@pytest.mark.parametrize("phases", [[0, 1], [0, 1, 1, 0, 1]])
+def test_odd_and_even_hours(phases, layout):
+    fixes = dated(on_schedules(phases), "h")
+    text, origin = advice(fixes, "2h", "origin")
+    assert re.search(
+        r"every 2h, for \d .* from 00:00 and \d .* from 01:00\. .* \d+ units off", text
+    )
+    assert origin == "2024-05-01 00:30:00"
+    ds = cl.resample(fixes, "2h", origin=origin, **layout)
+    assert ds["schedule"].values.tolist() == [f"0{phase}:00" for phase in phases]
+    assert fissions(ds, 30) >= 5
+    assert ds.clusters.detect(30, min_cluster=2, by="schedule").clusters.fission_fusion().empty
+
+
+def test_schedules_in_numbered_time_on_dask_and_beside_a_kept_column_of_that_name():
+    table = on_schedules([0, 0, 3, 3], 10).assign(schedule="mine")
+    assert advice(dd.from_pandas(table, 3), 10, "origin") == advice(table, 10, "origin")
+    fixes = cl.read(table, keep="schedule")
+    text, origin = advice(fixes, 10, "origin")
+    assert "by='fix_schedule'" in text
+    ds = cl.resample(fixes, 10, origin=origin)
+    assert (ds["fix_schedule"].values.tolist(), ds["schedule"][0]) == (list("0033"), "mine")
+
+
+@pytest.mark.parametrize("phases", [[0, 23], [5, 17, 41], range(0, 60, 7), [9, 9, 9]])
+def test_devices_with_phases_of_their_own_or_one_for_all_have_no_schedules(phases):
+    assert "schedule" not in cl.resample(dated(on_schedules(phases, 60), "s"), "1min").coords
+
+
+def test_of_the_real_files_the_elk_alone_keep_schedules(real_data):
+    cl.resample(cl.read(real_data / "traffic" / "probes.csv.gz"), "30s")  # See test_invariants too.
+    fixes = cl.read(real_data / "animals" / "elk.csv.gz")
+    ds = cl.resample(fixes, "2h", origin=advice(fixes, "2h", "origin")[1])
+    assert ds["schedule"].to_series().value_counts().to_dict() == {"01:00": 25, "00:00": 24, "": 8}
+
+
+def test_tags_that_fall_silent_at_rest():
+    table = herds(1, n_ticks=300)
+    is_resting = table["time"] % 100 >= 30 + table["id"]
+    moves = table.groupby("id")[["x", "y"]].diff().fillna(0).mask(is_resting, 0) / 100
+    table[["x", "y"]] = moves.groupby(table["id"]).cumsum()
+    watcher = pd.DataFrame({"id": 9, "time": range(300), "x": range(300), "y": 99})  # No breaks.
+    fixes = pd.concat([table[~is_resting], watcher])
+    ds = cl.resample(fixes, 1)
+    for text in cl.quality(ds), ds.clusters.detect(5).clusters.summary():
+        assert "resample with parked=1 " in str(text)
+    bridged = cl.quality(cl.resample(fixes, 1, parked=1))
+    assert (bridged.unbridged, "silent" in str(bridged)) == (0, False)
+
+    walking_on = pd.concat([herds(1, n_ticks=300)[~is_resting], watcher])
+    assert "silent" not in str(cl.quality(cl.resample(walking_on, 1)))

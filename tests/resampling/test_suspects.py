@@ -57,3 +57,33 @@ def test_each_devices_share_of_missed_fixes():
     report = cl.quality(cl.read(table))
     assert report.missed == {"1": 0.25}
     assert "1: 25.0%" in str(report)
+
+
+def test_fixes_that_are_missed_without_a_row():
+    fixes = cl.read(FILES / "under_cover.csv.gz")
+    for report in cl.quality(fixes), cl.quality(cl.resample(fixes, "1h")):
+        assert list(report.missed.values()) == [pytest.approx(0.25, abs=0.005)]
+        assert "Missed fixes" in str(report)
+    at_any_time = herds(jitter=1).sample(frac=0.8, random_state=0)
+    assert cl.quality(at_any_time).missed == {}
+
+
+def test_a_fleets_missed_fixes_are_one_line():
+    table = herds(30, 1, 101)
+    table.loc[table["id"] < 12, ["x", "y"]] = None
+    text = str(cl.quality(table[table["time"] % 10 != 5]))
+    assert "18 trajectories missed some: usually 9.9%" in text
+    assert "12 ids never had a position" in text
+
+
+def test_swapped_ids_are_named_with_their_frames():
+    fixes = cl.read(FILES / "swapped_ids.csv.gz")
+    ds = cl.resample(fixes).clusters.detect(50, min_cluster=2)
+    for text in map(str, (cl.quality(fixes), cl.quality(ds), ds.clusters.summary())):
+        assert "track_1 with track_3 at 400; track_1 with track_3 at 900." in text
+    assert cl.quality(ds).deployments.empty
+
+    ids = fixes["trajectory"].astype(str)
+    exchanged = ids.replace({"track_1": "track_3", "track_3": "track_1"})
+    mended = fixes.assign(trajectory=exchanged.where(fixes["time"].between(400, 899), ids))
+    assert "Swapped" not in str(cl.quality(mended))

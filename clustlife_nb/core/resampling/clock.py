@@ -13,7 +13,7 @@ from clustlife_nb.core.kernel import Array, kernel, read_only
 
 _ON_TICK = 1e-6  # In ticks: how far rounding may have moved a plain number off its tick.
 _PHASES, _CLOSE = 1000, 100  # Fixes are close to one phase within a tenth of the period.
-_FEWEST_IN_PHASE = 10  # Fewer may be so by chance.
+FEWEST_IN_PHASE = 10  # Fewer may be so by chance.
 
 
 class Clock(NamedTuple):
@@ -83,26 +83,61 @@ def intervals(times: Array, tracks: Array) -> Array:
 
 def phase_counts(times: Array, period: float) -> Array:
     """How many of the times fall in each thousandth of a period that starts at time 0."""
-    bins = (times % period * (_PHASES / period)).astype(np.int64)
-    return np.bincount(bins, minlength=_PHASES + 1)[:_PHASES]
+    return _count_phases(read_only(times), period, np.zeros(_PHASES + 1, np.int64))[:_PHASES]
 
 
-def round_phase(counts: Array, period: float, units: Iterable[float]) -> float | None:
-    """The roundest time at the phase that most fixes are close to, if there is one.
+@kernel
+def _count_phases(times: Array, period: float, counts: Array) -> Array:
+    for time in times:
+        counts[int(time % period * (_PHASES / period))] += 1
+    return counts
 
-    It is a multiple of the first of the units that has one within the fixes' own jitter.
+
+class Peak(NamedTuple):
+    """A tenth of the period in which many fixes fall."""
+
+    first_bin: int  # among those of `phase_counts`
+    n_fixes: int
+    middle: float  # the median phase
+    jitter: float
+
+    def holds(self, times: Array, period: float) -> Array:
+        """Whether each time is in this tenth."""
+        bins = (times % period * (_PHASES / period)).astype(np.int64)
+        return (bins - self.first_bin) % _PHASES < _CLOSE
+
+
+def peaks_in(counts: Array, period: float, most: int) -> list[Peak]:
+    """The fullest tenth of the period, then the fullest for the fixes that are left, and so on.
+
+    >>> minutes = np.r_[np.arange(30) * 120 + 1, np.arange(20) * 120 + 61]
+    >>> [(p.n_fixes, round(p.middle)) for p in peaks_in(phase_counts(minutes, 120), 120, 4)]
+    [(30, 1), (20, 61)]
+    """
+    peaks: list[Peak] = []
+    left = counts.copy()
+    while len(peaks) < most:
+        n_before = np.append(0, np.tile(left, 2).cumsum())  # Twice round, as a tenth may wrap.
+        n_in_tenth = n_before[_CLOSE : _CLOSE + _PHASES] - n_before[:_PHASES]
+        first = int(n_in_tenth.argmax())
+        if n_in_tenth[first] < FEWEST_IN_PHASE:
+            break
+        ranks = n_before[first] + n_in_tenth[first] * np.array([0.1, 0.5, 0.9])
+        early, middle, late = (n_before.searchsorted(ranks) - 0.5) * period / _PHASES
+        jitter = max(late - early, period / 100)
+        peaks.append(Peak(first, int(n_in_tenth[first]), float(middle % period), float(jitter)))
+        # Its stragglers go with it, or they would make a second peak.
+        left[np.arange(first - _CLOSE // 2, first + _CLOSE * 3 // 2) % _PHASES] = 0
+    return peaks
+
+
+def round_time(peak: Peak, period: float, units: Iterable[float]) -> float | None:
+    """The multiple of the first of the units that has one within the peak's own jitter.
 
     >>> late = 180 + np.linspace(0.2, 2, 30) + 240 * np.arange(30)  # minutes
-    >>> round_phase(phase_counts(late, 240), 240, [60, 10, 1])
+    >>> [peak] = peaks_in(phase_counts(late, 240), 240, 1)
+    >>> round_time(peak, 240, [60, 10, 1])
     180
     """
-    total = np.append(0, np.tile(counts, 2).cumsum())
-    close = total[_CLOSE : _CLOSE + _PHASES] - total[:_PHASES]
-    first = int(close.argmax())
-    if close[first] <= counts.sum() / 2 or close[first] < _FEWEST_IN_PHASE:
-        return None
-    ranks = total[first] + close[first] * np.array([0.1, 0.5, 0.9])
-    early, middle, late = (total.searchsorted(ranks) - 0.5) * period / _PHASES
-    jitter = max(late - early, period / 100)
-    rounded = (round(middle % period / unit) * unit for unit in units)
-    return next((time % period for time in rounded if abs(time - middle % period) <= jitter), None)
+    rounded = (round(peak.middle / unit) * unit for unit in units)
+    return next((time % period for time in rounded if abs(time - peak.middle) <= peak.jitter), None)

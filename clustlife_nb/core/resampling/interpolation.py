@@ -38,16 +38,6 @@ def draws_lines(method: str) -> bool:
     return _RULES[method] == _LINEAR
 
 
-def unbridged_spans(tracks: TimedTracks, method: str) -> Array:
-    """The start and end of each stretch between two fixes that is left without a position."""
-    limits = np.repeat(tracks.max_gaps, np.diff(tracks.offsets))
-    fix = np.flatnonzero((tracks.gaps() > limits + ROUNDING) & ~tracks.parked)
-    # A line spans all of a gap or none. The other methods reach into it, from one end or both.
-    start = tracks.times[fix] + limits[fix] * (method in ("previous", "nearest"))
-    end = tracks.times[fix + 1] - limits[fix] * (method in ("next", "nearest"))
-    return np.column_stack([start, end]).compress(start < end, axis=0)
-
-
 def count_positions(tracks: TimedTracks, method: str, n_ticks: int) -> int:
     """How many positions there would be, found without making them."""
     served = np.empty((len(tracks.times), 2), np.int32)

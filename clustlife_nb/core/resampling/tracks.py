@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, kernel
 from clustlife_nb.core.runs import offsets_of, ranges, select_runs
 
 ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
@@ -27,12 +27,11 @@ class TimedTracks(NamedTuple):
     intervals: Array  # for each trajectory: how often a fix is due
     parked: Array  # for each fix: whether the gap after it is bridged however long it is
 
-    def gaps(self) -> Array:
-        """The time from each fix to the next of its trajectory; NaN after the last."""
-        gaps = np.empty(len(self.times))
-        np.subtract(self.times[1:], self.times[:-1], out=gaps[:-1])
-        gaps[self.offsets[1:] - 1] = np.nan
-        return gaps
+    def gaps_over(self, limits: Array) -> Array:
+        """The fixes after which there is a gap that is longer than their track's limit."""
+        is_over = np.zeros(len(self.times), bool)
+        _mark_gaps_over(self.times, self.offsets, limits, is_over)
+        return np.flatnonzero(is_over)
 
     def track_of(self, fixes: Array) -> Array:
         """The place, among these tracks, of each fix's own."""
@@ -63,6 +62,14 @@ class TimedTracks(NamedTuple):
         tracks = TimedTracks(*map(np.concatenate, zip(*sized, strict=True)))
         tracks = tracks._replace(offsets=offsets_of(tracks.offsets))
         return tracks.take(select_runs(tracks.offsets, np.argsort(tracks.trajectory))[0])
+
+
+@kernel
+def _mark_gaps_over(times: Array, offsets: Array, limits: Array, is_over: Array) -> None:
+    for track in range(len(limits)):
+        own, marks = times[offsets[track] : offsets[track + 1]], is_over[offsets[track] :]
+        for fix in range(len(own) - 1):
+            marks[fix] = own[fix + 1] - own[fix] > limits[track]
 
 
 class Lines:
