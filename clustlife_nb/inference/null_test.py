@@ -229,6 +229,12 @@ def _described(table: pd.DataFrame, null: Null, n: int) -> pd.DataFrame:
             f" The median row has only {counted(typical, 'distinct draw')}, so its p cannot be "
             f"less than {1 / typical:.2g}."
         )
+    needs_draws = (table["p_greater"] == 1 / (n + 1)) & (table["q_greater"] > 0.05)
+    if needs_draws.any():
+        note += (
+            f" No draw reached the data in {counted(int(needs_draws.sum()), 'row')}, but more draws "
+            "are needed for q to be able to fall below 0.05."
+        )
     if len(n_distinct) and typical < _FEW_DRAWS:
         warnings.warn(
             f"There are too few {'deals' if 'shuffle' in null.attrs else 'shifts'} for "

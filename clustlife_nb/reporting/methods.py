@@ -56,7 +56,7 @@ def methods_paragraph(ds: xr.Dataset) -> str:
         f"Positions were taken at a step of {duration_text(step_of(ds))}{how}.",
         *_gaps(ds),
         *_guesses(ds),
-        *(["Distances included height."] if "z" in axes_of(ds) else []),
+        *(["Distances were straight lines in three dimensions."] if "z" in axes_of(ds) else []),
         *_clustering(ds, settings),
         *_tracking(ds, settings),
         "Events that a lost signal could explain were marked as censored"
@@ -74,6 +74,8 @@ def _reading(ds: xr.Dataset) -> Iterator[str]:
     """Give rules and no counts, since the Dataset may be a selection from what was read."""
     report = json.loads(ds.attrs.get("read_quality", "{}"))
     selection = report.get("selection", {})
+    if "another sensor" in report.get("dropped", {}):
+        yield "Only the GPS fixes were used, and not the rows of other sensors."
     if "deployments" in selection:
         yield "Fixes outside their trajectory's deployments were left out."
     if box := selection.get("bbox"):
@@ -151,7 +153,7 @@ def _clustering(ds: xr.Dataset, settings: Settings) -> Iterator[str]:
     if settings.outer_eps:
         yield (
             f"Two trajectories were neighbours throughout any unbroken period in which they "
-            f"{listed}, if they came within {_length(ds, settings.eps)} at least once in it."
+            f"{listed}, provided that they came within {_length(ds, settings.eps)} at least once."
         )
     else:
         yield f"Two trajectories were neighbours if they {listed}."

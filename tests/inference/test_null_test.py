@@ -263,6 +263,7 @@ def test_friends_beat_chance_and_the_waterhole_makes_none(animals):
     assert table["p_greater"].min() == 1 / 60  # One shift of all 30 days could only give 1 / 30.
     assert (table.drop(list(FRIENDS))["p_greater"] <= 0.05).mean() < 0.1
     assert "period 1D, within 7D" in table.to_html()
+    assert "more draws are needed" in table.attrs["note"]
     free = animals.clusters.null_test("share", 19, period=False)
     assert (free["p_greater"] <= 0.1).mean() > 0.9
     assert free.attrs["period"] is None

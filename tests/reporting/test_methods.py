@@ -78,7 +78,7 @@ def test_the_paragraph_gives_the_limit_the_guesses_and_both_radii():
     text = ships().clusters.detect(50, outer_eps=90).clusters.summary().methods
     assert "usual interval (median 3min)" in text
     assert f"Of the 218 positions, {48 / 218:.1%} were estimated" in text
-    assert "at most 90 m apart, if they came within 50 m at least once" in text
+    assert "at most 90 m apart, provided that they came within 50 m at least once" in text
     assert "[" not in text
 
 

@@ -73,7 +73,7 @@ def pairs_within(xyz: Array, ticks: Array, reach: float) -> Array:
     if is_sorted := np.diff(ticks).max() > _FEW:
         order, points, cells, _, touching = find_cells(xyz, ticks, reach)
     else:  # Each tick serves as one cell.
-        order, points, cells = np.arange(len(xyz)), xyz, ticks
+        order, points, cells = np.arange(len(xyz), dtype=np.int32), xyz, ticks.astype(np.int32)
         touching = np.empty((0, 2), np.int32)
     sizes, most = np.diff(cells).astype(np.int64), most_rows(_PAIR_BYTES * n_threads())
     in_cells = int(sizes @ (sizes - 1)) // 2
