@@ -29,16 +29,14 @@ def wobbles(ds: xr.Dataset) -> list[str]:
     if seen.empty:
         return []
     n_near = len(seen) - _n_apart(tracked(ds), seen, 2 * settings.eps)
-    sentence = (
-        f"In {n_near:,} of the {counted(len(seen), 'fission')} that were seen, the parties never "
-        "got twice eps apart before they met again or the data ended."
-    )
-    if n_near:
-        sentence += (
-            " Errors in the positions can make such fissions, and "
-            f"detect(outer_eps={2 * settings.eps:g}) is the cure."
-        )
-    return [sentence]
+    fissions = f"the {counted(len(seen), 'fission')} seen"
+    if not n_near:
+        return [f"In each of {fissions}, the parties got twice eps apart."]
+    return [
+        f"In {n_near:,} of {fissions}, the parties never got twice eps apart before they met again "
+        "or the data ended. Errors in the positions can make such fissions. Two radii guard "
+        f"against that: detect(outer_eps={2 * settings.eps:g})."
+    ]
 
 
 def _n_apart(ds: xr.Dataset, events: pd.DataFrame, distance: float) -> int:

@@ -57,9 +57,10 @@ def test_the_summary_tells_of_fissions_and_lives_before_the_relations():
     times = pd.date_range("2024-05-01", periods=len(apart), freq="h")
     rows = [(id, t, x * id, 0) for t, x in zip(times, apart, strict=True) for id in (0, 1)]
     ds = cl.resample(pd.DataFrame(rows, columns=["id", "time", "x", "y"]))
-    assert ds.clusters.detect(2, min_cluster=2).clusters.summary().lines[-4:] == [
+    assert ds.clusters.detect(2, min_cluster=2).clusters.summary().lines[-5:] == [
         "Groups were seen to divide 3 times and to fuse 0 times, in the 7 steps of 1h in which a "
         "group could be watched.",
+        "In each of the 3 fissions seen, the parties got twice eps apart.",
         "Of 3 clusters, the longest lasted 4h, and the largest had 2 members.",
         "The median life of a cluster is 2h, allowing for those whose end was not seen.",
         "The 14 relations name 12 events, none censored.",

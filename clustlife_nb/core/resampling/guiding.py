@@ -9,6 +9,7 @@ import numpy as np
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.resampling.companions import Bends, Moments
 from clustlife_nb.core.resampling.tracks import ROUNDING, Lines, TimedTracks, fingerprints, lengths
 from clustlife_nb.core.runs import ranges
@@ -226,6 +227,6 @@ def moments_in(gaps: Gaps) -> Moments:
 def move(frames: Frames, tick: Array, trajectory: Array, shift: Array) -> None:
     """Shift some of the frames' positions, in place."""
     moved = shift.any(axis=1)
-    rows = frames.cells.searchsorted(tick[moved].astype(int) << 32 | trajectory[moved])
+    rows = frames.cells.searchsorted(key_of(tick[moved].astype(int), trajectory[moved]))
     xyz = to_cartesian(frames.points[rows], frames.geographic) + shift[moved]
     frames.points[rows] = from_cartesian(xyz, frames.geographic)[:, : frames.points.shape[1]]
