@@ -1,8 +1,9 @@
-"""Whole processes against those of another checkout, such as release 0.1.0.
+"""Whole processes against those of another checkout, in one run.
 
     python benchmarks/commands.py OTHER_CHECKOUT [BUSES TDRIVE_DAY]
 
 Each job runs first with an empty cache of compiled code, and then again with what that left.
+The two checkouts take turns, so that a change in the machine's load falls on both.
 """
 
 import argparse
@@ -16,6 +17,12 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parents[1]
 FIGURE = "import clustlife_nb as cl; cl.figures.figure7().savefig('figure.png')"
 LESSON = "import clustlife_nb as cl; cl.classroom.figure7()"
+FIRST_PLOT = """from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_notebook
+cell = "import clustlife_nb as cl; ds = cl.datasets.load('city').clusters.detect(50); "
+cell += "ds.clusters.plot.alluvial()"
+NotebookClient(new_notebook(cells=[new_code_cell(cell)]), shutdown_kernel="immediate").execute()"""
+LATER_RUNS = 3
 
 
 def command(checkout, line):
@@ -24,20 +31,28 @@ def command(checkout, line):
     return f"import sys, {module}; sys.exit({module}.main({line!r}))"
 
 
-def first_and_later(checkout, job, status):
-    """The seconds of a first process, and of the quicker of two later ones."""
+def once(checkout, folder, job, status):
+    """The seconds that one process took, on the wall clock and of CPU with all its children."""
     code = job if isinstance(job, str) else command(checkout, job)
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"PYTHONPATH": str(checkout), "NUMBA_CACHE_DIR": folder}
-        times = []
-        for _ in range(3):
-            start = time.perf_counter()
-            done = subprocess.run(
-                [sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True
-            )
-            times.append(time.perf_counter() - start)
-            assert done.returncode == status, done.stderr.decode()
-    return times[0], min(times[1:])
+    environment = os.environ | {"PYTHONPATH": str(checkout), "NUMBA_CACHE_DIR": folder}
+    start, before = time.perf_counter(), os.times()
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, env=environment, capture_output=True
+    )
+    wall, after = time.perf_counter() - start, os.times()
+    assert done.returncode == status, done.stderr.decode()
+    user = after.children_user - before.children_user
+    return wall, user + after.children_system - before.children_system
+
+
+def first_and_later(checkouts, job, status):
+    """For each checkout: the seconds of a first process, and the least wall and CPU time later."""
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        places = list(zip(checkouts, (one, other), strict=True))
+        runs = [[once(*place, job, status) for place in places] for _ in range(1 + LATER_RUNS)]
+    return [
+        (first[0], *map(min, zip(*later, strict=True))) for first, *later in zip(*runs, strict=True)
+    ]
 
 
 if __name__ == "__main__":
@@ -53,6 +68,7 @@ if __name__ == "__main__":
         "Figure 7": (FIGURE, 0),
         "a lesson": (LESSON, 0),
         "demo": (["demo"], 0),
+        "the first plot in a notebook": (FIRST_PLOT, 0),
     }
     if given.buses:
         jobs["run, the buses"] = ["run", given.buses, "--step", "1min", "--eps", "200"], 0
@@ -72,9 +88,9 @@ if __name__ == "__main__":
     )
     for name, job in jobs.items():
         if given.only in name:
-            (old_first, old), (first, later) = (first_and_later(c, *job) for c in checkouts)
+            (old_first, old, old_cpu), (first, later, cpu) = first_and_later(checkouts, *job)
             print(
-                f"{name}: {later:.2f} s, {old / later:.1f} times faster. The first time "
-                f"{first:.2f} s: {old_first / first:.1f} times faster, and {first / later:.2f} "
-                "times a later one."
+                f"{name}: {later:.2f} s, {old / later:.2f} times faster, and {old_cpu / cpu:.2f} "
+                f"times in CPU time. The first time {first:.2f} s, "
+                f"{old_first / first:.2f} times faster."
             )

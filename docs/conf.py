@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 from docutils import nodes
+from sphinx import addnodes
 from sphinx.util import logging
 
 import clustlife_nb as cl
@@ -72,6 +73,16 @@ CONTENTS = {
     ],
     "notebooks/README": ["[0-9]*"],
 }
+# What readers search for, and the page that must then come first. A search finds an entry by half
+# of its letters or more, so "leaders" also serves "leader".
+SOUGHT = {
+    "docs/chance": ["permutation test", "significance"],
+    "docs/parameters": ["uncertainty", "how sure", "GPS errors", "sensitivity"],
+    "docs/places": ["jams", "traffic jams", "queues"],
+    "docs/rates": ["day and night", "nocturnal"],
+    "docs/social": ["leaders", "leadership", "initiators"],
+    "docs/survival": ["how long groups last", "how long do groups last"],
+}
 LESSONS = """# Lessons
 
 These lessons on the 14 relations run in the browser. They are
@@ -118,6 +129,12 @@ def say_it_is_a_copy(app, doctree):
         doctree.next_node(nodes.section).insert(1, note)
 
 
+def add_to_search(app, doctree):
+    """The search puts a main entry of the index before all that it finds in the text."""
+    if words := SOUGHT.get(app.env.docname):
+        doctree += addnodes.index(entries=[("single", each, "", "main", None) for each in words])
+
+
 def finish(app, error):
     if not error and app.builder.format == "html":
         cl.classroom.write_lessons(app.outdir / "lessons.html")
@@ -129,4 +146,5 @@ def setup(app):
     app.connect("source-read", complete)
     app.connect("doctree-read", refuse_warnings)
     app.connect("doctree-read", say_it_is_a_copy)
+    app.connect("doctree-read", add_to_search)
     app.connect("build-finished", finish)

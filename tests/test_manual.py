@@ -112,7 +112,7 @@ def test_a_study_runs_on_a_real_file_if_one_line_is_changed(source, line, real_d
 def test_the_gallery_has_every_plot():
     shown = [re.findall(r"\.plot\.(\w+)\(", block.splitlines()[-1]) for block in python_in(GALLERY)]
     plots = [plot for plot in vars(Plots) if not plot.startswith("_")]
-    assert sorted(plot for found in shown for plot in found) == sorted(plots)
+    assert {plot for found in shown for plot in found} == set(plots)
 
 
 def test_the_guide_lists_every_page():

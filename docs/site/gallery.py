@@ -2,13 +2,14 @@
 
 import ast
 import re
+from itertools import count
 
 import clustlife_nb as cl
 
 
 def with_pictures(page, folder):
     """Run a page's Python, and put a picture before each block that ends in a plot."""
-    names = {}
+    names, numbers = {}, count(1)
 
     def illustrate(block):
         *before, last = ast.parse(block[1]).body
@@ -16,10 +17,11 @@ def with_pictures(page, folder):
         exec(compile(ast.Module(before if plot else [*before, last], []), "gallery", "exec"), names)
         if not plot:
             return block[0]
-        cl.figures.save(eval(ast.unparse(last), names), folder / f"{plot[1]}.png")
+        picture = f"{next(numbers)}-{plot[1]}.png"  # A plot may be shown more than once.
+        cl.figures.save(eval(ast.unparse(last), names), folder / picture)
         target = f"generated/ds.clusters.plot.{plot[1]}"
         return (
-            f"![The picture that plot.{plot[1]} draws]({folder.name}/{plot[1]}.png)\n\n"
+            f"![The picture that plot.{plot[1]} draws]({folder.name}/{picture})\n\n"
             f"{block[0]}\n\nSee {{doc}}`{target}` for its options."
         )
 

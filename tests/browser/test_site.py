@@ -8,6 +8,17 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).parents[2]
 SITE = (ROOT / "build/site").as_uri()
 pytestmark = pytest.mark.built_site
+SEARCHES = {
+    "permutation": "chance",
+    "leader": "social",
+    "initiator": "social",
+    "uncertainty": "parameters",
+    "how sure": "parameters",
+    "GPS error": "parameters",
+    "jams": "places",
+    "day and night": "rates",
+    "How long groups last": "survival",
+}
 # The storyline is squeezed, and its lines still begin at least 25 pixels into its frame.
 ROOM_FOR_NAMES = """() => window.Bokeh && [...Bokeh.index.query(
     view => view.model.type == "Figure" && view.model.title.text.startsWith("Who is with whom")
@@ -35,9 +46,11 @@ def test_the_pages_lead_to_the_pictures_the_reference_and_the_lessons(page):
 # A page on disk may not read another, so the results come without their excerpts.
 @pytest.mark.browser_logs("Failed to")
 @pytest.mark.browser_logs("blocked by CORS")
-def test_a_search_leads_to_the_test_against_chance(page):
-    page.goto(f"{SITE}/search.html?q=permutation")
-    expect(page.locator("#search-results a[href*='docs/chance.html']").first).to_be_visible()
+def test_a_search_leads_first_to_the_right_page(page):
+    for words, name in SEARCHES.items():
+        page.goto(f"{SITE}/search.html?q={words}")
+        first = page.locator("#search-results li a").first
+        assert first.get_attribute("href").startswith(f"docs/{name}.html"), words
 
 
 def test_parameters_that_share_a_description_have_it_once(page):
