@@ -166,6 +166,8 @@ def settings_of(ds: xr.Dataset) -> Settings:
 
 def recorded_settings(ds: xr.Dataset) -> Settings:
     """The settings of the last `detect` and `smooth`, even if their clusters were dropped."""
+    if "min_cluster" not in ds.attrs:  # Then an attribute such as "by" is the user's own.
+        return Settings()
     found = {name: np.asarray(ds.attrs[name]).item() for name in _ATTRIBUTES if name in ds.attrs}
     by = json.loads(found.get("by", "[]"))
     found["by"] = by[0] if len(by) == 1 else by or None  # As one would type it.

@@ -141,3 +141,13 @@ def test_positions_between_fixes_blend_the_added_errors():
 def test_stops_are_found_again_with_added_error():
     none, some = with_added_error(standing("1min").clusters.motion(5), [0, 10])
     assert none["moving"].mean() == 0 < 0.5 < some["moving"].mean()
+
+
+def test_the_plot_of_a_sweep_has_the_error_on_its_axis_and_a_line_for_each_outer_radius():
+    ds = standing("1min")
+    table = ds.clusters.sweep(30, 2, outer_eps=[30, 60], error=[0, 10, 10])
+    [panel] = ds.clusters.plot.sweep(table, "n_clusters")
+    assert panel.opts["xlabel"] == "added error (m)"
+    lines = {each.label: each.dimension_values(1).tolist() for each in panel if each.label}
+    repeated = table.query("outer_eps == 30 and error == 10")["n_clusters"]
+    assert lines == {"outer_eps 30": [1, repeated.mean()], "outer_eps 60": [1, 1]}

@@ -66,6 +66,11 @@ def test_the_pairs_of_a_rerun_are_the_ticks_of_the_contacts(fixes):
     )
 
 
+def test_an_attribute_of_the_users_own_is_not_taken_for_a_setting(fixes):
+    ds = cl.resample(fixes, max_gap=1)
+    assert ds.assign_attrs(by="Ann", where="Kenya").clusters.detect(50).equals(RUNS["plain"](ds))
+
+
 def test_the_margin_adds_up_over_the_stages(fixes):
     ds = cl.resample(fixes, max_gap=1)
     assert plan_of(RUNS["plain"](ds)).margin == 0
