@@ -71,7 +71,7 @@ def as_html(findings: Iterable[Finding]) -> str:
         )
         html += (
             '<div style="margin:.5em 0;padding-left:.6em;border-left:3px solid #8884">'
-            f"<b>{escape(title)}</b>{lines}<i>{escape(verdict)}</i></div>"
+            f"<b>{escape(title)}</b>{lines}<div><i>{escape(verdict)}</i></div></div>"
         )
     return html
 

@@ -15,6 +15,7 @@ from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.io.write import whole_file
 from clustlife_nb.lives.lifetimes import lifetimes
+from clustlife_nb.reporting.gaps import silent_at_rest
 from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.summary import counts, effects, settings
@@ -94,7 +95,7 @@ def texts_of(
 ) -> dict[str, str]:
     """Give the HTML for the places in report.html, from the tables of `relate` and `lifetimes`."""
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
-    suspects = suspects_of_dataset(ds).lines()
+    suspects = [*suspects_of_dataset(ds).lines(), *(("Gaps", text) for text in silent_at_rest(ds))]
     of_test = "" if test is None else test.attrs.get("methods", "")
     return {
         "title": escape(str(ds.attrs.get("title", "Clusters and their lives"))),
@@ -121,7 +122,7 @@ def sections_of(
     bands = alluvial_shapes(ds, events=events, herds=herds, clock=clock)
     yield Section("alluvial", "The clusters", bands)
     if axes_of(ds):
-        said = "<p>Each cluster has one START, whether it formed anew or came of others.</p>"
+        said = "<p>A START is the birth of a cluster, from free trajectories or from others.</p>"
         yield Section("events_map", "Where clusters began", event_maps(ds, "START", events), said)
     yield Section("events_over_time", "When things happened", event_bars(ds, clock, events=events))
     if is_herd_sized(ds) and len(lives):
@@ -130,7 +131,7 @@ def sections_of(
 
 
 def _warning(suspects: list[tuple[str, str]]) -> str:
-    """Still tracks and twins go above the findings, since they can make false ones."""
+    """Faults of the data that can make false findings, or hide true ones, go above those."""
     said = "".join(f"<p><b>{label}.</b> {escape(text)}</p>" for label, text in suspects)
     return said and f"<aside>{said}</aside>"
 

@@ -137,6 +137,10 @@ def test_each_lesson_of_the_page_fits_a_projector_and_the_width_of_a_phone(lesso
         lessons.click(f"nav [value={name}]")
         assert not lessons.evaluate(SPILLS)[0]
         assert lessons.locator(f"#{name} svg").first.bounding_box()["width"] > 300
+    lessons.click("#next")
+    lessons.click("#quiz [value=GROUP]")
+    expect(lessons.locator("#verdict")).to_be_in_viewport(ratio=1)
+    expect(lessons.locator("#quiz .finding").first).to_be_in_viewport(ratio=0.9)
 
 
 def test_in_jupyterlab_lessons_fit_link_to_the_manual_and_export_as_pictures(page, tmp_path):

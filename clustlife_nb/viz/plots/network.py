@@ -21,7 +21,7 @@ _MOST_NODES, _MOST_EDGES, _MOST_LARGE_DOTS = 100, 400, 40
 _SIDE, _REACH = 440, 1.2  # Pixels across, and the distance from the middle to an edge.
 _TO_THE_RIM = 1.25  # Against 1 between others who never met.
 _PADDING = 2  # Pixels of white round a name.
-_FAINT = "#EBD9B4", 0.8
+_FAINT = "#F1E4CA", 0.8
 # For each quarter of the strongest weight: a line's colour and width.
 _STROKES = ("#C9CED5", 0.8), ("#A3ABB5", 2), ("#707A87", 3.5), ("#3D4652", 5)
 
@@ -175,6 +175,8 @@ def _legible_names(plot: GenericElementPlot, _element: object) -> None:
         text.set_parse_math(False)
     for text in plot.handles["axis"].texts:
         text.set_bbox({"facecolor": "white", "linewidth": 0, "pad": 1})
+    for layer in plot.handles["axis"].collections:  # In a narrow print, a name may touch its dot.
+        layer.set_zorder(100)
 
 
 def _layout(n_nodes: int, a: Array, b: Array, strength: Array) -> Array:

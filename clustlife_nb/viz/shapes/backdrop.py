@@ -85,8 +85,8 @@ def _along_steps(frames: Frames, xy: Array) -> Array:
     length = np.hypot(*steps.T)
     numbers = np.where(follows, np.where(length <= _LONGEST_STEP, length + 1, 1), 0).astype(int)
     step = np.repeat(np.arange(len(numbers)), numbers)
-    share = (numbers.cumsum()[step] - np.arange(len(step))) / numbers[step]
-    return np.asarray(xy[step] + share[:, None] * steps[step])
+    along = (numbers.cumsum()[step] - np.arange(len(step))) / numbers[step]
+    return np.asarray(xy[step] + along[:, None] * steps[step])
 
 
 def features_of(table: "GeoDataFrame", view: View) -> Features:

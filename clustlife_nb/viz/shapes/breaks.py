@@ -105,10 +105,11 @@ class ClosedClock(Clock):
         return np.flatnonzero(np.diff(counts)) + 1
 
     def _labels(self, times: pd.Index) -> list[str]:
-        """Write the time of day, and under it the date wherever that changes."""
+        """Write the time of day, and under it the date: under the first only, if all share it."""
         if not isinstance(times, pd.DatetimeIndex):
             return [self.text(time) for time in times]
         hours, dates = times.strftime("%H:%M"), times.strftime("%Y-%m-%d")
         if times.floor("min").has_duplicates:
             hours = times.strftime("%H:%M:%S")
-        return list(hours.where(dates.duplicated(), hours + "\n" + dates))
+        is_one_day = dates.nunique() == 1
+        return list(hours.where(dates.duplicated() & is_one_day, hours + "\n" + dates))

@@ -45,8 +45,8 @@ def disc_labels(discs: pd.DataFrame, view: View) -> pd.DataFrame:
     at = place(choices, boxes, (middles, np.outer(0.8 * diameter, [1, 1])))
     end = middles.clip(at - boxes / 2, at + boxes / 2)
     length = np.hypot(*(end - middles).T)
-    share = np.where(length > diameter / 2 + 5, diameter / 2 / length, 1)
-    start = middles + (end - middles) * share[:, None]
+    to_edge = np.where(length > diameter / 2 + 5, diameter / 2 / length, 1)
+    start = middles + (end - middles) * to_edge[:, None]
     # A label is held by its end that faces the disc, so that in print it grows away from it.
     side = np.sign(at - middles)[:, 0] * (abs(at - middles)[:, 0] > boxes[:, 0] / 2)
     at[:, 0] -= side * (boxes[:, 0] / 2 - 2)

@@ -86,24 +86,32 @@ def _sizes_and_ends(frames: Frames, block: Block) -> tuple[Array, Array]:
 def _heirs(
     tick: Array, trajectory: Array, cluster: Array, first: Array, last: Array
 ) -> dict[int, int]:
-    """Give each cluster that carries on another, with that other."""
+    """Give each cluster that carries on another, with that other.
+
+    The rows are the members of the clusters' first and last snapshots. Say that a, b and c end
+    cluster 0, and at the next tick a and b found cluster 1 while c and d found cluster 2. Each
+    founder votes for the clusters that it saw die: two votes for (0, 1), and one for (0, 2). Only
+    two votes are more than half of the smaller cluster, so 1 is the heir of 0.
+    """
     born, dies = tick == first[cluster], tick == last[cluster]
     n_born, n_dying = (np.bincount(cluster[which]) for which in (born, dies))
-    # Each founding member's earlier clusters are the ones that it saw die just before.
+    # Sorted by trajectory and then tick, a founder's earlier deaths are one run of `deaths`.
     when = trajectory * (last.max() + 1) + tick
     deaths = np.flatnonzero(dies)[np.argsort(when[dies])]
     births = np.flatnonzero(born)[np.argsort(when[born])]
     stop = np.searchsorted(when[deaths], when[births])
     start = np.searchsorted(trajectory[deaths], trajectory[births])
     birth, death = ranges(np.maximum(start, stop - _MEMORY), stop)
+    voter = trajectory[births][birth]
     votes = cluster[deaths][death] * len(first) + cluster[births][birth]
     pairs, shared = np.unique(votes, return_counts=True)
     old, new = np.divmod(pairs, len(first))
     pause, sizes = first[new] - last[old], np.array([n_dying[old], n_born[new]])
-    alike = np.flatnonzero(2 * shared > np.where(pause == 1, sizes.min(axis=0), sizes.max(axis=0)))
+    size_to_beat = np.where(pause == 1, sizes.min(axis=0), sizes.max(axis=0))
+    alike = np.flatnonzero(2 * shared > size_to_beat)
     # In a tie the same member decides at a merge and at the split, so the two do not swap.
     decider = np.full(len(alike) + 1, np.iinfo(np.int64).max)  # The last is for all other pairs.
-    np.minimum.at(decider, pd.Index(pairs[alike]).get_indexer(votes), trajectory[births][birth])
+    np.minimum.at(decider, pd.Index(pairs[alike]).get_indexer(votes), voter)
     best_first = alike[np.lexsort([decider[:-1], -shared[alike], pause[alike]])]
     heirs: dict[int, int] = {}
     carried_on = set()
