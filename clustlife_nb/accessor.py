@@ -27,6 +27,7 @@ from clustlife_nb.places.approach import approaching, near
 from clustlife_nb.places.congestion import congestion
 from clustlife_nb.places.hotspots import hotspots, visits
 from clustlife_nb.places.jams import jams
+from clustlife_nb.places.occupancy import occupancy
 from clustlife_nb.reporting import overview
 from clustlife_nb.reporting.explain import explain
 from clustlife_nb.reporting.quality import quality
@@ -86,6 +87,7 @@ class Clusters(OfDataset):
     # What was where
     snapshots = method(snapshots)
     memberships = method(memberships)
+    occupancy = method(occupancy)
     at_risk = method(at_risk)
 
     # Who is with whom

@@ -59,14 +59,14 @@ def town() -> xr.Dataset:
         for day in range(2)
         for trip in (*_traffic(day, rng), *_side_streets(day, rng))
     ]
-    seconds = np.arange(0, DAY + MORNING + 1, STEP)
+    seconds = np.arange(0, DAY + MORNING, STEP)
     vehicles = _deal_out(trips)
     points = np.full((max(vehicles) + 1, len(seconds), 2), np.nan)
     for vehicle, trip in zip(vehicles, trips, strict=True):
         ticks = slice(*seconds.searchsorted(trip[[0, -1], 0]))
         exact = interpolate(seconds[ticks], trip[:, 0], trip[:, 1:])
         points[vehicle, ticks] = exact + rng.normal(0, GPS_ERROR, exact.shape)
-    points[:, seconds % DAY > MORNING] = np.nan
+    points[:, seconds % DAY >= MORNING] = np.nan
     return make_dataset(
         np.array([f"car{number + 1:03}" for number in range(len(points))]),
         pd.date_range(FIRST_TICK, periods=len(seconds), freq=f"{STEP}s", unit="ns").to_numpy(),

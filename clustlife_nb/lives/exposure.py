@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.runs import offsets_of, ranges
 from clustlife_nb.datamodel.checks import checked, tracked
 from clustlife_nb.datamodel.checksums import RUN, run_of
@@ -68,19 +69,24 @@ def _steps_of_clusters(
     """Tell of each tick of each life whether its step is at risk, as the largest cluster's is."""
     found = cluster_steps(ds)
     order = np.argsort(found["cluster"], kind="stable")
-    keys = (found["cluster"] << 32 | found["tick"])[order]
+    keys = key_of(found["cluster"], found["tick"])[order]
+    # Each cluster of each life has a run of those keys: its ticks within that life.
     ids, life = clusters.to_numpy(np.int64), clusters.index.to_numpy()
-    start, stop = (keys.searchsorted(ids << 32 | end[life]) for end in (first, last + 1))
+    start, stop = (keys.searchsorted(key_of(ids, end[life])) for end in (first, last + 1))
     part, rows = ranges(start, stop)
     rows, offsets = order[rows], offsets_of(last - first + 1)
+    # The ticks of all the lives are numbered in turn: a life's clusters at a tick share a number.
     step = (offsets[:-1] - first)[life[part]] + found["tick"][rows]
-    is_whole = stop - start == keys.searchsorted(ids + 1 << 32) - keys.searchsorted(ids << 32)
+    is_whole = stop - start == keys.searchsorted(key_of(ids + 1, 0)) - keys.searchsorted(
+        key_of(ids, 0)
+    )
     is_own = (stop > start).all() and np.bincount(step, minlength=offsets[-1]).all()
     if not is_own or ("birth" in table and not is_whole.all()):
         raise _not_its_own()
 
-    ranked = np.lexsort([found["n_members"][rows], step])
-    rows = rows[ranked[np.diff(step[ranked], append=offsets[-1]) > 0]]
+    smallest_first = np.lexsort([found["n_members"][rows], step])
+    is_largest = np.diff(step[smallest_first], append=offsets[-1]) > 0
+    rows = rows[smallest_first[is_largest]]
     # An episode could be seen to go on only with enough members in view.
     is_enough = found["n_seen"][rows] >= table.attrs.get("min_members", 0)
     return {
@@ -94,12 +100,12 @@ def _steps_of_members(
 ) -> dict[str, Array]:
     """The same of stays, where it is the trajectory's own step."""
     found = member_steps(ds)
-    rows = pd.Index(found["tick"] << 32 | found["trajectory"]).get_indexer(
-        pd.Index(tick << 32 | who[life])
+    rows = pd.Index(key_of(found["tick"], found["trajectory"])).get_indexer(
+        pd.Index(key_of(tick, who[life]))
     )
     at_risk = rows >= 0
-    there = life[at_risk] << 32 | found["cluster"][rows[at_risk]]
-    listed = clusters.index.to_numpy() << 32 | clusters.to_numpy()
+    there = key_of(life[at_risk], found["cluster"][rows[at_risk]])
+    listed = key_of(clusters.index, clusters)
     goes_on = np.append(~found["changes"] & ~found["in_doubt"], False)[rows]
     is_last = np.diff(life, append=-1) != 0
     if (who < 0).any() or not np.isin(there, listed).all() or goes_on[is_last].any():

@@ -48,3 +48,24 @@ def _variance_by_unit(steps: pd.DataFrame, hazard: Array, survivors: Array) -> A
     influence = change.groupby(level="unit").cumsum()
     growth = influence**2 - (influence - change) ** 2
     return np.cumsum(np.bincount(change.index.get_level_values("row"), growth, len(hazard)))
+
+
+def median_lengths(lengths: Array, is_censored: Array, groups: Array) -> pd.Series:
+    """Give each group's median, where a censored length only says that the true one is longer.
+
+    It is where the group's curve falls to a half, and NaN if the curve never does. Without
+    censored lengths it is the ordinary median.
+
+    >>> lengths, groups = np.array([1, 2, 6, 8, 1, 2, 3]), np.array([0, 0, 0, 0, 1, 1, 1])
+    >>> median_lengths(lengths, np.array([1, 1, 0, 0, 0, 1, 1], bool), groups).tolist()
+    [7.0, nan]
+    """
+    rows = pd.DataFrame({"group": groups, "length": lengths, "is_censored": is_censored})
+    rows = rows.sort_values(["group", "length", "is_censored"])
+    at_risk = rows.groupby("group").cumcount(ascending=False) + 1
+    survival = (1 - ~rows["is_censored"] / at_risk).groupby(rows["group"]).cumprod().round(12)
+    reaches, passes = (
+        rows["length"].where(is_low).groupby(rows["group"]).min().astype(float)
+        for is_low in (survival <= 0.5, survival < 0.5)
+    )
+    return (reaches + passes.fillna(reaches)) / 2

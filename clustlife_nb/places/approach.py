@@ -18,6 +18,7 @@ from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import positioned, tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.time_axis import speed_of
+from clustlife_nb.places.areas import checked_point
 from clustlife_nb.tables.columns import as_table, position_columns, sorted_by
 from clustlife_nb.tables.snapshots import snapshot_columns
 
@@ -99,6 +100,7 @@ def approaching(
 
     See Also
     --------
+    occupancy : The single trajectories that approach a place.
     near : The trajectories that close in on a cluster.
 
     Examples
@@ -111,7 +113,7 @@ def approaching(
     """
     ds = tracked(positioned(ds))
     geographic = is_geographic(ds)
-    target = to_cartesian(_checked_place(ds, place), geographic)
+    target = to_cartesian(checked_point(ds, "place", place, len(axes_of(ds)))[None], geographic)
     found = snapshot_columns(ds)
     away = to_cartesian(found["centre"], geographic) - target
     distance = ground_length(away, geographic)
@@ -130,15 +132,6 @@ def approaching(
         "time_to_go": distance[keep] / closing[keep],
     }
     return as_table(ds, columns)
-
-
-def _checked_place(ds: xr.Dataset, place: Sequence[float]) -> Array:
-    axes = axes_of(ds)
-    point = np.asarray(pd.to_numeric(np.ravel(place), errors="coerce"), float)
-    valid = len(point) == len(axes) and np.isfinite(point).all()
-    if not valid or (is_geographic(ds) and abs(point[1]) > 90):
-        raise ValueError(f"place must be ({', '.join(axes)}), in that order, but is {place!r}.")
-    return point[None]
 
 
 def _closing_speed(ds: xr.Dataset, before: Array, now: Array, ticks: Array) -> Array:

@@ -12,8 +12,9 @@ from clustlife_nb.places.episodes import find_episodes
 def congestion(
     ds: xr.Dataset, *, min_members: int, max_speed: float, min_duration: Duration | None = None
 ) -> pd.DataFrame:
-    """Find the episodes in which clusters were large and slow.
+    """Find the queues and crowds: the episodes in which clusters were large and slow.
 
+    Ranks, car parks and anchorages are such episodes too. For traffic jams on roads, use `jams`.
     An episode goes on through merges and splits while a large flow links congested clusters.
 
     Parameters
@@ -36,11 +37,12 @@ def congestion(
         - `mean_members`, `max_members`, `peak_time`: its size, over all its clusters.
         - `n_trajectories`: how many were ever in it.
         - `median_wait`, `median_advance`: how long a member stays in it without a break, and how
-          far it gets meanwhile. In a jam the wait is short; in a rank it is long, and members
-          advance; in a car park it is long, and they do not.
-        - `onset`: a birth's relation, "slowed" if most members had been moving, or "grew".
-        - `fate`: a death's relation, "moved on" if most members did, or "shrank". Like `onset`,
-          it is missing at the data's edge.
+          far it gets meanwhile. Members advance in a queue, and not in a car park. A wait that a
+          lost signal cut short counts as at least that long, and the median is missing if there
+          are too many such waits to tell it. The data's edges do shorten it.
+        - `onset`, `fate`: how most of its members came and went. It "grew" or "shrank" if they did
+          so by degrees, and "slowed" or "moved on" if they drove in company. Otherwise this is its
+          cluster's birth or death. Both are missing at the data's edge.
         - `left_censored`, `right_censored`: that end is at the data's edge, or lost signals
           could explain it.
         - `clusters`: the ids of its clusters.
@@ -49,14 +51,15 @@ def congestion(
 
     See Also
     --------
+    jams : Where road traffic is far slower than usual.
     survival : How long the episodes last.
     hotspots : The places where stopped clusters recur.
 
     Examples
     --------
     >>> ds = cl.datasets.load("city").clusters.detect(50)
-    >>> jams = ds.clusters.congestion(min_members=8, max_speed=1, min_duration="2h")
-    >>> jams[["max_members", "onset", "fate"]]  # The stadium's car park.
+    >>> crowds = ds.clusters.congestion(min_members=8, max_speed=1, min_duration="2h")
+    >>> crowds[["max_members", "onset", "fate"]]  # The stadium's car park.
              max_members onset    fate
     episode
     0                 67  grew  shrank

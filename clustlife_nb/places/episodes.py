@@ -12,6 +12,7 @@ import xarray as xr
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.relations.flows import is_large
 from clustlife_nb.core.seen.doubt import could_be_enough
 from clustlife_nb.datamodel.arguments import Duration
@@ -20,6 +21,7 @@ from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.datamodel.time_axis import step_of, ticks_lasting
 from clustlife_nb.lives.fates import FATES, ONSETS
+from clustlife_nb.lives.kaplan_meier import median_lengths
 from clustlife_nb.lives.lifetimes import ends_of_lives, life_events
 from clustlife_nb.places.moves import member_moves, paced_snapshots
 from clustlife_nb.tables.columns import as_table, as_tuples, local_columns, span_columns
@@ -53,9 +55,11 @@ def find_episodes(
     chained["episode"] = pd.factorize(chained["episode"])[0]
 
     clusters = chained.drop_duplicates(["episode", "cluster"]).groupby("episode")["cluster"]
+    members = moves.join(chained["episode"], "snapshot", "inner")
+    ends = _ends(ds, chained, every.join(_departures(moves, limit)), least)
     own_columns = {
-        **_throughput(ds, moves.join(chained["episode"], "snapshot", "inner")),
-        **_ends(ds, chained, every.join(_departures(moves, limit)), least),
+        **_throughput(ds, members, ends),
+        **_as_most_went(ds, ends, members, limit),
         "clusters": pd.Series([tuple(ids.tolist()) for _, ids in clusters], dtype=object),
     }
     table = episode_table(ds, chained, own_columns)
@@ -95,23 +99,34 @@ def _chains(ds: xr.Dataset, moves: pd.DataFrame, every: pd.DataFrame, chosen: Ar
     large = flows.index[is_large(flows.to_numpy(), rules_of(ds).min_cluster)]
     source, went_to = large.to_frame().to_numpy().T
     tick, cluster = every[["tick", "cluster"]].to_numpy().T
-    target = (tick << 32 | cluster).searchsorted(tick[source] + 1 << 32 | went_to)
+    target = key_of(tick, cluster).searchsorted(key_of(tick[source] + 1, went_to))
     both = chosen[source] & chosen[target]
     return components([(source[both], target[both])], len(chosen))
 
 
-def _throughput(ds: xr.Dataset, members: pd.DataFrame) -> dict[str, pd.Series]:
-    """Count who was in each episode, and measure the median one of their unbroken stays in it."""
+def _throughput(ds: xr.Dataset, members: pd.DataFrame, ends: pd.DataFrame) -> dict[str, pd.Series]:
+    """Count who was in each episode, and measure the median one of their unbroken waits in it."""
     members = members.sort_values(["episode", "trajectory", "tick"])
     begins = (members[["episode", "trajectory", "tick"]].diff() != [0, 0, 1]).any(axis=1)
-    stays, axes = members.groupby(begins.cumsum()), list(axes_of(ds))
-    episode = stays["episode"].first()
-    entered, left = stays[axes].first().to_numpy(), stays[axes].last().to_numpy()
+    first, last = members[begins], members[begins.shift(-1, fill_value=True)]
+    episode, axes = first["episode"].to_numpy(), list(axes_of(ds))
+    waits = members.groupby(begins.cumsum())
+    entered, left = waits[axes].first().to_numpy(), waits[axes].last().to_numpy()
     advance = distance(entered, left, is_geographic(ds))
+
+    # A lost signal can cut one wait short, or it can cut the episode short and all waits with it.
+    is_cut_short = np.zeros(len(first), bool)
+    for (_, way, _, censored, side, _), rows in zip(_SIDES, (first, last), strict=True):
+        outward = way * rows["tick"]
+        with_episode = outward == outward.groupby(episode).transform("max")
+        is_in_doubt = (rows[f"doubt_{side}"] > 0) | (
+            with_episode & ends[censored].to_numpy(bool)[episode]
+        )
+        is_cut_short |= (is_in_doubt & ~rows[f"at_edge_{side}"]).to_numpy(bool)
     return {
         "n_trajectories": members.groupby("episode")["trajectory"].nunique(),
-        "median_wait": stays.size().groupby(episode).median() * step_of(ds),
-        "median_advance": pd.Series(advance, episode.index).groupby(episode).median(),
+        "median_wait": median_lengths(waits.size().to_numpy(), is_cut_short, episode) * step_of(ds),
+        "median_advance": pd.Series(advance).groupby(episode).median(),
     }
 
 
@@ -153,3 +168,36 @@ def _ends(ds: xr.Dataset, chained: pd.DataFrame, every: pd.DataFrame, least: int
         doubted = np.where(too_small, enough, beyond["bridged"].eq(True))
         columns[edge] = life[edge].mask(goes_on, doubted) | (last[f"at_edge_{side}"] > 0)
     return pd.DataFrame(columns)[["onset", "fate", "left_censored", "right_censored"]]
+
+
+def _as_most_went(
+    ds: xr.Dataset, ends: pd.DataFrame, members: pd.DataFrame, limit: Array
+) -> pd.DataFrame:
+    """Let the many decide the fate, where under half of the peak's number were left at the end.
+
+    A queue of 150 that drains to 6 shrank, whatever those 6 then do. But it moved on if most of
+    the others drove off in company. The same goes for the onset.
+    """
+    episode, tick = members["episode"], members["tick"]
+    sizes = members.groupby(["episode", "tick"])["tick"].transform("size")
+    peak_size = sizes.groupby(episode).transform("max")
+    own_keys = key_of(members["trajectory"], tick)
+    motions = {
+        -1: ("came_from", members["speed"] > limit[tick]),
+        1: ("went_to", members["next_speed"] > np.roll(limit, -1)[tick]),
+    }
+    for name, way, *_, kinds in _SIDES:
+        outward = way * tick
+        at_end = outward == outward.groupby(episode).transform("max")
+        past_peak = outward >= outward.where(sizes == peak_size).groupby(episode).transform("max")
+        goes = past_peak & ~at_end & ~np.isin(own_keys + way, own_keys)
+        other_cluster, is_fast = motions[way]
+        company = members.groupby(["snapshot", other_cluster])["tick"].transform("size").to_numpy()
+        in_company = (members[other_cluster] >= 0) & is_large(company, rules_of(ds).min_cluster)
+        most_moved = (
+            2 * (goes & is_fast & in_company).groupby(episode).sum() > goes.groupby(episode).sum()
+        )
+        few_are_left = (at_end & (2 * sizes < peak_size)).groupby(episode).any()
+        is_decided = few_are_left & ends[name].notna()
+        ends.loc[is_decided, name] = np.where(most_moved, kinds[-1], kinds[-2])[is_decided]
+    return ends

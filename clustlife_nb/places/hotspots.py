@@ -12,10 +12,17 @@ from clustlife_nb.datamodel.blocks import Columns, collect
 from clustlife_nb.datamodel.checks import positioned, tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import rules_of, settings_of
-from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, speed_of, step_of
+from clustlife_nb.datamodel.time_axis import (
+    has_datetimes,
+    hours_text,
+    local_time,
+    speed_of,
+    step_of,
+)
 from clustlife_nb.places.episodes import find_episodes
 from clustlife_nb.tables.columns import as_table
 from clustlife_nb.tables.means import mean_places
+from clustlife_nb.words import counted
 
 
 def visits(
@@ -84,11 +91,13 @@ def hotspots(
         `total_duration` for which any visit was on, and the `mean_members` and `max_members`
         present at once in that time. Where times are datetimes, `busiest_hour` is the local hour
         with most members, and `hourly_members` the mean number present in each of the 24, or NaN
-        for an hour without data.
+        for an hour without data. `attrs["hours"]` says which clock the hours are on. If there are
+        no hotspots, `attrs["note"]` says why.
 
     See Also
     --------
     visits : A row for each visit.
+    occupancy : Who is at each place, tick by tick.
 
     Examples
     --------
@@ -97,6 +106,9 @@ def hotspots(
     18
     """
     table, stopped = _visits(ds, radius, min_visits, min_duration)
+    attrs = {"radius": table.attrs["radius"]}  # For `occupancy`.
+    if not (table["hotspot"] >= 0).any():
+        attrs["note"] = _why_none(ds, len(table), min_visits, min_duration)
     table = table[table["hotspot"] >= 0]
     stopped = stopped[stopped["hotspot"] >= 0]
     # Visits may overlap in time, so a place is measured tick by tick.
@@ -120,7 +132,26 @@ def hotspots(
         hourly = present / np.where(n_watched, n_watched, np.nan)
         columns["busiest_hour"] = np.nan_to_num(hourly).argmax(axis=1)
         columns["hourly_members"] = pd.Series(map(tuple, hourly.tolist()), index, object)
-    return as_table(ds, columns, index)
+        attrs["hours"] = hours_text(ds)
+    table = as_table(ds, columns, index)
+    table.attrs |= attrs
+    return table
+
+
+def _why_none(ds: xr.Dataset, n_visits: int, min_visits: int, min_duration: Duration | None) -> str:
+    if n_visits:
+        return (
+            f"Clusters stopped {counted(n_visits, 'time')}, but never {min_visits} times in one "
+            "place. Try a larger radius, or min_visits=1."
+        )
+    if settings_of(ds).where == "moving":
+        return (
+            "A hotspot is where clusters stop, and these are only of moving trajectories. "
+            "To see where they were, use plot.congestion_map(ds.clusters.lifetimes())."
+        )
+    if min_duration is not None:
+        return f"No cluster stopped for {min_duration}. Try a shorter min_duration."
+    return "No cluster stopped. Try a larger eps, or a larger error_radius in motion."
 
 
 def _ticks_with_data(frames: Frames) -> Columns:
@@ -152,6 +183,7 @@ def _visits(
     load = stopped["n_members"].groupby(place[visit], sort=False).sum().drop(-1, errors="ignore")
     hotspot = load.sort_values(ascending=False, kind="stable").index.get_indexer(pd.Index(place))
     table.insert(0, "hotspot", hotspot)
+    table.attrs["radius"] = reach
     if has_datetimes(ds):
         table = table.drop(columns="local_start", errors="ignore")
         table.insert(1, "local_start", local_time(ds, table["start"]))

@@ -96,11 +96,11 @@ def jams(
     Examples
     --------
     >>> jams = cl.datasets.load("town").clusters.jams(150)
-    >>> jams.nlargest(2, "delay")[["duration", "n_trajectories", "fate"]]
-               duration  n_trajectories     fate
+    >>> jams.nlargest(2, "delay")[["duration", "max_members", "fate"]]
+               duration  max_members     fate
     jam
-    10  0 days 02:10:30             420  cleared
-    13  0 days 01:37:30             366  cleared
+    10  0 days 02:10:30           75  cleared
+    13  0 days 01:37:30           94  cleared
     """
     ds = without_clusters(positioned(ds))
     radius, min_members = positive("radius", radius), whole_number("min_members", min_members, 1)
@@ -129,6 +129,7 @@ def jams(
     # The mean of a long jam on a bend lies off the road, so take that of its middle stretch.
     middle = members[_is_in_the_middle(steps, members, radius)]
     table = table.assign(**mean_places(ds, middle[axes], middle["episode"], np.ones(len(middle))))
+    table.attrs["radius"] = radius  # For `occupancy`.
     table.attrs["methods"] = _methods(ds, clock, radius, slowdown, min_members, min_ticks)
     return table
 

@@ -37,6 +37,7 @@ EVERYDAY = {
     "What was where: a row is a tick": [
         Method("snapshots", "each cluster's size, place and speed"),
         Method("memberships", "each member's place and attributes"),
+        Method("occupancy", "how many are at each place, come, go and approach", "positions"),
         Method("at_risk", "each cluster or member whose next step was seen, and what it did"),
     ],
     "Who is with whom: a row is a pair": [

@@ -170,3 +170,37 @@ def test_the_fates_of_episodes():
     ds = parties((4, [0, 10, 20, 20, 21, 30, 40]))
     fates = ds.clusters.fates(jams(ds))
     assert fates[fates["n"] > 0].index.tolist() == [("onset", "slowed"), ("fate", "moved on")]
+
+
+@pytest.mark.parametrize("n_left", [3, 0])
+def test_a_queue_that_drains_shrank_whatever_its_last_members_do(n_left):
+    far = [[100 * (k + 1)] * 9 for k in range(12)]
+    leave_singly = [[0] * (2 + k // 2) + far[k][2 + k // 2 :] for k in range(8)]
+    leave_last = [[0] * 8 + far[8 + k][8:] for k in range(4 - n_left)]
+    ds = on_a_line(*leave_singly, *leave_last, *[[0] * 9] * n_left).clusters.detect(1)
+    assert jams(ds)["fate"].tolist() == ["shrank"]
+    backwards = ds[["x", "y"]].assign_coords(time=-ds["time"]).drop_vars("tick")
+    assert jams(backwards.sortby("time").clusters.detect(1))["onset"].tolist() == ["grew"]
+
+
+def test_a_queue_moved_on_if_most_drove_off_before_the_last_few_scattered():
+    last_few = [(1, [0] * 5 + [-100 * k]) for k in range(1, 5)]
+    assert jams(parties((9, [0, 0, 0, 50, 100, 150]), *last_few))["fate"].tolist() == ["moved on"]
+
+
+def test_a_wait_that_a_gap_cuts_short_is_not_given_as_whole():
+    def waits(gap):
+        tracks = [[100 * k] + [0] * 3 + [gap] + [0] * 3 + [100 * k] for k in range(1, 6)]
+        return jams(on_a_line(*tracks).clusters.detect(1))["median_wait"].tolist()
+
+    assert waits(0) == [7]
+    assert waits(None) == pytest.approx([np.nan, np.nan], nan_ok=True)
+
+
+def test_no_hotspots_come_with_the_reason(market):
+    spots = market.clusters.hotspots(0.4)
+    assert "stopped 3 times, but never 2 times in one place" in spots.attrs["note"]
+    assert "stopped 3 times" in market.clusters.plot.hotspots(spots).Text.I.text
+    assert "shorter min_duration" in market.clusters.hotspots(min_duration="9h").attrs["note"]
+    moving = market.clusters.detect(1, where="moving")
+    assert "only of moving" in moving.clusters.hotspots().attrs["note"]

@@ -88,6 +88,9 @@ def test_lifetimes(trio):
             "n_trajectories": 5,
             "turnover": 0.25,
             "distance": 20,
+            "x": pytest.approx(134 / 12),
+            "y": 0,
+            "story": "GROUP > DISPERSE",
         }
     }
 

@@ -14,8 +14,9 @@ from clustlife_nb.datamodel.time_axis import step_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import dots, table_with
 from clustlife_nb.viz.plots.hotspots import discs_on_map
-from clustlife_nb.viz.plots.parts import patches, time_axis
+from clustlife_nb.viz.plots.parts import breaks, breaks_note, patches, time_axis
 from clustlife_nb.viz.shapes.backdrop import Backdrop
+from clustlife_nb.viz.shapes.breaks import clock_for
 from clustlife_nb.viz.shapes.scales import WIDTH, Clock
 from clustlife_nb.words import counted
 
@@ -62,7 +63,7 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     noun = _noun(episodes)
     if episodes.empty:
         return theme.nothing(f"There are no {noun}s.", "Congestion")
-    clock, main = Clock(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
+    clock, main = clock_for(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
     main = main.sort_values("start", kind="stable")[::-1]
     # All rows share one scale, and each is as tall as its peak needs.
     peaks = main["max_members"].to_numpy()
@@ -85,8 +86,10 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
         largest=peaks,
     )
     dims = ["time", "episodes"]
+    height = int(max(floors[-1], 130))
     layers = [
         time_axis(clock, dims),
+        *breaks(clock, dims, (-8, height)),
         *patches(shapes, clock, dims[1], [noun, "start", "end", "largest", "fate"]),
     ]
     for name in (name for name in _FATE_COLOURS if name in set(fate)):
@@ -102,11 +105,11 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     return theme.framed(
         hv.Overlay(layers),
         f"Congestion: {counted(len(episodes), noun)}",
-        note=note,
+        note=note + breaks_note(clock),
         width=WIDTH - 50,
-        height=int(max(floors[-1], 130)) + 8,
+        height=height + 8,
         ylabel=f"{noun} (members)",
-        ylim=(-8, int(max(floors[-1], 130))),
+        ylim=(-8, height),
         yticks=list(zip(floors.tolist(), names, strict=False)),
         show_grid=True,
         legend_position="right",

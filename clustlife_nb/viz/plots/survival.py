@@ -11,7 +11,7 @@ from holoviews.plotting.plot import GenericElementPlot
 from clustlife_nb.lives.survival import survival
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.charts import SERIES_COLOURS, as_numbers, dots, line
-from clustlife_nb.viz.plots.parts import areas, hover
+from clustlife_nb.viz.plots.parts import areas, box_tooltips
 from clustlife_nb.viz.shapes.scales import round_ticks, with_units
 from clustlife_nb.words import counted
 
@@ -32,7 +32,7 @@ def survival_curves(
     Parameters
     ----------
     lives : pandas.DataFrame, optional
-        Lifetimes, stays or episodes. The default is the clusters' lifetimes.
+        Lifetimes, jams, stays or episodes. The default is the clusters' lifetimes.
     by : str or pandas.Series, optional
         What to group them by. Each group has a curve.
     confidence : float, default 0.95
@@ -80,9 +80,10 @@ def draw_survival(table: pd.DataFrame, confidence: float = 0.95) -> hv.Overlay:
     layers = []
     for (name, curve), colour in zip(groups, SERIES_COLOURS, strict=False):
         band, steps, marks = _curve(curve, colour, start)
+        tips = _tooltips(curve, name, unit, 1.03 * longest)
         if is_grouped:
             name = f"{table.index.names[0]}: {name} ({curve['n'].sum():,})"
-        layers += [band, steps.relabel(theme.plain(name, "bokeh")), marks]
+        layers += [band, steps.relabel(theme.plain(name, "bokeh")), marks, tips]
     return theme.framed(
         hv.Overlay(layers),
         title,
@@ -108,7 +109,24 @@ def _curve(curve: pd.DataFrame, colour: str, start: float) -> tuple[hv.Area, hv.
     )
     cut_off = curve.loc[curve["censored"] > 0, ["length", "survival", "censored"]]
     marks = hv.Points(cut_off.to_numpy(float), _DIMS, ["censored"])
-    return band, line(x, estimate, _DIMS, colour), dots(marks, colour, 6, **hover("censored"))
+    return band, line(x, estimate, _DIMS, colour), dots(marks, colour, 6)
+
+
+def _tooltips(curve: pd.DataFrame, name: Hashable, unit: str, longest: float) -> hv.Rectangles:
+    """Give each tread of the curve a box, in which the pointer shows its duration and share."""
+    left, height = curve["length"].to_numpy(), curve["survival"].to_numpy()
+    columns = {
+        "left": left,
+        "bottom": height - 0.03,
+        "right": np.append(left[1:], min(left[-1] + longest / 30, longest)),
+        "top": height + 0.03,
+        **({} if name == "" else {"group": str(name)}),
+        "after": [f"{length:.4g} {unit}".strip() for length in left],
+        "lasting": [f"{share:.1%}" for share in height],
+        "at_risk": curve["at_risk"].to_numpy(),
+        "censored": curve["censored"].to_numpy(),
+    }
+    return box_tooltips(pd.DataFrame(columns), _DIMS)
 
 
 def _plain_legend(plot: GenericElementPlot, _element: object) -> None:

@@ -9,7 +9,9 @@ from clustlife_nb.viz.shapes.view import View
 _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _MOST_NAMES = 3
-_LEADS = np.array([0, 12, 26, 44])  # Pixels between a disc and its label.
+# In a narrow cell or in print the map shrinks, but its text and discs do not.
+_ROOM = 1.35
+_LEADS = np.array([0, 12, 26, 44, 66, 92])  # Pixels between a disc and its label.
 
 
 def piled_discs(discs: pd.DataFrame, name: str, view: View, n_main: int) -> pd.DataFrame:
@@ -37,12 +39,12 @@ def disc_labels(discs: pd.DataFrame, view: View) -> pd.DataFrame:
     """Put each disc's `text` at `x` and `y`, and if that is far off, a line from x0 to x1."""
     texts = discs["text"].tolist()
     middles = (discs[view.dims].to_numpy() - view.low) / view.pixel
-    boxes, diameter = text_boxes(texts), discs["diameter"].to_numpy()
+    boxes, diameter = _ROOM * text_boxes(texts), discs["diameter"].to_numpy()
     offset = (diameter[:, None] + boxes)[:, None] / 2 + _LEADS[:, None]
     choices = middles[:, None] + (offset[:, :, None] * _DIRECTIONS).reshape(-1, _LEADS.size * 8, 2)
     half = boxes[:, None] / 2
     choices[((choices < half) | (choices > [view.width, view.height] - half)).any(axis=2)] = np.nan
-    at = place(choices, boxes, (middles, np.outer(0.8 * diameter, [1, 1])))
+    at = place(choices, boxes, (middles, np.outer(_ROOM * diameter, [1, 1])))
     end = middles.clip(at - boxes / 2, at + boxes / 2)
     length = np.hypot(*(end - middles).T)
     to_edge = np.where(length > diameter / 2 + 5, diameter / 2 / length, 1)
