@@ -19,7 +19,7 @@ from clustlife_nb.core.resampling.tracks import Lines, TimedTracks, lengths
 from clustlife_nb.resampling.fleet import Parts
 from clustlife_nb.resampling.timing import Timing
 
-_SEARCHED_FIXES = 250_000  # Learning looks for companions among about so many,
+_SEARCHED_FIXES = 125_000  # Learning looks for companions among about so many,
 _FEWEST_TICKS = 16  # but at no fewer times than this.
 
 
@@ -101,7 +101,7 @@ def plan_bridging(tracks: Parts[TimedTracks], timing: Timing, method: str) -> Br
 
     def missed(part: TimedTracks) -> Histogram:
         gaps = guiding.missed_gaps(part, 0, n_ticks)
-        return Histogram.joined([(gaps.length, gaps.n_ticks)])
+        return Histogram.of(np.repeat(gaps.length, gaps.n_ticks))
 
     gaps = Histogram.joined(tracks.map(missed).compute())
     length = gaps.median() or 2 * timing.interval

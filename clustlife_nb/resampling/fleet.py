@@ -70,9 +70,14 @@ class Fleet:
         return *self.axes, TIME_TO_FIX, *self.kept
 
     @cached_property
+    def n_fixes(self) -> int:
+        """The number of fixes in all the parts."""
+        return sum(self.each(lambda tracks: len(tracks.times)))
+
+    @cached_property
     def span(self) -> Array:
         """The first time and the last."""
-        ends = np.array(self.each(lambda tracks: (tracks.times.min(), tracks.times.max())))
+        ends = np.array(self.each(_span))
         return np.array([ends.min(), ends.max()])
 
     @cached_property
@@ -131,6 +136,10 @@ def split_off_constants(fleet: Fleet) -> tuple[Fleet, dict[str, Array]]:
             constant[name] = as_coordinate(least[:, column], levels)
     parts = fleet.parts.map(lambda tracks: tracks._replace(kept=tracks.kept.compress(changes, 1)))
     return replace(fleet, parts=parts, kept=changing), constant
+
+
+def _span(tracks: Tracks) -> tuple[Array, Array]:
+    return tracks.times[tracks.offsets[:-1]].min(), tracks.times[tracks.offsets[1:] - 1].max()
 
 
 def _kept_ranges(tracks: Tracks) -> tuple[Array, Array, Array]:

@@ -101,13 +101,13 @@ def _fixes_by_chunk(
     before[offsets[:-1]], after[offsets[1:] - 1] = -np.inf, np.inf
     reach = np.repeat(tracks.max_gaps + 1, np.diff(offsets))
     was_parked = np.roll(tracks.parked, 1)
-    earliest = np.floor(np.where(was_parked, before, np.maximum(before, times - reach)))
-    latest = np.ceil(np.where(tracks.parked, after, np.minimum(after, times + reach)))
-    first, last = (
-        tick.clip(0, n_ticks - 1).astype(int) // length
-        for tick in (earliest - margin, latest + margin)
-    )
-    is_needed = np.ceil(before - _NEARLY) <= after + _NEARLY + margin
+    # The ticks that each fix bears on, and so its first chunk and its last.
+    earliest = np.floor(np.where(was_parked, before, np.maximum(before, times - reach))) - margin
+    latest = np.ceil(np.where(tracks.parked, after, np.minimum(after, times + reach))) + margin
+    first, last = (tick.clip(0, n_ticks - 1).astype(int) // length for tick in (earliest, latest))
+    # A fix at 3.5, between others at 3.2 and 3.7, is beside no tick.
+    next_tick = np.ceil(before - _NEARLY)
+    is_needed = next_tick <= after + _NEARLY + margin
     fix, chunk = ranges(first, np.where(is_needed, last + 1, first))
     return fix[np.argsort(chunk, kind="stable")], offsets_of(np.bincount(chunk))
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,9 +9,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.resampling.interpolation import METHODS, count_positions
-from clustlife_nb.core.resampling.tracks import TimedTracks, every_nth
+from clustlife_nb.core.resampling.tracks import TimedTracks
 from clustlife_nb.datamodel.arguments import Duration, duration
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, make_dataset
 from clustlife_nb.datamodel.storage import ragged_rows
@@ -20,13 +18,11 @@ from clustlife_nb.datamodel.time_axis import step_attribute
 from clustlife_nb.io.fixes import as_fixes
 from clustlife_nb.io.options import Options
 from clustlife_nb.io.read import read
-from clustlife_nb.io.zones import zone_by_longitude
 from clustlife_nb.resampling.bridging import plan_bridging
 from clustlife_nb.resampling.fleet import (
     Fleet,
     InMemory,
     Parts,
-    Tracks,
     fleet_of,
     split_off_constants,
 )
@@ -38,16 +34,13 @@ from clustlife_nb.resampling.limits import (
     refuse_many_positions,
     refuse_sparse_grid,
 )
-from clustlife_nb.resampling.missed import missed_fixes
+from clustlife_nb.resampling.notes import take_notes
 from clustlife_nb.resampling.partitions import fleet_of_partitions
 from clustlife_nb.resampling.schedules import ask_about, find_schedules
-from clustlife_nb.resampling.suspects import find_suspects
 from clustlife_nb.resampling.timing import Moment, as_duration, put_on_clock, time_axis
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
-
-_SAMPLED_LONGITUDES = 100_000
 
 
 def resample(
@@ -133,6 +126,7 @@ def resample(
         raise ValueError("A ragged Dataset is held in memory. Give ragged= or chunks=, not both.")
     length = None if chunks is None else ticks_per_chunk(chunks)
     fleet, constants = split_off_constants(_as_fleet(fixes, reading))
+    notes = take_notes(fleet)
     tracks, timing = put_on_clock(fleet, step, origin, max_gap, parked)
 
     n_ticks = timing.clock.n_ticks
@@ -168,12 +162,7 @@ def resample(
         max_gap=max_gap and step_attribute(duration("max_gap", max_gap, fleet.datetimes)),
         parked=timing.parked,
         gap_report=gap_report(fleet, gaps, timing, bridging),
-        suspects=json.dumps(found) if (found := find_suspects(fleet)) else None,
-        missed_fixes=json.dumps(missed) if (missed := missed_fixes(fleet)) else None,
-        timezone=_local_zone(fleet, timing.n_fixes),
-        length_units=fleet.attrs.get("length_units"),
-        maybe_degrees_diagonal=_degrees_diagonal(fleet) if fleet.attrs.get("guessed_xy") else None,
-        read_quality=json.dumps(fleet.attrs["quality"]) if "quality" in fleet.attrs else None,
+        **notes(),
     )
     if ragged:
         ds = ds.assign(ragged_rows(ds, frames))
@@ -200,23 +189,3 @@ def _as_fleet(fixes: pd.DataFrame | dd.DataFrame | Fleet, reading: dict[str, Any
 
 def _n_positions(tracks: Parts[TimedTracks], method: str, n_ticks: int) -> int:
     return sum(tracks.map(lambda part: count_positions(part, method, n_ticks)).compute())
-
-
-def _local_zone(fleet: Fleet, n_fixes: int) -> str | None:
-    """The zone that `read` found; or for UTC and degrees, the one that the longitudes suggest."""
-
-    def longitudes(part: Tracks) -> Array:
-        return part.points[:, 0].take(every_nth(part.offsets, n_fixes // _SAMPLED_LONGITUDES + 1))
-
-    zone: str | None = fleet.attrs.get("timezone")
-    if zone == "UTC" and "lon" in fleet.axes:
-        return zone_by_longitude(zone, np.concatenate(fleet.each(longitudes)))
-    return zone
-
-
-def _degrees_diagonal(fleet: Fleet) -> float | None:
-    """How far across the data is, if its x and y could be degrees, in either order."""
-    ranges = np.array(fleet.each(lambda part: [(c.min(), c.max()) for c in part.points.T[:2]]))
-    low, high = ranges.min(axis=(0, 2)), ranges.max(axis=(0, 2))
-    largest = np.sort(np.maximum(-low, high))
-    return float(np.hypot(*(high - low))) if largest[0] <= 90 and largest[1] <= 360 else None

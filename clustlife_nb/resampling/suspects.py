@@ -12,7 +12,6 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array, kernel, read_only
-from clustlife_nb.core.resampling.tracks import fingerprints
 from clustlife_nb.resampling.fleet import Fleet, Tracks
 from clustlife_nb.resampling.swaps import find_swaps
 
@@ -36,12 +35,12 @@ class Suspect(NamedTuple):
 def find_suspects(fleet: Fleet) -> list[Suspect]:
     """The rests with which a track begins or ends, then the twins, and then the swaps."""
     boxes = np.array(fleet.each(_box))
-    geographic, n_fixes = "lon" in fleet.axes, sum(fleet.each(lambda part: len(part.times)))
+    geographic = "lon" in fleet.axes
     across = distance(boxes[:, 0].min(axis=0)[None], boxes[:, 1].max(axis=0)[None], geographic)
     radius = min(_SCATTER, across[0] / 50)  # In an arena or a pen, everything is near.
     least = _DAY if fleet.datetimes else np.ptp(fleet.span) / 4
     still = fleet.each(partial(_rests, radius, least, geographic))
-    moves = fleet.each(partial(_sample_of_moves, _COMPARED_FIXES / n_fixes))
+    moves = fleet.each(partial(_sample_of_moves, _COMPARED_FIXES / fleet.n_fixes))
     names, twins = fleet.names.astype(str), _twins(pd.concat(moves, ignore_index=True))
     swaps = find_swaps(fleet)
     return [
@@ -84,30 +83,46 @@ def _n_still(points: Array, radius: float, geographic: bool) -> int:
 
 def _sample_of_moves(share: float, tracks: Tracks) -> pd.DataFrame:
     """Fixes at a new place. The choice goes by their times, so twins give the same sample."""
-    x, y = tracks.points[:, 0], tracks.points[:, 1]
-    is_taken = np.ones(len(x), bool)
-    if share < 0.5:
-        _draw_by_time(read_only(tracks.times.view(np.uint64)), np.uint64(share * 2**64), is_taken)
-    fix = np.flatnonzero(is_taken)
-    track = tracks.offsets.searchsorted(fix, "right") - 1
-    moved = ((x[fix] != x[fix - 1]) | (y[fix] != y[fix - 1])) | (fix == tracks.offsets[track])
-    fix, track = fix[moved], track[moved]
-    marks = fingerprints(tracks.times[fix], tracks.points[fix])
-    return pd.DataFrame({"id": tracks.trajectory[track], "time": tracks.times[fix], "mark": marks})
+    bits = read_only(tracks.times.view(np.uint64)), read_only(tracks.points.view(np.uint64))
+    highest = np.uint64(share * 2**64 if share < 0.5 else 2**64 - 1)
+    fix, track, marks = _draw_moves(*bits, tracks.offsets, highest)
+    columns = {"id": tracks.trajectory[track], "time": tracks.times[fix], "mark": marks}
+    return pd.DataFrame(columns, copy=False)
 
 
 @kernel
-def _draw_by_time(times: Array, below: np.uint64, is_taken: Array) -> None:
-    for fix in range(len(times)):
-        mixed = times[fix] * np.uint64(_MIXER)
-        is_taken[fix] = (mixed ^ mixed >> np.uint64(32)) * np.uint64(_MIXER) < below
+def _draw_moves(
+    times: Array, points: Array, offsets: Array, highest: np.uint64
+) -> tuple[Array, Array, Array]:
+    """Each drawn fix, its track, and a mark that only the same time and place would give."""
+    fixes, tracks = np.empty(len(times), np.int64), np.empty(len(times), np.int32)
+    marks, n_drawn = np.empty(len(times), np.uint64), 0
+    for track in range(len(offsets) - 1):
+        for fix in range(offsets[track], offsets[track + 1]):
+            mark = _mixed(_mixed(times[fix]))
+            if mark > highest:
+                continue
+            has_moved = fix == offsets[track]
+            for axis in range(points.shape[1]):
+                has_moved |= axis < 2 and points[fix, axis] != points[fix - 1, axis]
+                mark = _mixed(mark ^ points[fix, axis])
+            fixes[n_drawn], tracks[n_drawn], marks[n_drawn] = fix, track, mark
+            n_drawn += has_moved
+    return fixes[:n_drawn], tracks[:n_drawn], marks[:n_drawn]
+
+
+@kernel
+def _mixed(bits: np.uint64) -> np.uint64:
+    return (bits ^ bits >> np.uint64(32)) * np.uint64(_MIXER)
 
 
 def _twins(moves: pd.DataFrame) -> list[tuple[int, int, float, float]]:
     """The shorter track and the longer, where most fixes of the first are the other's too."""
-    shared = moves[moves["mark"].duplicated(keep=False)]
-    if shared.empty:
+    marks = np.sort(moves["mark"].to_numpy())
+    repeated = marks[1:][marks[1:] == marks[:-1]]
+    if len(repeated) < _FEWEST:
         return []
+    shared = moves[moves["mark"].isin(repeated)]
     shared = shared.assign(n_moves=shared["id"].map(moves["id"].value_counts()))
     shared = shared.sort_values(["n_moves", "id"], ascending=[False, True])
     shared["twin"] = shared.groupby("mark")["id"].transform("first")

@@ -29,6 +29,8 @@ Moment = str | float | datetime | np.datetime64
 
 _ROUND_STEPS = "1s 2s 5s 10s 15s 30s 1min 2min 5min 10min 15min 30min 1h 2h 3h 6h 12h 1D"
 _ROUND_TIMES = "1h 30min 15min 5min 1min 30s 10s 5s 1s 100ms 10ms 1ms"
+# The pace of the fleet is told from so many moves: in all; and of each trajectory, least and most.
+_SAMPLED_MOVES, _SAMPLED_MOVES_EACH = 50_000, (4, 32)
 
 
 class Timing(NamedTuple):
@@ -65,7 +67,10 @@ def put_on_clock(
     usual = Intervals(*columns)
     intervals, outage, is_slow = usual.intervals(), usual.outage(), usual.is_slow()
     max_gaps, too_slow = usual.max_gaps(), np.zeros_like(is_slow)
-    (travelled,) = by_trajectory(tracks, lambda part: (travel(part, outage, geographic),))
+    n_sampled = int(np.clip(_SAMPLED_MOVES // len(n_fixes), *_SAMPLED_MOVES_EACH))
+    (travelled,) = by_trajectory(
+        tracks, lambda part: (travel(part, n_sampled, outage, geographic),)
+    )
     move = usual_move(travelled, outage)
     if max_gap is not None:
         max_gaps[:] = _as_number(duration("max_gap", max_gap, fleet.datetimes)) / clock.step

@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 
 import clustlife_nb as cl
-from clustlife_nb.resampling import partitions
+from clustlife_nb.resampling import notes, partitions
 
 FILES = Path(__file__).parent / "files"
 
@@ -126,3 +126,22 @@ def test_the_caribou_less_a_tenth(real_data):
     one = fixes[fixes["trajectory"] == "B"]
     copy = one.sample(frac=0.9, random_state=0).assign(trajectory="copy")
     assert fissions(cl.resample(pd.concat([one, copy]), "2h"), 50) == 0
+
+
+def test_one_pair_is_guided_in_a_fleet_of_strangers():
+    strangers = herds(60, 1, 300).eval("x = x + 3000 * id")
+    pair = herds(1, 2, 300, seed=1).eval("id = id + 100").eval("y = y + 20_000")
+    table = pd.concat([strangers, pair]).sample(frac=0.9, random_state=0)
+    guided, linear = (
+        fissions(cl.resample(table, 1, method=method).sel(trajectory=[100, 101]), 30)
+        for method in ("guided", "linear")
+    )
+    assert guided < linear / 5
+
+
+def test_notes_that_a_second_thread_takes_are_the_same(monkeypatch):
+    fixes = cl.read(FILES / "dead_collars.csv")
+    alone = cl.resample(fixes, "1h")
+    monkeypatch.setattr(notes, "_MANY_FIXES", 0)
+    monkeypatch.setattr(notes, "n_threads", lambda: 2)
+    xr.testing.assert_identical(cl.resample(fixes, "1h"), alone)

@@ -51,10 +51,9 @@ def bends(
     """
     candidates, found = _candidates(lines, frames, first_tick, moments), []
     for start in range(0, len(candidates) or 1, _BATCH):
-        some, others = (
-            moments.take(slice(start, start + _BATCH)),
-            candidates[start : start + _BATCH],
-        )
+        batch = slice(start, start + _BATCH)
+        some, others = moments.take(batch), candidates[batch]
+        # A pair is a moment (its row) and one of its candidates (a slot in that row).
         row, slot = np.nonzero(others >= 0)
         # Among strangers, this first look rules out most moments.
         offset, _ = _offset(lines, some.take(row), others[row, slot], 0)
@@ -70,29 +69,36 @@ def bends(
 def _averaged(
     each: Bends, doubt: Array, cells: tuple[Array, Array], shape: tuple[int, ...]
 ) -> Bends:
-    """Average each moment's bends, and describe its surest companion."""
+    """Average each moment's bends, and describe its surest companion.
+
+    `each` and `doubt` have a row for each pair, and `cells` has the pairs' places in a table of
+    moments by candidates. Two companions with doubts of 10 and 20 get weights of 1 and 1/8.
+    """
 
     def table(values: Array, blank: float) -> Array:
         spread = np.full((*shape, *values.shape[1:]), blank, values.dtype)
         spread[cells] = values
         return spread
 
-    least = table(doubt, np.inf).min(axis=1)[cells[0]]
-    ratio = np.divide(least, doubt, out=np.ones(len(doubt)), where=doubt > 0)
+    least_doubt = table(doubt, np.inf).min(axis=1)[cells[0]]  # among the same moment's companions
+    is_surest = doubt == least_doubt
+    ratio = np.divide(least_doubt, doubt, out=np.ones(len(doubt)), where=doubt > 0)
     # By the inverse cube: over a plane, any lower power lets the many far outweigh the near.
     weight = (ratio * ratio * ratio)[:, None]
     # Sorted, since a sum's last digit would otherwise depend on the names.
-    total = np.sort(table(np.hstack([each.bend * weight, weight]), 0), axis=1).sum(axis=1)
+    sums = np.sort(table(np.hstack([each.bend * weight, weight]), 0), axis=1).sum(axis=1)
+    weighted_bends, total_weight = sums[:, :3], sums[:, 3:]
     return Bends(
-        total[:, :3] / np.maximum(total[:, 3:], 1),
-        table(np.where(doubt == least, each.distance, np.inf), np.inf).min(axis=1),
-        np.asarray(table(each.kept_pace & (doubt == least), False).any(axis=1)),
+        weighted_bends / np.maximum(total_weight, 1),  # The surest weighs 1, if there is any.
+        table(np.where(is_surest, each.distance, np.inf), np.inf).min(axis=1),
+        np.asarray(table(each.kept_pace & is_surest, False).any(axis=1)),
     )
 
 
 def _candidates(lines: Lines, frames: Frames, first_tick: int, moments: Moments) -> Array:
     """The tracks that were nearest as each gap began, in rows that are filled up with -1."""
     tracks = lines.tracks
+    # Moments in one gap have the same candidates. A complex number holds the gap's two fixes.
     _, first, gap = np.unique(
         moments.before + 1j * moments.after, return_index=True, return_inverse=True
     )
@@ -141,6 +147,9 @@ def _offset(lines: Lines, moments: Moments, other: Array, side: int) -> tuple[Ar
 
 def _follow(lines: Lines, moments: Moments, other: Array) -> tuple[Array, Bends, Array]:
     """Keep each moment's track as far from another as it was at the two ends of its gap.
+
+    If the track was 5 m north of the other as the gap began, and 7 m north as it ended, then half
+    way through it is put 6 m north of the other. Its bend is the way there from its straight line.
 
     Gives the pairs in which that is possible, what each tells, and the other's time to a fix.
     """

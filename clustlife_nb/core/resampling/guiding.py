@@ -22,6 +22,9 @@ _WEIGHTS = np.linspace(0, 1, 21)
 # A gain counts in part from the first number of standard errors, and in full from the second. Among
 # a dozen classes, chance seldom passes the first by much, and one more fix changes little.
 _LIKELY, _SURE = 2, 4
+# Guiding takes many times as long as straight lines. It is worth that if it takes away this share
+# of all the error; or, for the few that keep company among strangers, most of one class's.
+_OVERALL, _IN_COMPANY = 0.05, 0.5
 _SAME = 1 + 1e-9  # the ratio of two distances that differ only by rounding
 
 
@@ -99,7 +102,7 @@ class Weights(NamedTuple):
 def missed_gaps(tracks: TimedTracks, first_tick: int, n_ticks: int) -> Gaps:
     """The gaps in which a fix was due, with their ticks from `first_tick` up to `n_ticks`."""
     fix = tracks.gaps_over(_MISSED * tracks.intervals)
-    track, length = tracks.track_of(fix), tracks.times[fix + 1] - tracks.times[fix]
+    track, length = tracks.track_of_rising(fix), tracks.times[fix + 1] - tracks.times[fix]
     first = np.maximum(np.floor(tracks.times[fix]) + 1, first_tick).astype(int)
     count = np.minimum(np.ceil(tracks.times[fix + 1]), n_ticks).astype(int) - first
     bridged = length <= tracks.max_gaps[track] + ROUNDING
@@ -124,7 +127,7 @@ def hide(lines: Lines, length: float, share_of_ticks: float) -> Hidden:
     hidden_at = lines.at_fixes(fix)
     error = hidden_at - lines.between(start, end, times[1])
     lots = _lots(times[0], lengths(error), lengths(hidden_at - lines.at_fixes(start)))
-    return Hidden(tracks.trajectory[tracks.track_of(start)], *times, error, lots).sample()
+    return Hidden(tracks.trajectory[tracks.track_of_rising(start)], *times, error, lots).sample()
 
 
 @kernel
@@ -169,7 +172,7 @@ def moments_of(lines: Lines, hidden: Hidden) -> Moments:
 
 
 def learn(error: Array, found: Bends) -> Weights | None:
-    """The weights that find the hidden fixes best; or None, if all are 0."""
+    """The weights that find the hidden fixes best; or None, if they are not worth using."""
     curves = []
     for of_kind in found.kept_pace, ~found.kept_pace:
         rows = np.flatnonzero(np.isfinite(found.distance))
@@ -177,7 +180,14 @@ def learn(error: Array, found: Bends) -> Weights | None:
             rows = rows[of_kind[rows]]
         rows = rows[np.argsort(found.distance[rows], kind="stable")]
         curves.append(_curve(found.distance[rows], error[rows], found.bend[rows]))
-    return Weights(*curves) if any(curve.weights.any() for curve in curves) else None
+    weights = Weights(*curves)
+    straight, guided = lengths(error), lengths(error - weights.of(found))
+    rows = np.argsort(found.distance)[: np.isfinite(found.distance).sum()]
+    trials = [(rows[each], _IN_COMPANY) for each in _classes(found.distance[rows])]
+    for some, least_gain in [(np.arange(len(error)), _OVERALL), *trials]:
+        if guided[some].sum() < (1 - least_gain) * straight[some].sum():
+            return weights
+    return None
 
 
 def _curve(distance: Array, error: Array, bend: Array) -> Curve:

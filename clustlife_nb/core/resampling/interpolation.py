@@ -106,11 +106,14 @@ def _find_ticks_served(
             done = end
 
 
+@kernel
 def _count_by_tick(served: Array, n_ticks: int) -> Array:
-    begin, end = (
-        np.bincount(ticks, minlength=n_ticks + 1) for ticks in (served[:, 0], served[:, 1] + 1)
-    )
-    return np.cumsum(begin - end)[:n_ticks]
+    change = np.zeros(n_ticks + 1, np.int64)
+    for fix in range(len(served)):
+        if served[fix, 0] <= served[fix, 1]:
+            change[served[fix, 0]] += 1
+            change[served[fix, 1] + 1] -= 1
+    return np.cumsum(change)[:n_ticks]
 
 
 @kernel

@@ -12,7 +12,7 @@ from clustlife_nb.core.runs import ranges, select_runs
 
 USUAL_GAPS = 3  # This many usual intervals are bridged.
 _FEWEST = 3  # intervals whose median is not moved by one outage
-_SAMPLED_MOVES = 32  # of each trajectory, for the pace of the fleet
+_SCATTER = 2_654_435_761  # Its remainders are as good as random.
 _NEARLY = 1e-6  # for rounding
 
 
@@ -73,8 +73,38 @@ def _median_intervals(times: Array, tracks: Array, shortest: float) -> tuple[Arr
                 gaps[n_gaps], counted = time - counted, time
                 n_gaps += 1
         if n_gaps:
-            medians[track], counts[track] = np.median(gaps[:n_gaps]), n_gaps
+            medians[track], counts[track] = _median(gaps[:n_gaps]), n_gaps
     return medians, counts
+
+
+@kernel
+def _median(values: Array) -> float:
+    """As `np.median`, but in place and without a branch that depends on a value, so twice as fast.
+
+    >>> float(_median(np.array([5.0, 1, 5, 2, 9, 3])))
+    4.0
+    """
+    low, high, middle = 0, len(values), len(values) // 2
+    while True:  # Quickselect: the middle value is among values[low:high], and none before is more.
+        pivot = values[low + _SCATTER % (high - low)]
+        end_of_less = _move_to_front(values, low, high, pivot)
+        if middle < end_of_less:
+            high = end_of_less
+            continue
+        low = _move_to_front(values, end_of_less, high, np.nextafter(pivot, np.inf))
+        if middle < low:
+            return float(pivot if len(values) % 2 else (values[:middle].max() + pivot) / 2)
+
+
+@kernel
+def _move_to_front(values: Array, low: int, high: int, limit: float) -> int:
+    """Put those of values[low:high] that are under the limit first, and say where they end."""
+    end = low
+    for place in range(low, high):
+        value = values[place]
+        values[place], values[end] = values[end], value
+        end += int(value < limit)
+    return end
 
 
 def _makes_trips(tracks: TimedTracks, which: Array, period: Array, geographic: bool) -> Array:
@@ -89,17 +119,18 @@ def _makes_trips(tracks: TimedTracks, which: Array, period: Array, geographic: b
         if silent.all() or not silent.any():
             continue
         hops = distance(points[:-1], points[1:], geographic)
-        first = np.maximum.accumulate(np.where(silent, np.arange(1, len(points)), 0))
-        spread = distance(points[first], points[1:], geographic)[~silent].mean()
+        burst_start = np.maximum.accumulate(np.where(silent, np.arange(1, len(points)), 0))
+        from_start = distance(points[burst_start], points[1:], geographic)[~silent].mean()
         # Mere scatter is as far from a burst's first fix as from the one before.
-        trips[place] = spread > max(1.5 * hops[~silent].mean(), hops[silent].mean() / USUAL_GAPS)
+        leads_somewhere = from_start > 1.5 * hops[~silent].mean()
+        trips[place] = leads_somewhere and from_start > hops[silent].mean() / USUAL_GAPS
     return trips
 
 
-def travel(tracks: TimedTracks, outage: float, geographic: bool) -> Array:
+def travel(tracks: TimedTracks, n_sampled: int, outage: float, geographic: bool) -> Array:
     """For each trajectory: the length of a sample of its moves from fix to fix, and their time."""
     n_moves = np.diff(tracks.offsets) - 1
-    stride = n_moves // _SAMPLED_MOVES + 1
+    stride = n_moves // n_sampled + 1
     track, nth = ranges(np.zeros_like(stride), n_moves // stride)
     fix = tracks.offsets[track] + nth * stride[track]
     time = tracks.times[fix + 1] - tracks.times[fix]

@@ -10,7 +10,7 @@ import pandas as pd
 
 from clustlife_nb.core.geometry import EARTH_RADIUS, to_cartesian
 from clustlife_nb.core.kernel import Array, kernel
-from clustlife_nb.core.runs import offsets_of, ranges, select_runs
+from clustlife_nb.core.runs import offsets_of, owners, ranges, select_runs
 
 ROUNDING = 1e-7  # In ticks: so that a gap of exactly max_gap is not "more than" it.
 
@@ -36,6 +36,10 @@ class TimedTracks(NamedTuple):
     def track_of(self, fixes: Array) -> Array:
         """The place, among these tracks, of each fix's own."""
         return self.offsets.searchsorted(fixes, "right") - 1
+
+    def track_of_rising(self, fixes: Array) -> Array:
+        """As `track_of`, but quicker for many fixes that are in order."""
+        return owners(fixes.searchsorted(self.offsets))
 
     def take(self, fixes: Array) -> TimedTracks:
         """Only these fixes. Those of one track are together, and in order."""
@@ -155,9 +159,9 @@ def lengths(vectors: Array) -> Array:
     return np.asarray(np.sqrt(x * x + y * y + z * z))
 
 
-def fingerprints(times: Array, points: Array) -> Array:
-    """A well-mixed number for each fix, to sample by without regard to names or order."""
+def fingerprints(times: Array, numbers: Array) -> Array:
+    """A well-mixed number for each time and row of numbers, to sample by."""
     mixed = times.view(np.uint64)
-    for column in points.T:
+    for column in numbers.T:
         mixed = mixed * np.uint64(1_000_003) + column.view(np.uint64)
     return np.asarray(pd.util.hash_array(mixed))

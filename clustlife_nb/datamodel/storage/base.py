@@ -56,10 +56,13 @@ class Job(NamedTuple):
 
     def blocks(self, start: int, stop: int, n_ticks: int, n_rows: int, least: int) -> list[Block]:
         """Cut some ticks, which have `n_rows` rows, into blocks: `least`, if they are large."""
-        length, fewest = stop - start, _FEWEST_TICKS * max((self.before + self.after) // 2, 1)
-        n_large, n_small = (times * n_rows // _BLOCK_ROWS + 1 for times in (1, 4))
+        length = stop - start
+        n_large = n_rows // _BLOCK_ROWS + 1
+        n_small = 4 * n_rows // _BLOCK_ROWS + 1  # A block is at least a quarter of a large one.
         wanted = n_small if self.lists_pairs else max(n_large, min(n_small, least))
-        n_blocks = min(wanted, max(length // fewest, min(length, least)))
+        shortest = _FEWEST_TICKS * max((self.before + self.after) // 2, 1)
+        allowed = max(length // shortest, min(length, least))
+        n_blocks = min(wanted, allowed)
         cuts = (start + length * k // n_blocks for k in range(n_blocks + 1))
         return [self.block(*ends, n_ticks) for ends in pairwise(cuts)]
 
