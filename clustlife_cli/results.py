@@ -9,8 +9,6 @@ from contextlib import ExitStack
 from itertools import count, tee
 from pathlib import Path
 
-import pandas as pd
-import xarray as xr
 from tqdm import tqdm
 
 from clustlife_cli.drawing import Drawer
@@ -18,8 +16,8 @@ from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.progress import PROGRESS
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.society.association import association
-from clustlife_nb.society.fission_fusion import fission_fusion
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.viz.report import page_of, sections_of, texts_of
 from clustlife_nb.viz.report_findings import is_herd_sized
@@ -44,14 +42,13 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
             _move_all([(path, path)])  # This changes nothing, but fails if the file is held open.
 
 
-def write_results(
-    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, folder: Path, draw: Drawer
-) -> list[str]:
+def write_results(run: RunTables, folder: Path, draw: Drawer) -> list[str]:
     """Write the results and return their names. Earlier ones stay until all new ones are ready."""
+    ds = run.ds
     writers: dict[str, Callable[[Path], object]] = {
-        "events.csv": lambda path: write_table(events, path),
-        "lifetimes.csv": lambda path: write_table(lives, path),
-        "fission_fusion.csv": lambda path: write_table(fission_fusion(ds), path),
+        "events.csv": lambda path: write_table(run.events, path),
+        "lifetimes.csv": lambda path: write_table(run.lifetimes, path),
+        "fission_fusion.csv": lambda path: write_table(run.fission_fusion, path),
         "association.csv": lambda path: write_table(association(ds), path),
         "clusters.nc": lambda path: save(ds, path),
         "memberships.parquet": lambda path: write_table(memberships(ds), path),
@@ -72,8 +69,8 @@ def write_results(
             for name in {"clusters.nc"} & set(writers)
             if not ds.chunks
         }
-        to_draw, sections = tee(sections_of(ds, events, lives))
-        wait, texts = draw(to_draw), texts_of(ds, events, lives)
+        to_draw, sections = tee(sections_of(run))
+        wait, texts = draw(to_draw), texts_of(run)
         sums = [
             beside[name].result() if name in beside else write(name)
             for name in tqdm(writers, "Writing", unit="file", **PROGRESS)

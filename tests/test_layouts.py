@@ -11,6 +11,7 @@ import xarray as xr
 
 import clustlife_nb as cl
 from clustlife_nb.accessor import Clusters
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots import Plots
 from clustlife_nb.viz.report import sections_of, texts_of
@@ -147,8 +148,8 @@ def test_the_layout_changes_nothing(layouts, name, tmp_path):
 
 def test_the_layout_changes_no_word_or_shape_of_the_report(layouts):
     def content(ds):
-        tables = ds.clusters.relate(), ds.clusters.lifetimes()
-        return texts_of(ds, *tables), list(sections_of(ds, *tables))
+        run = RunTables(ds)
+        return texts_of(run), list(sections_of(run))
 
     grid, *others = map(content, layouts)
     for found in others:

@@ -10,14 +10,12 @@ from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import length_units
 from clustlife_nb.datamodel.settings import LENGTHS, listed_settings, settings_of, smoothing_reports
 from clustlife_nb.datamodel.time_axis import clock_name, has_datetimes, step_of
-from clustlife_nb.lives.lifetimes import lifetimes
-from clustlife_nb.lives.survival import survival
 from clustlife_nb.reporting.gaps import bridge_error, gap_sentences
-from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
+from clustlife_nb.reporting.headlines import longest_life, median_life
 from clustlife_nb.reporting.methods import methods_paragraph
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.reporting.suspects import suspects_of_dataset
 from clustlife_nb.reporting.wobbles import wobbles
-from clustlife_nb.tables.events import relate
 from clustlife_nb.tracking.motion import motion_summary
 from clustlife_nb.tracking.smooth import smooth_summary
 from clustlife_nb.words import counted
@@ -71,11 +69,12 @@ def summary(ds: xr.Dataset, events: pd.DataFrame | None = None) -> Summary:
     censored    0
     Name: C_LEAVE, dtype: int64
     """
-    return summary_of(ds, relate(ds) if events is None else events, lifetimes(ds))
+    return summary_of(RunTables(ds, events))
 
 
-def summary_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Summary:
-    """The summary, from the tables of `relate` and `lifetimes`."""
+def summary_of(run: RunTables) -> Summary:
+    """The summary, from tables that others may need too."""
+    ds, events, lives = run.ds, run.events, run.lifetimes
     censored = "none censored"
     if n_censored := events["censored"].sum():
         causes = "lost signals" + (" or the data's edges" if settings_of(ds).windows else "")
@@ -87,10 +86,10 @@ def summary_of(ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame) -> Sum
         *bridge_error(ds),
         *(text for _, text in suspects_of_dataset(ds).lines()),
         *effects(ds),
-        divisions(ds),
-        *wobbles(ds),
+        run.divisions,
+        *wobbles(run),
         longest_life(lives),
-        *([median_life(survival(ds, lives))] if len(lives) else []),
+        *([median_life(run.survival)] if len(lives) else []),
         f"The 14 relations name {counted(len(events), 'event')}, {censored}.",
     ]
     return Summary(lines, counts(events), methods_paragraph(ds))

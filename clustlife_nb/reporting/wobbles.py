@@ -13,18 +13,18 @@ from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of, is_geographic
 from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.storage import storage_of
-from clustlife_nb.society.fission_fusion import fission_fusion
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.words import counted
 
 _ROWS_AT_ONCE = 2**20
 
 
-def wobbles(ds: xr.Dataset) -> list[str]:
+def wobbles(run: RunTables) -> list[str]:
     """A sentence on the fissions that never got twice `eps` apart; none under two radii."""
-    settings = settings_of(ds)
+    ds, settings = run.ds, settings_of(run.ds)
     if settings.eps is None or settings.outer_eps or not axes_of(ds):
         return []
-    events = fission_fusion(ds, 0)
+    events = run.fission_fusion
     seen = events[(events["kind"] == "fission") & ~events["censored"]]
     if seen.empty:
         return []

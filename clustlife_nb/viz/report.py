@@ -14,13 +14,12 @@ from clustlife_nb.core.relations.definitions import ARRIVING, DEFINITIONS, LEAVI
 from clustlife_nb.datamodel.checks import tracked
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.io.write import whole_file
-from clustlife_nb.lives.lifetimes import lifetimes
 from clustlife_nb.reporting.gaps import silent_at_rest
 from clustlife_nb.reporting.methods import methods_paragraph
 from clustlife_nb.reporting.quality import quality
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.reporting.summary import counts, effects, settings
 from clustlife_nb.reporting.suspects import suspects_of_dataset
-from clustlife_nb.tables.events import relate
 from clustlife_nb.viz.report_findings import findings, is_herd_sized
 from clustlife_nb.viz.report_parts import Drawn, Section
 from clustlife_nb.viz.shapes.alluvial import alluvial_shapes
@@ -67,10 +66,9 @@ def report(
     from clustlife_nb.viz.report_plots import draw
 
     with whole_file(path) as draft:
-        ds = tracked(ds)
-        events, lives = relate(ds), lifetimes(ds)
-        sections = list(sections_of(ds, events, lives, test))
-        draft.write_bytes(page_of(texts_of(ds, events, lives, test), sections, draw(sections)))
+        run = RunTables(tracked(ds))
+        sections = list(sections_of(run, test))
+        draft.write_bytes(page_of(texts_of(run, test), sections, draw(sections)))
 
 
 def page_of(texts: dict[str, str], sections: list[Section], drawn: Drawn | None) -> bytes:
@@ -90,10 +88,9 @@ def page_of(texts: dict[str, str], sections: list[Section], drawn: Drawn | None)
     ).encode()
 
 
-def texts_of(
-    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, test: pd.DataFrame | None = None
-) -> dict[str, str]:
-    """Give the HTML for the places in report.html, from the tables of `relate` and `lifetimes`."""
+def texts_of(run: RunTables, test: pd.DataFrame | None = None) -> dict[str, str]:
+    """Give the HTML for the places in report.html."""
+    ds, events, lives = run.ds, run.events, run.lifetimes
     first, last = (time_text(ds, time) for time in ds["time"].values[[0, -1]])
     suspects = [*suspects_of_dataset(ds).lines(), *(("Gaps", text) for text in silent_at_rest(ds))]
     of_test = "" if test is None else test.attrs.get("methods", "")
@@ -114,10 +111,9 @@ def texts_of(
     }
 
 
-def sections_of(
-    ds: xr.Dataset, events: pd.DataFrame, lives: pd.DataFrame, test: pd.DataFrame | None = None
-) -> Iterator[Section]:
+def sections_of(run: RunTables, test: pd.DataFrame | None = None) -> Iterator[Section]:
     """Work out the sections one by one, beginning with those that are slowest to draw."""
+    ds, events = run.ds, run.events
     herds, clock = find_herds(ds), clock_for(ds)
     bands = alluvial_shapes(ds, events=events, herds=herds, clock=clock)
     yield Section("alluvial", "The clusters", bands)
@@ -125,9 +121,9 @@ def sections_of(
         said = "<p>A START is the birth of a cluster, from free trajectories or from others.</p>"
         yield Section("events_map", "Where clusters began", event_maps(ds, "START", events), said)
     yield Section("events_over_time", "When things happened", event_bars(ds, clock, events=events))
-    if is_herd_sized(ds) and len(lives):
+    if is_herd_sized(ds) and len(run.lifetimes):
         yield Section("membership", "The members", membership_shapes(ds, clock, herds=herds))
-    yield from findings(ds, lives, test)
+    yield from findings(run, test)
 
 
 def _warning(suspects: list[tuple[str, str]]) -> str:

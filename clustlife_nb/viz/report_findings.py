@@ -11,8 +11,8 @@ import xarray as xr
 from clustlife_nb.datamodel.schema import is_geographic, kept_names
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
 from clustlife_nb.inference.rates import rates
-from clustlife_nb.lives.survival import survival
-from clustlife_nb.reporting.headlines import divisions, longest_life, median_life
+from clustlife_nb.reporting.headlines import longest_life, median_life
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.society.association import association
 from clustlife_nb.tables.at_risk import at_risk
 from clustlife_nb.viz.report_parts import Section
@@ -28,11 +28,11 @@ def is_herd_sized(ds: xr.Dataset) -> bool:
     return ds.sizes["trajectory"] <= _LARGEST_HERD
 
 
-def findings(ds: xr.Dataset, lives: pd.DataFrame, test: pd.DataFrame | None) -> Iterator[Section]:
-    """Give each finding that the data can support, with the tables of `lifetimes` and a test."""
+def findings(run: RunTables, test: pd.DataFrame | None) -> Iterator[Section]:
+    """Give each finding that the data can support. `test` is a table of `null_test`."""
     if test is not None and (test.index.names != ["a", "b"] or "q_greater" not in test):
         raise ValueError('test must be the table that ds.clusters.null_test("share") gives.')
-    for find in partial(_company, ds, test), partial(_lives, ds, lives), partial(_divisions, ds):
+    for find in partial(_company, run.ds, test), partial(_lives, run), partial(_divisions, run):
         if section := find():
             yield section
 
@@ -74,8 +74,8 @@ def _company(ds: xr.Dataset, test: pd.DataFrame | None) -> Section | None:
     return Section("network", "Who is with whom", (ds.indexes["trajectory"], pairs), html)
 
 
-def _divisions(ds: xr.Dataset) -> Section | None:
-    times = ds.indexes["time"]
+def _divisions(run: RunTables) -> Section | None:
+    ds, times = run.ds, run.ds.indexes["time"]
     is_hourly = has_datetimes(ds) and local_time(ds, times).hour.nunique() >= _FEWEST_HOURS
     by = "hour" if is_hourly else "n_members"
     # Animals go by the sun, and traffic by the clock.
@@ -85,12 +85,12 @@ def _divisions(ds: xr.Dataset) -> Section | None:
         table = rates(ds, "divides", at_risk(ds)[by] if by in kept_names(ds) else by)
     if table.empty or len(times) < 3:
         return None
-    html = f"<p>{divisions(ds)} One member that leaves counts as a division.</p>"
+    html = f"<p>{run.divisions} One member that leaves counts as a division.</p>"
     return Section("rates", "How often groups divide", table, html)
 
 
-def _lives(ds: xr.Dataset, lives: pd.DataFrame) -> Section | None:
-    curve = survival(ds, lives)
+def _lives(run: RunTables) -> Section | None:
+    ds, lives, curve = run.ds, run.lifetimes, run.survival
     if not curve["deaths"].any():
         return None
     said = f"{longest_life(lives)} {median_life(curve)} A merge or a split ends a life."

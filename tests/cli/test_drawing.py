@@ -8,6 +8,7 @@ import pytest
 import clustlife_nb as cl
 from clustlife_cli.drawing import drawer
 from clustlife_cli.results import write_results
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.viz.report import sections_of
 
 
@@ -16,7 +17,7 @@ def sections(monkeypatch):
     """A small report's sections, in a process that seems not to have the plotting libraries."""
     monkeypatch.delitem(sys.modules, "holoviews", raising=False)
     ds = cl.datasets.load("merge").clusters.detect(2.5)
-    return list(sections_of(ds, ds.clusters.relate(), ds.clusters.lifetimes()))
+    return list(sections_of(RunTables(ds)))
 
 
 def drawing_processes():
@@ -47,6 +48,6 @@ def test_its_death_is_an_error_and_the_tables_are_written(sections, tmp_path):
     with drawer() as draw:
         drawing_processes()[0].kill()
         with pytest.raises(OSError, match=r"Drawing the report ended.* The tables are in"):
-            write_results(ds, ds.clusters.relate(), ds.clusters.lifetimes(), tmp_path, draw)
+            write_results(RunTables(ds), tmp_path, draw)
     assert "MERGE" in (tmp_path / "events.csv").read_text()
     assert "could not be drawn" in (tmp_path / "report.html").read_text("utf-8")

@@ -11,8 +11,7 @@ from clustlife_cli.results import check_folder, write_results
 def write(tmp_path):
     def write(ragged=False):
         ds = cl.resample(cl.read(cl.datasets.load("merge")), ragged=ragged).clusters.detect(2.5)
-        tables = ds.clusters.relate(), ds.clusters.lifetimes()
-        write_results(ds, *tables, tmp_path, lambda _: lambda: None)
+        write_results(RunTables(ds), tmp_path, lambda _: lambda: None)
         always = {"lifetimes.csv", "fission_fusion.csv", "association.csv", "report.html"}
         return {path.name for path in tmp_path.iterdir()} - always
 

@@ -27,8 +27,8 @@ def words(page):
 
 
 def undrawn(ds):
-    tables = ds.clusters.relate(), ds.clusters.lifetimes()
-    return words(page_of(texts_of(ds, *tables), list(sections_of(ds, *tables)), None).decode())
+    run = RunTables(ds)
+    return words(page_of(texts_of(run), list(sections_of(run)), None).decode())
 
 
 def test_it_gives_settings_quality_and_counts_also_of_a_ragged_dataset():
@@ -85,11 +85,8 @@ def test_a_run_without_clusters_says_so(report):
 
 def test_it_says_which_pairs_beat_chance_once_they_are_tested(tmp_path):
     ds = cl.datasets.load("herd").isel(trajectory=slice(4)).clusters.detect(50, min_cluster=2)
-    tables, test = (
-        (ds.clusters.relate(), ds.clusters.lifetimes()),
-        ds.clusters.null_test("share", 199),
-    )
-    page = page_of(texts_of(ds, *tables, test), list(sections_of(ds, *tables, test)), None)
+    run, test = RunTables(ds), ds.clusters.null_test("share", 199)
+    page = page_of(texts_of(run, test), list(sections_of(run, test)), None)
     text = words(page.decode())
     assert "not tested" in undrawn(ds)
     assert "not tested" not in text
