@@ -5,6 +5,7 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_cli.results import check_folder, write_results
+from clustlife_nb.reporting.run_tables import RunTables
 
 
 @pytest.fixture
