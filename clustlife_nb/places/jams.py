@@ -96,11 +96,11 @@ def jams(
     Examples
     --------
     >>> jams = cl.datasets.load("town").clusters.jams(150)
-    >>> jams.nlargest(2, "delay")[["duration", "max_members", "fate"]]
-               duration  max_members     fate
+    >>> jams.nlargest(2, "delay")[["duration", "fate"]]
+               duration     fate
     jam
-    10  0 days 02:10:30           75  cleared
-    13  0 days 01:37:30           94  cleared
+    10  0 days 02:10:30  cleared
+    13  0 days 01:37:30  cleared
     """
     ds = without_clusters(positioned(ds))
     radius, min_members = positive("radius", radius), whole_number("min_members", min_members, 1)
@@ -120,7 +120,8 @@ def jams(
     read = read_detectors(steps, radius, float(slowdown), window=int(clock.seconds < _CYCLE))
     held, is_dense = held_up(steps, read, reach, slowdown, min_members)
 
-    members = _members(steps, held, is_dense, radius, min_members, min_ticks / clock.stride)
+    labels = label_jams(steps.take(held), radius, patience=int(_CYCLE / clock.seconds))
+    members = _members(steps, held, is_dense, labels, min_members, min_ticks / clock.stride)
     points = from_cartesian(steps.middle[members["step"]], is_geographic(ds))
     axes = list(axes_of(ds))
     members[axes] = points[:, : len(axes)]
@@ -154,12 +155,12 @@ def _members(
     steps: VehicleSteps,
     held: Array,
     is_dense: Array,
-    radius: float,
+    labels: tuple[Array, Array],
     min_members: int,
     min_steps: float,
 ) -> pd.DataFrame:
     """List the steps in jams. A jam lasts from its first dense step to its last."""
-    jam, part = label_jams(steps.take(held), radius)
+    jam, part = labels
     columns = {
         "step": held,
         "tick": steps.tick[held],

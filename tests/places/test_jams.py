@@ -87,9 +87,11 @@ def test_a_jam_is_found_beside_a_car_park():
     assert jam.n_trajectories < 50
 
 
-def test_a_jam_goes_round_a_corner_and_lies_on_the_road():
+def test_a_jam_crawls_round_a_corner_and_lies_on_the_road():
     road = np.array([[2700, -2700], [2700, 0], [4000, 0.0]])
-    (jam,) = scene(cars(Hold(3100, 3600, 4500), road=road)).clusters.jams(100).itertuples()
+    rush = np.sort([*range(-300, 7200, 30), *range(3000, 3600, 8)])
+    (jam,) = scene(list(drive(road, rush, [], narrows=3100))).clusters.jams(100).itertuples()
+    assert 0 < jam.heading < 90
     assert min(abs(jam.x - 2700), abs(jam.y)) < 50
 
 

@@ -2,16 +2,19 @@
 
 A detector has a place and a heading, which it takes from one step. It sees the steps within the
 radius that head its way. Detectors are set up until each step has one close by, so they trace the
-roads, and their number does not grow with the length of the data. No grid decides where they are,
-so neither the origin nor the north of the plane matters.
+roads, and their number does not grow with the length of the data.
+
+The ground is cut into strips as wide as the radius, and each strip is swept from end to end. The
+strips follow the data's own longest axis, so neither the origin, north nor the ids matter.
 """
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
-from clustlife_nb.core.kernel import Array, kernel
+from clustlife_nb.core.kernel import Array, kernel, n_threads
 from clustlife_nb.core.traffic.steps import VehicleSteps
 
 # The cosine of 45 degrees, which is halfway between going along a road and crossing it.
@@ -19,7 +22,7 @@ SAME_WAY = math.sqrt(0.5)
 # A step's own detector is within half of the radius, and half of that angle.
 _CLOSE, _CLOSE_WAY = 0.5, math.cos(math.pi / 8)
 _FREE_FLOW = 0.85  # The quantile of speed that traffic engineers take for a free road.
-_STRIDE = 2**21  # Between the numbers of cubes that are side by side in y. Its square in z.
+_PARCEL = 8  # Strips that a thread takes at a time. A detector serves only its own parcel.
 
 
 class Readings(NamedTuple):
@@ -43,49 +46,70 @@ def read_detectors(steps: VehicleSteps, radius: float, slowdown: float, window: 
     readings = np.empty((len(steps.tick), len(Readings._fields)))
     if not len(readings):
         return Readings(*readings.T)
-    cubes = np.floor(steps.middle / radius).astype(np.int64) @ [1, _STRIDE, _STRIDE**2]
-    by_cube = np.argsort(cubes)
+    along, across = _on_own_axes(steps.middle) / radius
+    strip = np.floor(across + 0.5)
+    # The strips are laid end to end, with room between them. Neighbours are within 1 on this line,
+    # or within 1 of the same spot a `pitch` further back or on.
+    pitch = np.ptp(along) + 3
+    line = along + pitch * strip
+    order = np.argsort(line)
     weight = np.where(steps.is_stopping, 0, steps.speed)
-    # A tick to spare at the start, so that each step has neighbours in time.
-    columns = cubes, steps.middle, steps.heading, steps.speed, weight, steps.tick + window + 1
-    cubes, middle, heading, speed, weight, tick = (
-        column.take(by_cube, axis=0) for column in columns
-    )
-    # From the centre outwards, which is an order that owes nothing to the axes or to the ids.
-    outward = middle - middle.mean(axis=0)
-    turns = np.argsort(np.einsum("ij,ij->i", outward, outward))
-    rows = cubes, middle, heading, speed, weight, tick
-    _read(*rows, turns, radius, slowdown, window, by_cube, readings)
+    # Ticks to spare at the start, so that each step has neighbours in time.
+    columns = line, steps.middle, steps.heading, steps.speed, weight, steps.tick + window + 1
+    line, middle, heading, speed, weight, tick = (each.take(order, axis=0) for each in columns)
+    rows, n_ticks = (line, middle, heading, speed, weight, tick), int(tick.max()) + window + 2
+
+    def read(first: int, stop: int) -> None:
+        _read(*rows, first, stop, n_ticks, pitch, radius, slowdown, window, order, readings)
+
+    cuts = (np.flatnonzero(np.diff(strip[order] // _PARCEL)) + 1).tolist()
+    with ThreadPoolExecutor(n_threads()) as pool:
+        list(pool.map(read, [0, *cuts], [*cuts, len(order)]))
     return Readings(*readings.T)
+
+
+def _on_own_axes(xyz: Array) -> Array:
+    """Give the points' first two principal components, each pointing to its longer tail."""
+    centred = np.array(xyz.T, order="C")
+    centred -= centred.mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(np.einsum("in,jn->ij", centred, centred))[1][:, :0:-1]
+    flat = np.einsum("ik,in->kn", axes, centred)
+    flat[np.einsum("kn,kn,kn->k", flat, flat, flat) < 0] *= -1
+    return np.asarray(flat)
 
 
 @kernel
 def _read(
-    cubes: Array,
+    line: Array,
     middle: Array,
     heading: Array,
     speed: Array,
     weight: Array,
     tick: Array,
-    turns: Array,
+    first: int,
+    stop: int,
+    n_ticks: int,
+    pitch: float,
     radius: float,
     slowdown: float,
     window: int,
     step_of_row: Array,
     readings: Array,
 ) -> None:
-    """Let each step in turn set up a detector if it has none. The rows are sorted by cube."""
-    best_misfit = np.full(len(cubes), np.inf)
-    seen, misfits = np.empty(len(cubes), np.int64), np.empty(len(cubes))
+    """Let each row from `first` up to `stop` set up a detector if it has none close by."""
+    best_misfit = np.full(stop - first, np.inf)
+    in_reach = np.searchsorted(
+        line, np.array([line[first] - pitch - 2, line[stop - 1] + pitch + 2])
+    )
+    seen = np.empty(in_reach[1] - in_reach[0] + 1, np.uint32)
     # For the detector in hand, at each tick. They are wiped after use, where they were used.
-    n_ticks = tick.max() + window + 2
     weights, weighted, traffic = np.zeros(n_ticks), np.zeros(n_ticks), np.zeros(n_ticks)
     n_all, n_slow = np.zeros(n_ticks, np.int64), np.zeros(n_ticks, np.int64)
     busy_ticks, series = np.empty(n_ticks + 1, np.int64), np.empty(n_ticks)
-    for detector in turns:
-        if best_misfit[detector] <= 1:
+    for detector in range(first, stop):
+        if best_misfit[detector - first] <= 1:
             continue
-        rows, n_busy = seen[: _look(cubes, middle, heading, detector, radius, seen, misfits)], 0
+        rows, n_busy = seen[: _look(line, middle, heading, detector, pitch, radius, seen)], 0
         for row in rows:
             now = busy_ticks[n_busy] = tick[row]
             n_busy += n_all[now] == 0
@@ -108,9 +132,11 @@ def _read(
             is_free = traffic[now] * slowdown >= usual
             n_free_ticks, n_slow_then = n_free_ticks + is_free, n_slow_then + is_free * n_slow[now]
 
-        for k, row in enumerate(rows):
-            if misfits[k] < best_misfit[row]:
-                best_misfit[row], now, step = misfits[k], tick[row], step_of_row[row]
+        for row in rows:
+            apart2, cosine = _compare(middle, heading, detector, row)
+            misfit = max(apart2 / np.square(_CLOSE * radius), (1 - cosine) / (1 - _CLOSE_WAY))
+            if misfit <= 1 and first <= row < stop and misfit < best_misfit[row - first]:
+                best_misfit[row - first], now, step = misfit, tick[row], step_of_row[row]
                 readings[step, 0], readings[step, 1] = usual, traffic[now]
                 readings[step, 2], readings[step, 3] = n_slow[now], n_slow_then / n_free_ticks
                 readings[step, 4] = n_all[now - 1] - n_slow[now - 1]
@@ -121,27 +147,29 @@ def _read(
 
 @kernel
 def _look(
-    cubes: Array,
+    line: Array,
     middle: Array,
     heading: Array,
     detector: int,
+    pitch: float,
     radius: float,
     seen: Array,
-    misfits: Array,
 ) -> int:
-    """List the steps that a detector sees, and count them. A misfit of up to 1 is close."""
+    """List the rows that a detector sees, and count them."""
     n_seen = 0
-    x, y, z = middle[detector, 0], middle[detector, 1], middle[detector, 2]
-    u, v, w = heading[detector, 0], heading[detector, 1], heading[detector, 2]
-    for dz in range(-1, 2):
-        for dy in range(-1, 2):
-            cube = cubes[detector] + (dz * _STRIDE + dy) * _STRIDE
-            for row in range(np.searchsorted(cubes, cube - 1), np.searchsorted(cubes, cube + 2)):
-                a, b, c = middle[row, 0] - x, middle[row, 1] - y, middle[row, 2] - z
-                apart2 = (a * a + b * b + c * c) / (radius * radius)
-                cosine = heading[row, 0] * u + heading[row, 1] * v + heading[row, 2] * w
-                if apart2 <= 1 and cosine >= SAME_WAY:
-                    misfit = max(apart2 / _CLOSE**2, (1 - cosine) / (1 - _CLOSE_WAY))
-                    seen[n_seen], misfits[n_seen] = row, misfit if misfit <= 1 else np.inf
-                    n_seen += 1
+    for strip in range(-1, 2):
+        spot = line[detector] + strip * pitch
+        for row in range(np.searchsorted(line, spot - 1), np.searchsorted(line, spot + 1)):
+            apart2, cosine = _compare(middle, heading, detector, row)
+            seen[n_seen] = row  # Written every time and kept if seen: no branch.
+            n_seen += (apart2 <= radius * radius) & (cosine >= SAME_WAY)
     return n_seen
+
+
+@kernel
+def _compare(middle: Array, heading: Array, one: int, other: int) -> tuple[float, float]:
+    """Give the square of two rows' distance, and the cosine of the angle between their headings."""
+    a, b = np.uint32(one), np.uint32(other)  # Unsigned, so that numba need not allow for -1.
+    x, y, z = middle[a, 0] - middle[b, 0], middle[a, 1] - middle[b, 1], middle[a, 2] - middle[b, 2]
+    cosine = heading[a, 0] * heading[b, 0] + heading[a, 1] * heading[b, 1]
+    return x * x + y * y + z * z, cosine + heading[a, 2] * heading[b, 2]

@@ -1,6 +1,7 @@
 """Which steps are held up by slow traffic, and which of those are in the same jam."""
 
 import numpy as np
+import pandas as pd
 
 from clustlife_nb.core.graphs import components
 from clustlife_nb.core.kernel import Array
@@ -48,11 +49,11 @@ def held_up(
     return held, read.n_slow[held] >= np.maximum(min_members, slowdown * read.usual_n_slow[held])
 
 
-def label_jams(steps: VehicleSteps, radius: float) -> tuple[Array, Array]:
+def label_jams(steps: VehicleSteps, radius: float, patience: int) -> tuple[Array, Array]:
     """Number the jams of some steps that are held up, and the parts that these have at each tick.
 
     Steps are linked if they are near and head the same way, at one tick or at consecutive ticks.
-    So are the consecutive steps of one vehicle, which takes a jam round a corner.
+    That makes stretches of road, and those between which a vehicle crawls are one jam.
     """
     n_steps = len(steps.tick)
     # Each step is listed at its own tick and at the next, so that pairs span two ticks.
@@ -63,10 +64,31 @@ def label_jams(steps: VehicleSteps, radius: float) -> tuple[Array, Array]:
     same_way = np.einsum("ij,ij->i", steps.heading[a], steps.heading[b]) >= SAME_WAY
     at_once = same_way & (steps.tick[a] == steps.tick[b])
 
-    following = step_beside(steps, np.arange(n_steps), 1)
-    goes_on = np.flatnonzero(following >= 0)
-    jam = components([(a[same_way], b[same_way]), (goes_on, following[goes_on])], n_steps)
+    stretch = components([(a[same_way], b[same_way])], n_steps)
+    earlier, later = _round_corners(steps, stretch, radius, patience)
+    jam = components([(stretch[earlier], stretch[later])], n_steps)[stretch]
     return jam, components([(a[at_once], b[at_once])], n_steps)
+
+
+def _round_corners(
+    steps: VehicleSteps, stretch: Array, radius: float, patience: int
+) -> tuple[Array, Array]:
+    """List the pairs of steps by which one vehicle crawls from a stretch into another.
+
+    On the corner itself it heads neither way, and may not count as held up for `patience` steps.
+    """
+    by_vehicle = np.argsort(steps.trajectory, kind="stable")
+    earlier, later = steps.take(by_vehicle[:-1]), steps.take(by_vehicle[1:])
+    ticks = pd.Series(steps.tick).groupby(stretch)
+    first, last = (ticks.transform(end).to_numpy() for end in ("min", "max"))
+    crawls_on = (
+        (earlier.trajectory == later.trajectory)
+        & (later.tick - earlier.tick <= patience + 1)
+        & (np.linalg.norm(later.middle - earlier.middle, axis=1) <= 2 * radius)
+        & (np.einsum("ij,ij->i", earlier.heading, later.heading) > -SAME_WAY)  # No U-turn.
+        & (first[by_vehicle[1:]] <= last[by_vehicle[:-1]] + 1)  # The jam has no gap in time.
+    )
+    return by_vehicle[:-1][crawls_on], by_vehicle[1:][crawls_on]
 
 
 def step_beside(steps: VehicleSteps, rows: Array, way: int) -> Array:

@@ -177,7 +177,8 @@ def discs_on_map(
     xy, (weight, unit) = view.project(places), as_numbers(table[told[0]])
     if not view.holds(xy).any():
         return theme.nothing(f"No {noun} is within the bounds.", counted(len(table), noun))
-    discs = table[told].rename_axis(noun).reset_index().astype(str)
+    # Whole numbers that were read as floats, as routes may be, are written without a point.
+    discs = table[told].convert_dtypes().rename_axis(noun).reset_index().astype(object).map(str)
     discs[view.dims], discs["diameter"] = xy, np.maximum(26 * np.sqrt(weight / weight.max()), 6)
     discs = piled_discs(discs[view.holds(xy)], label or noun, view, n_main)
     main = discs["text"] != ""
