@@ -63,17 +63,17 @@ def interpolate(
     _place(tracks, served, offsets, first_tick, draws_lines(method), geographic, rows)
     if geographic:
         long = np.flatnonzero(long_legs)
-        fix, share = positions[long, 0].astype(np.int64), positions[long, 1]
-        positions[long, :2] = _on_great_circle(points[fix], points[fix + 1], share)
+        fix, along = positions[long, 0].astype(np.int64), positions[long, 1]
+        positions[long, :2] = _on_great_circle(points[fix], points[fix + 1], along)
     return Frames(
         offsets, trajectory, positions, np.full(len(trajectory), NOISE, np.int32), geographic
     )
 
 
-def _on_great_circle(start: Array, end: Array, share: Array) -> Array:
+def _on_great_circle(start: Array, end: Array, along: Array) -> Array:
     a, b = to_cartesian(start[:, :2], True), to_cartesian(end[:, :2], True)
     angle = 2 * np.arctan2(np.linalg.norm(a - b, axis=1), np.linalg.norm(a + b, axis=1))
-    weight_a, weight_b = (part * np.sinc(part * angle / np.pi) for part in (1 - share, share))
+    weight_a, weight_b = (part * np.sinc(part * angle / np.pi) for part in (1 - along, along))
     return from_cartesian(a * weight_a[:, None] + b * weight_b[:, None], True)[:, :2]
 
 
@@ -126,7 +126,7 @@ def _place(
     geographic: bool,
     rows: tuple[Array, Array, Array],
 ) -> None:
-    """Fill the rows. On a long leg, one is left holding its fix and its share of the way."""
+    """Fill the rows. On a long leg, one is left holding its fix and how far along the leg it is."""
     trajectory, positions, long_legs = rows
     times, points, kept, next_row = tracks.times, tracks.points, tracks.kept, offsets.copy()
     for track in range(len(tracks.trajectory)):
@@ -135,12 +135,12 @@ def _place(
                 row, tick = next_row[place], first_tick + place
                 next_row[place] += 1
                 trajectory[row] = tracks.trajectory[track]
-                to, share = fix, 0.0
+                to, along = fix, 0.0
                 if linear and tick > times[fix]:
-                    to, share = fix + 1, (tick - times[fix]) / (times[fix + 1] - times[fix])
+                    to, along = fix + 1, (tick - times[fix]) / (times[fix + 1] - times[fix])
                 for axis in range(points.shape[1]):
                     change = points[to, axis] - points[fix, axis]
-                    positions[row, axis] = points[fix, axis] + share * change
+                    positions[row, axis] = points[fix, axis] + along * change
                 nearer = to if tick > (times[fix] + times[to]) / 2 + ROUNDING else fix
                 positions[row, points.shape[1]] = abs(tick - times[nearer])
                 for column in range(kept.shape[1]):
@@ -148,8 +148,8 @@ def _place(
                 east = points[to, 0] - points[fix, 0]
                 if geographic and abs(east) > _LONG_LEG:
                     east -= 360 * np.rint(east / 360)  # The short way round.
-                    lon = points[fix, 0] + share * east
+                    lon = points[fix, 0] + along * east
                     positions[row, 0] = lon - 360 * np.rint(lon / 360)
                     if abs(east) > _LONG_LEG:
                         long_legs[row] = True
-                        positions[row, 0], positions[row, 1] = fix, share
+                        positions[row, 0], positions[row, 1] = fix, along

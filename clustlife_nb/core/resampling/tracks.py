@@ -149,8 +149,8 @@ def every_nth(offsets: Array, n: int) -> Array:
 
 def blend(first: Array, last: Array, start: Array, end: Array, time: Array) -> Array:
     """Rows that change evenly from `first` at `start` to `last` at `end`, at the given times."""
-    share = np.divide(time - start, end - start, out=np.zeros(len(time)), where=end > start)
-    return np.asarray(first + share[:, None] * (last - first))
+    along = np.divide(time - start, end - start, out=np.zeros(len(time)), where=end > start)
+    return np.asarray(first + along[:, None] * (last - first))
 
 
 def lengths(vectors: Array) -> Array:
