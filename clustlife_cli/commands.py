@@ -96,7 +96,9 @@ def _lessons(arguments: Namespace) -> None:
 
 def _reading(arguments: Namespace) -> dict[str, Any]:
     """The keywords of `read`, keeping the columns that the rules for neighbours name."""
-    keep = [*vars(arguments).get("keep", []), *vars(arguments).get("by", [])]
+    of_resample = ["schedule"] if "origin" in arguments else []  # It is no column of the file.
+    by = [name for name in vars(arguments).get("by", []) if name not in of_resample]
+    keep = [*vars(arguments).get("keep", []), *by]
     if vars(arguments).get("where", "moving") != "moving":
         keep.append(arguments.where)
     return given(arguments, options.READ) | ({"keep": list(dict.fromkeys(keep))} if keep else {})

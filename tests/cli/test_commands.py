@@ -12,6 +12,7 @@ from clustlife_cli import main
 from clustlife_cli.arguments import RESAMPLE, parse
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.resampling.interpolation import METHODS
+from tests.resampling.test_schedules import on_schedules
 
 RESULTS = [
     *("association.csv", "clusters.nc", "events.csv", "fission_fusion.csv"),
@@ -36,6 +37,13 @@ def run(tmp_path, monkeypatch, capsys):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def test_the_advice_on_schedules_works(run):
+    on_schedules([0, 0, 1, 1]).to_csv("hours.csv", index=False)
+    assert "--origin 0.5" in run("run hours.csv --step 2 --eps 30")[2]
+    line = "run hours.csv --step 2 --eps 30 --min-cluster 2 --origin 0.5 --by schedule"
+    assert "Groups were seen to divide 0 times" in run(line)[1]
 
 
 def test_run_writes_the_results_and_prints_the_counts(run, tmp_path):

@@ -84,6 +84,16 @@ def test_an_old_ragged_file_can_be_selected_from_and_saved_without_a_claim_to_cf
         assert not attrs & {"featureType", "cf_role", "sample_dimension", "instance_dimension"}
 
 
+def test_an_old_ragged_store_that_xarray_opened_says_how_to_select_from_it(tmp_path):
+    stored = xr.load_dataset(SAVED / "0.2.0/ragged.nc")
+    with pytest.raises(ValueError, match="Save all of it"):
+        stored.isel(time=slice(3, 9)).clusters.relate()
+    stored.clusters.save(tmp_path / "a.nc")
+    expected = opened_and_new("0.2.0/ragged")[1].isel(time=slice(3, 9)).clusters.memberships()
+    found = cl.open_dataset(tmp_path / "a.nc").isel(time=slice(3, 9)).clusters.memberships()
+    assert_same(found, expected)
+
+
 def test_utc_gets_a_local_clock_by_longitude_in_old_files_and_in_new_data():
     path = SAVED / "0.3.0/grid.nc"
     assert xr.load_dataset(path).attrs["timezone"] == "UTC"

@@ -178,6 +178,14 @@ def test_bad_parameters_are_named(settings, message):
         cl.resample(planar(after_noon(1, 30, 62)), **settings)
 
 
+@pytest.mark.parametrize(
+    ("strays", "advice"), [([-9e6, -4e6], "start='0.0'"), ([5e6], "end='99.0'")]
+)
+def test_a_stray_time_is_named_as_the_cause_of_a_long_axis(strays, advice):
+    with pytest.raises(ValueError, match=f"{len(strays)} of the fixes.*{advice}"):
+        cl.resample(planar(np.r_[0:100, strays]), 1)
+
+
 def test_numbered_times_need_a_numbered_step():
     with pytest.raises(ValueError, match="plain numbers"):
         cl.resample(planar([0, 1]), "1min")

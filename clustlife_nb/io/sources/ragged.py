@@ -19,6 +19,10 @@ _REARRANGED = (
     "reindex, concat, shift and the like, change the fixes before cl.resample, or use a grid "
     "(ragged=False)."
 )
+_OF_OLD_STORES = (
+    " This one is in an older format, which cannot be selected from. Save all of it with "
+    "ds.clusters.save, and select from what cl.open_dataset gives."
+)
 _BOOKKEEPING = {
     "trajectory_index": "position",
     "trajectory_number": "trajectory",
@@ -92,7 +96,7 @@ def _addresses(ds: xr.Dataset) -> tuple[Array, Array, Array, int]:
         numbers = np.arange(width)
         fits &= width == n_numbers and ds.indexes["trajectory"].is_monotonic_increasing
     if not fits or (counts < 0).any():
-        raise ValueError(_REARRANGED)
+        raise ValueError(_REARRANGED + _OF_OLD_STORES * ("first_position" not in books))
     return first, counts, numbers, n_numbers
 
 
