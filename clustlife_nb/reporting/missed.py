@@ -18,15 +18,15 @@ def missed_shares(*counts: dict[str, list[int]]) -> dict[str, float]:
 
 def missed_text(missed: dict[str, float]) -> str:
     """Each device's share; or for a fleet, where ten ids would say nothing, how they are spread."""
+    worst_first = sorted(missed, key=lambda name: -missed[name])
     if len(missed) <= MOST_LISTED:
-        worst = sorted(missed, key=lambda name: -missed[name])
-        return some_of([f"{name}: {percent(missed[name])}" for name in worst])
+        return some_of([f"{name}: {percent(missed[name])}" for name in worst_first])
     sentences, shares = [], [share for share in missed.values() if share < 1]
     if shares:
-        usual, high = np.quantile(shares, [0.5, 0.9])
+        worst = worst_first[len(missed) - len(shares)]
         sentences.append(
-            f"{counted(len(shares), 'trajectory')} missed some: usually {percent(usual)} of those "
-            f"that were due, and one in ten missed over {percent(high)}."
+            f"{counted(len(shares), 'trajectory')} missed some: usually {percent(float(np.median(shares)))} of those "
+            f"that were due, and at most {percent(missed[worst])} ({worst})."
         )
     if n_without := len(missed) - len(shares):
         sentences.append(f"{counted(n_without, 'id')} never had a position.")

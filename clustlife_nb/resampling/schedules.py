@@ -116,8 +116,8 @@ def ask_about(found: Schedules, fleet: Fleet, tracks: Parts[TimedTracks], timing
         "tick shows all of them at a fix. A position between two fixes is a guess, which is "
         f"usually up to {float(f'{error:.2g}'):,g} {unit} off, and companions on different "
         f"schedules would seem to keep parting. Pass origin={origin!r} to go on: its ticks treat "
-        "the schedules most alike. Then find the clusters with "
-        f"detect(by={found.name!r}), which compares like with like.{others}"
+        "the schedules most alike. Then pass "
+        f"by={found.name!r} to detect, which compares like with like.{others}"
     )
 
 
