@@ -23,9 +23,9 @@ def missed_text(missed: dict[str, float]) -> str:
         return some_of([f"{name}: {percent(missed[name])}" for name in worst_first])
     sentences, shares = [], [share for share in missed.values() if share < 1]
     if shares:
-        worst = worst_first[len(missed) - len(shares)]
+        usual, worst = float(np.median(shares)), worst_first[len(missed) - len(shares)]
         sentences.append(
-            f"{counted(len(shares), 'trajectory')} missed some: usually {percent(float(np.median(shares)))} of those "
+            f"{counted(len(shares), 'trajectory')} missed some: usually {percent(usual)} of those "
             f"that were due, and at most {percent(missed[worst])} ({worst})."
         )
     if n_without := len(missed) - len(shares):
