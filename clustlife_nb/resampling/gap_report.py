@@ -46,8 +46,8 @@ def find_gaps(tracks: Parts[TimedTracks], timing: Timing, method: str) -> Gaps:
 
 def _gaps_in(timing: Timing, method: str, tracks: TimedTracks) -> Gaps:
     times, firsts, lasts = tracks.times, tracks.offsets[:-1], tracks.offsets[1:] - 1
-    runs = gaps.runs_of(tracks, tracks.max_gaps)
-    recorded = gaps.runs_of(tracks, np.maximum(tracks.max_gaps, timing.outage))
+    runs = gaps.runs_of(tracks)
+    recorded = gaps.joined_within(tracks, runs, timing.outage)
     fix, spans = gaps.unbridged(tracks, runs, method)
     stranded = gaps.stranded(tracks, runs, method, timing.clock.n_ticks)
     # A run of several fixes between two ticks is a short trip, and so is a track's only fix.
@@ -154,8 +154,8 @@ def _round_up(number: float) -> float:
 
 
 def _time_in(spans: Array) -> float:
-    # fsum is exact, so the order of the trajectories does not matter.
-    return math.fsum(np.diff(spans).ravel().tolist())
+    # Sorted, so that the order of the trajectories does not matter.
+    return float(np.sort(spans[:, 1] - spans[:, 0]).sum())
 
 
 def _rounded(numbers: Array) -> list[float]:

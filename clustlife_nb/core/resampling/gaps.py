@@ -17,11 +17,19 @@ class Runs(NamedTuple):
     last: Array
 
 
-def runs_of(tracks: TimedTracks, limits: Array) -> Runs:
+def runs_of(tracks: TimedTracks) -> Runs:
     """Cut each track at the gaps that are longer than its limit, unless it is parked in them."""
-    is_open = tracks.gaps_over(limits + ROUNDING)
-    last = np.sort(np.append(is_open[~tracks.parked[is_open]], tracks.offsets[1:] - 1))
-    return Runs(tracks.track_of(last), np.append(0, last[:-1] + 1), last)
+    before_gap = tracks.gaps_over(tracks.max_gaps + ROUNDING)
+    last = np.sort(np.append(before_gap[~tracks.parked[before_gap]], tracks.offsets[1:] - 1))
+    return Runs(tracks.track_of_rising(last), np.append(0, last[:-1] + 1), last)
+
+
+def joined_within(tracks: TimedTracks, runs: Runs, longest: float) -> Runs:
+    """Join the runs of a track that are at most this long apart."""
+    gap = tracks.times[runs.first[1:]] - tracks.times[runs.last[:-1]]
+    is_cut = (runs.track[1:] != runs.track[:-1]) | (gap > longest + ROUNDING)
+    begins, ends = np.append(True, is_cut), np.append(is_cut, True)
+    return Runs(runs.track[begins], runs.first[begins], runs.last[ends])
 
 
 def served(tracks: TimedTracks, runs: Runs, method: str) -> tuple[Array, Array]:
