@@ -9,13 +9,11 @@ from contextlib import ExitStack
 from itertools import count, tee
 from pathlib import Path
 
-from tqdm import tqdm
-
 from clustlife_cli.drawing import Drawer
 from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
-from clustlife_nb.progress import PROGRESS
+from clustlife_nb.progress import progress
 from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.society.association import association
 from clustlife_nb.tables.memberships import memberships
@@ -56,26 +54,18 @@ def write_results(run: RunTables, folder: Path, draw: Drawer) -> list[str]:
     del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
     if not is_herd_sized(ds):
         del writers["association.csv"]
-    with draft_folder(folder) as drafts, ThreadPoolExecutor(1) as thread:
+    with draft_folder(folder) as drafts, ThreadPoolExecutor(2) as threads:
 
         def write(name: str) -> str:
             writers[name](drafts / name)
             return _checksum(drafts / name)
 
-        # The largest file is packed while the rest is worked out. Data that Dask holds may not fit
-        # into memory twice, so that waits its turn.
-        beside = {
-            name: thread.submit(write, name)
-            for name in {"clusters.nc"} & set(writers)
-            if not ds.chunks
-        }
+        # The files are written while the report is worked out. But data that Dask holds may not
+        # fit into memory twice, so then they wait their turn.
+        sums = map(write, writers) if ds.chunks else threads.map(write, writers)
         to_draw, sections = tee(sections_of(run))
         wait, texts = draw(to_draw), texts_of(run)
-        sums = [
-            beside[name].result() if name in beside else write(name)
-            for name in tqdm(writers, "Writing", unit="file", **PROGRESS)
-        ]
-        receipt = _RECEIPT.format(" ".join(sums))
+        receipt = _RECEIPT.format(" ".join(progress(sums, "Writing", len(writers))))
         try:
             drawn, failure = wait(), None
         except ChildProcessError as error:
