@@ -39,6 +39,7 @@ class _Spread(NamedTuple):
     variance: Array
     freedom: Array
     is_usable: Array
+    are_replicates: bool  # Each witness is wholly in one level.
 
 
 class _Spreads(NamedTuple):
@@ -165,9 +166,10 @@ def _spreads(happened: Array, level: Array, kind: Witnesses, against_rest: bool)
     ) / 4
     ratio_freedom = np.fmin(welch, np.maximum(1 / of_both - 1, 1))
     both_usable = is_usable & (against_rest | is_usable[:1])
+    are_replicates = len(keys) == len(pd.unique(of_witness))
     return _Spreads(
-        _Spread(variance, freedom, is_usable),
-        _Spread(of_log_ratio, ratio_freedom, both_usable),
+        _Spread(variance, freedom, is_usable, are_replicates),
+        _Spread(of_log_ratio, ratio_freedom, both_usable, are_replicates),
         n_witnesses,
     )
 
@@ -182,6 +184,10 @@ def _widest(own: list[_Spread], crossed: list[_Spread], tail: float) -> Array:
         # Another kind adds only what it has beyond the witnesses of the first.
         added = np.fmax(other.variance - both.variance, 0) * other.is_usable
         freedom = _freedom([first.variance, added], [first.freedom, other.freedom])
+        # Four pairs against four others are eight witnesses, however little they seem to differ.
+        freedom = np.where(
+            other.are_replicates & (added > 0), np.fmin(freedom, other.freedom), freedom
+        )
         margin = np.fmax(margin, stdtrit(freedom, tail) * np.sqrt(first.variance + added))
     return np.asarray(margin)
 

@@ -232,8 +232,8 @@ def _described(table: pd.DataFrame, null: Null, n: int) -> pd.DataFrame:
     needs_draws = (table["p_greater"] == 1 / (n + 1)) & (table["q_greater"] > 0.05)
     if needs_draws.any():
         note += (
-            f" No draw reached the data in {counted(int(needs_draws.sum()), 'row')}, but more draws "
-            "are needed for q to be able to fall below 0.05."
+            f" No draw reached the data in {counted(int(needs_draws.sum()), 'row')}, but more "
+            "draws are needed for q to fall below 0.05."
         )
     if len(n_distinct) and typical < _FEW_DRAWS:
         warnings.warn(
