@@ -72,7 +72,16 @@ def rates(
         raise ValueError(f"outcome must be one of {', '.join(OUTCOME_WORDS)}, but is {outcome!r}.")
     if not isinstance(confidence, Real) or not 0 < confidence < 1:
         raise ValueError(f"confidence must be between 0 and 1, such as 0.95, not {confidence!r}.")
-    ds = tracked(ds)
+    table = rate_table(tracked(ds), outcome, by, unit, confidence)
+    if len(table) and table["lower"].isna().all():
+        warnings.warn(table.attrs["note"], stacklevel=3)
+    return table
+
+
+def rate_table(
+    ds: xr.Dataset, outcome: str, by: By, unit: By = None, confidence: float = 0.95
+) -> pd.DataFrame:
+    """Make the table of `rates` with no warning, for those who show its note themselves."""
     compared = comparison_of(ds, outcome, by, unit)
     witnesses, happened = witnesses_of(ds, compared), compared.steps[outcome].to_numpy()
     against_rest = "trajectory" in compared.levels.names  # No individual is a natural reference.
@@ -86,6 +95,4 @@ def rates(
         "note": note_on(table, compared, witnesses, n_witnesses, confidence),
         "methods": methods_of(ds, outcome, compared, list(witnesses), confidence),
     }
-    if len(table) and table["lower"].isna().all():
-        warnings.warn(table.attrs["note"], stacklevel=3)
     return table

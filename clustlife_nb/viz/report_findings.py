@@ -1,6 +1,5 @@
 """The findings that a report opens with, chosen to suit the data."""
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from html import escape
@@ -10,7 +9,7 @@ import xarray as xr
 
 from clustlife_nb.datamodel.schema import is_geographic, kept_names
 from clustlife_nb.datamodel.time_axis import has_datetimes, local_time, step_of
-from clustlife_nb.inference.rates import rates
+from clustlife_nb.inference.rates import rate_table
 from clustlife_nb.reporting.headlines import longest_life, median_life
 from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.society.association import association
@@ -81,8 +80,7 @@ def _divisions(run: RunTables) -> Section | None:
     # Animals go by the sun, and traffic by the clock.
     if is_hourly and is_herd_sized(ds) and is_geographic(ds) and "timezone" in ds.attrs:
         by = "daylight"
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # The plot's note tells.
-        table = rates(ds, "divides", at_risk(ds)[by] if by in kept_names(ds) else by)
+    table = rate_table(ds, "divides", at_risk(ds)[by] if by in kept_names(ds) else by)
     if table.empty or len(times) < 3:
         return None
     html = f"<p>{run.divisions} One member that leaves counts as a division.</p>"
