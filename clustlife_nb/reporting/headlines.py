@@ -1,6 +1,5 @@
 """The numbers that the summary, the report, the command and the explorer all give, worded once."""
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -14,9 +13,9 @@ def divisions(ds: xr.Dataset) -> str:
     """Say how often groups divided and fused, in the steps at risk that `rates` counts."""
     steps = cluster_steps(ds)
     at_risk = steps["at_risk"].astype(bool)
-    n_divided, n_fused = (np.count_nonzero(steps[name][at_risk]) for name in ("divides", "fuses"))
+    n_divided, n_fused = (int(steps[name][at_risk].sum()) for name in ("divides", "fuses"))
     return (
-        f"Groups were seen to divide {counted(n_divided, 'time')} and to fuse "
+        f"Groups were seen to divide {counted(n_divided, 'time')} and to fuse with others "
         f"{counted(n_fused, 'time')}, in the {counted(int(at_risk.sum()), 'step')} of "
         f"{duration_text(step_of(ds))} in which a group could be watched."
     )
@@ -27,9 +26,9 @@ def median_life(curve: pd.DataFrame) -> str:
     if not curve["deaths"].any():
         return "No cluster was seen from its birth to its end."
     halved = curve.index[curve["survival"] <= 0.5]
-    said = f"More than half of the clusters last longer than {duration_text(curve.index[-1])}"
+    said = f"More than half of the clusters last longer than {span_text(curve.index[-1])}"
     if len(halved):
-        said = f"The median life of a cluster is {duration_text(halved[0])}"
+        said = f"The median life of a cluster is {span_text(halved[0])}"
     return f"{said}, allowing for those whose end was not seen."
 
 
@@ -41,6 +40,19 @@ def longest_life(lives: pd.DataFrame) -> str:
     at_least = "at least " if longest["left_censored"] or longest["right_censored"] else ""
     return (
         f"Of {counted(len(lives), 'cluster')}, the longest lasted {at_least}"
-        f"{duration_text(longest['duration'])}, and the largest had "
+        f"{span_text(longest['duration'])}, and the largest had "
         f"{counted(lives['max_members'].max(), 'member')}."
     )
+
+
+def span_text(length: pd.Timedelta | float) -> str:
+    """Write a length of time for the eye, in as many units as it needs.
+
+    >>> span_text(pd.Timedelta("1350min")), span_text(pd.Timedelta("78h")), span_text(2.5)
+    ('22h 30min', '3D 6h', '2.5')
+    """
+    if not isinstance(length, pd.Timedelta) or length < pd.Timedelta("1min"):
+        return duration_text(length)
+    counts = length.round("s").components[:4]
+    units = "D", "h", "min", "s"
+    return " ".join(f"{n}{unit}" for n, unit in zip(counts, units, strict=True) if n)

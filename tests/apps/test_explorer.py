@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 
 import clustlife_nb as cl
 from clustlife_nb.apps.explorer import explore, serve
-from clustlife_nb.apps.explorer.app import Explorer
+from clustlife_nb.apps.explorer.app import Explorer, first_state
 from clustlife_nb.apps.explorer.code import reading_code
 from clustlife_nb.apps.explorer.state import ALLUVIAL, EXPLANATION, LIFE, STORYLINE, SUMMARY, UPLOAD
 from tests.apps.explorer import (
@@ -160,18 +160,33 @@ def test_the_rules_for_neighbours_can_be_set_and_lifted():
     ds = kinds()
     app = explore(ds)
     plain, controls = app.found, app.controls
-    assert (controls.by.options, controls.where.options) == (["kind", "moving"], ["", "moving"])
+    assert (controls.by.options, controls.where.options) == (
+        ["kind", "moving"],
+        ["", "moving", "stopped"],
+    )
     controls.by.value, controls.where.value = ["kind"], "moving"
     assert "the field error_radius" in app.error.value
     controls.error_radius.value, controls.fields["min_contact"].value = 9, "2"
     controls.fields["max_relative_speed"].value = "30"
+    controls.fields["outer_eps"].value = "70"
     rules = {"by": "kind", "where": "moving", "min_contact": 2, "max_relative_speed": 30}
+    rules["outer_eps"] = 70
     expected = ds.clusters.motion(9).clusters.detect(50, **rules)
     assert run_python(app, ds=ds)["found"]["cluster"].equals(expected["cluster"])
     assert not expected["cluster"].equals(plain["cluster"])
     controls.by.value, controls.where.value, controls.fields["min_contact"].value = [], "", "1"
-    controls.fields["max_relative_speed"].value = ""
+    controls.fields["max_relative_speed"].value = controls.fields["outer_eps"].value = ""
     assert app.found["cluster"].equals(plain["cluster"])
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_only_the_stopped_can_be_clustered(ragged):
+    rows = [(id, t, id + (500 + 100 * t) * (id > 2), 0) for id in range(6) for t in range(5)]
+    ds = cl.resample(pd.DataFrame(rows, columns=["id", "time", "x", "y"]), ragged=ragged)
+    app = explore(ds.clusters.detect(5))
+    app.controls.error_radius.value, app.controls.where.value = 9, "stopped"
+    found = run_python(app, ds=ds.clusters.detect(5))["found"]
+    assert set(found.clusters.memberships()["trajectory"]) == {0, 1, 2}
 
 
 @pytest.mark.parametrize(
@@ -221,7 +236,7 @@ def test_a_fault_of_our_own_is_shown_too(app, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(app.events.map, "draw", lambda *_: {}["<i>"])
         go_to(app, 0)
-    assert app.error.value.startswith("KeyError: &#x27;&lt;i&gt;")
+    assert "KeyError: &#x27;&lt;i&gt;" in app.error.value
     choose(app, 0)
 
 
@@ -377,7 +392,7 @@ def test_the_storyline_is_shown_for_a_herd_and_answers_to_clicks(n):
 def test_times_are_local_and_the_map_has_the_tracks_and_the_diagrams_colours():
     app = explore()
     views = app.events
-    assert on_page(app)["time (Europe/London)"][0] == "15:01:00"
+    assert on_page(app)["time"][0] == "15:01:00"
     assert drawn(views.map, "tracks", "image")[0].any()
     on_map, in_diagram = (
         dict(zip(drawn(*layer, "cluster"), drawn(*layer, "colour"), strict=True))
@@ -409,7 +424,7 @@ def test_the_python_of_a_served_file_begins_by_reading_it(tmp_path):
     fixes().to_csv(path := tmp_path / "walk.csv", index=False)
     source = reading_code([path], {"trajectory": "who"}, {"step": "1min"}, detect={"eps": 30})
     exec(source, made := {"cl": cl})
-    run_python(Explorer(made["ds"], source))
+    run_python(Explorer(first_state(made["ds"], source)))
 
 
 def test_a_busy_port_is_named():
@@ -478,6 +493,7 @@ def test_new_files_that_fail_leave_the_last_upload_whole(app):
     assert "empty.csv" in app.error.value
     assert app.upload.fields["step"].value == "1min"
     upload(app, {"other.csv": fixes().to_csv(index=False).encode()})
+    assert "empty.csv" not in app.error.value
     assert (app.upload.fields["step"].value, app.upload.back.label) == ("", "Back to walk.csv")
     app.upload.back.clicks += 1
     assert (app.upload.fields["step"].value, app.controls.eps.value) == ("1min", 33)

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -10,7 +11,9 @@ from clustlife_nb.apps.explorer import explore
 from clustlife_nb.apps.explorer.findings import QUESTIONS
 from clustlife_nb.apps.explorer.sentences import FIELDS, OPTIONS, SETTINGS
 from clustlife_nb.apps.explorer.state import EVENTS, FINDINGS, SAVE
-from tests.apps.explorer import choose, downloaded, run_python, upload
+from tests.apps.explorer import choose, downloaded, drawn, run_python, upload
+
+SLOW = {"min_members": 2, "max_speed": 1, "min_duration": "5h"}
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +30,7 @@ def app(herd):
 
 def open_finding(app, name, **options):
     view = app.findings
-    view.question.value = name
+    view.others.value, view.question.value = True, name
     for option, value in options.items():
         view.options[option].value = value
     return view
@@ -41,6 +44,10 @@ def open_finding(app, name, **options):
         ("How often groups divide", {"against": "hour"}, lambda c: c.rates("divides", "hour")),
         ("Fissions and fusions", {}, lambda c: c.fission_fusion()),
         ("How long groups last", {"curves": "by birth"}, lambda c: c.survival(by="birth")),
+        ("Groups", {"first": "longest"}, lambda c: c.lifetimes()),
+        ("Time in groups", {"against": "sex"}, lambda c: c.rates("in_cluster", "sex")),
+        ("Queues", {"min_members": "2"}, lambda c: c.congestion(**SLOW)),
+        ("Life stories", {}, lambda c: c.stories()),
     ],
 )
 def test_a_finding_is_the_notebooks_table_as_csv_and_in_python(
@@ -55,22 +62,37 @@ def test_a_finding_is_the_notebooks_table_as_csv_and_in_python(
     rows = downloaded(app, view.savers["table"][0]).read().splitlines()
     assert sorted(rows) == sorted((tmp_path / "table.csv").read_bytes().splitlines())
 
-    finding = view.shown
+    finding = app.store.state.on_show
     exec(view.python.code.value, made := {"ds": herd})
     pd.testing.assert_frame_equal(made[finding.table.name], finding.table.value)
     for pane in view.picture:
         assert made[finding.picture.name].opts["title"] == pane.object.opts["title"]
 
+    stamp, _, rows = view.rows.page
+    view.rows.request = [object(), stamp, rows[0][0]]
+    assert view.spot.layout.visible
+    assert drawn(view.spot.map, "rings"), view.spot.words.value
+    exec(view.python.code.value, made := {"ds": herd})
+    assert len(made["chosen_row"]) >= 2
+
 
 def test_pictures_the_methods_and_the_report_can_be_taken_away(app, herd):
+    open_finding(app, "How often groups divide", against="hour")
+    open_finding(app, "Against chance", draws="99").start.clicks += 1
     view = open_finding(app, "How long groups last")
     svg, png = (downloaded(app, button) for button in view.savers["picture"])
     assert b"How long they last" in svg.read()
     assert Image.open(png).width == 1500
     open_finding(app, "Methods")
     text = downloaded(app, view.savers["text"][0]).read().decode()
-    assert text.strip() == herd.clusters.summary().methods
-    assert herd.attrs["title"] in downloaded(app, app.report).read().decode()
+    assert text.startswith(herd.clusters.summary().methods)
+    assert herd.clusters.null_test("share", 99).attrs["methods"] in text
+    assert herd.clusters.rates("divides", "hour").attrs["methods"] in text
+    exec(view.python.code.value, made := {"ds": herd})
+    assert made["methods"] == text.strip()
+    report = downloaded(app, app.report).read().decode()
+    assert herd.attrs["title"] in report
+    assert "not tested against chance" not in report
 
 
 def test_each_picture_of_the_events_can_be_saved():
@@ -117,6 +139,20 @@ def test_every_finding_opens_where_there_is_nothing_to_find():
         assert not open_finding(app, name).refusal.visible, app.findings.refusal.value
 
 
+def test_a_fleet_is_offered_its_own_findings_and_a_route_is_mapped():
+    ds = cl.datasets.load("town")
+    routes = np.resize([7, 801], ds.sizes["trajectory"])
+    app = explore(ds.assign_coords(route=("trajectory", routes)))
+    app.controls.by.value, app.view.value = ["route"], FINDINGS
+    view = app.findings
+    assert {"Jams", "Against chance"} & set(view.question.options) == {"Jams"}
+    assert view.rows.page[1][:3] == ["cluster", "route", "max_members"]
+    for name, told in ("Jams", "at its largest"), ("Time in groups", "Where route"):
+        view.question.value = name
+        view.rows.request = [name, view.rows.page[0], 0]
+        assert told in view.spot.words.value
+
+
 def test_every_setting_field_and_option_has_its_sentence(app):
     marked = {name for part in app.__panel__().select() for name in part.css_classes}
     assert marked >= {*SETTINGS, *FIELDS, *OPTIONS}
@@ -129,12 +165,14 @@ def test_twins_are_named_and_can_be_left_out(herd, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat([table, twin]).to_csv("herd.csv", index=False)
     app = explore(cl.datasets.load("split"))
-    assert not app.cautions.layout.visible
+    assert not app.cautions.unfold.visible
     upload(app, {"herd.csv": Path("herd.csv").read_bytes()})
-    assert app.cautions.layout.visible
+    assert app.cautions.unfold.visible
     assert "copy with ada" in app.cautions.text.value
+    app.cautions.unfold.value = True
+    assert app.cautions.layout.visible
     app.cautions.leave_out.clicks += 1
-    assert not app.cautions.layout.visible
+    assert not app.cautions.unfold.visible
     assert "copy" not in app.found["trajectory"]
     Path("deployments.csv").write_bytes(downloaded(app, app.upload.periods).read())
     run_python(app)

@@ -48,7 +48,7 @@ def button(page, name):
 
 
 def field(page, name):
-    return page.get_by_label(name, exact=True)
+    return page.get_by_label(name, exact=True).first
 
 
 def enter(field, text):
@@ -125,6 +125,8 @@ def test_the_keyboard_alone_filters_chooses_reads_and_downloads(page):
     tab_to(page, "DETACH:")
     page.keyboard.press("Space")
     expect(page.locator(".events tbody tr")).to_have_count(3)
+    page.keyboard.press("Escape")
+    expect(page.get_by_text("DETACH: a new cluster comes out of one other").first).to_be_hidden()
     tab_to(page, "with censored")
     tab_to(page, "DETACH")
     page.keyboard.press("ArrowDown")
@@ -168,8 +170,7 @@ def test_a_laptop_shows_map_events_and_working_together(page, width):
     expect(page.get_by_text(re.compile(r"Page (\d+) of \1$"))).to_be_visible()
     page.locator(".events tbody tr").first.click()
     expect_all_in_view(page)
-    cells = page.locator(".events td:not(:last-child)")
-    assert cells.evaluate_all("all => all.every(cell => cell.scrollWidth <= cell.clientWidth)")
+    expect(page.locator(".events td:nth-child(5)").first).to_be_in_viewport(ratio=0.98)
 
 
 def test_an_upload_is_guided_by_errors_and_loses_nothing(page):
@@ -245,10 +246,49 @@ def test_the_route_is_named_and_its_rule_goes_with_its_column(page):
     expect(page.locator(".error")).to_be_hidden()
 
 
+def test_a_long_test_shows_progress_leaves_the_page_live_and_stops(page):
+    turn_to(page, "herd", "12 trajectories")
+    button(page, "Findings").click()
+    button(page, "Against chance").click()
+    page.locator(".draws select").select_option("9,999")
+    button(page, "Run the test").click()
+    expect(page.locator(".progress")).to_contain_text("of 9,999")
+    button(page, "Who is with whom").click()
+    page.locator(".rows tbody tr").first.click()
+    expect(page.locator(".evidence")).to_contain_text("longest time together")
+    button(page, "Stop").click()
+    button(page, "Against chance").click()
+    expect(page.get_by_text("You stopped this.")).to_be_visible()
+    asks = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    assert page.evaluate(asks)
+
+
+def test_a_value_typed_while_the_answer_is_on_its_way_is_not_lost(page):
+    """The page is kept busy, so it sends 7 before it takes in the new scene's own eps."""
+    turn_to(page, "join", "2 ticks")  # So that later it comes back with no work.
+    turn_to(page, "city", "A simulated city")
+    scene, eps = (page.locator(part).element_handle() for part in (".data select", ".eps input"))
+    page.evaluate(
+        """async ([scene, eps]) => {
+            const enter = (part, value) =>
+                Object.assign(part, {value}).dispatchEvent(new Event("change"))
+            enter(scene, "join")
+            await new Promise(resolve => setTimeout(resolve))
+            for (const start = Date.now(); Date.now() - start < 1500;);
+            enter(eps, "7")
+        }""",
+        [scene, eps],
+    )
+    button(page, "Python").click()
+    expect(page.locator(".details textarea")).to_have_value(re.compile(r"'join'.*eps=7\b", re.S))
+    expect(page.locator(".eps input")).to_have_value("7")
+
+
 def test_files_past_the_limit_are_refused_before_they_are_sent(page, tmp_path):
     with (tmp_path / "large.csv").open("wb") as file:
         file.truncate(201 * 10**6)
     page.locator(".data select").select_option(UPLOAD)
+    expect(field(page, "Files")).to_be_visible()
     field(page, "Files").set_input_files(tmp_path / "large.csv")
     expect(page.get_by_text("That is 201 MB; the limit is 200 MB")).to_be_visible()
 

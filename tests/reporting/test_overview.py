@@ -58,8 +58,8 @@ def test_the_summary_tells_of_fissions_and_lives_before_the_relations():
     rows = [(id, t, x * id, 0) for t, x in zip(times, apart, strict=True) for id in (0, 1)]
     ds = cl.resample(pd.DataFrame(rows, columns=["id", "time", "x", "y"]))
     assert ds.clusters.detect(2, min_cluster=2).clusters.summary().lines[-5:] == [
-        "Groups were seen to divide 3 times and to fuse 0 times, in the 7 steps of 1h in which a "
-        "group could be watched.",
+        "Groups were seen to divide 3 times and to fuse with others 0 times, in the 7 steps of 1h "
+        "in which a group could be watched.",
         "In each of the 3 fissions seen, the parties got twice eps apart.",
         "Of 3 clusters, the longest lasted 4h, and the largest had 2 members.",
         "The median life of a cluster is 2h, allowing for those whose end was not seen.",
@@ -71,5 +71,5 @@ def test_the_summary_counts_divisions_as_the_rates_do_and_knows_of_unfinished_li
     """Two pairs swap partners, which is one shuffle. A third pair is there throughout."""
     labels = pd.DataFrame([[0, 0, 0], [0, 0, 1], [1, 1, 0], [1, 1, 1], [2, 2, 2], [2, 2, 2]])
     text = " ".join(cl.from_labels(labels, min_cluster=2).clusters.summary().lines)
-    assert "seen to divide 2 times and to fuse 2 times, in the 6 steps" in text
+    assert "seen to divide 2 times and to fuse with others 2 times, in the 6 steps" in text
     assert "the longest lasted at least 3," in text

@@ -46,7 +46,7 @@ def test_it_opens_with_the_findings_that_suit_the_data():
     pair = [[-1, 0, 0, 0, -1, 0, 0, 0, -1]] * 2
     text = undrawn(cl.from_labels(pd.DataFrame(pair, ["ann", "<bo>"]), min_cluster=2))
     assert "&lt;bo&gt; and ann 6 9 67%" in text
-    assert "seen to divide 2 times and to fuse 0 times, in the 6 steps" in text
+    assert "seen to divide 2 times and to fuse with others 0 times, in the 6 steps" in text
     assert text.index("The median life of a cluster is 3,") < text.index("Settings")
     fleet = undrawn(cl.from_labels(pd.DataFrame(pair * 51)))
     assert "Who is with whom" not in fleet

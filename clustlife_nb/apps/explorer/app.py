@@ -9,10 +9,13 @@ from IPython import get_ipython
 from clustlife_nb import datasets
 from clustlife_nb.apps.explorer.browser import Hint, Watchdog
 from clustlife_nb.apps.explorer.cautions import Cautions
+from clustlife_nb.apps.explorer.code import Named
 from clustlife_nb.apps.explorer.controls import Controls
 from clustlife_nb.apps.explorer.downloads import Downloads
 from clustlife_nb.apps.explorer.events_view import EventsView
+from clustlife_nb.apps.explorer.findings import CHANCE
 from clustlife_nb.apps.explorer.findings_view import FindingsView
+from clustlife_nb.apps.explorer.jobs import jobs_of
 from clustlife_nb.apps.explorer.look import (
     ALARM,
     BAND,
@@ -29,12 +32,10 @@ from clustlife_nb.apps.explorer.state import EVENTS, FINDINGS, GIVEN, UPLOAD, St
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.upload import fields_named
 from clustlife_nb.apps.explorer.upload_form import UploadForm
+from clustlife_nb.apps.explorer.work import Job
 from clustlife_nb.datamodel.checks import checked
 from clustlife_nb.viz.notebook import load_extensions
 from clustlife_nb.words import counted
-
-# It lets clicks through, such as the one that leaves a field for a button.
-_SPINNER = ":host(.pn-loading)::after { pointer-events: none; }"
 
 
 def explore(ds: xr.Dataset | None = None) -> "Explorer":
@@ -62,18 +63,22 @@ def explore(ds: xr.Dataset | None = None) -> "Explorer":
     >>> "SPLIT" in set(app.found.clusters.relate()["relation"])
     True
     """
-    return Explorer(None if ds is None else checked(ds))
+    return Explorer(first_state(None if ds is None else checked(ds)))
+
+
+def first_state(ds: xr.Dataset | None, source: str = "") -> State:
+    """Open the data to start with. `source` is the Python that made it, if that is known."""
+    source = source or "# ds is the Dataset that you gave the explorer."
+    return State.bundled("city") if ds is None else State.of(Data.of(ds, source), GIVEN)
 
 
 class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
-    """The page. `source` is the Python that made `ds`, if that is known."""
+    """The page."""
 
-    def __init__(self, ds: xr.Dataset | None, source: str = "") -> None:
+    def __init__(self, first: State) -> None:
         super().__init__()
         load_extensions()
-        source = source or "# ds is the Dataset that you gave the explorer."
-        first = State.bundled("city") if ds is None else State.of(Data.of(ds, source), GIVEN)
-        self.store = store = Store(first, self._show, self._finish, self._wait)
+        self.store = store = Store(first, self._show, self._finish, self._jobs_of)
         self.downloads = Downloads(store)
         self.upload, self.controls = UploadForm(store, self.downloads.courier), Controls(store)
         self.cautions = Cautions(store, self.downloads)
@@ -81,32 +86,43 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         self.findings = FindingsView(store, self.downloads)
         self._drawn: dict[str, State] = {}  # What each view last showed.
 
-        others = [name for name in datasets.names() if name != "city"]
-        choices = [*([] if ds is None else [GIVEN]), "city", UPLOAD, *others]
+        choices = list(dict.fromkeys([first.scene, "city", UPLOAD, *datasets.names()]))
         self.data = unlabelled(
             pn.widgets.Select(label="Data", options=choices, width=140, css_classes=["data"])
         )
         self.view = small(pn.widgets.RadioButtonGroup(options=[EVENTS, FINDINGS], width=150))
         store.watch(self.data, State.choose_scene)
         store.watch(self.view, State.set, "view")
-        self.report = self.downloads.button("Save the report", "report.html", lambda s: s.run.found)
+        self.report = self.downloads.button("Save the report", "report.html", _report)
         self.status = Text(align="center")
         self.error = Text(styles=ALARM, margin=0, css_classes=["error"])
         band = pn.Column(
-            pn.Row(self.data, self.status, self.view, self.report, margin=(0, 5), **WIDE),
+            pn.Row(
+                self.data,
+                self.cautions.unfold,
+                self.status,
+                store.progress,
+                self.view,
+                self.report,
+                margin=(0, 5),
+                **WIDE,
+            ),
             self.upload.layout,
             self.controls.layout,
-            Hint(sentences=SETTINGS | FIELDS | OPTIONS | WORDS, margin=(1, 11), **WIDE),
+            Hint(sentences=SETTINGS | FIELDS | WORDS, of_findings=OPTIONS, margin=(1, 11), **WIDE),
             styles=BAND,
             **WIDE,
         )
+        self.watchdog = Watchdog(planned=list(self.events.map.size), margin=0, **WIDE)
+        self.watchdog.param.watch(lambda _: store.change(State.fold), "escapes")
+        self._is_served = not hasattr(get_ipython(), "kernel")
         # As high as the window, less a notebook's own bars; higher if much is unfolded.
-        bars = 130 if hasattr(get_ipython(), "kernel") else 0
+        bars = 0 if self._is_served else 130
         height = {"height": "auto", "min-height": f"clamp(610px, 100vh - {bars}px, 1100px)"}
         self._layout = with_focus(
             pn.Column(
                 band,
-                Watchdog(planned=list(self.events.map.size), margin=0, **WIDE),
+                self.watchdog,
                 self.error,
                 self.cautions.layout,
                 self.events.layout,
@@ -114,7 +130,6 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
                 self.downloads.courier,
                 styles=CARD | height,
                 css_classes=["explorer"],
-                stylesheets=[_SPINNER],
                 sizing_mode="stretch_both",
             )
         )
@@ -126,11 +141,14 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
 
     @property
     def found(self) -> xr.Dataset:
-        """The Dataset with the clusters that are on show."""
+        """The Dataset with the clusters that are on show. It waits for work that is under way."""
+        self.store.wait()
         return self.store.state.run.ds
 
     def _show(self, state: State, before: State | None) -> None:
         self.data.value, self.view.value = state.choice, state.view
+        # A served page starts afresh at a reload. In a notebook, the kernel keeps it.
+        self.watchdog.has_work = self._is_served and state.has_work
         self.upload.show(state)
         self.cautions.show(state, before)
         self.controls.show(state, before)
@@ -145,26 +163,37 @@ class Explorer(pn.viewable.Viewer):  # type: ignore[misc]
         views[state.view].show(state, self._drawn.pop(state.view, None))
         self._drawn[state.view] = state
 
-    def _finish(self, fault: str) -> None:
-        messages = [*filter(None, [fault]), *_complaints(self.store.state)]
-        self.error.say(escape(" ".join(messages)))
-        self.error.visible = bool(messages)
-        self.events.send()
+    def _jobs_of(self, state: State) -> list[Job]:
+        return [*self.downloads.jobs_of(state), *jobs_of(state)]
 
-    def _wait(self, is_busy: bool) -> None:
-        self._layout.loading = is_busy
+    def _finish(self, fault: str) -> None:
+        state = self.store.state
+        messages = [*filter(None, [fault]), *_complaints(state)]
+        self.error.say("".join(f"<div>{escape(message)}</div>" for message in messages))
+        self.error.visible = bool(messages)
+        for view in self.events, self.findings:  # Pale while they are of earlier settings.
+            view.layout.styles = view.layout.styles | {"opacity": "0.4" if state.pending else "1"}
+            view.send()
 
 
 def _complaints(state: State) -> list[str]:
+    """Give each error, and after them what to do about it."""
     errors = dict(state.errors)
     if state.waiting:  # The fields on show are those of the new files.
         errors.pop("fields", None)
-    messages = list(errors.values())
-    if fields_named(errors.get("new files", "") + errors.get("fields", "")):
-        messages.append("Set the field of that name, which is ringed above.")
+    advice = []
+    if fields_named(errors.get("new files" if state.waiting else "fields", "")):
+        advice.append("Set the field of that name, which is ringed above.")
     if errors.keys() & {"new files", "fields", "settings"}:
-        messages.append("Below is the last result that worked.")
-    return messages
+        advice.append("Below is the last result that worked.")
+    return [*errors.values(), *filter(None, [" ".join(advice)])]
+
+
+def _report(state: State) -> Named:
+    """Give the keywords of `report`. It names the data, and knows of a test that was run."""
+    title, test = state.run.data.title, state.inferred(CHANCE)
+    ds = state.run.ds.assign_attrs(title=title) if title else state.run.ds
+    return Named("report", (), lambda: {"ds": ds, "test": test.value if test else None})
 
 
 def _status(run: Run) -> str:

@@ -60,10 +60,11 @@ setTimeout(() => data.file = [])  // So that the same file can be had again.
 _HINT = """
 const tell = event => {
   const classes = event.composedPath().flatMap(part => [...part.classList ?? []])
-  const name = classes.find(name => Object.hasOwn(data.sentences, name))
+  const sentences = classes.includes("findings") ? data.of_findings : data.sentences
+  const name = classes.find(name => Object.hasOwn(sentences, name))
   if (!name) return
   const height = line.offsetHeight
-  line.textContent = `${name}: ${data.sentences[name]}`
+  line.textContent = `${name}: ${sentences[name]}`
   if (line.offsetHeight != height) view.invalidate_layout()
 }
 // A move of the focus is not told outside the part that holds both widgets, but a key's release is.
@@ -97,13 +98,36 @@ state.ask = () => {
   }, 3000)
 }
 page.on_change(event => {
+  // Python confirms each value that arrives. If its own earlier one crossed it, put that right.
+  if (event.attr == "tags" && event.value.length == 3) {
+    const [, old, now] = event.value, name = "active" in event.model ? "active" : "value"
+    const is_crossed = JSON.stringify(event.model[name]) == JSON.stringify(old)
+    if (is_crossed) setTimeout(() => event.model.setv({[name]: now}, {sync: false}))
+  }
   if (event.sync && ["value", "active", "request"].includes(event.attr)) {
     clearTimeout(state.resting)
     state.resting = setTimeout(state.ask, 1500)
   }
 }, false)
 page.on_event("connection_lost", () => { state.lost = true; state.tell(data.lost) })
+window.addEventListener("beforeunload", event => {
+  if (data.has_work && !state.lost) event.preventDefault()
+})
+view.parent.el.addEventListener("keydown", event => {
+  if (event.key == "Escape") data.escapes += 1
+})
 setTimeout(state.ask)
+"""
+
+_SHOW_PROGRESS = """
+clearTimeout(state.next)
+const [, text, share] = data.work
+box.style.display = text ? "flex" : "none"
+if (!text) return
+line.textContent = line.title = text
+if (share == null) bar.removeAttribute("value")
+else bar.value = share
+state.next = setTimeout(() => data.asked += 1, 100)
 """
 
 
@@ -164,10 +188,46 @@ class Courier(ReactiveHTML):  # type: ignore[misc]
         self.file = [name, b64encode(content).decode()]
 
 
+class Progress(ReactiveHTML):  # type: ignore[misc]
+    """A bar with a button to stop. While it shows, the page asks for news ten times a second.
+
+    So a result reaches the page in answer to the page, which works alike on a server and in every
+    kind of notebook, and no thread need touch a widget.
+    """
+
+    work = param.List([0], doc="A number, and while there is work a line and the share done.")
+    asked = param.Integer(doc="Above 0 once there is a page.")
+    stops = param.Integer()
+
+    _template = """
+    <div id="box" style="display: none; position: absolute; right: 0; top: 0; z-index: 5; gap: 8px;
+      align-items: center; padding: 3px 8px; background: #D3E3FD; white-space: nowrap">
+      <span id="line" style="max-width: 40vw; overflow: hidden; text-overflow: ellipsis"></span>
+      <progress id="bar" aria-label="Progress"></progress>
+      <button id="halt" style="height: 24px; font: inherit">Stop</button>
+    </div>
+    """
+    _scripts: ClassVar = {
+        "render": "halt.onclick = () => data.stops += 1; setTimeout(() => data.asked += 1)",
+        "work": _SHOW_PROGRESS,
+    }
+
+    def __init__(self, report: Callable[[], None], stop: Callable[[], None]) -> None:
+        super().__init__(width=0, height=30, margin=0, css_classes=["progress"])
+        self.param.watch(lambda _: report(), "asked")
+        self.param.watch(lambda _: stop(), "stops")
+
+    def show(self, progress: tuple[str, float | None] | None) -> None:
+        """Show how far the work has come, or that there is none."""
+        if progress or self.work[1:]:
+            self.work = [self.work[0] + 1, *(progress or ())]
+
+
 class Hint(ReactiveHTML):  # type: ignore[misc]
     """A line with the sentence on the widget that has the pointer or the keyboard."""
 
     sentences = param.Dict(doc="By a widget's CSS class.")
+    of_findings = param.Dict(doc="The same among the findings, where max_speed means another.")
 
     _template = """
     <div id="line" aria-live="polite" style="color: #444; min-height: 15px">
@@ -201,10 +261,12 @@ class Watchdog(ReactiveHTML):  # type: ignore[misc]
     """Says so when Python no longer answers, so that old results do not pass for new ones.
 
     A notebook's page is not told when its kernel stops, and an exported page has none. So it asks
-    at the start, and after each change.
+    at the start, and after each change. It also has the scripts that concern the whole page.
     """
 
     planned = param.List(doc="The size of the frame for which the map was first laid out.")
+    has_work = param.Boolean(doc="Whether to ask before the page is closed or reloaded.")
+    escapes = param.Integer(doc="How often the key Escape was pressed.")
     asked = param.Integer()
     answered = param.Integer()
     lost = param.String(
@@ -217,7 +279,7 @@ class Watchdog(ReactiveHTML):  # type: ignore[misc]
     )
     silent = param.String(
         "Python is busy, or the connection is lost. The results below are from before your last "
-        "change. If this notice stays, run the cell again."
+        "change."
     )
 
     _template = """

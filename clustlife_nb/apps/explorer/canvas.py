@@ -142,7 +142,7 @@ class Canvas(ABC):
 
     def tooltip(self, renderer: GlyphRenderer, *columns: str) -> None:
         """Show these columns under the pointer."""
-        told = [(column, f"@{column}") for column in columns]
+        told = [(column.removeprefix("n_").replace("_", " "), f"@{column}") for column in columns]
         self.figure.add_tools(HoverTool(renderers=[renderer], tooltips=told, visible=False))
 
     def fill(self, **tables: pd.DataFrame | None) -> None:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from clustlife_nb.datamodel.settings import Settings
+from clustlife_nb.viz.shapes.view import View
 
 Keywords = Mapping[str, object]
 
@@ -31,13 +31,22 @@ class Named:
     name: str
     lines: tuple[str, ...]
     make: Callable[[], Any]
+    _made: list[Any] = field(default_factory=list)
+    _derived: dict[tuple[str, ...], Named] = field(default_factory=dict)  # By their lines.
 
     def __repr__(self) -> str:
         return self.name
 
-    @cached_property
+    @property
     def value(self) -> Any:
-        return self.make()
+        if not self._made:  # In Python 3.11, cached_property has one lock for all instances.
+            self._made.append(self.make())
+        return self._made[0]
+
+    def made(self) -> Named:
+        """Compute the value now, as in a thread, so that it is at hand later."""
+        _ = self.value
+        return self
 
     def then(self, name: str, method: str, /, *arguments: object, **keywords: object) -> Named:
         """Name the result of a method, whose arguments are plain values or are named too."""
@@ -48,7 +57,14 @@ class Named:
 
         used = [each for each in (self, *arguments, *keywords.values()) if isinstance(each, Named)]
         line = f"{name} = {call(f'{self.name}.{method}', *arguments, **keywords)}"
-        return Named(name, (*lines_of(used), line), make)
+        lines = *lines_of(used), line
+        return self._derived.setdefault(lines, Named(name, lines, make))
+
+    def item(self, name: str, label: object) -> Named:
+        """Name a row of a table, or for a list of labels, those rows."""
+        label = np.asarray(label).tolist()
+        line = f"{name} = {self.name}.loc[{label!r}]"
+        return Named(name, (*self.lines, line), lambda: self.value.loc[label])
 
     def where(self, condition: str, holds: Callable[[pd.DataFrame], Any]) -> Named:
         """Keep some rows of a table. `condition` is `holds` as Python."""
@@ -84,6 +100,14 @@ def literal_time(time: pd.Timestamp | float) -> str | float:
     return str(time) if isinstance(time, pd.Timestamp) else np.asarray(time).item()
 
 
+def bounds_of(view: View) -> tuple[float, ...] | None:
+    """Give a view as the maps take it. Near a pole it is no rectangle in degrees."""
+    if view.projection == "polar":
+        return None
+    digits = 1 - int(np.floor(np.log10(view.pixel.min())))
+    return tuple(np.round([*view.low, *view.high], digits).tolist())
+
+
 def reading_code(
     source: str | list[str], read: Keywords, resample: Keywords, **then: Keywords
 ) -> str:
@@ -105,10 +129,10 @@ def reading_code(
     )
 
 
-def replay_code(settings: Settings, since: Settings | None) -> list[str]:
-    """Write the lines that make `found` from `ds`, as `replay` does."""
+def replay_code(settings: Settings, since: Settings | None, start: str) -> list[str]:
+    """Write the lines that make `found` from the Dataset named `start`, as `replay` does."""
     calls = [call(f"clusters.{name}", **keywords) for name, keywords in settings.steps(since)]
     if since and since.error_radius and not settings.error_radius:
         calls.insert(0, call("drop_vars", "moving"))
-    lines = [f"found = {'found' if k else 'ds'}.{each}" for k, each in enumerate(calls)]
-    return lines or ["found = ds"]
+    lines = [f"found = {'found' if k else start}.{each}" for k, each in enumerate(calls)]
+    return lines or [f"found = {start}"]

@@ -3,11 +3,10 @@
 import panel as pn
 
 from clustlife_nb.apps.explorer.look import WIDE, Text, about, small, unlabelled
-from clustlife_nb.apps.explorer.state import State
+from clustlife_nb.apps.explorer.state import RULES, State
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.upload import typed
 from clustlife_nb.datamodel.schema import axes_of, length_units
-from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES
 from clustlife_nb.datamodel.time_axis import has_datetimes
 from clustlife_nb.viz.shapes.scales import length_label, round_below, with_units
 
@@ -32,6 +31,7 @@ class Controls:
             name: unlabelled(pn.widgets.TextInput(label=name, width=56, align="center"))
             for name in _LENGTHS
         } | {
+            "outer_eps": small(pn.widgets.TextInput(placeholder="as eps", width=100)),
             "min_contact": small(pn.widgets.TextInput(label="min_contact (ticks)", width=120)),
             "max_relative_speed": small(pn.widgets.TextInput(placeholder="no limit", width=170)),
         }
@@ -44,7 +44,7 @@ class Controls:
         parts |= {name: pn.Row(self._widgets[name], self.fields[name]) for name in _LENGTHS}
         parts["by"] = pn.Column(Text(value="by (same value)", width=120, sizing_mode=None), self.by)
         self._parts = {name: about(name, part) for name, part in parts.items()}
-        self._rules = pn.FlexBox(*map(parts.get, NEIGHBOUR_RULES), margin=(0, 6), **WIDE)
+        self._rules = pn.FlexBox(*map(parts.get, RULES), margin=(0, 6), **WIDE)
         self.toggle = small(pn.widgets.Toggle(label="Neighbour rules", align="center"))
         store.watch(self.toggle, State.set, "shows_rules")
         sliders = pn.FlexBox(*map(parts.get, _SLIDERS), self.toggle, align_items="center", **WIDE)
@@ -77,6 +77,7 @@ class Controls:
         self.where.param.update(options=["", *data.conditions], value=values["where"])
         unit = f"{length_units(ds)}/s" if has_datetimes(ds) and length_units(ds) else ""
         self.fields["max_relative_speed"].label = with_units("max_relative_speed", unit)
+        self.fields["outer_eps"].label = length_label(ds, "outer_eps")
         self._parts["eps"].visible = can_detect
         self._parts["error_radius"].visible = bool(axes_of(ds))
         self.min_cluster.disabled = not can_detect

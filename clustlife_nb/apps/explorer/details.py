@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from html import escape
 
-import pandas as pd
 import panel as pn
 import xarray as xr
 
@@ -17,6 +16,7 @@ from clustlife_nb.apps.explorer.look import (
     PythonPane,
     Text,
     definitions,
+    id_list,
     plot_pane,
     share,
     small,
@@ -40,13 +40,11 @@ from clustlife_nb.core.relations.definitions import DEFINITIONS, LEAVING, RELATI
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.time_axis import tick_of
 from clustlife_nb.reporting.explain import as_html, explain
-from clustlife_nb.reporting.summary import summary
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.event_distance import event_distance
 from clustlife_nb.viz.plots.life import life
 from clustlife_nb.viz.shapes.scales import time_text
 
-_MOST_NAMES, _MOST_FOLDED = 7, 2000
 _PLACES = {NOISE: "no cluster", ABSENT: "no position"}
 _PICTURES = {
     "map": "The map",
@@ -57,7 +55,7 @@ _PICTURES = {
 _HINT = (
     "Choose an event in the table, or its mark in the diagram, to see who went where and why it "
     "holds. Click a cluster for its members and its life. Ctrl + scroll zooms a plot, and "
-    "dragging moves it. Findings, at the top, has the network, the rates and the lifetimes."
+    "dragging moves it. Findings, at the top, has the tables and pictures for a study."
 )
 _HELP = {
     "Relations": {name: f"{DEFINITIONS[name].meaning.capitalize()}." for name in RELATIONS},
@@ -113,7 +111,7 @@ class Details:
             self.members.say(_members(ds, state.cluster, state.tick))
             if state.differs(before, "tab", "run", "cluster"):
                 self.life[:] = [] if state.cluster is None else [_life(state, state.cluster)]
-        elif tab == SUMMARY and state.differs(before, "tab", "run"):
+        elif tab == SUMMARY and state.differs(before, "tab", "summary"):
             self.summary.say(_summary(state))
         elif tab == SAVE:
             pictures = self._pictures(state)
@@ -132,14 +130,21 @@ class Details:
             self.distance.clear()
             return
         told = explain(ds, event["time"], state.cluster)
-        own_first = sorted(told.evidence, key=lambda f: event["relation"] not in f.title.split())
-        self.explanation.say(_parties(state, state.row) + as_html(own_first))
+        self.explanation.say(_evidence(state, state.row))
         self.working.say(replace(told, evidence=[])._repr_html_())
         with theme.on_screen_only():
             plots = [event_distance(ds, event, 230, 80)] if axes_of(ds) else []
         self.distance[:] = [
             plot_pane(plot.opts(toolbar=None, xlabel="", backend="bokeh")) for plot in plots
         ]
+
+
+def _evidence(state: State, row: int) -> str:
+    """If the event is censored, the reason comes first: the rest may then be of no account."""
+    event = state.run.events.value.iloc[row]
+    evidence = explain(state.run.ds, event).evidence
+    n_first = int(event["censored"])
+    return as_html(evidence[:n_first]) + _parties(state, row) + as_html(evidence[n_first:])
 
 
 def _parties(state: State, row: int) -> str:
@@ -155,7 +160,7 @@ def _parties(state: State, row: int) -> str:
     parties = elsewhere.reindex(names, fill_value=ABSENT)
     lines = [
         f"<b>{'To' if is_leaving else 'From'} {_PLACES.get(other, f'cluster {other}')}:</b> "
-        + _names(parties.index[parties == other])
+        + id_list(parties.index[parties == other])
         for other in parties.value_counts().index
     ]
     shared = "".join(f", {name} {texts.iloc[0]}" for name, texts in shared_values(ds, rows).items())
@@ -170,7 +175,7 @@ def _members(ds: xr.Dataset, cluster: int | None, tick: int) -> str:
     if cluster is None:
         return "Click a cluster on the map or in the diagram, or choose one of its events."
     ids, time = clusters_at(ds, tick), time_text(ds, ds["time"].values[tick])
-    names = _names(ids.index[ids == cluster]) or "nobody, as it does not exist then"
+    names = id_list(ids.index[ids == cluster]) or "nobody, as it does not exist then"
     return f"<b>In cluster {cluster} at {time}:</b> {names}"
 
 
@@ -182,7 +187,9 @@ def _life(state: State, cluster: int) -> pn.pane.HoloViews:
 
 
 def _summary(state: State) -> str:
-    told = summary(state.run.ds, state.run.events.value)
+    told = state.summary
+    if told is None or isinstance(told, str):
+        return escape(told or "")
     counts = ", ".join(
         f"{relation} {seen:,}" + (f" (+{censored:,} censored)" if censored else "")
         for relation, seen, censored in told.counts.itertuples()
@@ -193,15 +200,3 @@ def _summary(state: State) -> str:
         lines = {name: text for name, text in quality.lines if escape(text) not in html}
         html += f"<h4>The data</h4>{definitions(lines)}"
     return html
-
-
-def _names(ids: pd.Index) -> str:
-    """List ids as HTML. Of a crowd, all but the first few unfold at a click."""
-    names = [escape(str(id)) for id in ids[:_MOST_FOLDED]]
-    shown, folded = ", ".join(names[:_MOST_NAMES]), ", ".join(names[_MOST_NAMES:])
-    if not folded:
-        return shown
-    return (
-        f"{shown} <details style='display:inline'><summary style='cursor:pointer'>and "
-        f"{len(ids) - _MOST_NAMES:,} more</summary>{folded}</details>"
-    )

@@ -14,7 +14,6 @@ from clustlife_nb.apps.explorer.state import ALLUVIAL, PYTHON, STORYLINE, State
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.apps.explorer.table import EventTable
 from clustlife_nb.apps.explorer.timeline import Timeline
-from clustlife_nb.datamodel.schema import axes_of
 
 
 class EventsView:
@@ -86,14 +85,10 @@ class EventsView:
     def pictures(self, state: State) -> dict[str, Named]:
         """Give the notebooks' plots of what is on show."""
         found, ds, event = state.run.found, state.run.ds, state.event
-        pictures = {}
-        if axes_of(ds):
-            marked = [] if event is None else [*event["members"]]
-            marked += [] if state.followed is None else [state.followed]
-            look = {"highlight": marked, "bounds": self.map.bounds()}
-            look = {name: value for name, value in look.items() if value}
-            time = literal_time(ds.indexes["time"][state.tick])
-            pictures["map"] = found.then("cluster_map", "clusters.plot.map", time, **look)
+        marked = [] if event is None else [*event["members"]]
+        marked += [] if state.followed is None else [state.followed]
+        on_map = self.map.picture(state.run, state.tick, marked)
+        pictures = {"map": on_map} if on_map else {}
         part, events = found, state.listed
         if self.timeline.ticks != (0, ds.sizes["time"]):
             part = found.then("part", "isel", time=slice(*self.timeline.ticks))

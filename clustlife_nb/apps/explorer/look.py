@@ -1,9 +1,10 @@
 """How the explorer's page looks, and the small parts that it is made of."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from html import escape
 from typing import TypeVar
 
+import pandas as pd
 import panel as pn
 
 from clustlife_nb.viz import theme
@@ -27,6 +28,7 @@ CARD = {
 BAND = {"background": "#F2F5F7", "border-bottom": "1px solid #D5DCE1"}
 ALARM = {"background": "#FCE9E2", "border-left": "4px solid #A32000", "padding": "6px 12px"}
 CAUTION = ALARM | {"background": "#FFF3CD", "border-left": "4px solid #997404"}
+_MOST_NAMES, _MOST_FOLDED = 7, 2000
 _BLOCK = ".bk-clearfix { display: block !important; }"
 _UNSEEN = "label { position: absolute; clip-path: inset(50%); }"
 _SMALL = """
@@ -108,4 +110,16 @@ def definitions(sentences: Mapping[str, str]) -> str:
     return "".join(
         f"<div style='margin:.25em 0'><b>{escape(name)}</b> &nbsp;{escape(sentence)}</div>"
         for name, sentence in sentences.items()
+    )
+
+
+def id_list(ids: Sequence[Hashable] | pd.Index) -> str:
+    """List ids as HTML. Of a crowd, all but the first few unfold at a click."""
+    names = [escape(str(id)) for id in ids[:_MOST_FOLDED]]
+    shown, folded = ", ".join(names[:_MOST_NAMES]), ", ".join(names[_MOST_NAMES:])
+    if not folded:
+        return shown
+    return (
+        f"{shown} <details style='display:inline'><summary style='cursor:pointer'>and "
+        f"{len(ids) - _MOST_NAMES:,} more</summary>{folded}</details>"
     )

@@ -9,9 +9,12 @@ import xarray as xr
 from bokeh.models import CustomJSTickFormatter, LinearColorMapper
 
 from clustlife_nb.apps.explorer.canvas import CLICK_RADIUS, Canvas, span
+from clustlife_nb.apps.explorer.code import Named, bounds_of, literal_time
+from clustlife_nb.apps.explorer.run import Run
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.datamodel.blocks import between, frames_of
 from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import rules_of
 from clustlife_nb.society.stays import places_of
 from clustlife_nb.viz import theme
 from clustlife_nb.viz.plots.backdrop import TRACK_COLOURS
@@ -28,8 +31,8 @@ _TICKS = "return String(+(wrap ? tick - 360 * Math.round(tick / 360.000001) : ti
 class MapView(Canvas):
     """The positions and clusters at one tick."""
 
-    def __init__(self) -> None:
-        super().__init__("both", (480, 340), name="map", min_border_left=40, min_border_right=12)
+    def __init__(self, name: str = "map") -> None:
+        super().__init__("both", (480, 340), name=name, min_border_left=40, min_border_right=12)
         plot = self.figure
         plot.xaxis.formatter = CustomJSTickFormatter(code=_TICKS, args={"wrap": False})
         plot.yaxis.formatter.use_scientific = False
@@ -124,19 +127,25 @@ class MapView(Canvas):
             self.look(replace(self.view, low=xy[0] - across / 2, high=xy[0] + across / 2))
 
     def close_in(
-        self, ds: xr.Dataset, tick: int, cluster: int | None, trajectories: Sequence[Hashable] = ()
+        self,
+        ds: xr.Dataset,
+        tick: int,
+        cluster: int | None,
+        trajectories: Sequence[Hashable] = (),
+        places: Array | None = None,
     ) -> None:
-        """Look at a cluster and some trajectories at a tick and the one before."""
+        """Look at a cluster and some trajectories at a tick and the one before, and at places."""
         if self.whole is None:
             return
         frames = frames_of(between(ds, max(tick - 1, 0), tick + 1))
         wanted = np.isin(frames.trajectory, places_of(ds, trajectories))
         points = frames.points[wanted | (frames.cluster == cluster)]
+        points = points if places is None else np.vstack([points, places])
         points = points[np.isfinite(points).all(axis=1)]
         if not len(points):
             return
         near = view_of(ds, points, side=min(self.size))
-        view = self._filling(near, _SURROUNDINGS * ds.attrs.get("eps", 0))
+        view = self._filling(near, _SURROUNDINGS * (rules_of(ds).eps or 0))
         # A view that is hardly closer is not worth losing one's bearings for.
         closer = (view.pixel * view.ground)[0] < 0.7 * (self.whole.pixel * self.whole.ground)[0]
         outside = not self.whole.holds(self.whole.project(points)).all()
@@ -195,12 +204,18 @@ class MapView(Canvas):
         apart = np.hypot((members["x"] - x) / across, (members["y"] - y) / up)
         return int(members["cluster"][apart.argmin()]) if apart.min() <= 2 * CLICK_RADIUS else None
 
-    def bounds(self) -> tuple[float, ...] | None:
-        """Give the view as `plot.map` takes it. Near a pole it is no rectangle in degrees."""
-        if self.view is None or self.view.projection == "polar":
+    def picture(self, run: Run, tick: int, marked: Sequence[Hashable]) -> Named | None:
+        """Give the notebooks' plot of the same, if there are positions."""
+        if self.view is None:
             return None
-        digits = 1 - int(np.floor(np.log10(self.view.pixel.min())))
-        return tuple(np.round([*self.view.low, *self.view.high], digits).tolist())
+        look = {"highlight": list(marked), "bounds": self.bounds()}
+        look = {name: value for name, value in look.items() if value}
+        time = literal_time(run.ds.indexes["time"][tick])
+        return run.found.then("cluster_map", "clusters.plot.map", time, **look)
+
+    def bounds(self) -> tuple[float, ...] | None:
+        """Give the view as `plot.map` takes it."""
+        return None if self.view is None else bounds_of(self.view)
 
     def _filling(self, view: View, least_height: float = 0) -> View:
         """Widen a view to the shape of the frame."""

@@ -8,7 +8,7 @@ import webbrowser
 import panel as pn
 import xarray as xr
 
-from clustlife_nb.apps.explorer.app import Explorer
+from clustlife_nb.apps.explorer.app import Explorer, first_state
 from clustlife_nb.viz.notebook import load_extensions
 
 _HOST = "127.0.0.1"
@@ -53,8 +53,12 @@ def serve(
             f"Cannot serve on port {port}: {cause}. Choose another, or 0 for any free one."
         ) from error
 
+    first = first_state(ds, source)  # Once for all tabs, so that a new one holds up no other.
+
     def page() -> pn.Column:
-        return Explorer(ds, source).__panel__()
+        explorer = Explorer(first)
+        pn.state.on_session_destroyed(lambda _: explorer.store.drop_tasks())
+        return explorer.__panel__()
 
     load_extensions()  # Or they would be loaded for the first tab alone.
     server = pn.serve(

@@ -1,7 +1,8 @@
 """All that the user has asked for, and what came of it, as one value that never changes.
 
-Each thing that a user can do is a method that gives the next state. No widget holds anything that
-is not here, so fields, errors and results cannot disagree.
+Each thing that a user can do is a method that gives the next state at once. If it needs long work,
+the state only notes that; `jobs` does the work, and hands the result to another method. No widget
+holds anything that is not here, so fields, errors and results cannot disagree.
 """
 
 from __future__ import annotations
@@ -15,13 +16,16 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb import datasets
+from clustlife_nb.apps.explorer.answers import Answer, Finding
 from clustlife_nb.apps.explorer.code import Named, call
-from clustlife_nb.apps.explorer.findings import QUESTIONS
+from clustlife_nb.apps.explorer.findings import CHANCE, METHODS, QUESTIONS, suited
 from clustlife_nb.apps.explorer.run import Data, Run
+from clustlife_nb.apps.explorer.spots import Spot
 from clustlife_nb.apps.explorer.upload import File, Upload, fields_named, typed
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.settings import NEIGHBOUR_RULES, Settings
 from clustlife_nb.datamodel.time_axis import has_datetimes, tick_of
+from clustlife_nb.reporting.summary import Summary
 from clustlife_nb.viz.shapes.storyline_lines import MOST_LINES
 
 GIVEN, UPLOAD = "Your data", "Upload a file…"
@@ -35,9 +39,11 @@ EXPLANATION, LIFE, SUMMARY, SAVE, PYTHON, HELP = TABS = (
     "Python",
     "Help",
 )
-RESULT = "Result"
+RESULT, COLUMNS = "Result", "Columns"
+RULES = *NEIGHBOUR_RULES, "outer_eps"  # The settings that are folded away at first.
 ROWS = 6  # On a page of the table.
-REFUSALS = ValueError, OSError, ModuleNotFoundError  # Errors whose text is meant for users.
+# The changes that need work before there are results, and that may be refused.
+SCENE, NEW_FILES, FIELDS, SETTINGS = "scene", "new files", "fields", "settings"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,12 +57,14 @@ class State:
     upload: Upload | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # Those that the user has changed.
     errors: Mapping[str, str] = field(default_factory=dict)  # By cause, while it lasts.
+    pending: frozenset[str] = frozenset()  # The changes that `run` does not follow yet.
 
     # The scenes.
     scene: str = ""
     choice: str = ""  # In the list. It is UPLOAD before any files have opened, too.
     left: Mapping[str, State] = field(default_factory=dict)  # The others, as they were left.
-    waiting: Upload | None = None  # New files that need a field filled in.
+    waiting: Upload | None = None  # New files that are being read, or need a field filled in.
+    ahead: Mapping[str, Any] = field(default_factory=dict)  # Settings given before they opened.
 
     # The view of events.
     tick: int = 0
@@ -70,18 +78,26 @@ class State:
     row: int | None = None  # The chosen event's place in `relate`.
     cluster: int | None = None
     tab: str = EXPLANATION
+    summary: Summary | str | None = None  # Or why there is none.
 
     # The view of findings.
     view: str = EVENTS
-    finding: str = next(iter(QUESTIONS))
-    beside: str = RESULT  # Or PYTHON.
-    options: Mapping[str, Any] = field(default_factory=dict)
+    finding: str = METHODS
+    beside: str = RESULT  # Or COLUMNS or PYTHON.
+    options: Mapping[tuple[str, str], str] = field(default_factory=dict)  # By finding and name.
+    answers: Mapping[str, Answer] = field(default_factory=dict)  # Each finding's last, of `run`.
+    sheet: int = 0  # The page of the finding's table.
+    picked: int | None = None  # The chosen row's place in it.
+    spot: Spot | str | None = None  # Where that row is, or why that is not known.
+    saving: tuple[Any, ...] = ()  # The files that were asked for and are not yet written.
     is_tested: bool = False  # The test against chance was asked for, under these very settings.
 
     # What is unfolded.
     shows_more: bool = False
     shows_rules: bool = False
     shows_relations: bool = False
+    shows_cautions: bool = False
+    shows_all_findings: bool = False
 
     @classmethod
     def of(cls, data: Data, scene: str, upload: Upload | None = None) -> State:
@@ -96,12 +112,11 @@ class State:
             upload,
             scene=scene,
             choice=scene,
+            finding=suited(run)[0],
             # Begin amid the events: the first tick is often all but empty.
             tick=tick_of(ds, events["time"].iloc[len(events) // 2]) if len(events) else 0,
             diagram=STORYLINE if is_herd else ALLUVIAL,
-            shows_rules=any(
-                getattr(data.first, n) != getattr(Settings, n) for n in NEIGHBOUR_RULES
-            ),
+            shows_rules=any(getattr(data.first, n) != getattr(Settings, n) for n in RULES),
         )
 
     @classmethod
@@ -120,6 +135,64 @@ class State:
         """The table's last page, counted from 0."""
         return max(len(self.listed.value) - 1, 0) // ROWS
 
+    @property
+    def answer(self) -> Answer | None:
+        """What came of the open finding under its present options, if anything has yet."""
+        answer = self.answers.get(self.finding)
+        return answer if answer and answer.options == self.options_of(self.finding) else None
+
+    @property
+    def on_show(self) -> Finding | None:
+        """The open finding, once it is worked out."""
+        return answer.finding if (answer := self.answer) else None
+
+    @property
+    def row_on_map(self) -> int | None:
+        """The chosen row. A finding that has no picture of its own begins with its first."""
+        if not (finding := self.on_show) or not finding.table or finding.table.value.empty:
+            return None
+        return 0 if self.picked is None and not finding.picture else self.picked
+
+    @property
+    def has_work(self) -> bool:
+        """Whether the user has files, settings or a test here, which it would take time to redo."""
+        is_own = self.upload or self.waiting or self.settings or self.is_tested
+        return bool(is_own) or any(other.has_work for other in self.left.values())
+
+    def labels_of(self, finding: str) -> dict[str, str]:
+        """Give a finding's options as the page has them. One that is gone is the default."""
+        labels = {}
+        for name, choices in QUESTIONS[finding].choices(self.run).items():
+            label = self.options.get((finding, name))
+            if isinstance(choices, str):
+                labels[name] = choices if label is None else label
+            else:
+                labels[name] = label if label and label in choices else next(iter(choices))
+        return labels
+
+    def options_of(self, finding: str) -> dict[str, Any]:
+        """Give all that a finding depends on, besides the run."""
+        if finding == METHODS:
+            return {"tables": [*filter(None, map(self.inferred, QUESTIONS))]}
+        choices = QUESTIONS[finding].choices(self.run)
+        return {
+            name: label if isinstance(some := choices[name], str) else some[label]
+            for name, label in self.labels_of(finding).items()
+        }
+
+    def inferred(self, finding: str) -> Named | None:
+        """Give the table that a finding last showed under these settings, if it has methods."""
+        answer = self.answers.get(finding)
+        return answer.finding.inferred if answer and answer.finding else None
+
+    def is_due(self, finding: str) -> bool:
+        """Say whether a finding must be worked out. The test goes on while others are open."""
+        is_open = self.view == FINDINGS and finding == self.finding
+        if not (self.is_tested if finding == CHANCE else is_open):
+            return False
+        answer = self.answers.get(finding)
+        return answer is None or answer.options != self.options_of(finding)
+
     def differs(self, before: State | None, *names: str) -> bool:
         """Say whether any of these parts is other than it was."""
         return before is None or any(getattr(self, n) != getattr(before, n) for n in names)
@@ -128,44 +201,66 @@ class State:
         """Change a part on which nothing else depends."""
         return replace(self, **{name: value})
 
+    def fold(self) -> State:
+        """Close whatever lies over the page, as the key Escape does."""
+        return replace(self, shows_relations=False, shows_cautions=False).pick(None)
+
     def choose_scene(self, scene: str) -> State:
         """Turn to other data, as it was left. Files that never opened are given up."""
-        state = replace(self, choice=scene, waiting=None)._noting("new files")
+        state = replace(self._with_no_newcomer(), choice=scene)
         if scene in self.left:
             return state._leaving_for(self.left[scene])
-        return state if scene in (self.scene, UPLOAD) else state._leaving_for(self.bundled(scene))
+        return state if scene in (self.scene, UPLOAD) else state._asking(SCENE)
 
     def take_files(self, files: Sequence[File]) -> State:
-        """Open new files with empty fields. If no field could help, nothing changes."""
-        state = self._trying(Upload.of(files))
-        if state.waiting and not fields_named(state.errors["new files"]):
-            raise ValueError(state.errors["new files"])
-        return state
+        """Open new files with empty fields."""
+        return replace(self._with_no_newcomer(), waiting=Upload.of(files))._asking(NEW_FILES)
 
     def set_field(self, name: str, value: object) -> State:
         """Read the files again with another keyword, and keep the settings and the place."""
         if self.waiting:
-            return self._trying(self.waiting.with_field(name, value))
+            return replace(self, waiting=self.waiting.with_field(name, value))._asking(NEW_FILES)
         if self.upload is None:
             raise ValueError("Choose the files first, and then fill in the fields that they need.")
-        upload = self.upload.with_field(name, value)
-        try:
-            data = Data.of(*upload.read(), upload.name)
-        except REFUSALS as error:
-            return replace(self, upload=upload)._noting("fields", error)
-        if axes_of(data.ds) == axes_of(self.data.ds) and "cluster" not in data.ds:
-            data = replace(data, first=self.data.first)
-        # A rule cannot outlast the column that it names.
-        settings = dict(self.settings)
-        if "by" in settings:
-            settings["by"] = [name for name in settings["by"] if name in data.attributes]
-        if settings.get("where") not in data.conditions:
-            settings.pop("where", None)
-        return replace(self, upload=upload, data=data, settings=settings)._noting("fields")._rerun()
+        state = replace(self, upload=self.upload.with_field(name, value))
+        return state._noting(NEW_FILES)._asking(FIELDS)
 
     def set_setting(self, name: str, value: object) -> State:
-        """Find the clusters again."""
-        return replace(self, settings={**self.settings, name: value})._rerun()
+        """Find the clusters again. The setting also holds for data that is about to open."""
+        state = replace(self, settings={**self.settings, name: value})._asking(SETTINGS)
+        if self.waiting or SCENE in self.pending:
+            return replace(state, ahead={**self.ahead, name: value})
+        return state._noting(NEW_FILES)
+
+    def opened(self, other: State) -> State:
+        """Turn to the scene or the files that were being opened."""
+        if ahead := other.data.possible(self.ahead):
+            other = replace(other, settings=ahead)._asking(SETTINGS)
+        return self._leaving_for(other)
+
+    def reread(self, data: Data) -> State:
+        """Take the files as they were read with other fields."""
+        if axes_of(data.ds) == axes_of(self.data.ds) and "cluster" not in data.ds:
+            data = replace(data, first=replace(self.data.first, by=data.first.by))
+        state = replace(self, data=data, settings=data.possible(self.settings))
+        return state._noting(FIELDS)._asking(SETTINGS)
+
+    def rerun(self, run: Run) -> State:
+        """Take new clusters. Their ids mean others, so none stays chosen."""
+        tick, times = 0, run.ds.indexes["time"]
+        if has_datetimes(run.ds) == has_datetimes(self.run.ds):
+            tick = times.get_indexer(self.run.ds.indexes["time"][[self.tick]], method="nearest")[0]
+        state = replace(self, run=run, tick=int(tick), cluster=None, clusters="", summary=None)
+        state = replace(state, answers={}, is_tested=False, sheet=0).pick(None)
+        return state._noting(SETTINGS)._noting("saving")._filtered()
+
+    def refused(self, message: str, cause: str) -> State:
+        """Note why a change did not work. New files are given up if no field could help."""
+        is_hopeless = cause == NEW_FILES and not fields_named(message)
+        state = self._with_no_newcomer() if is_hopeless or cause == SCENE else self
+        return replace(state, choice=self.scene if cause == SCENE else self.choice)._noting(
+            cause, message
+        )
 
     def set_filter(self, name: str, value: object) -> State:
         """Change `follow`, `relations`, `clusters` or `with_censored`."""
@@ -197,39 +292,55 @@ class State:
         earlier = int((self.listed.value["time"] < self.run.ds["time"].values[tick]).sum())
         return replace(self, tick=tick, page=min(earlier // ROWS, self.last_page))
 
-    def set_option(self, name: str, value: object) -> State:
-        """Change an option of a finding."""
-        is_tested = self.is_tested and name not in ("draws", "period", "max_shift")
-        return replace(self, options={**self.options, name: value}, is_tested=is_tested)
+    def open_finding(self, finding: str) -> State:
+        """Turn to another finding."""
+        return replace(self, finding=finding, sheet=0).pick(None)
 
-    def _noting(self, cause: str, error: Exception | None = None) -> State:
+    def set_option(self, name: str, label: str) -> State:
+        """Change an option of the open finding."""
+        options = {**self.options, (self.finding, name): label}
+        is_tested = self.is_tested and self.finding != CHANCE
+        return replace(self, options=options, is_tested=is_tested, sheet=0).pick(None)
+
+    def start_finding(self) -> State:
+        """Ask for the test, or for a finding that was stopped."""
+        answers = {name: each for name, each in self.answers.items() if name != self.finding}
+        return replace(self, answers=answers, is_tested=self.is_tested or self.finding == CHANCE)
+
+    def answered(self, finding: str, answer: Answer) -> State:
+        """Take a finding that was worked out, or the reason that it was not."""
+        return replace(self, answers={**self.answers, finding: answer})
+
+    def pick(self, row: int | None) -> State:
+        """Choose a row of the open finding's table, or none."""
+        return replace(self, picked=row, spot=None)
+
+    def save(self, request: object) -> State:
+        """Ask for a file."""
+        return replace(self, saving=(*self.saving, request))._noting("saving")
+
+    def saved(self, error: str = "") -> State:
+        """Note that the first file was written, or why it was not."""
+        return replace(self, saving=self.saving[1:])._noting("saving", error)
+
+    def _asking(self, cause: str) -> State:
+        """Note a change that needs work. The error of its last try goes at once."""
+        return replace(self._noting(cause), pending=self.pending | {cause})
+
+    def _noting(self, cause: str, error: Exception | str = "") -> State:
+        """Note that a change is done with, and its error if it had one."""
         errors = {name: text for name, text in self.errors.items() if name != cause}
-        return replace(self, errors=errors | ({cause: str(error)} if error else {}))
+        errors |= {cause: str(error)} if error else {}
+        return replace(self, errors=errors, pending=self.pending - {cause})
+
+    def _with_no_newcomer(self) -> State:
+        return replace(self, waiting=None, ahead={})._noting(SCENE)._noting(NEW_FILES)
 
     def _leaving_for(self, other: State) -> State:
-        this = replace(self, choice=self.scene, left={}, waiting=None)._noting("new files")
+        this = replace(self._with_no_newcomer(), choice=self.scene, left={}, saving=())
         left = {**self.left, self.scene: this}
         left.pop(other.scene, None)
-        return replace(other, left=left, view=self.view, finding=self.finding)
-
-    def _trying(self, upload: Upload) -> State:
-        try:
-            opened = self.of(Data.of(*upload.read(), upload.name), UPLOAD, upload)
-        except REFUSALS as error:
-            return replace(self, waiting=upload)._noting("new files", error)
-        return self._leaving_for(opened)
-
-    def _rerun(self) -> State:
-        """The ids of the new clusters mean others, so none stays chosen."""
-        try:
-            run = Run.of(self.data, self.data.settings(self.settings))
-        except REFUSALS as error:
-            return self._noting("settings", error)
-        tick, times = 0, run.ds.indexes["time"]
-        if has_datetimes(run.ds) == has_datetimes(self.run.ds):
-            tick = times.get_indexer(self.run.ds.indexes["time"][[self.tick]], method="nearest")[0]
-        state = replace(self, run=run, tick=int(tick), cluster=None, clusters="", is_tested=False)
-        return state._noting("settings")._filtered()
+        return replace(other, left=left, view=self.view)
 
     def _filtered(self) -> State:
         state, listed = self._noting("follow")._noting("clusters"), self.run.events

@@ -1,22 +1,20 @@
 """The table of events, and its filters."""
 
-from collections.abc import Callable, Hashable
-from typing import ClassVar
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
 import panel as pn
-import param
 import xarray as xr
-from panel.reactive import ReactiveHTML
 
 from clustlife_nb.apps.explorer.downloads import Downloads
 from clustlife_nb.apps.explorer.look import WIDE, Text, about, small, unlabelled
+from clustlife_nb.apps.explorer.rows import Rows
 from clustlife_nb.apps.explorer.state import ROWS, State
 from clustlife_nb.apps.explorer.store import Store
 from clustlife_nb.core.relations.definitions import DEFINITIONS, RELATIONS
 from clustlife_nb.datamodel.settings import by_names
-from clustlife_nb.viz.shapes.scales import Clock, time_label
+from clustlife_nb.viz.shapes.scales import Clock
 
 _TURNS = {"First": -(10**12), "Prev": -1, "Next": 1, "Last": 10**12}
 _LIST = {
@@ -28,71 +26,6 @@ _LIST = {
     "background": "white",
     "border": "1px solid #888",
 }
-_DRAW = """
-const [stamp, names, rows] = data.page
-const cell = (kind, text) => Object.assign(document.createElement(kind), {textContent: text})
-head.replaceChildren(...names.map(name => cell("th", name)))
-body.replaceChildren(...rows.map(([place, meaning, ...texts]) => {
-  const row = document.createElement("tr")
-  row.append(...texts.map(text => Object.assign(cell("td", text), {title: text})))
-  row.cells[1].replaceChildren(Object.assign(cell("button", texts[1]), {title: meaning}))
-  row.onclick = () => data.request = [(data.request[0] ?? 0) + 1, stamp, place]
-  row.onkeydown = event => {
-    const next = {ArrowUp: row.previousSibling, ArrowDown: row.nextSibling}[event.key]
-    if (next) event.preventDefault()
-    next?.querySelector("button").focus()
-  }
-  return Object.assign(row, {place})
-}))
-none.hidden = rows.length > 0
-self.chosen()
-"""
-_MARK = """
-for (const row of body.rows) row.querySelector("button").ariaPressed = row.place == data.chosen
-"""
-# The time, the relation and the clusters are never cut short. What is, ends in an ellipsis.
-_LOOK = """
-.frame { height: 100%; overflow: auto hidden; }
-table { width: 100%; border-collapse: collapse; white-space: nowrap; text-align: left; }
-th, td { height: 22px; padding: 0 5px; border-bottom: 1px solid #ddd; }
-tr > :nth-child(n + 5) { width: 50%; max-width: 0; overflow: hidden; text-overflow: ellipsis; }
-tbody tr { cursor: pointer; }
-tbody tr:hover { background: #F2F5F7; }
-tbody tr:has([aria-pressed=true]) { background: #D3E3FD; }
-button { border: 0; padding: 2px; background: none; font: inherit; color: inherit; }
-"""
-
-
-class Rows(ReactiveHTML):  # type: ignore[misc]
-    """A page of events, each with a button. Panel's table cannot be used from the keyboard."""
-
-    page = param.List([0, [], []], doc="A stamp, the columns' names, and the rows.")
-    chosen = param.Integer(-1)
-    request = param.List(doc="Its number, the stamp of the page that was clicked, and the event.")
-
-    _stylesheets: ClassVar = [_LOOK]
-    _template = """
-    <div id="frame" class="frame">
-      <table aria-label="Events"><thead><tr id="head"></tr></thead><tbody id="body"></tbody></table>
-      <p id="none">There are no such events.</p>
-    </div>
-    """
-    _scripts: ClassVar = {"render": "self.page()", "page": _DRAW, "chosen": _MARK}
-
-    def __init__(self, choose: Callable[[int], None], **look: object) -> None:
-        super().__init__(**look)
-        self._choose = choose
-        self.param.watch(self._take, "request")
-
-    def show(self, table: pd.DataFrame, meanings: list[str]) -> None:
-        """Show a table of texts, whose index has the events' places."""
-        rows = zip(table.index.tolist(), meanings, table.to_numpy().tolist(), strict=True)
-        self.page = [self.page[0] + 1, [*table], [[at, what, *texts] for at, what, texts in rows]]
-
-    def _take(self, _event: object) -> None:
-        _, stamp, place = self.request
-        if stamp == self.page[0]:  # Or that place may by now be another event's.
-            self._choose(place)
 
 
 class EventTable:
@@ -108,7 +41,9 @@ class EventTable:
         self.censored = about("censored", pn.widgets.Checkbox(label="with censored", margin=(6, 3)))
         self.rows = Rows(
             lambda place: store.change(State.choose_event, place),
-            height=22 * (ROWS + 1) + 8,
+            noun="events",
+            button_column=1,
+            height=23 * (ROWS + 1) + 12,
             margin=(0, 3),
             css_classes=["events"],
             **WIDE,
@@ -160,15 +95,15 @@ def _readable(ds: xr.Dataset, events: pd.DataFrame) -> pd.DataFrame:
     first, last, *times = clock.texts(np.append(ds["time"].values[[0, -1]], events["time"]))
     date = 11 if clock.has_dates and first[:11] == last[:11] and len(first) > 11 else 0
     columns = {
-        time_label(ds): [time[date:] for time in times],  # The map's title has a single date.
+        "time": [time[date:] for time in times],  # The map's title has the zone and a single date.
         "relation": relations.mask(events["censored"], relations + " (censored)"),
         "cluster": events["cluster"].astype(str),
         "others": events["others"].map(_first_few),
+        "members": events["members"].map(_first_few),
     }
     columns |= {k: v for k, v in shared_values(ds, events).items() if k not in columns}
     if "moving" in events:
         columns["state"] = events["moving"].map({0: "stopped", 1: "moving"}).fillna("")
-    columns["members"] = events["members"].map(_first_few)
     return pd.DataFrame(columns, events.index, dtype=object)
 
 

@@ -26,7 +26,7 @@ File = tuple[str, bytes]
 SWITCHES = {"drop_ambiguous": False, "check": True, "ragged": False}  # With their defaults.
 _GRIDDING = ("step", "method", "max_gap", "parked", "origin", "ragged")
 _LISTS = ("trajectory", "time", "keep", "sheet")
-_TEXTS = ("tz", "time_format", "sheet", "delimiter", "decimal", "encoding", "keypoint")
+_TEXTS = ("tz", "local_tz", "time_format", "sheet", "delimiter", "decimal", "encoding", "keypoint")
 _NUMBERS = ("max_speed", "parked")
 
 
@@ -72,6 +72,8 @@ class Upload:
                 message = re.sub(re.escape(folder) + r"[/\\]?(deployments[/\\])?", "", str(error))
                 if "format" in fields_named(message):
                     message += f" The field format offers {', '.join(LAYOUTS)}."
+                if "by='schedule'" in message:
+                    message += " The explorer will set by for you."
                 if not any(name in message for name in self.files):
                     message = f"{self.name}: {message}"
                 raise ValueError(message) from error
@@ -116,6 +118,16 @@ def typed(text: str) -> str | int | float:
     if re.fullmatch(r"-?\d+", text):
         return int(text)
     return float(text) if re.fullmatch(r"-?\d*\.?\d+(e[-+]?\d+)?", text) else text
+
+
+def field_value(name: str, text: str) -> str | int | float | None:
+    """Give what a finding's field holds, also if it was pasted from a message; None if empty.
+
+    >>> field_value("max_shift", "max_shift='10h'."), field_value("radius", "150")
+    ('10h', 150)
+    """
+    text = text.strip().removeprefix(f"{name}=").rstrip(".,").strip("'\"")
+    return typed(text) if text else None
 
 
 def number(name: str, text: object) -> float:
