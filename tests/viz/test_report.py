@@ -9,6 +9,7 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_nb.core.relations.definitions import DEFINITIONS
+from clustlife_nb.reporting.run_tables import RunTables
 from clustlife_nb.viz.report import page_of, sections_of, texts_of
 from tests.making import on_a_line
 

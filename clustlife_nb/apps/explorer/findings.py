@@ -9,6 +9,7 @@ from clustlife_nb.apps.explorer.answers import Finding, Options, Question
 from clustlife_nb.apps.explorer.code import Named, lines_of
 from clustlife_nb.apps.explorer.run import Run
 from clustlife_nb.datamodel.schema import axes_of
+from clustlife_nb.datamodel.settings import settings_of
 from clustlife_nb.datamodel.time_axis import has_datetimes, step_of
 from clustlife_nb.viz.report_findings import is_herd_sized
 
@@ -18,6 +19,10 @@ _LONGEST_ROAD_STEP = pd.Timedelta("10min")  # Over longer steps, a speed says li
 
 def _is_herd(run: Run) -> bool:
     return is_herd_sized(run.ds)
+
+
+def _can_be_tested(run: Run) -> bool:
+    return _is_herd(run) and settings_of(run.ds).can_detect and bool(axes_of(run.ds))
 
 
 def _is_fleet(run: Run) -> bool:
@@ -42,7 +47,7 @@ def _methods(run: Run, options: Options) -> Finding:
 
 QUESTIONS = {
     "Who is with whom": Question(herd.company, herd.company_choices, _is_herd),
-    CHANCE: Question(herd.chance, herd.chance_choices, _is_herd),
+    CHANCE: Question(herd.chance, herd.chance_choices, _can_be_tested),
     "Groups": Question(fleet.groups, fleet.group_choices),
     "Time in groups": Question(rate.time_in_groups, rate.time_choices),
     "How often groups divide": Question(rate.changes, rate.change_choices, _is_herd),
