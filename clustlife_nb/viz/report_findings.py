@@ -56,7 +56,8 @@ def _company(ds: xr.Dataset, test: pd.DataFrame | None) -> Section | None:
         columns["beats chance"] = words.reindex(longest.index, fill_value="not tested")
         verdict = (
             f"Of the {counted(len(test), 'pair')} in the test, {beats_chance.sum():,} were "
-            f"together more than by chance, at a false discovery rate of {_LEVEL:.0%}."
+            f"together more than by chance, at a false discovery rate of {_LEVEL:.0%}. "
+            + escape(test.attrs.get("note", ""))  # It tells if there were too few draws.
         )
     heads = "".join(f'<th class="number">{name}</th>' for name in columns)
     rows = "".join(
