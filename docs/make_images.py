@@ -18,7 +18,7 @@ IMAGES = Path(__file__).parent / "images"
 
 
 def photograph(address, crowd):
-    """The explorer, with the SPLIT that ends the cluster `crowd` chosen."""
+    """The explorer, with the SPLIT that ends the cluster `crowd` chosen, and then with a jam."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1366, "height": 768})
@@ -32,6 +32,16 @@ def photograph(address, crowd):
         page.get_by_text("Its members are ringed").wait_for()
         page.wait_for_timeout(1500)  # For the canvases.
         page.screenshot(path=IMAGES / "explorer.png", full_page=True)
+
+        page.locator(".data select").select_option("town")
+        page.get_by_text("A simulated city").wait_for(state="hidden")
+        page.get_by_role("button", name="Findings", exact=True).click()
+        page.get_by_role("button", name="Jams").click()
+        page.get_by_text("A jam is a stretch of road").wait_for()
+        page.locator(".rows tbody tr").first.click()
+        page.get_by_text("at its largest").wait_for()
+        page.wait_for_timeout(3000)
+        page.screenshot(path=IMAGES / "findings.png", full_page=True)
 
 
 cl.figures.figure7().savefig(IMAGES / "figure7.png", dpi=150)
