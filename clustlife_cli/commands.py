@@ -71,12 +71,12 @@ def _explore(arguments: Namespace) -> None:
         ds, code = open_dataset(files[0]), f"ds = {call('cl.open_dataset', files[0])}"
     else:
         ds = resample(read(files, **reading), **gridding)
-        steps = {}
+        calls = {}
         if asked:
             if "eps" not in arguments:
                 arguments.eps = _suggested_eps(ds, arguments)
-            ds, steps = replay(ds, _settings(arguments)), dict(_settings(arguments).steps())
-        code = reading_code(files, reading, gridding, **steps)
+            ds, calls = replay(ds, _settings(arguments)), dict(_settings(arguments).calls())
+        code = reading_code(files, reading, gridding, **calls)
     serve(ds, port=arguments.port, open_browser=not arguments.no_browser, source=code)
 
 

@@ -118,31 +118,31 @@ class Settings:
             tile=None if self.tile is None else positive("tile", self.tile),
         )
 
-    def steps(self, since: Settings | None = None) -> list[Call]:
+    def calls(self, since: Settings | None = None) -> list[Call]:
         """The calls that give these settings; with `since`, only those that differ from it.
 
-        >>> Settings(eps=50, min_cluster=2, windows=(3,)).steps()
+        >>> Settings(eps=50, min_cluster=2, windows=(3,)).calls()
         [('detect', {'eps': 50, 'min_cluster': 2}), ('smooth', {'window': 3})]
         """
-        steps: list[Call] = []
+        calls: list[Call] = []
         motion = self.changed(*MOTION)
         needs_stops = "moving" in self.variables
         unused = () if needs_stops else MOTION  # By the clusters.
         if since is None or replace(self, **{n: getattr(since, n) for n in unused}) != since:
             if self.can_detect:
                 names = (f.name for f in fields(self) if f.name not in ("windows", *MOTION))
-                steps.append(("detect", self.changed(*names)))
+                calls.append(("detect", self.changed(*names)))
             else:
                 identity = {name: getattr(self, name) for name in IDENTITY}
-                steps.append(("track", {k: v for k, v in identity.items() if v is not None}))
+                calls.append(("track", {k: v for k, v in identity.items() if v is not None}))
             # Only a new `detect` undoes the smoothing that a Dataset has.
             done = 0 if self.can_detect or since is None else len(since.windows)
-            steps += [("smooth", {"window": window}) for window in self.windows[done:]]
+            calls += [("smooth", {"window": window}) for window in self.windows[done:]]
         if motion and (since is None or motion != since.changed(*MOTION)):
-            steps.insert(
-                0 if needs_stops else len(steps), ("motion", {"error_radius": None} | motion)
+            calls.insert(
+                0 if needs_stops else len(calls), ("motion", {"error_radius": None} | motion)
             )
-        return steps
+        return calls
 
     def changed(self, *names: str) -> dict[str, Any]:
         """Those of these settings, or of all, that are not the defaults."""

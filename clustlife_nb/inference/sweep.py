@@ -169,7 +169,7 @@ def _columns(settings: Settings) -> dict[str, object]:
         "min_contact": settings.min_contact,
         "max_relative_speed": np.inf,
         "count_strays": settings.count_strays,
-    } | dict(settings.steps())["detect"]
+    } | dict(settings.calls())["detect"]
 
 
 def _listed(name: str, values: object) -> list[Any]:

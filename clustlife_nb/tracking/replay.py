@@ -23,7 +23,7 @@ def replay(ds: xr.Dataset, settings: Settings, since: Settings | None = None) ->
     if settings.error_radius is None:
         ds = without_motion(ds)
     usual = stops.error_radius if (stops := stop_rule_of(ds)) else None
-    for name, keywords in settings.steps(since):
+    for name, keywords in settings.calls(since):
         if "estimator" in keywords:
             keywords["estimator"] = rebuilt_estimator(keywords["estimator"])
         if name == "motion" and "error_radius" in ds and keywords["error_radius"] == usual:

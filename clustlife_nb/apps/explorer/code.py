@@ -131,7 +131,7 @@ def reading_code(
 
 def replay_code(settings: Settings, since: Settings | None, start: str) -> list[str]:
     """Write the lines that make `found` from the Dataset named `start`, as `replay` does."""
-    calls = [call(f"clusters.{name}", **keywords) for name, keywords in settings.steps(since)]
+    calls = [call(f"clusters.{name}", **keywords) for name, keywords in settings.calls(since)]
     if since and since.error_radius and not settings.error_radius:
         calls.insert(0, call("drop_vars", "moving"))
     lines = [f"found = {'found' if k else start}.{each}" for k, each in enumerate(calls)]
