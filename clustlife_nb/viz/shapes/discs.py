@@ -8,7 +8,7 @@ from clustlife_nb.viz.shapes.view import View
 
 _ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-_MOST_NAMES = 3
+_MOST_NAMES, _LONGEST = 3, 18  # The second is in letters.
 # In a narrow cell or in print the map shrinks, but its text and discs do not.
 _ROOM = 1.35
 _LEADS = np.array([0, 12, 26, 44, 66, 92])  # Pixels between a disc and its label.
@@ -28,6 +28,7 @@ def piled_discs(discs: pd.DataFrame, name: str, view: View, n_main: int) -> pd.D
         pile, left = left[on_it], left[~on_it]
         named = pd.unique(names[pile[is_main[pile]]])[:_MOST_NAMES]
         text = ", ".join(named)
+        text = text if len(text) <= _LONGEST else text[: _LONGEST - 1] + "…"
         if text and len(pile) > len(named):
             text += f" (+{len(pile) - len(named)})"
         piles.append((pile[0], diameter[pile].max(), len(pile) - 1, text))
