@@ -17,14 +17,15 @@ from measure import seconds
 
 import clustlife_nb as cl
 
-# The step, the radius, and one in how many of the tracked cars are used.
+# The step, the radius, one in how many of the tracked cars are used, and `min_members`.
 TRIALS = [
-    ("30s", 100, 1),
-    ("30s", 200, 1),
-    ("10s", 150, 1),
-    ("1min", 150, 1),
-    ("2min", 200, 1),
-    ("30s", 150, 3),
+    ("30s", 100, 1, 4),
+    ("30s", 200, 1, 4),
+    ("10s", 150, 1, 4),
+    ("1min", 150, 1, 4),
+    ("2min", 200, 1, 4),
+    ("30s", 150, 3, 4),
+    ("30s", 150, 3, 2),
 ]
 MINUTE = pd.Timedelta("1min")
 AIRPORT = "116.55 < lon < 116.63 and 40.03 < lat < 40.10"
@@ -61,28 +62,35 @@ def accuracy(folders):
     for folder in folders:
         fixes = cl.read(folder / "probes.csv.gz")
         truth = pd.read_csv(folder / "truth.csv", parse_dates=["start", "end"])
-        for step, radius, one_in in TRIALS:
+        for step, radius, one_in, least in TRIALS:
             ds = cl.resample(fixes, step).isel(trajectory=slice(None, None, one_in))
-            scores[step, radius, one_in, folder.name] = score(ds.clusters.jams(radius), truth)
-    table = pd.DataFrame(scores).T.rename_axis(["step", "radius", "one car in", "town"])
-    print(table.groupby(level=[0, 1, 2], sort=False).sum())
+            jams = ds.clusters.jams(radius, min_members=least)
+            scores[step, radius, one_in, least, folder.name] = score(jams, truth)
+    table = pd.DataFrame(scores).T.rename_axis(
+        ["step", "radius", "one car in", "min_members", "town"]
+    )
+    print(table.groupby(level=[0, 1, 2, 3], sort=False).sum())
 
 
 def beijing(files):
-    days = [cl.resample(cl.read(file), "5min") for file in files]
-    for file, day in zip(files, days, strict=True):
-        jams = day.clusters.jams(300, min_duration="15min")
-        curve = day.clusters.survival(jams)["survival"]
-        print(
-            f"{file.name}: {len(jams)} jams, {len(jams.query(AIRPORT))} at the airport, "
-            f"{jams['right_censored'].sum()} with a censored end; half last up to "
-            f"{curve.index[curve <= 0.5].min() / MINUTE:.0f} min; a median speed of "
-            f"{jams['speed'].median():.1f} m/s, for a usual {jams['usual_speed'].median():.1f}"
-        )
-    day = days[0]
+    ds = cl.resample(cl.read(files), "5min")
+    jams = ds.clusters.jams(300, min_duration="15min")
+    curve = ds.clusters.survival(jams)["survival"]
+    print(jams.groupby(jams["start"].dt.date).size().to_string())
+    print(
+        f"{len(jams)} jams, {len(jams.query(AIRPORT))} at the airport, "
+        f"{jams['right_censored'].sum()} with a censored end; half last up to "
+        f"{curve.index[curve <= 0.5].min() / MINUTE:.0f} min; a median speed of "
+        f"{jams['speed'].median():.1f} m/s, for a usual {jams['usual_speed'].median():.1f}"
+    )
+
+
+def speed(file):
+    day = cl.resample(cl.read(file), "5min")
     own = seconds(partial(day.clusters.jams, 300), 3)
     print(f"{own / seconds(lambda: day.clusters.detect(50).clusters.relate()):.1f} times", end=" ")
     print("detect and relate")
+    day = day[["lon", "lat"]]
     later = [day.assign_coords(time=day["time"] + pd.Timedelta(days=k)) for k in range(4)]
     longer = seconds(partial(xr.concat(later, "time").clusters.jams, 300), 2)
     print(f"4 times as many days take {longer / own:.1f} times as long")
@@ -97,3 +105,4 @@ if __name__ == "__main__":
         accuracy(arguments.towns)
     if arguments.tdrive:
         beijing(arguments.tdrive)
+        speed(arguments.tdrive[0])

@@ -74,7 +74,7 @@ def town() -> xr.Dataset:
         title="A simulated town: road jams, ranks and a car park, on a Friday and a Saturday",
         timezone=TIMEZONE,
         length_units="m",
-        suggested_eps=30.0,
+        suggested_eps=50.0,
         suggested_min_cluster=3,
         places=json.dumps({name: street[1].tolist() for name, (street, *_) in STOPS.items()}),
     )
