@@ -47,6 +47,11 @@ def photograph(address, crowd):
 cl.figures.figure7().savefig(IMAGES / "figure7.png", dpi=150)
 cl.figures.relations().savefig(IMAGES / "relations.png", dpi=150)
 
+town = cl.datasets.load("town").sel(time="2024-05-03")
+jams = town.clusters.jams(150)
+where = town.clusters.plot.congestion_map(jams, bounds=(-1900, -1600, 1900, 1600))
+cl.figures.save(where + town.clusters.plot.congestion(jams), IMAGES / "jams.png", width="double")
+
 herd = cl.datasets.load("herd")
 herd = herd.clusters.detect(herd.attrs["suggested_eps"], min_cluster=2)
 storyline = herd.isel(time=slice(48)).clusters.plot.storyline(colour="sex")

@@ -1,6 +1,8 @@
 """The code in the README, the docs and the notebooks runs, and their links lead somewhere."""
 
+import gzip
 import re
+import shutil
 from pathlib import Path
 
 import nbformat
@@ -16,7 +18,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("*/README.md")]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
 GALLERY = ROOT / "docs/gallery.md"
-COLLARS = ROOT / "docs/collars.md"
+# These pages read files, so each has a test of its own.
+STUDIES = COLLARS, FLEETS, BEIJING = [
+    ROOT / f"docs/{page}.md" for page in ("collars", "fleets", "beijing")
+]
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 
 
@@ -66,7 +71,7 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [marked(page) for page in PAGES if python_in(page) and page != COLLARS]
+    "page", [marked(page) for page in PAGES if python_in(page) and page not in STUDIES]
 )
 def test_the_code_on_a_page_runs(page):
     run(python_in(page), page)
@@ -76,6 +81,30 @@ def test_the_collar_study_finds_the_planted_friends():
     write_movebank_study()
     friends = run(python_in(COLLARS), COLLARS)["friends"]
     assert set(friends.index) == {("ada", "bea"), ("cleo", "dora"), ("elsa", "hal")}
+
+
+def test_the_fleet_study_finds_the_route_that_bunches(real_data):
+    Path("buses.csv").write_bytes(
+        gzip.decompress((real_data / "buses/austin-2017-03-21.csv.gz").read_bytes())
+    )
+    worst = run(python_in(FLEETS), FLEETS)["worst"]
+    assert worst.index[0] == 661
+    assert worst.loc[661, ["rate", "lower", "upper"]].round(2).tolist() == [0.13, 0.03, 0.4]
+
+
+def test_beijing_in_15_lines(real_data):
+    for day in real_data.glob("taxis/tdrive-*.parquet"):
+        shutil.copy(day, day.name)
+    [code] = python_in(BEIJING)
+    assert len(code.splitlines()) <= 15
+    found = run([code], BEIJING)
+    jams, airport = found["jams"], found["airport"]
+    assert (jams["lon"].between(116.55, 116.63) & (jams["lat"] > 40.03)).mean() < 0.1
+    assert jams["right_censored"].mean() < 0.2
+    assert (jams["start"].dt.day == 7).mean() < 0.1
+    daily = airport.groupby(airport["time"].dt.day)["present"].mean().dropna()
+    assert daily.round().tolist() == [61, 3]
+    assert found["stories"].loc[0, "story"] == "GROUP > DISPERSE"
 
 
 @pytest.mark.parametrize(
@@ -93,10 +122,18 @@ def test_the_collar_study_finds_the_planted_friends():
         ),
         (
             "notebooks/07-ships.ipynb",
-            "data, eps = cl.resample(cl.read('{}/ships/suez.csv'), '30min'), 3000",
+            "data, eps = cl.resample(cl.read('{}/ships/suez.csv'), '30min', parked=1000), 3000",
+        ),
+        (
+            "notebooks/08-congestion.ipynb",
+            "ds, radius = cl.resample(cl.read('{}/traffic/probes.csv.gz'), '30s'), 150",
+        ),
+        (
+            "notebooks/09-hotspots.ipynb",
+            "data, eps = cl.resample(cl.read('{}/buses/austin-2017-03-21.csv.gz'), '2min'), 200",
         ),
     ],
-    ids=["start", "herd", "transport", "ships"],
+    ids=["start", "herd", "transport", "ships", "congestion", "hotspots"],
 )
 def test_a_study_runs_on_a_real_file_if_one_line_is_changed(source, line, real_data):
     path = ROOT / source

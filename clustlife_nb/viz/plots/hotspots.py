@@ -29,7 +29,7 @@ from clustlife_nb.viz.shapes.discs import disc_labels, piled_discs
 from clustlife_nb.viz.shapes.view import bulk, sampled_positions, view_for, view_of
 from clustlife_nb.words import counted
 
-_MOST_ROWS, _MANY = 20, 20
+_MOST_ROWS, _MANY = 20, 40
 _DISC = "#D55E00"
 
 
