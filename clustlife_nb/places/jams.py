@@ -102,6 +102,13 @@ def jams(
     10  0 days 02:10:30  cleared
     13  0 days 01:37:30  cleared
     """
+    return find_jams(ds, radius, min_members, min_duration, slowdown)[0]
+
+
+def find_jams(
+    ds: xr.Dataset, radius: float, min_members: int, min_duration: Duration | None, slowdown: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Give the table of `jams`, and the `episode` of each jammed `trajectory` at each `tick`."""
     ds = without_clusters(positioned(ds))
     radius, min_members = positive("radius", radius), whole_number("min_members", min_members, 1)
     if positive("slowdown", slowdown) <= 1:
@@ -126,13 +133,14 @@ def jams(
     axes = list(axes_of(ds))
     members[axes] = points[:, : len(axes)]
     own_columns = _measures(ds, clock, steps, read, members) | _ends(steps, read, held, members)
-    table = episode_table(ds, _at_each_tick(clock, members), own_columns).rename_axis("jam")
+    jammed = _at_each_tick(clock, members)
+    table = episode_table(ds, jammed, own_columns).rename_axis("jam")
     # The mean of a long jam on a bend lies off the road, so take that of its middle stretch.
     middle = members[_is_in_the_middle(steps, members, radius)]
     table = table.assign(**mean_places(ds, middle[axes], middle["episode"], np.ones(len(middle))))
     table.attrs["radius"] = radius  # For `occupancy`.
     table.attrs["methods"] = _methods(ds, clock, radius, slowdown, min_members, min_ticks)
-    return table
+    return table, jammed[["episode", "tick"]].assign(trajectory=steps.trajectory[jammed["step"]])
 
 
 def _positions(frames: Frames) -> Columns:

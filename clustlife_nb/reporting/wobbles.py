@@ -29,7 +29,7 @@ def wobbles(run: RunTables) -> list[str]:
     if seen.empty:
         return []
     n_near = len(seen) - _n_apart(tracked(ds), seen, 2 * settings.eps)
-    fissions = f"the {counted(len(seen), 'fission')} seen"
+    fissions = f"the {counted(len(seen), 'fission')} seen (divisions in which no others joined)"
     if not n_near:
         return [f"In each of {fissions}, the parties got twice eps apart."]
     return [

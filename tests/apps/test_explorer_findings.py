@@ -147,10 +147,12 @@ def test_a_fleet_is_offered_its_own_findings_and_a_route_is_mapped():
     view = app.findings
     assert {"Jams", "Against chance"} & set(view.question.options) == {"Jams"}
     assert view.rows.page[1][:3] == ["cluster", "route", "max_members"]
-    for name, told in ("Jams", "at its largest"), ("Time in groups", "Where route"):
-        view.question.value = name
-        view.rows.request = [name, view.rows.page[0], 0]
-        assert told in view.spot.words.value
+    view.question.value = "Jams"
+    view.rows.request = [1, view.rows.page[0], 0]
+    assert len(drawn(view.spot.map, "rings")) == ds.clusters.jams(200)["max_members"].max()
+    view.question.value = "Time in groups"
+    view.rows.request = [2, view.rows.page[0], 0]
+    assert "Where route" in view.spot.words.value
 
 
 def test_every_setting_field_and_option_has_its_sentence(app):

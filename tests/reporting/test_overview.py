@@ -60,7 +60,8 @@ def test_the_summary_tells_of_fissions_and_lives_before_the_relations():
     assert ds.clusters.detect(2, min_cluster=2).clusters.summary().lines[-5:] == [
         "Groups were seen to divide 3 times and to fuse with others 0 times, in the 7 steps of 1h "
         "in which a group could be watched.",
-        "In each of the 3 fissions seen, the parties got twice eps apart.",
+        "In each of the 3 fissions seen (divisions in which no others joined), the parties got "
+        "twice eps apart.",
         "Of 3 clusters, the longest lasted 4h, and the largest had 2 members.",
         "The median life of a cluster is 2h, allowing for those whose end was not seen.",
         "The 14 relations name 12 events, none censored.",

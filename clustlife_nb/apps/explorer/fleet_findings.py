@@ -1,7 +1,11 @@
 """The findings on places and lives: groups, queues, jams, and life stories."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import pandas as pd
 
 from clustlife_nb.apps.explorer import spots
 from clustlife_nb.apps.explorer.answers import Choices, Finding, Options
@@ -12,6 +16,7 @@ from clustlife_nb.datamodel.arguments import duration_text
 from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.settings import by_names, rules_of
 from clustlife_nb.datamodel.time_axis import step_of
+from clustlife_nb.places.jams import find_jams
 from clustlife_nb.reporting.headlines import longest_life
 from clustlife_nb.words import counted
 
@@ -45,7 +50,9 @@ def queues(run: Run, options: Options) -> Finding:
         "A queue is a time in which clusters were large and slow. It goes on through their merges "
         "and splits. If one queue comes out in many pieces, raise eps or smooth."
     )
-    return _episodes(run, table, options, "queue", words, "median_wait")
+    return _episodes(
+        run, table, options, "queue", words, "median_wait", partial(spots.of_queue, run, table)
+    )
 
 
 def queue_choices(run: Run) -> Choices:
@@ -63,7 +70,10 @@ def jams(run: Run, options: Options) -> Finding:
         "A jam is a stretch of road where the traffic going one way is far slower than it usually "
         "is there. Ranks and car parks are no jams, and eps and the clusters play no part."
     )
-    return replace(_episodes(run, table, options, "jam", words, "delay"), inferred=table)
+    keywords: dict[str, Any] = {"min_duration": None, **_typed(options)}
+    jammed = Named("jammed", (), lambda: find_jams(run.ds, **keywords)[1])
+    locate = partial(spots.of_jam, run, table, jammed)
+    return replace(_episodes(run, table, options, "jam", words, "delay", locate), inferred=table)
 
 
 def jam_choices(run: Run) -> Choices:
@@ -72,14 +82,20 @@ def jam_choices(run: Run) -> Choices:
 
 
 def _episodes(
-    run: Run, episodes: Named, options: Options, noun: str, words: str, column: str
+    run: Run,
+    episodes: Named,
+    options: Options,
+    noun: str,
+    words: str,
+    column: str,
+    locate: Callable[[pd.DataFrame], spots.Spot],
 ) -> Finding:
     table = episodes.then(f"{noun}s", "sort_values", ["max_members", "duration"], ascending=False)
     return Finding(
         f"Found: {counted(len(table.value), noun)}. {words} {_CENSORED}",
         table,
         run.found.then(f"{noun}s_plot", f"clusters.plot.{options['picture']}", table),
-        lambda row: spots.of_episode(run, table, row, noun.capitalize()),
+        locate,
         ("max_members", "duration", "start", *axes_of(run.ds), column),
     )
 
@@ -107,7 +123,7 @@ def _named(*names: str) -> dict[str, str]:
     return {name: name for name in names}
 
 
-def _typed(options: Options) -> Mapping[str, object]:
+def _typed(options: Options) -> Mapping[str, Any]:
     """Give the keywords that were typed. Only min_duration may be left empty."""
     values = {name: field_value(name, text) for name, text in options.items() if name != "picture"}
     return {name: v for name, v in values.items() if v is not None or name != "min_duration"}

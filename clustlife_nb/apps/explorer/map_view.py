@@ -127,20 +127,14 @@ class MapView(Canvas):
             self.look(replace(self.view, low=xy[0] - across / 2, high=xy[0] + across / 2))
 
     def close_in(
-        self,
-        ds: xr.Dataset,
-        tick: int,
-        cluster: int | None,
-        trajectories: Sequence[Hashable] = (),
-        places: Array | None = None,
+        self, ds: xr.Dataset, tick: int, cluster: int | None, trajectories: Sequence[Hashable] = ()
     ) -> None:
-        """Look at a cluster and some trajectories at a tick and the one before, and at places."""
+        """Look at a cluster and some trajectories at a tick and the one before."""
         if self.whole is None:
             return
         frames = frames_of(between(ds, max(tick - 1, 0), tick + 1))
         wanted = np.isin(frames.trajectory, places_of(ds, trajectories))
         points = frames.points[wanted | (frames.cluster == cluster)]
-        points = points if places is None else np.vstack([points, places])
         points = points[np.isfinite(points).all(axis=1)]
         if not len(points):
             return

@@ -50,7 +50,7 @@ class SpotView:
         # Also when the frame changes, since the words under it take their room afterwards.
         if self._aimed != (state.row_on_map, self.map.size):
             self._aimed = state.row_on_map, self.map.size
-            self.map.close_in(ds, tick, None, spot.ringed, spot.around)
+            self.map.close_in(ds, tick, None, spot.ringed)
             self.map.is_stale = True
         if self.map.is_stale:
             self.map.draw(ds, tick, state.run.herds, spot.ringed, None)

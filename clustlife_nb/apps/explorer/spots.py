@@ -12,10 +12,8 @@ from clustlife_nb.apps.explorer.code import Named, bounds_of
 from clustlife_nb.apps.explorer.look import id_list
 from clustlife_nb.apps.explorer.run import Run, clusters_at
 from clustlife_nb.core.frames import ABSENT
-from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.kernel import Array
-from clustlife_nb.datamodel.blocks import between, frames_of
-from clustlife_nb.datamodel.schema import axes_of, is_geographic
+from clustlife_nb.datamodel.schema import axes_of
 from clustlife_nb.datamodel.time_axis import tick_of
 from clustlife_nb.reporting.explain import as_html
 from clustlife_nb.reporting.headlines import longest_life, span_text
@@ -37,7 +35,6 @@ class Spot(NamedTuple):
     preview: hv.Overlay | None  # The evidence as it is on the screen.
     tick: int | None = None
     ringed: Sequence[Hashable] = ()
-    around: Array | None = None  # Positions that the map must take in, besides the ringed.
 
 
 def low(evidence: Named) -> hv.Overlay:
@@ -137,29 +134,27 @@ def of_fission(run: Run, table: Named, row: pd.DataFrame) -> Spot:
     return Spot(html, evidence, distances, tick_of(run.ds, event["time"]), members)
 
 
-def of_episode(run: Run, table: Named, row: pd.DataFrame, noun: str) -> Spot:
-    """Show a row of `congestion` or `jams` when it was largest, and its size over time."""
-    episode, place = row.iloc[0], row[list(axes_of(run.ds))].to_numpy(float)
-    tick = tick_of(run.ds, episode["peak_time"])
-    if "clusters" in episode:
-        ids = clusters_at(run.ds, tick)
-        members, who = ids.index[ids.isin(episode["clusters"])], "Its members then:"
-    else:  # The table of jams names no vehicles.
-        members = _within(run, tick, place, episode["length"] / 2)
-        who = "Ringed are all that were then within half its length of its middle:"
-    at_least = "at least " * int(episode["left_censored"] or episode["right_censored"])
+def of_queue(run: Run, table: Named, row: pd.DataFrame) -> Spot:
+    """Show a row of `congestion` when it was largest."""
+    ids = clusters_at(run.ds, tick_of(run.ds, row["peak_time"].iloc[0]))
+    return _of_episode(run, table, row, "Queue", ids.index[ids.isin(row["clusters"].iloc[0])])
+
+
+def of_jam(run: Run, table: Named, jammed: Named, row: pd.DataFrame) -> Spot:
+    """Show a row of `jams` when it was largest. `jammed` lists their vehicles at each tick."""
+    tick, rows = tick_of(run.ds, row["peak_time"].iloc[0]), jammed.value
+    places = rows.loc[(rows["episode"] == row.index[0]) & (rows["tick"] == tick), "trajectory"]
+    return _of_episode(run, table, row, "Jam", run.ds.indexes["trajectory"].take(places))
+
+
+def _of_episode(run: Run, table: Named, row: pd.DataFrame, noun: str, members: pd.Index) -> Spot:
+    episode = row.iloc[0]
+    at_least = "at least " if episode["left_censored"] or episode["right_censored"] else ""
     html = (
-        f"<b>{noun} {row.index[0]} at its largest, with {max(episode['sizes']):,} members.</b> "
-        "It lasted "
-        f"{at_least}{span_text(episode['duration'])}, and {episode['n_trajectories']:,} were "
-        f"in it at some time. {who} {id_list(members)}"
+        f"<b>{noun} {row.index[0]}</b> lasted {at_least}{span_text(episode['duration'])}, and "
+        f"{episode['n_trajectories']:,} were in it at some time. The map shows it at its largest, "
+        f"with {counted(len(members), 'member')}: {id_list(members)}"
     )
     chosen = table.item("chosen", row.index.tolist())
     sizes = run.found.then("sizes", "clusters.plot.congestion", chosen)
-    return Spot(html, sizes, low(sizes), tick, members.tolist(), place)
-
-
-def _within(run: Run, tick: int, place: Array, radius: float) -> pd.Index:
-    frames = frames_of(between(run.ds, tick, tick + 1))
-    apart = distance(frames.points, place.repeat(len(frames.points), 0), is_geographic(run.ds))
-    return run.ds.indexes["trajectory"].take(frames.trajectory[apart <= radius])
+    return Spot(html, sizes, low(sizes), tick_of(run.ds, episode["peak_time"]), members.tolist())
