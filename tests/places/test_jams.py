@@ -167,3 +167,13 @@ def test_the_town_has_jams_but_none_at_its_ranks():
     curve = town.clusters.survival(jams)
     assert curve["at_risk"].iloc[0] == len(jams) > 20
     assert town.clusters.plot.congestion_map(jams).opts["title"].startswith(f"{len(jams)} jams")
+
+
+def test_the_storage_changes_nothing(blocked):
+    fixes = cl.read(blocked.to_dataframe().dropna().reset_index())
+    grid, *others = (cl.resample(fixes, **how) for how in ({}, {"ragged": True}, {"chunks": 50}))
+    expected = grid.clusters.jams(150)
+    assert len(expected) == 1
+    for ds in (*others, grid.clusters.detect(30).clusters.smooth(2)):
+        pd.testing.assert_frame_equal(ds.clusters.jams(150), expected, check_exact=True)
+        assert "1 jam" in ds.clusters.plot.congestion(expected).opts["title"]

@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.datamodel.blocks import between
 from clustlife_nb.datamodel.checks import checked
 from clustlife_nb.datamodel.settings import by_names
 from clustlife_nb.datamodel.time_axis import step_of
@@ -63,7 +64,10 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     noun = _noun(episodes)
     if episodes.empty:
         return theme.nothing(f"There are no {noun}s.", "Congestion")
-    clock, main = clock_for(checked(ds)), _by_load(ds, episodes)[:_MOST_ROWS]
+    ds, main = checked(ds), _by_load(ds, episodes)[:_MOST_ROWS]
+    # Only the breaks within the time that is shown are closed up, and mentioned.
+    shown = ds.indexes["time"].slice_locs(main["start"].min(), main["end"].max())
+    clock = clock_for(between(ds, *shown) if shown[1] - shown[0] > 1 else ds)
     main = main.sort_values("start", kind="stable")[::-1]
     # All rows share one scale, and each is as tall as its peak needs.
     peaks = main["max_members"].to_numpy()
