@@ -10,20 +10,23 @@ import xarray as xr
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import from_cartesian, to_cartesian
 from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.memory import most_rows
 from clustlife_nb.core.runs import ranges
 from clustlife_nb.core.traffic.detectors import Readings, read_detectors
 from clustlife_nb.core.traffic.jammed import held_up, label_jams, step_beside
 from clustlife_nb.core.traffic.steps import VehicleSteps, vehicle_steps
 from clustlife_nb.datamodel.arguments import Duration, duration_text, positive, whole_number
-from clustlife_nb.datamodel.blocks import Columns, collect, without_clusters
+from clustlife_nb.datamodel.blocks import Columns, collect, map_blocks, without_clusters
 from clustlife_nb.datamodel.checks import positioned
 from clustlife_nb.datamodel.schema import axes_of, is_geographic, length_units
+from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.datamodel.time_axis import clock_of, has_datetimes, step_of, ticks_lasting
 from clustlife_nb.lives.fates import JAM_FATES
 from clustlife_nb.places.episodes import episode_table
 from clustlife_nb.tables.formation import headings
 from clustlife_nb.tables.means import mean_places
 
+_BYTES_EACH = 125  # Half of the peak for each position, as `most_rows` allows for twice that.
 # In seconds:
 _SHORTEST_STEP = 30  # Over less time, the error of GPS is as large as the advance of a queue.
 _CYCLE = 120  # of a slow traffic light. A queue that outlasts two is more than a red light.
@@ -113,6 +116,7 @@ def find_jams(
     radius, min_members = positive("radius", radius), whole_number("min_members", min_members, 1)
     if positive("slowdown", slowdown) <= 1:
         raise ValueError(f"slowdown must be above 1, such as 3, but is {slowdown!r}.")
+    _refuse_too_many(ds)
     found = collect(_positions, ds, "Reading positions")
     clock = _clock(ds, found, radius)
     min_ticks = math.ceil(2 * _CYCLE / clock.seconds * clock.stride - 1e-9)
@@ -141,6 +145,19 @@ def find_jams(
     table.attrs["radius"] = radius  # For `occupancy`.
     table.attrs["methods"] = _methods(ds, clock, radius, slowdown, min_members, min_ticks)
     return table, jammed[["episode", "tick"]].assign(trajectory=steps.trajectory[jammed["step"]])
+
+
+def _refuse_too_many(ds: xr.Dataset) -> None:
+    """Usual speeds are taken over all the time, so all positions must fit in memory at once."""
+    most = most_rows(_BYTES_EACH)
+    if storage_of(ds).n_rows <= most:
+        return
+    counts = map_blocks(lambda frames, block: len(block.own(frames).points), ds, "Counting")
+    if (n_positions := sum(counts)) > most:
+        raise ValueError(
+            f"jams holds all {n_positions:,} positions in memory, and there is room for {most:,}. "
+            "Take fewer days at a time, or resample to a step of 30 s or more."
+        )
 
 
 def _positions(frames: Frames) -> Columns:

@@ -1,4 +1,4 @@
-"""A spell is a run of ticks that a trajectory spends in one cluster (a stay), or in none."""
+"""The spells of time that each trajectory spends in one cluster (its stays), or in none."""
 
 import numpy as np
 import xarray as xr

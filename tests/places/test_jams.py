@@ -177,3 +177,17 @@ def test_the_storage_changes_nothing(blocked):
     for ds in (*others, grid.clusters.detect(30).clusters.smooth(2)):
         pd.testing.assert_frame_equal(ds.clusters.jams(150), expected, check_exact=True)
         assert "1 jam" in ds.clusters.plot.congestion(expected).opts["title"]
+
+
+def test_a_busy_motorway_does_not_hide_the_jams_of_streets():
+    streets = cars(BLOCKED, every=30) + cars(road=EAST[::-1], every=30)
+    motorway = [np.array([[t, 0, 900], [t + 120, 4000, 900]]) for t in range(0, 7200, 2)]
+    assert len(scene(streets + motorway).clusters.jams(150)) == 1
+
+
+def test_too_many_positions_are_refused(blocked, monkeypatch):
+    monkeypatch.setattr("clustlife_nb.places.jams.most_rows", lambda _: int(blocked["x"].count()))
+    assert len(blocked.clusters.jams(150)) == 1
+    monkeypatch.setattr("clustlife_nb.places.jams.most_rows", lambda _: 1000)
+    with pytest.raises(ValueError, match="room for 1,000"):
+        blocked.clusters.jams(150)

@@ -34,6 +34,7 @@ class Readings(NamedTuple):
     usual_n_slow: Array  # their mean number while the traffic is not that slow
     n_free_before: Array  # the vehicles that were not slow, a step earlier
     n_free_after: Array  # and a step later
+    is_detector: Array  # 1 if the step itself set up the detector
 
 
 def read_detectors(steps: VehicleSteps, radius: float, slowdown: float, window: int) -> Readings:
@@ -141,6 +142,7 @@ def _read(
                 readings[step, 2], readings[step, 3] = n_slow[now], n_slow_then / n_free_ticks
                 readings[step, 4] = n_all[now - 1] - n_slow[now - 1]
                 readings[step, 5] = n_all[now + 1] - n_slow[now + 1]
+                readings[step, 6] = row == detector
         for now in busy:
             weights[now] = weighted[now] = n_all[now] = n_slow[now] = 0
 

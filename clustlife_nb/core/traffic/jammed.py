@@ -29,11 +29,12 @@ def held_up(
     """
     slow_speed = read.usual / slowdown
     is_slow = steps.speed <= slow_speed
-    fleet_speed = np.median(read.usual[~is_slow]) if not is_slow.all() else np.inf
+    # Each place counts once, or one busy motorway would make all the streets seem slow.
+    fleet_speed = np.median(read.usual[read.is_detector > 0]) if len(is_slow) else 0
     is_held = (
         is_slow
         & (read.traffic <= slow_speed)
-        & (read.usual >= _ROAD * fleet_speed)
+        & (read.usual > _ROAD * fleet_speed)
         & (read.n_slow >= min(2, min_members))  # One slow vehicle is not yet traffic.
     )
 
