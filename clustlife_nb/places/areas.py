@@ -37,7 +37,7 @@ class Area(NamedTuple):
         import shapely
 
         xy = to_local_plane(points, self.centre) if geographic else points
-        return np.asarray(shapely.distance(self.shape, shapely.points(xy))) - self.margin
+        return np.asarray(shapely.distance(self.shape, shapely.points(xy)) - self.margin)
 
 
 def areas_of(ds: xr.Dataset, places: Places, radius: float | None) -> dict[Hashable, Area]:

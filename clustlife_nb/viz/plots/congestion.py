@@ -66,8 +66,8 @@ def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
         return theme.nothing(f"There are no {noun}s.", "Congestion")
     ds, main = checked(ds), _by_load(ds, episodes)[:_MOST_ROWS]
     # Only the breaks within the time that is shown are closed up, and mentioned.
-    shown = ds.indexes["time"].slice_locs(main["start"].min(), main["end"].max())
-    clock = clock_for(between(ds, *shown) if shown[1] - shown[0] > 1 else ds)
+    start, stop = map(int, ds.indexes["time"].slice_locs(main["start"].min(), main["end"].max()))
+    clock = clock_for(between(ds, start, stop) if stop - start > 1 else ds)
     main = main.sort_values("start", kind="stable")[::-1]
     # All rows share one scale, and each is as tall as its peak needs.
     peaks = main["max_members"].to_numpy()
