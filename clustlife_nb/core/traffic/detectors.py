@@ -56,8 +56,8 @@ def read_detectors(steps: VehicleSteps, radius: float, slowdown: float, window: 
     order = np.argsort(line)
     weight = np.where(steps.is_stopping, 0, steps.speed)
     # Ticks to spare at the start, so that each step has neighbours in time.
-    columns = line, steps.middle, steps.heading, steps.speed, weight, steps.tick + window + 1
-    line, middle, heading, speed, weight, tick = (each.take(order, axis=0) for each in columns)
+    columns = line, steps.middle.T, steps.heading.T, steps.speed, weight, steps.tick + window + 1
+    line, middle, heading, speed, weight, tick = (each.take(order, axis=-1) for each in columns)
     rows, n_ticks = (line, middle, heading, speed, weight, tick), int(tick.max()) + window + 2
 
     def read(first: int, stop: int) -> None:
@@ -97,12 +97,16 @@ def _read(
     step_of_row: Array,
     readings: Array,
 ) -> None:
-    """Let each row from `first` up to `stop` set up a detector if it has none close by."""
+    """Let each row from `first` up to `stop` set up a detector if it has none close by.
+
+    `middle` and `heading` are on (axis, row), so that the processor can compare several at once.
+    """
     best_misfit = np.full(stop - first, np.inf)
     in_reach = np.searchsorted(
         line, np.array([line[first] - pitch - 2, line[stop - 1] + pitch + 2])
     )
     seen = np.empty(in_reach[1] - in_reach[0] + 1, np.uint32)
+    is_seen = np.empty(len(seen), np.bool_)
     # For the detector in hand, at each tick. They are wiped after use, where they were used.
     weights, weighted, traffic = np.zeros(n_ticks), np.zeros(n_ticks), np.zeros(n_ticks)
     n_all, n_slow = np.zeros(n_ticks, np.int64), np.zeros(n_ticks, np.int64)
@@ -110,7 +114,8 @@ def _read(
     for detector in range(first, stop):
         if best_misfit[detector - first] <= 1:
             continue
-        rows, n_busy = seen[: _look(line, middle, heading, detector, pitch, radius, seen)], 0
+        n_seen = _look(line, middle, heading, detector, pitch, radius, is_seen, seen)
+        rows, n_busy = seen[:n_seen], 0
         for row in rows:
             now = busy_ticks[n_busy] = tick[row]
             n_busy += n_all[now] == 0
@@ -155,23 +160,27 @@ def _look(
     detector: int,
     pitch: float,
     radius: float,
+    is_seen: Array,
     seen: Array,
 ) -> int:
     """List the rows that a detector sees, and count them."""
     n_seen = 0
     for strip in range(-1, 2):
         spot = line[detector] + strip * pitch
-        for row in range(np.searchsorted(line, spot - 1), np.searchsorted(line, spot + 1)):
-            apart2, cosine = _compare(middle, heading, detector, row)
-            seen[n_seen] = row  # Written every time and kept if seen: no branch.
-            n_seen += (apart2 <= radius * radius) & (cosine >= SAME_WAY)
+        first, stop = np.searchsorted(line, spot - 1), np.searchsorted(line, spot + 1)
+        for k in range(stop - first):
+            apart2, cosine = _compare(middle, heading, detector, first + k)
+            is_seen[k] = (apart2 <= radius * radius) & (cosine >= SAME_WAY)
+        for k in range(stop - first):
+            seen[np.uint32(n_seen)] = first + k  # Written every time and kept if seen: no branch.
+            n_seen += is_seen[k]
     return n_seen
 
 
 @kernel
 def _compare(middle: Array, heading: Array, one: int, other: int) -> tuple[float, float]:
     """Give the square of two rows' distance, and the cosine of the angle between their headings."""
-    a, b = np.uint32(one), np.uint32(other)  # Unsigned, so that numba need not allow for -1.
-    x, y, z = middle[a, 0] - middle[b, 0], middle[a, 1] - middle[b, 1], middle[a, 2] - middle[b, 2]
-    cosine = heading[a, 0] * heading[b, 0] + heading[a, 1] * heading[b, 1]
-    return x * x + y * y + z * z, cosine + heading[a, 2] * heading[b, 2]
+    a, b = np.uint64(one), np.uint64(other)  # Unsigned, so that numba need not allow for -1.
+    x, y, z = middle[0, a] - middle[0, b], middle[1, a] - middle[1, b], middle[2, a] - middle[2, b]
+    cosine = heading[0, a] * heading[0, b] + heading[1, a] * heading[1, b]
+    return x * x + y * y + z * z, cosine + heading[2, a] * heading[2, b]
