@@ -37,8 +37,8 @@ def _run(arguments: Namespace) -> None:
         del fixes  # As large as all the rest.
         if "eps" not in arguments:
             raise ValueError(
-                "Give eps=, the most that neighbours are apart. "
-                f"The distances in this data suggest eps={_suggested_eps(ds, arguments):g}."
+                "Give eps=, the largest distance between two neighbours. The distances in this "
+                f"data suggest eps={_suggested_eps(ds, arguments):g}."
             )
         ds.attrs["title"] = _title(arguments.files)
         _finish(replay(ds, _settings(arguments)), arguments)
@@ -62,7 +62,9 @@ def _explore(arguments: Namespace) -> None:
     asked = given(arguments, options.CLUSTERS)
     if not files:
         if reading or gridding or asked:
-            raise ValueError("These options are for a file. Name one, or leave them out.")
+            raise ValueError(
+                "These options say how to read a file. Name a file, or leave the options out."
+            )
         ds, code = None, ""
     elif len(files) == 1 and files[0].endswith(".nc") and not (reading or gridding or asked):
         ds, code = open_dataset(files[0]), f"ds = {call('cl.open_dataset', files[0])}"

@@ -91,8 +91,8 @@ def refuse_mixed_runs(ds: xr.Dataset) -> None:
             else "Give cl.from_labels one table, with labels that differ between them."
         )
         raise ValueError(
-            "The cluster ids are stale: these trajectories were clustered in separate runs, "
-            f"which use the same ids. {remedy}"
+            "The cluster ids no longer fit the data: these trajectories were clustered in "
+            f"separate runs, which use the same ids. {remedy}"
         )
 
 

@@ -18,7 +18,8 @@ RUN, CHECKSUM = "tracking_run", "id_checksum"
 
 def stale_ids(cause: str) -> ValueError:
     return ValueError(
-        f"The cluster ids are stale: {cause}. Decide them again with ds = ds.clusters.track()."
+        f"The cluster ids no longer fit the data: {cause}. Give the clusters new ids with ds = "
+        "ds.clusters.track()."
     )
 
 

@@ -88,7 +88,7 @@ def save(ds: xr.Dataset, path: str | os.PathLike[str]) -> None:
         except TypeError as error:
             cause = str(error).split(". ")[0]
             raise ValueError(
-                f"netCDF cannot hold this Dataset: {cause}. Make that text."
+                f"netCDF cannot hold this Dataset: {cause}. Convert those values to text."
             ) from error
         finally:
             if file.error:

@@ -316,6 +316,7 @@ def rebuilt_estimator(text: str) -> Any:
     except (SyntaxError, ValueError, TypeError):
         pass
     raise ValueError(
-        f"The clusters were found by {text}, which cannot be made again from that text. Use one "
-        "of scikit-learn's own clusterers with plain values, or detect with eps=."
+        f"The clusters were found by {text}. The Dataset keeps only that description, and the "
+        "clusterer cannot be made again from it. Use one of scikit-learn's own clusterers with "
+        "plain values, or detect with eps=."
     )

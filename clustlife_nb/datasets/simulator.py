@@ -165,7 +165,8 @@ def planted_events(ds: xr.Dataset) -> pd.DataFrame:
     n_trajectories, n_ticks, seed = map(int, ds.attrs["simulation"].split())
     if ds.sizes["trajectory"] != n_trajectories:
         raise ValueError(
-            f"The events were planted among all {n_trajectories} trajectories. Keep all."
+            f"The events were planted among all {n_trajectories} trajectories, so do not select "
+            "only some of them."
         )
     plan = _plan(n_trajectories, n_ticks, np.random.default_rng(seed))
     stops = plan.part_sizes.cumsum().reshape(plan.part_sizes.shape)

@@ -33,9 +33,9 @@ def forecast(
     """Give each cluster, at each tick, the probability of an outcome within a horizon.
 
     The model learns as time goes by, only from outcomes that were known by then, so every row is
-    a fair test of it. Interpolation, smoothing and some rules for neighbours look ahead. A row
-    therefore describes the cluster as it was last known at its `time`, which may be some ticks
-    earlier, and gives the probability for the case that the cluster is still there.
+    a fair test of it. Interpolation, smoothing and some rules for neighbours look ahead. So a row
+    uses only what was known at its `time`, which may describe the cluster some ticks earlier. The
+    probability assumes that the cluster is still there at `time`.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ def forecast(
         "ends", "divides" or "fuses"; or rows of `congestion`, for being in one of those episodes.
     model
         A scikit-learn classifier. The default averages a logistic regression and a forest, and
-        departs from the baseline only as far as its earlier forecasts have earned.
+        stays close to the baseline until its earlier forecasts have proved better.
 
     Returns
     -------
@@ -80,8 +80,8 @@ def forecast(
         )
     if math.isinf(margin := plan_of(ds).margin):
         raise ValueError(
-            "With outer_eps, two are neighbours from the moment that they are within it, if they "
-            "come within eps at any later time. So the clusters already know the future, and no "
+            "With outer_eps, whether two trajectories are neighbours now can depend on whether "
+            "they come within eps later. So the clusters already know the future, and no "
             "forecast of them would be fair. Call detect again without outer_eps."
         )
     n_steps = whole_ticks(ds, "horizon", horizon)

@@ -79,8 +79,8 @@ def _as_series(result: object) -> pd.Series:
         )
     if not items.index.is_unique:
         raise ValueError(
-            f"measure gave the item {items.index[items.index.duplicated()][0]!r} twice. Index its "
-            "result by all that tells the items apart, as with .set_index(['a', 'b'])."
+            f"measure gave the item {items.index[items.index.duplicated()][0]!r} twice. Give each "
+            "item an index of its own, as .set_index(['a', 'b']) does for pairs."
         )
     return items
 

@@ -46,11 +46,11 @@ def null_test(
       and counts the ticks at which the two are neighbours, as if they were alone.
     - `null_test(function)` asks whether a finding is more than independent trajectories would
       give. A draw shifts the tracks in time, and finds the clusters again.
-    - `null_test(function, shuffle="sex")` asks whether a trait matters. A draw deals the trait out
-      anew, and leaves the clusters as they are.
+    - `null_test(function, shuffle="sex")` asks whether a trait matters. A draw shuffles the trait
+      among the trajectories, and leaves the clusters as they are.
 
-    A shift rolls a trajectory's recorded days within each week. So the trajectory keeps its path,
-    its daily habits and its season, and only the timing between trajectories is broken.
+    A shift moves a trajectory's recorded days round within each week. So the trajectory keeps its
+    path, its daily habits and its season, and only the timing between trajectories is broken.
 
     Parameters
     ----------
@@ -61,15 +61,16 @@ def null_test(
     n
         The number of draws.
     shuffle
-        A kept attribute to deal out among the trajectories, or a list to deal out together. False
+        A kept attribute to shuffle among the trajectories, or a list to shuffle together. False
         shifts the tracks in time. You must choose if the function depends on a kept attribute.
     period
         Shifts are whole periods, so that a waterhole which all visit at noon is no friendship.
         Default: a day, on dated data of two days or more. False allows any shift. On dated data
         of more than twelve hours and under two days, it must be given.
     max_shift
-        The longest block. Ranges and habits are assumed not to change within one. Default: a week,
-        and at least seven periods; where times are numbers and there is no period, all the data.
+        The longest block of time within which a track is shifted. Ranges and habits are assumed not
+        to change within one block. Default: a week, and at least seven periods; where times are
+        numbers and there is no period, all the data.
     fill
         The value of an item that a draw lacks; NaN leaves that draw out for the item. Default: 0
         if the measure gives integers, and else NaN.
@@ -82,8 +83,8 @@ def null_test(
         A row for each item, under the measure's index, with these columns.
 
         - `observed`: the measure of all the data.
-        - `matched`: its mean when the data is seen through the same gaps as a shifted draw. A count
-          is then smaller, so this is the number to set beside the draws.
+        - `matched`: the mean measure of the data when it has the same gaps as a shifted draw. A
+          count is then smaller, so compare this number with the draws.
         - `null_mean`, `lower`, `upper`: the mean of the draws, and their middle 95%.
         - `p_greater`, `p_less`: (1 + the draws at least as large, or as small, as the data) / (1 +
           `n_draws`). Neither is less than one over the number of distinct draws.
@@ -237,7 +238,7 @@ def _described(table: pd.DataFrame, null: Null, n: int) -> pd.DataFrame:
         )
     if len(n_distinct) and typical < _FEW_DRAWS:
         warnings.warn(
-            f"There are too few {'deals' if 'shuffle' in null.attrs else 'shifts'} for "
+            f"There are too few {'shuffles' if 'shuffle' in null.attrs else 'shifts'} for "
             f"{(n_distinct < _FEW_DRAWS).sum():,} of the {counted(len(table), 'row')} to reach "
             f"p = 0.05. {note}",
             stacklevel=4,

@@ -122,9 +122,9 @@ def of_traits(ds: xr.Dataset, measure: Measure, fill: Fill, shuffles: Shuffles) 
         lambda random: (observed, items.of(shuffles.draw(random))),
         _at_most_many(shuffles.log_n_deals()),
         storage_of(ds).n_rows > _MANY_POSITIONS,
-        f"{named} dealt out anew",
+        f"{named} shuffled",
         f"whether the measure depends on {named}",
-        f"Each draw dealt out the values at random among the {among} that had one, and left the "
+        f"Each draw shuffled the values at random among the {among} that had one, and left the "
         "clusters as they were.",
         {"shuffle": list(shuffles.names)},
     )
@@ -139,10 +139,11 @@ def _ask_about_traits(ds: xr.Dataset, items: Items) -> None:
             dealt = items.of(shuffles.draw(random))
             if not (ties(dealt, observed) | np.isnan(dealt) & np.isnan(observed)).all():
                 raise ValueError(
-                    f"The measure depends on {name!r}, so there are two questions. To ask whether "
-                    f"{name!r} matters, give shuffle={name!r}, which deals it out anew. To ask "
-                    "whether the measure is more than trajectories that all move independently "
-                    "would give, whatever their attributes, give shuffle=False."
+                    f"The measure depends on {name!r}, so there are two questions that you could "
+                    f"mean. To ask whether {name!r} matters, give shuffle={name!r}, which "
+                    "shuffles its values among the trajectories. To ask whether the measure is "
+                    "larger than it would be if all the trajectories moved independently, give "
+                    "shuffle=False."
                 )
 
 

@@ -23,32 +23,35 @@ def rates(
 ) -> pd.DataFrame:
     """Measure the share of the steps at risk that have an outcome, and compare it between levels.
 
-    Steps are alike if they share a day, a life, an individual, a set of members or a herd. The
-    intervals allow for that, so they count these witnesses and not the steps. A level with fewer
-    than four witnesses gets no interval. On a single day, or where times are numbers, an interval
-    holds for that recording alone.
+    Steps are not independent if they share a day, a life, an individual, a set of members or a
+    herd. So the intervals count those units, which are called witnesses, and not the steps. A level
+    with fewer than four witnesses gets no interval. On a single day, or where times are numbers, an
+    interval holds for that recording alone.
 
     Parameters
     ----------
     outcome
         "ends", "divides" or "fuses", of a cluster; "leaves" or "moves_off", of a member; or
-        "in_cluster" or "joins", of any trajectory. The rate of "joins" is among the free.
+        "in_cluster" or "joins", of any trajectory. The rate of "joins" counts only the steps that
+        begin in no cluster.
     by
         A column of `at_risk`, such as "n_members", "daylight", "trajectory" or a kept attribute; a
         Series on its rows; or a list of those. Sizes, ages and numbers with fractions are cut into
-        up to four classes. If it tells a cluster's members apart, each member's step counts.
+        up to four classes. If the members of one cluster differ in it, each member's step is
+        counted.
     unit
         The replicate of your study, such as a herd or a site, named as `by` is. Give it if a
         treatment was applied to whole units. A cluster is in the unit of most of its members.
     confidence
-        That of the intervals.
+        The confidence level of the intervals.
 
     Returns
     -------
     pandas.DataFrame
         A row for each level: its `events` among its `steps`, and their `rate` from `lower` to
-        `upper`. `ratio` is that rate over the first row's, from `ratio_lower` to `ratio_upper`.
-        By "trajectory", the ratio is over the rate of all the other rows together.
+        `upper`. `ratio` is that rate divided by the first row's, with an interval from
+        `ratio_lower` to `ratio_upper`. With `by="trajectory"`, it is divided by the rate of all the
+        other rows together.
 
         `attrs["note"]` says what the intervals rest on, and why any is missing. `attrs["methods"]`
         has sentences for a paper. If the levels are hours, the heading names their clock.

@@ -1,4 +1,7 @@
-"""The null model for movements: each track's recorded periods are rolled within blocks of time."""
+"""The null model for movements: each track's recorded periods are rolled within blocks of time.
+
+We do not shuffle identities at each tick, because that would ignore that a track is continuous.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -135,11 +138,11 @@ def _period_in_ticks(ds: xr.Dataset, period: Period) -> int:
             return 1
         if length < 2 * _DAY:
             raise ValueError(
-                f"The data lasts {length / pd.Timedelta('1h'):.3g} hours: long enough for a daily "
-                "rhythm, but too short for shifts that keep the time of day. Any other shift takes "
-                "a shared habit, such as a waterhole at noon, for company. If nothing depends on "
-                "the time of day, give period=False. If little does within an hour, say, give "
-                "period=False, max_shift='1h'."
+                f"The data lasts {length / pd.Timedelta('1h'):.3g} hours. That is long enough for "
+                "a daily rhythm, but too short to shift the tracks by whole days. With shorter "
+                "shifts, a shared habit, such as drinking at noon, would look like company. If "
+                "nothing depends on the time of day, give period=False. If habits hardly change "
+                "within one hour, give period=False, max_shift='1h'."
             )
         period = _DAY
     if period is False:

@@ -53,11 +53,11 @@ def shuffles_of(ds: xr.Dataset, shuffle: object) -> Shuffles:
             )
         if ds[name].dims != ("trajectory",):
             raise ValueError(
-                f"{name!r} changes over time, so it cannot be dealt out among the trajectories. "
+                f"{name!r} changes over time, so it cannot be shuffled among the trajectories. "
                 "Select a period in which it is constant, and read that period alone."
             )
         raise ValueError(
-            f"The clusters were found with {name!r} in by= or where=, so they depend on it by "
-            "construction. First call detect again without it."
+            f"The clusters were found with {name!r} in by= or where=, so they are sure to depend "
+            "on it. First call detect again without it."
         )
     return Shuffles(ds, [str(name) for name in names])

@@ -34,9 +34,9 @@ def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        A row for each `time` and `trajectory`. `distance` reaches the nearest `min_cluster` - 1
-        others. `distance_before` reached the same ones a tick earlier, and is NaN if one had
-        no position.
+        A row for each `time` and `trajectory`. `distance` is the radius that holds its nearest
+        `min_cluster` - 1 neighbours. `distance_before` is the radius that held the same neighbours
+        a tick earlier, and is NaN if one of them had no position.
 
     See Also
     --------
@@ -70,9 +70,10 @@ def neighbour_distances(ds: xr.Dataset, min_cluster: int = 3) -> pd.DataFrame:
 def suggest_eps(ds: xr.Dataset, min_cluster: int = 3) -> float:
     """A value of `eps` to start from. Check it with `sweep`, and against what you know.
 
-    It is the cut that best divides the neighbour distances into near and far (Otsu's, on their
-    logarithms), and at least twice the median of the near ones. Where most contacts that close
-    are fleeting, as in dense traffic, it is lowered until half of them last two ticks.
+    It is the threshold that best divides the neighbour distances into near and far, by Otsu's
+    method on their logarithms. It is at least twice the median of the near distances. If most
+    contacts at that distance last only one tick, as in dense traffic, it is lowered until half of
+    them last two ticks.
 
     Parameters
     ----------

@@ -141,8 +141,9 @@ def _check_ids(ids: list[str], present: set[str]) -> None:
         )
     if (unknown := set(ids) - present - {""}) and (unlisted := present - set(ids)):
         logging.getLogger("clustlife_nb").warning(
-            f"deployments= lists {listing(sorted(unknown)[:3])}, of which there are no fixes, and "
-            f"not {listing(sorted(unlisted)[:3])}, of which all are kept. Are they spelt alike?"
+            f"deployments= lists {listing(sorted(unknown)[:3])}, but there are no fixes with such "
+            f"an id. It does not list {listing(sorted(unlisted)[:3])}, whose fixes are therefore "
+            "all kept. Are they spelt alike?"
         )
 
 
@@ -156,8 +157,9 @@ def _refuse_reused_tags(tags: list[str], animals: list[str], present: set[str]) 
     for tag, wore_it in wearers.items():
         if tag in present and len(wore_it := sorted(set(wore_it) - {""})) > 1:
             raise ValueError(
-                f"The tag {tag!r} was on {listing(wore_it)}, so these would become one trajectory. "
-                "Give the fixes a column of animals, and name it with trajectory=."
+                f"The tag {tag!r} was on {listing(wore_it)}, so these animals would become one "
+                "trajectory. Add a column that names the animal of each fix, and pass it as "
+                "trajectory=."
             )
 
 

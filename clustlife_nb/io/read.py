@@ -56,15 +56,17 @@ def read(
         be wide, with a pair of columns for each individual.
     trajectory, time, lon, lat, x, y, z
         Columns by name or by position from 0, where their names are not known ones. `x` and `y`
-        say that the data are planar. Beside degrees, `z` is a height in metres, or in the unit that
-        its name states, as in "alt_ft"; it is read only if you name it. `time` may list several
-        columns, the date first. `trajectory` may list several too, which are joined. Among them,
-        "filename" stands for each file's name, and "columns" for the individuals of a wide table.
+        say that the data are planar. With longitude and latitude, `z` is a height, and is read only
+        if you name it. It is in metres, or in the unit that its name states, as in "alt_ft". `time`
+        may list several columns, the date first. `trajectory` may list several too, which are
+        joined. Among them, "filename" stands for each file's name, and "columns" for the
+        individuals of a wide table. Animals from several Movebank studies get their study's name in
+        their id.
     keep
         Further columns to keep, which become attributes of each trajectory. In a wide table, a
         column that each individual has, such as "likelihood", gives each fix its own value.
     keypoint
-        The point of the body that stands for an individual, where poses have several.
+        The point of the body to use as an individual's position, if the file has several.
     format
         A layout without a header: "tdrive", "cabspotting", "geolife", "eth" or "ucy".
     crs
@@ -77,12 +79,13 @@ def read(
         offset that the times have. For times in UTC, `resample` takes it from the longitude.
     time_format
         A `strptime` pattern for the time or for its date alone; or for numbers "s", "ms", "us",
-        "ns" (Unix time), "excel" or "number"; or "duration" for the likes of `1:30:00.5`.
+        "ns" (Unix time), "excel" or "number"; or "duration" for times such as `1:30:00.5`, which
+        become seconds.
     drop_ambiguous
         Leave out local times that a change of the clocks repeats or skips, instead of refusing.
     start, end
         The first and last time to keep, on the file's own clock unless they have an offset.
-        A date alone, as an end, takes in that whole day.
+        An end that is only a date includes that whole day.
     deployments
         A table or file with `trajectory, start, end`, or Movebank's reference data. Only the fixes
         within a trajectory's periods are kept. A blank start or end is open, times are read as
@@ -90,16 +93,18 @@ def read(
     bbox
         The area to keep, as (west, south, east, north).
     max_speed
-        Remove spikes that are reached and left faster than this, in metres a second. For planar
-        data and numbered times, in their own units. By default, dated fixes in degrees lose the
-        spikes that are faster than sound; `math.inf` keeps even those.
+        Remove spikes, which are runs of up to five fixes that are reached and left faster than
+        this. It is in metres a second, but planar data and numbered times keep their own units. By
+        default, dated fixes in degrees lose the spikes that are faster than sound; `math.inf` keeps
+        even those.
     sheet
         The sheet or sheets of a workbook, where several hold fixes.
     delimiter, decimal, encoding
-        For text files that do not make these plain.
+        Give these if they cannot be detected from a text file.
     check
-        Refuse a result that is hardly what was meant: trajectories that keep leaping between
-        distant places, most rows or trajectories lost, or a clock that is years out.
+        Refuse a result that suggests a misreading: trajectories keep leaping between distant
+        places, most rows or trajectories are lost, each id has only one fix, or a clock is wrong by
+        years.
 
     Returns
     -------

@@ -67,8 +67,8 @@ def review(outcome: Outcome, options: Options) -> None:
         device, wearer = outcome.report["columns"]["trajectory"], outcome.signs.wearers[0]
         raise ValueError(
             f"A device in {device!r} passes from one {wearer!r} to another. Pass "
-            f"trajectory={wearer!r} to follow those, or trajectory={device!r} to follow the "
-            "devices."
+            f"trajectory={wearer!r} to follow each {wearer!r}, or trajectory={device!r} to follow "
+            "the devices."
         )
     problem = merged(outcome, options) or _mostly_lost(outcome, options)
     if problem and outcome.report["unread"]:

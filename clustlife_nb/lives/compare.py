@@ -33,8 +33,8 @@ def similar(ds: xr.Dataset, id: int, n: int = 5) -> pd.DataFrame:
     -------
     pandas.DataFrame
         Their rows of `lifetimes`, the nearest first. `dtw` is the dynamic time warping distance
-        between the two series of `n_members`: 0 where one goes through the same sizes, at any
-        pace. Of equals, the closer in duration comes first.
+        between the two series of `n_members`: it is 0 if both go through the same sizes, at any
+        pace. In a tie, the cluster whose duration is closer comes first.
 
     See Also
     --------

@@ -42,6 +42,7 @@ def lifetimes(ds: xr.Dataset) -> pd.DataFrame:
         - `story`: its life in a few words, as `stories` counts them. It is missing if an end is
           censored.
         - `local_start`: `start` on the wall clock, if the zone is known.
+        - After `detect(by=...)`, the value of `by` that it began with.
 
     See Also
     --------

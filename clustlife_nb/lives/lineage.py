@@ -76,7 +76,7 @@ def lineage(ds: xr.Dataset) -> nx.DiGraph:
 
     See Also
     --------
-    ancestors, descendants : Paths through the graph that mind the order of events.
+    ancestors, descendants : Paths through the graph that keep to the order of time.
 
     Examples
     --------

@@ -19,9 +19,9 @@ def survival(
 ) -> pd.DataFrame:
     """Estimate the share of lives that last longer than each duration, by Kaplan and Meier.
 
-    This is the product, over ages, of one less the share of the steps at risk in which a life
-    ended. A life whose start was not seen has no known age, and is left out. The estimate assumes
-    that losing a signal says nothing about what a cluster does.
+    At each age, it takes the share of the steps at risk in which a life went on, and it multiplies
+    those shares. A life whose start was not seen has no known age, and is left out. The estimate
+    assumes that losing a signal says nothing about what a cluster does.
 
     Parameters
     ----------

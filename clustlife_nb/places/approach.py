@@ -95,8 +95,8 @@ def approaching(
     -------
     pandas.DataFrame
         A row for each `time` and `cluster`: its `n_members` and centre, the centre's `distance`
-        and `closing_speed`, and `time_to_go`, the one over the other. That is in seconds where
-        times are datetimes.
+        and `closing_speed`, and `time_to_go`, which is the distance divided by that speed. That is
+        in seconds where times are datetimes.
 
     See Also
     --------

@@ -39,10 +39,11 @@ def congestion(
         - `median_wait`, `median_advance`: how long a member stays in it without a break, and how
           far it gets meanwhile. Members advance in a queue, and not in a car park. A wait that a
           lost signal cut short counts as at least that long, and the median is missing if there
-          are too many such waits to tell it. The data's edges do shorten it.
+          are too many such waits to tell it. A wait that the start or end of the data cut short
+          counts only as long as it was seen.
         - `onset`, `fate`: how most of its members came and went. It "grew" or "shrank" if they did
-          so by degrees, and "slowed" or "moved on" if they drove in company. Otherwise this is its
-          cluster's birth or death. Both are missing at the data's edge.
+          so a few at a time, and "slowed" or "moved on" if they drove in company. Otherwise this is
+          its cluster's birth or death. Both are missing at the data's edge.
         - `left_censored`, `right_censored`: that end is at the data's edge, or lost signals
           could explain it.
         - `clusters`: the ids of its clusters.

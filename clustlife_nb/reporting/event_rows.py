@@ -55,7 +55,7 @@ def event_row(ds: xr.Dataset, row: Any) -> EventRow:
     frames = frames_of(between(ds, max(tick - 1, 0), tick + 1))
     clusters = [int(id) for id in ([row.cluster, *row.others] if is_relation else row.clusters)]
     if not tick or not np.isin(clusters, frames.cluster).all():
-        raise ValueError(f"This event is not of this Dataset. Take a row of {_TABLES}.")
+        raise ValueError(f"This event is from another Dataset. Take a row of {_TABLES}.")
     if is_relation:
         ids = frames.to_grid(frames.cluster, ds.sizes["trajectory"], ABSENT)
         members, title = places_of(ds, row.members), f"{row.relation} of cluster {row.cluster}"

@@ -97,8 +97,10 @@ def quality(data: pd.DataFrame | xr.Dataset) -> Quality:
     Quality
         It prints as text, and has the figures as `rows`, `dropped`, `intervals`, `missed`,
         `coverage`, `unbridged` and `error`. It names the tracks that begin or end by lying still,
-        and those that have another's fixes. Given to `read`, its `deployments` drops those. It
-        also names ids that a tracker has swapped.
+        and those that have the same fixes as another track. To drop those, pass its `deployments`
+        to `read`. It also names ids that a tracker has swapped. The figures on gaps describe all
+        the fixes, so a later selection does not change them. Breaks in which nobody was recorded
+        are counted separately.
 
     See Also
     --------

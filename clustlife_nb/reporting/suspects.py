@@ -43,15 +43,16 @@ class Suspects(NamedTuple):
             lines.append(("Twins", text))
         if lines:
             remedy = (
-                "Parked vehicles are real, but the others pass for company. To leave those out, "
-                "read the file again with deployments=: a table with the columns trajectory, start "
-                "and end, of the times to keep. cl.quality(...).deployments is such a table."
+                "Parked vehicles are real, but other such tracks only look like company. To "
+                "leave those out, read the file again with deployments=: a table with the "
+                "columns trajectory, start and end, of the times to keep. "
+                "cl.quality(...).deployments is such a table."
             )
             lines.append(("Remedy", remedy))
         if swaps:
             text = (
                 "These leap to each other's places at once, as when a tracker mixes up two ids: "
-                f"{some_of(swaps)}. Each swap passes for a change of company. To mend one, "
+                f"{some_of(swaps)}. Each swap looks like a change of company. To mend one, "
                 "exchange the two ids in your table from that time on."
             )
             lines.append(("Swapped ids", text))

@@ -69,7 +69,8 @@ def refuse_sparse_grid(fleet: Fleet, n_ticks: int, count: Callable[[], int]) -> 
     if n_positions < _SPARSE * cells and _ragged_bytes(fleet, n_positions) <= _memory_limit():
         raise GridTooLarge(
             f"A grid of {len(fleet.names):,} trajectories by {n_ticks:,} ticks would hold only "
-            f"{n_positions:,} positions. Pass ragged=True, or a number as chunks= to insist."
+            f"{n_positions:,} positions. Pass ragged=True. To make the grid all the same, pass a "
+            "number as chunks=."
         )
 
 

@@ -167,9 +167,9 @@ def _refuse_differences(readings: list[dict[str, str]]) -> None:
     if other := next((names for names in readings if names != readings[0]), None):
         roles = ", ".join(sorted({role for role, _ in other.items() ^ readings[0].items()}))
         raise ValueError(
-            f"The parts of the table would be read in different ways ({roles}). Say what holds for "
-            "all: the unit of time with time_format=, or the axes with x= and y=. Give hemispheres "
-            "as signs."
+            f"The parts of the table would be read in different ways ({roles}). Say how to read "
+            "them all: give the unit of time with time_format=, or the axes with x= and y=. "
+            "Write south and west as negative numbers."
         )
 
 
@@ -202,8 +202,9 @@ def _survey(options: Options, raw: Raw) -> _Survey:
             unclear = cells.filter(pc.match_substring_regex(cells, _WITH_MARKS))
             if len(unclear) and options.decimal is None:
                 raise ValueError(
-                    f"Dask cannot tell the decimal mark of {raw.names[role]!r}, which holds the "
-                    f"likes of '{unclear[0]}', from a part of it. Pass decimal=',' or decimal='.'."
+                    f"Dask cannot tell the decimal mark of {raw.names[role]!r}, because it reads "
+                    "only a part of the column at a time. The column has numbers such as "
+                    f"'{unclear[0]}'. Pass decimal=',' or decimal='.'."
                 )
     last_id = [*ids, ""][codes[-1]] if len(codes) else None
     return _Survey(raw.names, counts[counts > 0], last_id, dates, kept)

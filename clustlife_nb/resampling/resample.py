@@ -66,20 +66,25 @@ def resample(
         already share a regular clock need none.
     method
         Between fixes, a position is "linear" between the two, or the "next", "previous" or
-        "nearest" fix. "guided" is linear too, but where fixes were missed the line bends as the
-        tracks of near companions do, by a weight that is learned from the data.
+        "nearest" fix (in a tie, the earlier). "guided" is linear too, but where fixes were missed
+        the line bends as the tracks of near companions do, by a weight that is learned from the
+        data.
     max_gap
-        There is no position (NaN) between fixes that are farther apart than this, or for the
-        other methods, this far from the fix. Default: three times the trajectory's usual
-        interval; or the fleet's, for a trajectory that reports far more slowly than the fleet. If
-        that would leave over a tenth of the fixes without a position, it must be given.
+        There is no position (NaN) between fixes that are farther apart than this. For "next",
+        "previous" and "nearest", it is the longest time from a tick to its fix. The default is
+        three times the trajectory's usual interval, and at least two steps. A burst of fixes counts
+        as one fix. A trajectory that reports far more slowly than the fleet is bridged only where
+        it stands still or goes straight. If the default would leave over a tenth of the fixes
+        without a position, you must give a value.
     parked
         A radius, in metres for lon and lat. A gap of any length is bridged if the fixes at its two
         ends are at most this far apart: for devices that fall silent when they stand still.
     origin
-        A time that is a tick. Default: a round time at the phase that most fixes share, else the
-        Unix epoch or 0. Where the fleet keeps several schedules, such as odd and even hours, it
-        must be given, and the Dataset gets the coordinate `schedule` for `detect(by=)`.
+        The time of one tick, from which the others follow. By default the ticks lie on the round
+        times at which most fixes come, such as 03:00 and 07:00. Without such times, they are
+        counted from the Unix epoch or 0. Where the fleet keeps several schedules, such as odd and
+        even hours, it must be given, and the Dataset gets the coordinate `schedule` for
+        `detect(by=)`.
     ragged
         List only the positions that exist, in place of a grid: for many short trips.
     chunks
@@ -93,9 +98,9 @@ def resample(
     xarray.Dataset
         The variables `lon` and `lat`, or `x`, `y` and perhaps `z`, which are NaN where there is no
         position; and `time_to_fix`, the time from each position to its nearest fix, or to the one
-        that the method chose, in seconds or the unit of numbered times. A kept column is a
-        variable like them if it changes within a trajectory, with the value of that fix, and else
-        a coordinate on `trajectory`. The settings are in the attributes.
+        that the method chose, in seconds or the unit of numbered times. A kept column that changes
+        within a trajectory is a variable too, and has the value of that same fix. Any other kept
+        column is a coordinate on `trajectory`. The settings are in the attributes.
 
     See Also
     --------

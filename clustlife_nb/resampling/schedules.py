@@ -115,9 +115,9 @@ def ask_about(found: Schedules, fleet: Fleet, tracks: Parts[TimedTracks], timing
         f"{duration_text(as_duration(found.period, fleet.datetimes))}, for {listed}{zone}. So no "
         "tick shows all of them at a fix. A position between two fixes is a guess, which is "
         f"usually up to {float(f'{error:.2g}'):,g} {unit} off, and companions on different "
-        f"schedules would seem to keep parting. Pass origin={origin!r} to go on: its ticks treat "
-        "the schedules most alike. Then pass "
-        f"by={found.name!r} to detect, which compares like with like.{others}"
+        f"schedules would seem to keep parting. Pass origin={origin!r} to go on: its ticks are "
+        f"the fairest to all the schedules. Then pass by={found.name!r} to detect, so that only "
+        f"trajectories on the same schedule are compared.{others}"
     )
 
 

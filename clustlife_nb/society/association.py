@@ -21,8 +21,9 @@ INDICES = "share", "sri", "hwi"
 def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
     """Measure how much of its time each pair of trajectories spent in one cluster.
 
-    A trajectory is present where it has a position, or a lost fix that `smooth` bridged. The cost
-    follows the pairs of stays that overlap, however long they last.
+    A trajectory is present where it has a position, or a lost fix that `smooth` bridged. The work
+    grows with the number of pairs of stays that overlap, however long they last. A row takes about
+    100 bytes.
 
     Parameters
     ----------
@@ -37,7 +38,8 @@ def association(ds: xr.Dataset, all_pairs: bool = False) -> pd.DataFrame:
 
         - `share`: `together` over `both_present`.
         - `sri`, the simple ratio index: `together` over the ticks at which either was present.
-        - `hwi`, the half-weight index: the same, with the ticks of only one counting half.
+        - `hwi`, the half-weight index: the same, but a tick at which only one was present counts
+          half.
 
     See Also
     --------

@@ -82,8 +82,9 @@ def convoys(ds: xr.Dataset, min_members: int, min_duration: Duration) -> pd.Data
     if n_members.sum() > MOST_MEMBERS:
         raise ValueError(
             f"The {len(n_members):,} convoys have {n_members.sum():,} members in all, and the "
-            f"limit is {MOST_MEMBERS:,}. A crowd has a convoy for nearly each pair of an arrival "
-            "and a departure. Raise min_duration, or leave the crowd out with detect(where=...)."
+            f"limit is {MOST_MEMBERS:,}. A crowd that trajectories keep entering and leaving has "
+            "a great many convoys. Raise min_duration, or leave the crowd out with "
+            "detect(where=...)."
         )
 
     # Sorted by trajectory, a member's earlier ticks are the rows just before its last.

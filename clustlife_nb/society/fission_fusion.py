@@ -50,17 +50,18 @@ def fission_fusion(ds: xr.Dataset, window: int | Duration = 1) -> pd.DataFrame:
           (several to several).
         - `before`, `after`: the parties, each a tuple of ids.
         - `mover`: of a fission's parties, the one whose members travel farthest on average, from
-          the tick before `time` to `window` after it. For a fusion, the mirror image. None for a
-          shuffle, in a tie, and without positions.
+          the tick before `time` to `window` after it. For a fusion, it is found in the same way,
+          backwards in time. It is None for a shuffle, in a tie, and without positions.
         - `censored`: a lost fix could explain every change in it, as `relate` judges them.
         - `lon`, `lat` or `x`, `y`: the centre of the undivided party, or of all in a shuffle.
         - `clusters`: the ids of its clusters, at either tick.
-        - `moved`: how far the mover's members went on average. In a tie, those that tie.
+        - `moved`: how far the mover's members went on average. In a tie, it is that of the parties
+          that tie.
         - `separation`: how far apart the parties got within the same ticks, which is the widest
           gap between one of them and the nearest member of another. Like `moved`, it is missing
           for a shuffle.
-        - `time_to_fix`: how far in time the worst of its positions, at the two ticks, is from a
-          real fix: in seconds, or the data's own unit.
+        - `time_to_fix`: the longest time from any of its positions, at the two ticks, to a real
+          fix. It is in seconds, or in the data's own unit.
         - `local_time`: `time` on the wall clock, if the zone is known.
 
     See Also

@@ -40,8 +40,8 @@ def at_risk(
 
     A cluster's step to the next tick is at risk if all its members have a position at both ends,
     or at least twice `min_cluster` of them have. Steps at the data's edges, and those that
-    smoothing cannot judge, are not. What happened plays no part, so the mean of an outcome over
-    any rows chosen by their features is a fair rate.
+    smoothing cannot judge, are not. What happened in the step plays no part. So you can choose rows
+    by the columns that describe them, and the mean of an outcome in those rows is a fair rate.
 
     Parameters
     ----------
@@ -63,8 +63,8 @@ def at_risk(
         - `hour`: on the local clock if that is known, and otherwise as the file wrote it.
         - `daylight`: "day" while the sun is up at that place, and else "night". It needs degrees
           and a known time zone.
-        - `time_to_fix`: how far in time the worst position, at either end, is from a real fix. It
-          is in seconds if times are datetimes.
+        - `time_to_fix`: the longest time from any of its positions, at either end, to a real fix.
+          It is in seconds if times are datetimes.
         - For a cluster, its value of `by`. For a member, its `trajectory`, `ahead` and
           `off_centre` as in `memberships`, and each attribute that was kept. A kept attribute
           that has the name of another column, such as "age", becomes "kept_age".

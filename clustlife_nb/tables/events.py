@@ -33,10 +33,10 @@ def relate(ds: xr.Dataset) -> pd.DataFrame:
         A row for each event. `time` is the later of the two ticks, `relation` the relation's name
         and `cluster` the id. `others` are the other clusters concerned, and `members` the
         `n_members` trajectories. `censored` marks events that lost signals could explain, and
-        after `smooth` those within its window of the data's edges. Then come the cluster's
-        centre, after `motion` its state `moving`, and its value of `by` if that was given. They
-        are from the earlier tick where something leaves or ends, and otherwise from the later.
-        Where the zone is known, `local_time` is `time` on its wall clock.
+        after `smooth` those within its window of the data's edges. The last columns are the
+        cluster's centre, its state `moving` if you called `motion`, and its value of `by` if that
+        was given. They are from the earlier tick where something leaves or ends, and otherwise from
+        the later. Where the zone is known, `local_time` is `time` on its wall clock.
 
     See Also
     --------

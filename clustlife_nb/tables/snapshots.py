@@ -93,7 +93,10 @@ def cluster_motion(ds: xr.Dataset, found: Columns) -> Array:
     # Summed for each cluster on its own, so that the others' paths add no rounding.
     path = pd.DataFrame(np.nan_to_num(shifts)).groupby(found["cluster"][order]).cumsum()
     if (rule := stop_rule_of(ds)) is None:
-        raise ValueError("The settings of the stops are gone. Call ds.clusters.motion(...) again.")
+        raise ValueError(
+            "The Dataset's attributes no longer hold the settings of motion. Call "
+            "ds.clusters.motion(...) again."
+        )
     radius = np.full(len(order), to_chord(rule.cluster_radius, is_geographic(ds)))
     # A path begins anew where the cluster's shift is unknown.
     stops, series = Stops(len(order) + 1, rule.min_ticks), np.cumsum(~follows)

@@ -55,20 +55,23 @@ def detect(
     eps
         Neighbours are at most this far apart: metres for lon/lat, else the units of x and y.
     outer_eps
-        A second, larger radius, such as twice `eps`. Two are then neighbours for as long as they
-        stay within `outer_eps`, if they come within `eps` at least once in that time.
+        A second, larger radius, such as twice `eps`. Two trajectories are then neighbours for as
+        long as they stay within `outer_eps`, if they come within `eps` at least once in that time.
     by
-        Neighbours have the same value of this, such as a route, and it is not missing. It is the
-        name of a kept column, a list of names, or a DataArray over trajectory, time or both.
+        Neighbours must have the same value of this attribute, such as a route, and the value must
+        not be missing. It is the name of a kept column, a list of names, or a DataArray over
+        trajectory, time or both.
     where
-        This is true for both neighbours; the others are in no cluster. It is a name, such as
-        "moving" after `motion`, or a boolean DataArray.
+        A condition that must be true for both neighbours. A trajectory for which it is false is in
+        no cluster. It is a name, such as "moving" after `motion`, or a boolean DataArray. An array
+        is stored in the Dataset, so that `sweep` and `null_test` can use it again.
     min_contact
-        Neighbours pass the other conditions for at least this many ticks in a row. With datetimes
-        it may be a length of time, of which whole steps count.
+        Neighbours must pass the other conditions for at least this many ticks in a row. With
+        datetimes it may be a length of time, which is counted in whole steps.
     max_relative_speed
-        The vector from one neighbour to the other changes at most this fast: per second, or per
-        unit where times are numbers.
+        The velocities of neighbours may differ by at most this much: per second, or per unit where
+        times are numbers. It is measured from the tick before to the tick after, or on one side if
+        a position is missing on the other. With neither side, the two are not neighbours.
     min_cluster
         The fewest members of a cluster, and of a flow that counts as large.
     min_shared
@@ -76,11 +79,14 @@ def detect(
     min_samples
         The neighbours that a core point needs, itself included. Default: `min_cluster`.
     count_strays
-        Whether trajectories that come and go on their own count against identity.
+        Whether strays count towards the two clusters' sizes for `min_shared`. Strays are
+        trajectories that come or go outside any large flow.
     max_dist_centroid
         Clusters whose centres are farther apart than this are never the same one.
     estimator
-        A scikit-learn clusterer to use in place of DBSCAN and `eps`. It is given metres.
+        A scikit-learn clusterer to use in place of DBSCAN and `eps`. It is given metres, never
+        degrees. An unset `random_state` becomes 0, and a tick with too few positions for it has no
+        clusters.
     tile
         Cluster each tick in tiles of this side, in the units of `eps`, and join the clusters
         across their borders. The result is the same; Dask can then divide a single tick's work.
@@ -202,8 +208,8 @@ def track(
 def _check_estimator(estimator: Any, settings: Settings) -> None:
     if settings.changed().keys() - {"min_cluster", *IDENTITY}:
         raise ValueError(
-            "eps, outer_eps, min_samples, tile and the rules for neighbours are DBSCAN's. "
-            "Give either them or estimator=."
+            "eps, outer_eps, min_samples, tile and the rules for neighbours apply only to "
+            "DBSCAN. Give either them or estimator=."
         )
     if isinstance(estimator, type) or not hasattr(estimator, "fit_predict"):
         raise ValueError(
@@ -214,5 +220,6 @@ def _check_estimator(estimator: Any, settings: Settings) -> None:
         if isinstance(value, str) and value.startswith(("haversine", "precomputed")):
             raise ValueError(
                 f"The estimator is given positions in metres, so {name}={value!r} does not apply. "
-                "Leave it out, with its lengths in metres; or for DBSCAN, give eps= in metres."
+                "Leave it out, and give the estimator's lengths in metres. For DBSCAN, simply "
+                "give eps= in metres."
             )

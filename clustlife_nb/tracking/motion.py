@@ -43,8 +43,8 @@ def motion(
     -------
     xarray.Dataset
         With `moving(trajectory, time)`: 1 moving, 0 stopped, NaN unknown. Its snapshots and
-        events say the same of their cluster, in a column `moving`. If the clusters were found with
-        other stops, as with `where="moving"`, those are kept as `was_moving`.
+        events say the same of their cluster, in a column `moving`. If `detect` used an earlier
+        `moving`, as with `where="moving"`, that one is kept as `was_moving`.
 
     See Also
     --------
@@ -71,7 +71,8 @@ def motion(
         radii = aligned(ds, "error_radius", error_radius).astype(float).compute()
         if (radii <= 0).any() or radii.isnull().all():
             raise ValueError(
-                "error_radius must be above 0, for the Dataset's trajectories and times."
+                "error_radius must be above 0, and must have values for the Dataset's "
+                "trajectories and times."
             )
         ds, error_radius = ds.assign(error_radius=radii), float(radii.median())
     usual = positive("error_radius", error_radius)

@@ -114,7 +114,7 @@ def refuse_degrees_as_metres(ds: xr.Dataset, eps: float) -> None:
         columns = json.loads(ds.attrs.get("read_quality", "{}")).get("columns", {})
         x, y = columns.get("x", "x"), columns.get("y", "y")
         raise ValueError(
-            f"eps={eps:g} is more than the whole data is across ({diagonal:.3g}), and its x and y "
-            f"look like degrees. If they are, read them with lon={x!r}, lat={y!r}; "
-            f"if they are planar, say so with x={x!r}, y={y!r}."
+            f"eps={eps:g} is larger than the width of all the data ({diagonal:.3g}), and x and y "
+            f"look like degrees. If they are, read them with lon={x!r}, lat={y!r}. If they are "
+            f"planar, say so with x={x!r}, y={y!r}."
         )

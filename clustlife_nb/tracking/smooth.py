@@ -40,10 +40,10 @@ class _Survey(NamedTuple):
 def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     """Remove the changes that are undone within `window` ticks, and track what is left.
 
-    A member that steps out or loses its signal, a cluster that blinks out, and a split that merges
-    again are bridged. A passer-by, a cluster that blinks in, and a merge that splits again are
-    dropped. The time grows as members times window, and the memory as members alone. Of a chunked
-    Dataset, the members of clusters are held in memory; positions are not.
+    A member that briefly steps out or loses its signal stays in its cluster. A cluster that briefly
+    vanishes or splits lives on. A passer-by does not become a member, and a brief cluster or a
+    brief merge is undone. The work grows with the members times the window. All the members of
+    clusters are held in memory, also for a chunked Dataset.
 
     Parameters
     ----------
@@ -53,10 +53,13 @@ def smooth(ds: xr.Dataset, window: int | Duration) -> xr.Dataset:
     Returns
     -------
     xarray.Dataset
-        With new ids in `cluster`. Positions stay as they are: a bridged lost fix has its cluster's
-        id, and NaN. A member that was bridged from more than twice `eps` (or `outer_eps`) away
-        counts as a lost fix in every table and plot. Events within `window` ticks of either end of
-        the data, or of a longer hole in it, are censored: they may have been undone unseen.
+        With new ids in `cluster`. Positions stay as they are: a member whose fix was lost has its
+        cluster's id, and still has no position. A member that is kept while it is more than twice
+        `eps` (or `outer_eps`) away counts as a lost fix in every table and plot. For clusters from
+        an `estimator`, that limit is twice the largest extent of any raw cluster. Events within
+        `window` ticks of either end of the data, or of a longer hole in it, are censored: they may
+        have been undone unseen. The attribute `smooth_unconfirmed` lists those ticks, and
+        `smooth_report` says what was removed.
 
     See Also
     --------

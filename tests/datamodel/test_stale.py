@@ -101,7 +101,7 @@ def joined_in_time(ds, joining):
 def test_edited_ids_are_refused_until_tracked_again(noisy, edit, chunked):
     edited = edit(noisy).chunk(time=9) if chunked else edit(noisy)
     for name in ("relate", "lifetimes", "stays"):
-        with pytest.raises(ValueError, match=r"stale.*track\(\)"):
+        with pytest.raises(ValueError, match=r"no longer fit.*track\(\)"):
             getattr(edited.clusters, name)()
     expected = cl.from_labels(edited["cluster"].compute())["cluster"].values
     assert (edited.clusters.track()["cluster"].values == expected).all()

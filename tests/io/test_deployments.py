@@ -109,7 +109,7 @@ def test_periods_that_cannot_be_meant_are_refused(text, message, tmp_path):
 def test_a_misspelt_id_is_pointed_out(tmp_path, caplog):
     caplog.set_level("WARNING", "clustlife_nb")
     cl.read(ROWS, deployments=saved(PERIODS + "90,,2023-05-01\n", tmp_path))
-    assert "lists '90', of which there are no fixes, and not '9'" in caplog.text
+    assert "lists '90', but there are no fixes with such an id. It does not list '9'" in caplog.text
 
 
 def test_dask_leaves_out_and_counts_the_same_rows(tmp_path, monkeypatch):

@@ -339,7 +339,7 @@ def test_an_individual_that_lacks_an_axis_or_the_keypoint(read_text):
 @pytest.mark.parametrize("column", ["Elk_ID", "ElkID", "Name", "moose id"])
 def test_a_collar_that_moves_to_another_animal(column):
     rows = pd.read_csv(FILES / "reused_collar.csv").rename(columns={"Elk_ID": column})
-    with pytest.raises(ValueError, match=f"Pass trajectory='{column}' to follow those"):
+    with pytest.raises(ValueError, match=f"Pass trajectory='{column}' to follow each"):
         cl.read(rows.assign(Fix_ID=rows.index, Record_ID=rows.index))
     assert counts(cl.read(rows, trajectory=column)) == {"ash": 240, "birch": 100, "cedar": 100}
     assert counts(cl.read(rows[rows[column] != "cedar"])) == {"K1": 240, "K2": 100}

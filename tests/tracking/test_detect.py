@@ -156,7 +156,7 @@ def test_track_can_lift_the_centre_limit():
 def test_stale_ids_are_refused_until_tracked_again(noisy, select):
     selected = select(noisy.clusters.detect(50))
     for name in TABLES:
-        with pytest.raises(ValueError, match=r"stale.*track\(\)"):
+        with pytest.raises(ValueError, match=r"no longer fit.*track\(\)"):
             getattr(selected.clusters, name)()
     assert selected.clusters.track().clusters.snapshots()["n_members"].min() >= 3
 

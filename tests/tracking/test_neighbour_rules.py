@@ -305,7 +305,7 @@ def test_contacts_that_are_too_many_only_in_all_are_refused(monkeypatch):
     ds = on_a_line(*np.where(np.arange(400) % 2, np.nan, np.zeros((10, 400)))).chunk(time=20)
     assert len(ds.clusters.contacts(1)) == 45 * 200
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=3_000_000))
-    with pytest.raises(ValueError, match="memory that is free"):
+    with pytest.raises(ValueError, match="too many for the free memory"):
         ds.clusters.contacts(1)
 
 

@@ -98,5 +98,5 @@ def test_a_tile_needs_a_side(tile):
 
 
 def test_tiles_are_for_dbscan_alone():
-    with pytest.raises(ValueError, match="tile and the rules for neighbours are DBSCAN's"):
+    with pytest.raises(ValueError, match="tile and the rules for neighbours apply only to DBSCAN"):
         on_a_line([0]).clusters.detect(estimator=KMeans(), tile=5)

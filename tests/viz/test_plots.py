@@ -230,7 +230,10 @@ def test_an_event_rings_its_members_before_and_after():
         (lambda plot: plot.events_map("merge"), "'merge' is not a relation"),
         (lambda plot: plot.event(99), "no event 99"),
         (lambda plot: plot.event("SPLIT"), "one row"),
-        (lambda plot: plot.event(scene("figure7b").clusters.relate().iloc[0]), "not of this"),
+        (
+            lambda plot: plot.event(scene("figure7b").clusters.relate().iloc[0]),
+            "from another Dataset",
+        ),
     ],
 )
 def test_bad_input_names_the_cause(call, message):

@@ -14,7 +14,7 @@ from clustlife_nb.reporting.suspects import suspects_of_dataset
 _FILE = "deployments.csv"
 _IF_REAL = (
     "Still tracks can be real, as ships at anchor are, and then you should keep them. A twin, or a "
-    "tag that is off its animal, passes for company and is better left out."
+    "tag that is off its animal, looks like company and is better left out."
 )
 _OF_UPLOAD = "To keep some, or to correct the times, edit the periods and give them under More."
 _HAS_PERIODS = "To leave them out, add these periods to your file of deployments."

@@ -56,9 +56,9 @@ class Pairs:
 def refuse_beyond(n_pairs: int, most: int) -> None:
     if n_pairs > most:
         raise ValueError(
-            f"More than {most:,} pairs are within reach, too many for the memory that is free. Use "
-            "a smaller eps or outer_eps, or leave out crowds that stand still, as with "
-            "ds.clusters.motion(error_radius) and where='moving'."
+            f"More than {most:,} pairs are near each other, which is too many for the free "
+            "memory. Use a smaller eps or outer_eps. Or leave out the crowds that stand still, "
+            "with ds.clusters.motion(error_radius) and where='moving'."
         )
 
 

@@ -38,8 +38,8 @@ def to_degrees(axes: Axes, crs: object) -> Axes:
     first, second, *_ = axes.values()
     if "lon" in axes and source.is_projected and not (np.abs(first) > 360).any():
         raise ValueError(
-            f"crs= says what the file holds, and {source.name} is not in degrees as lon and lat "
-            "are. Leave crs= out: eps is in metres anyway."
+            f"crs= says which system the file's coordinates are in. {source.name} is not in "
+            "degrees, but the columns lon and lat are. Leave crs= out: eps is in metres anyway."
         )
     lon, lat = transformer.transform(first, second)
     return {"lon": lon, "lat": lat} | ({"z": axes["z"]} if "z" in axes else {})

@@ -113,7 +113,10 @@ def naming(path: Path | None) -> Iterator[None]:
         elif "straddl" in cause:  # Arrow's word for a row that outgrows its block
             cause = "A row is longer than 1 MB. Look for a quote that is never closed."
         elif type(error) not in (ValueError, LookupError):  # A library's, which gives no advice.
-            cause = f"Cannot be read ({cause}). Check that it is whole, and named for its kind."
+            cause = (
+                f"Cannot be read ({cause}). Check that the file is complete, and that its suffix "
+                "fits its format."
+            )
         raise ValueError(f"{path}: {cause}") from error
 
 

@@ -30,7 +30,9 @@ def geometry_table(frame: pd.DataFrame, options: Options) -> Table:
     if kinds := set(points[~points.is_empty].geom_type.dropna()) - {"Point"}:
         if options.gives_position:
             return frame_table(pd.DataFrame(frame))
-        raise ValueError(f"The geometry holds {', '.join(sorted(kinds))}. Give a Point a row.")
+        raise ValueError(
+            f"The geometry holds {', '.join(sorted(kinds))}. Each row must hold one Point."
+        )
     is_placed = options.crs is None and points.crs is not None
     if is_placed:
         points = points.to_crs("EPSG:4326")

@@ -80,9 +80,10 @@ def _rows(outer: Record, lists: dict[str, list[Any]], options: Options) -> Itera
                 continue
             if has_position(list(row)) and not options.gives_position:
                 raise ValueError(
-                    f"Each record has a position, and lists more in {(name := min(inner))!r}. Name "
-                    f"its own with lon= and lat=, or x= and y=; or those in the list, with "
-                    f"'{name}.' before their names, and their ids with trajectory=."
+                    f"Each record has a position, and lists more in {(name := min(inner))!r}. To "
+                    "read the record's own position, name it with lon= and lat=, or x= and y=. "
+                    f"To read the positions in the list, put '{name}.' before their names, and "
+                    "name their ids with trajectory=."
                 )
             yield from _rows({k: v for k, v in row.items() if k not in inner}, inner, options)
 

@@ -184,7 +184,10 @@ def _load_text(
         table = pyarrow.csv.read_csv(_as_utf8(path, encoding, delimiter), reading, parsing, convert)
     ends = [*table[names[-1]][-1:].cast(pa.binary()).to_pylist(), *map(str.encode, ragged[-1:])]
     if any(end.partition(b"\n")[2].count(delimiter.encode()) >= width - 1 > 0 for end in ends):
-        raise ValueError("A quote is never closed, and takes in the rows after it. Remove it.")
+        raise ValueError(
+            "A quote is never closed, so the rows after it would be read as one cell. Remove "
+            "that quotation mark."
+        )
     # Some programs leave out the empty cells at the end of a row, or add more. A surplus that is
     # not empty, or a shortfall between spaces, may have shifted the cells: that row is not used.
     rows = list(csv.reader(filter(str.strip, ragged), delimiter=delimiter, skipinitialspace=True))

@@ -95,7 +95,10 @@ def _refuse_lone_axes(names: list[str], points: Points) -> None:
         and not _NO_PLACE.search(name)
     ]
     if lone:
-        raise ValueError(f"The other axis of {listing(lone)} is missing. Add it, or drop these.")
+        raise ValueError(
+            f"The other axis of {listing(lone)} is missing. A position needs a column for each "
+            "axis, so add the missing column, or drop these columns."
+        )
 
 
 def _kept_of_each(names: list[str], labels: list[str], wanted: list[Column]) -> Points:
@@ -117,8 +120,8 @@ def chosen_keypoint(keypoints: list[str], options: Options) -> str:
     if options.keypoint in choices or (options.keypoint is None and len(choices) == 1):
         return options.keypoint or choices[0]
     raise ValueError(
-        f"Each individual has the keypoints {listing(choices)}. "
-        f"Choose the one that stands for it, as in keypoint={choices[0]!r}."
+        f"Each individual has the keypoints {listing(choices)}. Choose the one to use as its "
+        f"position, as in keypoint={choices[0]!r}."
     )
 
 

@@ -29,16 +29,16 @@ def alluvial(
 ) -> hv.Overlay:
     """Draw a band for each cluster, with ribbons for flows and marks for events.
 
-    A band is as thick as its cluster has members. A herd keeps its colour and its height through
-    changes of id, and among up to 40 trajectories its longest band is labelled with those who
-    are in that band for at least half of its time. Long breaks in the data are closed up.
-    Select a range of time first to see its detail.
+    A band is as thick as its cluster has members. A new cluster that takes over most members of
+    another keeps its colour and its height. With up to 40 trajectories, the longest band of each
+    colour is labelled with those who are in it for at least half of its time. Long breaks in the
+    data are closed up. Select a range of time first to see its detail.
 
     Parameters
     ----------
     clusters : int or list of int, optional
-        Their ids, or how many to show of those with most members times ticks. The default is as
-        many as can be told apart.
+        Their ids, or how many of the largest to show. Size here is members times ticks. The default
+        is as many as can be told apart.
     events : pandas.DataFrame, optional
         Rows of `relate`, if you already have them or want only some.
 

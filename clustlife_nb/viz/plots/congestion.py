@@ -36,7 +36,7 @@ _MOST_ROWS, _TALLEST_ROW = 12, 150  # Episodes, and pixels.
 def congestion_timeline(ds: xr.Dataset, episodes: pd.DataFrame) -> hv.Overlay:
     """Draw how the main jams, or episodes of congestion, grew and shrank, and how they ended.
 
-    Each of the 12 with most members times ticks has a row.
+    Each of the 12 largest has a row. Size here is members times ticks.
 
     Parameters
     ----------

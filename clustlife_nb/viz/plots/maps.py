@@ -36,8 +36,8 @@ def cluster_map(
 ) -> hv.Overlay | hv.DynamicMap:
     """Draw the clusters on a map.
 
-    Members have their cluster's colour and outline, and the others are grey. A colour follows a
-    herd through changes of id, which the labels show.
+    Members have their cluster's colour and outline, and the others are grey. A new cluster that
+    takes over most members of another keeps its colour, and the labels show the ids.
 
     Parameters
     ----------

@@ -35,9 +35,10 @@ def network_plot(
 ) -> hv.Overlay:
     """Draw the social network: a dot for each trajectory, and a line for each pair that met.
 
-    Of more than 100 trajectories, it shows those in the pairs that were together longest, and of
-    more than 400 pairs the strongest, with each trajectory's own strongest. A pair that was present
-    at once for less than a quarter of the usual time has a faint line, whatever its index.
+    If there are more than 100 trajectories, it shows those in the pairs that were together longest.
+    If there are more than 400 pairs, it shows the strongest pairs, and the strongest pair of each
+    trajectory. A pair that was present at once for less than a quarter of the usual time has a
+    faint line, whatever its index.
 
     Parameters
     ----------

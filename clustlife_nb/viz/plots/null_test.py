@@ -29,9 +29,9 @@ _BOKEH_MARKERS = {"^": "triangle", "v": "inverted_triangle", "o": "circle"}
 def null_test_plot(ds: xr.Dataset, table: pd.DataFrame) -> hv.Overlay:
     """Draw each item's observed value beside the middle 95% of its draws.
 
-    The mark is at `matched`, the data seen through the draws' gaps. It points up for an item
-    above chance and down for one below, and is pale where p is at most 0.05 but q is not. Of more
-    than 30 items, those with the smallest p are shown.
+    The mark is at `matched`, which is the measure of the data with the same gaps as the draws. It
+    points up for an item above chance and down for one below, and is pale where p is at most 0.05
+    but q is not. Of more than 30 items, those with the smallest p are shown.
 
     Parameters
     ----------

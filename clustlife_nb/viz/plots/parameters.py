@@ -36,7 +36,8 @@ def neighbour_histogram(ds: xr.Dataset, min_cluster: int = 3) -> hv.Overlay:
     Parameters
     ----------
     min_cluster : int, default 3
-        The smallest cluster. The distance is the one that takes in so many, oneself included.
+        The smallest cluster. The plot shows the radius around each position that holds this many
+        trajectories, its own included.
 
     Returns
     -------

@@ -42,9 +42,9 @@ def storyline(
     Parameters
     ----------
     trajectories
-        The ids of up to 40, shown from their first position to their last. By default everyone; of
-        more than 40, those highlighted with their companions, or else the members of the largest
-        cluster.
+        The ids of up to 40, shown from their first position to their last. By default all are
+        shown. If there are more than 40, it shows the highlighted ones with their companions, or
+        else the members of the largest cluster.
     cluster
         Show this cluster's members instead, from before its birth to after its death.
     colour
