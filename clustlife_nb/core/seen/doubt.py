@@ -1,4 +1,4 @@
-"""What "censored" means: a lost fix could explain the change. docs/censoring.md says the same.
+"""What "censored" means: a lost fix could explain the change. docs/censoring.md has the cases.
 
 A *change* is that a trajectory's cluster id differs between two consecutive ticks. Each change has
 one verdict, a `Doubt`, and every table reduces the verdicts of its members:
@@ -7,7 +7,8 @@ one verdict, a `Doubt`, and every table reduces the verdicts of its members:
 - A birth or a death, and so an end of a life: `of_fates`.
 - A fission, fusion or shuffle: `of_regroupings`.
 - An end of a convoy: `supposed_ids`.
-- An end of an episode is its cluster's birth or death, or else `could_be_enough`.
+- An end of an episode is its cluster's birth or death, or else `could_be_enough`. It is censored
+  too if the cluster's next speed is unknown.
 - A contact is a pair's, and needs no cluster and no link. So only LOST and EDGE apply to its ends.
 """
 
