@@ -77,7 +77,7 @@ CONTENTS = {
 # of its letters or more, so "leaders" also serves "leader".
 SOUGHT = {
     "docs/chance": ["permutation test", "significance"],
-    "docs/parameters": ["uncertainty", "how sure", "GPS errors", "sensitivity"],
+    "docs/parameters": ["uncertainty", "how sure", "GPS errors", "sensitivity", "two radii"],
     "docs/places": ["jams", "traffic jams", "queues"],
     "docs/rates": ["day and night", "nocturnal"],
     "docs/social": ["leaders", "leadership", "initiators"],
