@@ -115,7 +115,7 @@ def test_the_views_are_linked_and_their_results_can_be_taken_away(page):
 
 
 def test_the_keyboard_alone_filters_chooses_reads_and_downloads(page):
-    turn_to(page, "figure7b", "40 trajectories, 2 ticks, 8 events")
+    turn_to(page, "figure7b", "Figure 7(b)")  # Its counts are those of the scene before.
     page.locator(".data select").focus()
     tab_to(page, "count_strays")
     expect(page.get_by_text("count_strays: Whether those who leave")).to_be_visible()

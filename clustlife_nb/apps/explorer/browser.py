@@ -97,12 +97,22 @@ state.ask = () => {
     if (!state.lost) { state.tell(state.is_live ? data.silent : data.still); data.asked += 1 }
   }, 3000)
 }
+const due = new Map()  // The values that widgets get once the message in hand is applied.
 page.on_change(event => {
   // Python confirms each value that arrives. If its own earlier one crossed it, put that right.
+  const widget = event.model
+  if (["value", "active"].includes(event.attr)) due.delete(widget)
   if (event.attr == "tags" && event.value.length == 3) {
-    const [, old, now] = event.value, name = "active" in event.model ? "active" : "value"
-    const is_crossed = JSON.stringify(event.model[name]) == JSON.stringify(old)
-    if (is_crossed) setTimeout(() => event.model.setv({[name]: now}, {sync: false}))
+    const [, old, now] = event.value, name = "active" in widget ? "active" : "value"
+    // A change and its undoing may be confirmed together, and the second must then win.
+    const shown = due.has(widget) ? due.get(widget) : widget[name]
+    if (JSON.stringify(shown) == JSON.stringify(old)) {
+      due.set(widget, now)
+      setTimeout(() => {
+        if (due.has(widget)) widget.setv({[name]: due.get(widget)}, {sync: false})
+        due.delete(widget)
+      })
+    }
   }
   if (event.sync && ["value", "active", "request"].includes(event.attr)) {
     clearTimeout(state.resting)
