@@ -38,9 +38,16 @@ class Comparison(NamedTuple):
 def comparison_of(ds: xr.Dataset, outcome: str, by: By, unit: By = None) -> Comparison:
     """Find the steps in which a tracked Dataset could have had the outcome, and their levels."""
     keys, unit_keys = _keys(by), _keys(unit)
-    per, steps, joined = _steps_for(ds, outcome, keys, unit_keys)
-    factors = [_column(ds, steps, per, "by", key) for key in keys]
-    replicates = [_column(ds, steps, per, "unit", key) for key in unit_keys]
+    per = _whose_steps(ds, outcome, keys, unit_keys)
+    steps, joined = _steps_for(ds, per, keys, unit_keys)
+
+    def column_of(keyword: str, key: str | pd.Series) -> pd.Series:
+        # An error may advise a Series in this key's place, and the key then chooses no rows.
+        others = ([other for other in some if other is not key] for some in (keys, unit_keys))
+        return _column(ds, steps, _whose_steps(ds, outcome, *others), keyword, key)
+
+    factors = [column_of("by", key) for key in keys]
+    replicates = [column_of("unit", key) for key in unit_keys]
     used = ~steps["in_cluster"].to_numpy() if outcome == "joins" else np.ones(len(steps), bool)
     n_possible = used.sum()
     for column in factors + replicates:
@@ -77,24 +84,32 @@ def _keys(by: By) -> list[str | pd.Series]:
     return [] if by is None else keys
 
 
-def _steps_for(
+def _whose_steps(
     ds: xr.Dataset, outcome: str, keys: list[str | pd.Series], unit_keys: list[str | pd.Series]
-) -> tuple[str, pd.DataFrame, Array | None]:
-    """Tell whose steps count, and give them; for trajectories, also the cluster that each joins."""
+) -> str:
+    """Choose the `per` of `at_risk`. Members' steps count if they may be in different levels."""
     if outcome in OUTCOMES_PER["trajectory"]:
-        rows = trajectory_steps(ds)
-        return "trajectory", trajectory_table(ds, rows), rows["joined"]
+        return "trajectory"
     names, unit_names = ([k for k in some if isinstance(k, str)] for some in (keys, unit_keys))
     differing = {attribute_named(ds, name) for name in names} - {None, *by_names(ds)}
     of_members = outcome in OUTCOMES_PER["member"] or {*names, *unit_names} & _OF_MEMBERS
-    per = "member" if of_members or differing else "cluster"
-    shared = [name for key in unit_names if (name := attribute_named(ds, key))]
-    with_links = any(name.endswith("longest_link") for name in names + unit_names)
-    return per, step_table(ds, per, shared, longest_link=with_links), None
+    return "member" if of_members or differing else "cluster"
+
+
+def _steps_for(
+    ds: xr.Dataset, per: str, keys: list[str | pd.Series], unit_keys: list[str | pd.Series]
+) -> tuple[pd.DataFrame, Array | None]:
+    """Give the steps at risk and, for trajectories, also the cluster that each joins."""
+    if per == "trajectory":
+        rows = trajectory_steps(ds)
+        return trajectory_table(ds, rows), rows["joined"]
+    shared = [name for key in unit_keys if (name := attribute_named(ds, key))]
+    with_links = any(isinstance(k, str) and k.endswith("longest_link") for k in keys + unit_keys)
+    return step_table(ds, per, shared, longest_link=with_links), None
 
 
 def _column(ds: xr.Dataset, steps: pd.DataFrame, per: str, keyword: str, key: object) -> pd.Series:
-    """Give the column that a key names, on the rows of `at_risk(per)`."""
+    """Give the column of the steps that a key names. A Series is on the rows of `at_risk(per)`."""
     call = f'ds.clusters.at_risk("{per}")'
     if isinstance(key, pd.Series):
         if not key.index.sort_values().equals(steps.index):
@@ -145,7 +160,8 @@ def _in_classes(ds: xr.Dataset, column: pd.Series) -> pd.Series:
         return column
     values = column.dropna().to_numpy(float)
     is_whole = bool((values % 1 == 0).all())
-    is_name = column.name == "trajectory" or (is_whole and column.name not in _COUNTS + axes_of(ds))
+    name = str(column.name).removeprefix("kept_")
+    is_name = name == "trajectory" or (is_whole and name not in _COUNTS + axes_of(ds))
     if is_name or len(np.unique(values)) <= _N_CLASSES:
         return column.astype("Int64") if is_whole else column
     # Each class takes its share of what is left, as half of all clusters may be pairs.

@@ -63,7 +63,7 @@ def note_on(
         )
         if INDIVIDUAL in needed and needed[INDIVIDUAL].max() == 1:
             sentences.append('To compare the individuals themselves, give by="trajectory".')
-        if DAY in needed and needed[DAY].max() < FEWEST_WITNESSES:
+        if DAY in needed and len(pd.unique(witnesses[DAY].of_step)) < FEWEST_WITNESSES:
             sentences.append("Select a single day for intervals that hold for that day.")
     if len(table) > 1 and (table["events"] == 0).any():
         sentences.append("The interval of a ratio needs events on both sides.")

@@ -24,6 +24,7 @@ from clustlife_nb.tables.memberships import members_by_snapshot
 # The kinds of witness, in the singular and the plural.
 DAY, LIFE, INDIVIDUAL = ("day", "days"), ("life", "lives"), ("individual", "individuals")
 SET, UNIT = ("set of members", "sets of members"), ("unit", "units")
+LIFE_OR_FREE = "life or free step", "lives or free steps"
 CIRCLE = "circle of usual companions", "circles of usual companions"
 HERD = "separate herd", "separate herds"
 Kind = tuple[str, str]
@@ -44,10 +45,11 @@ def witnesses_of(ds: xr.Dataset, compared: Comparison) -> dict[Kind, Witnesses]:
     found, factors = _every_kind(ds, compared.steps, compared.joined), compared.levels.names
     if compared.replicates:
         found[UNIT] = numbered(compared.steps, compared.replicates)[1]
-    optional = {CIRCLE, HERD, LIFE} if compared.per == "trajectory" else {CIRCLE, HERD}
+    optional = {CIRCLE, HERD, LIFE_OR_FREE}
     if "trajectory" in factors:
         # The question is about each individual itself, with the companions that it has.
-        return {kind: Witnesses(found[kind]) for kind in (DAY, LIFE, UNIT) if kind in found}
+        kinds = DAY, LIFE, LIFE_OR_FREE, UNIT
+        return {kind: Witnesses(found[kind]) for kind in kinds if kind in found}
     # If each herd is wholly in one level, the comparison is between herds. That is not so for
     # the routes in `detect(by="route")`, which only the rule keeps apart.
     is_between_herds = len(compared.levels) > 1 and decides(found[HERD], compared.level)
@@ -70,7 +72,8 @@ def _every_kind(ds: xr.Dataset, steps: pd.DataFrame, joined: Array | None) -> di
     if joined is not None:
         # Those in one cluster share an outcome. A free step shares nothing, and is its own witness.
         life, who = np.maximum(clusters, joined), found[INDIVIDUAL]
-        found[LIFE] = np.where(life >= 0, life, life.max(initial=0) + 1 + np.arange(len(life)))
+        alone = life.max(initial=0) + 1 + np.arange(len(life))
+        found[LIFE_OR_FREE] = np.where(life >= 0, life, alone)
         return found | {CIRCLE: company.circle[who], HERD: company.herd[who]}
     rows = snapshot_rows(company.snapshots, {"tick": ticks, "cluster": clusters})
     sets = company.snapshots["set"][rows]

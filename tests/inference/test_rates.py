@@ -171,12 +171,30 @@ def test_a_comparison_between_herds_needs_four_herds_on_each_side():
 def test_a_kept_column_with_one_of_our_names_is_a_question_whose_answers_work():
     ds = herd(12).assign_coords(age=("trajectory", np.arange(12) % 2))
     clusters = ds.clusters.detect(50, min_cluster=2).clusters
-    for outcome in "leaves", "divides":
-        with pytest.raises(ValueError, match=r"by='kept_age'.*at_risk..member...'age'"):
+    for outcome, per in ("leaves", "member"), ("divides", "cluster"):
+        with pytest.raises(ValueError, match=rf"by='kept_age'.*at_risk..{per}...'age'"):
             clusters.rates(outcome, "age")
+        assert clusters.rates(outcome, clusters.at_risk(per)["age"]).index[0] == "1"
     assert clusters.rates("leaves", "kept_age").index.tolist() == [0, 1]
-    assert clusters.rates("leaves", clusters.at_risk("member")["age"]).index[0] == "1"
     assert clusters.rates("joins", "age").index.tolist() == [0, 1]
+
+
+def test_kept_ages_are_cut_into_classes_under_either_name():
+    ds = herd(12).assign_coords(age=("trajectory", np.arange(12) // 2))
+    clusters = ds.clusters.detect(50, min_cluster=2).clusters
+    for outcome, by in ("leaves", "kept_age"), ("joins", "age"):
+        assert any(" to " in str(level) for level in clusters.rates(outcome, by).index)
+
+
+def test_a_note_does_not_call_free_steps_lives():
+    table = herd(12).clusters.detect(50, min_cluster=2).clusters.rates("joins", "trajectory")
+    assert "lives or free steps" in table.attrs["note"]
+
+
+def test_a_single_day_is_not_advised_where_days_are_compared():
+    clusters = herd(12).clusters.detect(50, min_cluster=2).clusters
+    with pytest.warns(UserWarning, match=r"has only 2 days\.$"):
+        clusters.rates("divides", clusters.at_risk()["time"].dt.day_of_week)
 
 
 def test_day_and_night_are_local():
