@@ -37,7 +37,8 @@ class Kernel:
     Kernels start no threads. Compiled, they release the GIL, so that the threads of whoever calls
     them can run side by side. numba's cache watches a kernel's own file alone, so a kernel calls
     no kernel from another file. Callers make the very large arrays, because NumPy asks the
-    system for huge pages, which fill several times faster, and numba does not.
+    system for huge pages, which fill several times faster, and numba does not. Plain loops compile
+    in a moment, but `np.diff`, `np.unique` or copying an array's row take seconds.
     """
 
     seconds = 0.0  # spent as Python in this process

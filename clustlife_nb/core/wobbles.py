@@ -40,19 +40,22 @@ def _follow(
     fate: Array,
 ) -> None:
     offsets, trajectory, cluster, xyz = frames
-    for fission in np.flatnonzero(fate == OPEN):
+    ids, places = (
+        np.empty(len(fissions.trajectory), np.int32),
+        np.empty((len(fissions.trajectory), 3)),
+    )
+    for fission in range(len(fate)):
         parties = fissions.members[fissions.parties[fission] : fissions.parties[fission + 1] + 1]
-        members, parties = fissions.trajectory[parties[0] : parties[-1]], parties - parties[0]
-        ids, places = np.empty(len(members), np.int32), np.empty((len(members), 3))
         tick = max(fissions.tick[fission] - first_tick, 0)
         while fate[fission] == OPEN and tick < len(offsets) - 1:
             start, stop = offsets[tick], offsets[tick + 1]
-            for place, member in enumerate(members):
-                row = start + np.searchsorted(trajectory[start:stop], member)
-                if row < stop and trajectory[row] == member:
-                    ids[place], places[place] = cluster[row], xyz[row]
-                else:
-                    ids[place], places[place] = -1, np.nan
+            for member in range(parties[0], parties[-1]):
+                who = fissions.trajectory[member]
+                row = start + np.searchsorted(trajectory[start:stop], who)
+                is_present = row < stop and trajectory[row] == who
+                ids[member] = cluster[row] if is_present else -1
+                for axis in range(3):
+                    places[member, axis] = xyz[row, axis] if is_present else np.nan
             if _share_a_cluster(ids, parties):
                 fate[fission] = REJOINED
             elif _one_is_beyond(places, parties, reach):
@@ -62,10 +65,11 @@ def _follow(
 
 @kernel
 def _share_a_cluster(ids: Array, parties: Array) -> bool:
-    for id in np.unique(ids[: parties[1]]):
-        is_in_all = id >= 0
+    tried = -1  # A party's members are mostly in one cluster, which need be tried only once.
+    for id in ids[parties[0] : parties[1]]:
+        is_in_all, tried = id >= 0 and id != tried, id
         for party in range(1, len(parties) - 1):
-            is_in_all = is_in_all and (ids[parties[party] : parties[party + 1]] == id).any()
+            is_in_all = is_in_all and id in ids[parties[party] : parties[party + 1]]
         if is_in_all:
             return True
     return False
@@ -75,7 +79,7 @@ def _share_a_cluster(ids: Array, parties: Array) -> bool:
 def _one_is_beyond(places: Array, parties: Array, reach: float) -> bool:
     for party in range(len(parties) - 1):
         start, stop, nearest = parties[party], parties[party + 1], np.inf
-        for other in range(len(places)):
+        for other in range(parties[0], parties[-1]):
             if nearest <= reach * reach:
                 break
             for own in range(start, start if start <= other < stop else stop):

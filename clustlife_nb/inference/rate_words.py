@@ -58,8 +58,9 @@ def note_on(
         scarcest = min(needed, key=lambda kind: needed[kind][first])
         sentences.append(
             f"No interval for {len(lacking):,} of {counted(len(table), 'level')}: each needs "
-            f"{FEWEST_WITNESSES} independent witnesses, and {table.index.tolist()[first]!r} has "
-            f"only {_with_noun(needed[scarcest][first], scarcest)}."
+            f"{FEWEST_WITNESSES} independent witnesses, and the level "
+            f"{table.index.tolist()[first]!r} has only "
+            f"{_with_noun(needed[scarcest][first], scarcest)}."
         )
         if INDIVIDUAL in needed and needed[INDIVIDUAL].max() == 1:
             sentences.append('To compare the individuals themselves, give by="trajectory".')

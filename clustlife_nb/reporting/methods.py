@@ -48,7 +48,7 @@ def methods_paragraph(ds: xr.Dataset) -> str:
     A test or a rate is not in the Dataset, so its table has its own sentences in `attrs`.
     """
     settings, times = settings_of(ds), ds.indexes["time"]
-    how = f", {_INTERPOLATION[ds.attrs['method']]}" if "method" in ds.attrs else ""
+    how = f", {_INTERPOLATION[_method_used(ds)]}" if "method" in ds.attrs else ""
     sentences = [
         f"We analysed {counted(ds.sizes['trajectory'], 'trajectory')} from {times[0]} to "
         f"{times[-1]}{clock_name(ds)} with clustlife_nb {version('clustlife_nb')}.",
@@ -68,6 +68,13 @@ def methods_paragraph(ds: xr.Dataset) -> str:
             'ds.attrs["length_units"] = "m" and print this paragraph again.]'
         )
     return " ".join(sentences)
+
+
+def _method_used(ds: xr.Dataset) -> str:
+    """Guiding leaves the lines straight where companions tell nothing, or no fix was missed."""
+    report = json.loads(ds.attrs.get("gap_report", "{}"))
+    is_straight = bool(report) and report.get("error") == report.get("straight")
+    return "linear" if ds.attrs["method"] == "guided" and is_straight else str(ds.attrs["method"])
 
 
 def _reading(ds: xr.Dataset) -> Iterator[str]:

@@ -25,7 +25,6 @@ def missed_fixes(fleet: Fleet) -> dict[str, list[int]]:
     return dict(zip(map(spelt, fleet.names[some].astype(str).tolist()), counts, strict=True))
 
 
-@kernel
 def _n_skipped(times: Array, offsets: Array) -> Array:
     """For each track; 0 for one that keeps no regular interval.
 
@@ -33,19 +32,22 @@ def _n_skipped(times: Array, offsets: Array) -> Array:
     >>> _n_skipped(times, np.array([0, 13]))
     array([2])
     """
-    n_skipped, sample = np.zeros(len(offsets) - 1, np.int64), np.empty(_SAMPLED_GAPS)
-    for track in range(len(n_skipped)):
-        own = times[offsets[track] : offsets[track + 1]]
-        n_gaps = len(own) - 1
-        if n_gaps < _FEWEST_GAPS:
-            continue
-        for place in range(_SAMPLED_GAPS):
-            # Multiples of the golden ratio are evenly spread, and keep time with no schedule.
-            fix = int(place * 0.618034 % 1 * n_gaps)
-            sample[place] = own[fix + 1] - own[fix]
-        per_interval = 1 / np.median(sample)
+    n_gaps = np.diff(offsets) - 1
+    tracks = np.flatnonzero(n_gaps >= _FEWEST_GAPS)
+    # Multiples of the golden ratio are evenly spread, and keep time with no schedule.
+    places = np.arange(_SAMPLED_GAPS) * 0.618034 % 1
+    sampled = offsets[tracks, None] + (places * n_gaps[tracks, None]).astype(np.int64)
+    usual = np.median(times[sampled + 1] - times[sampled], axis=1)
+    return _count_skipped(times, offsets, tracks, usual)
+
+
+@kernel
+def _count_skipped(times: Array, offsets: Array, tracks: Array, usual: Array) -> Array:
+    n_skipped = np.zeros(len(offsets) - 1, np.int64)
+    for place, track in enumerate(tracks):
+        own, per_interval = times[offsets[track] : offsets[track + 1]], 1 / usual[place]
         n_short = n_whole = skipped = 0
-        for fix in range(n_gaps):
+        for fix in range(len(own) - 1):
             intervals = (own[fix + 1] - own[fix]) * per_interval
             whole = np.rint(intervals)
             is_short = whole <= _LONGEST

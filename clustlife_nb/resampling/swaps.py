@@ -56,7 +56,7 @@ def _leaps(geographic: bool, tracks: Tracks) -> _Leaps:
 
 @kernel
 def _mark_leaps(points: Array, offsets: Array, x_scales: Array, is_leap: Array) -> None:
-    moves = np.empty(np.diff(offsets).max())
+    moves = np.empty(len(points))
     for track in range(len(x_scales)):
         own, marks = points[offsets[track] : offsets[track + 1]], is_leap[offsets[track] :]
         total = 0.0

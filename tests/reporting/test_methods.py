@@ -88,3 +88,12 @@ def test_the_advice_on_an_unknown_unit_works():
     ds.attrs["length_units"] = "m"
     assert "200 m apart" in ds.clusters.summary().methods
     assert "unit" not in ds.clusters.summary().methods
+
+
+def test_guiding_is_claimed_only_where_it_bent_a_line():
+    def methods(ds):
+        return ds.clusters.detect(50, min_cluster=2).clusters.summary().methods
+
+    fixes = cl.read(cl.datasets.load("herd").isel(time=slice(700)))
+    assert "bent towards" in methods(cl.resample(fixes, "1h"))
+    assert "by linear interpolation between fixes. " in methods(ships())

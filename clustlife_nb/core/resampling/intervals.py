@@ -65,7 +65,7 @@ def usual_intervals(tracks: TimedTracks, geographic: bool) -> Intervals:
 def _median_intervals(times: Array, tracks: Array, shortest: float) -> tuple[Array, Array]:
     """And their number. A fix less than `shortest` after the last counted one is not counted."""
     medians, counts = np.full(len(tracks) - 1, np.nan), np.zeros(len(tracks) - 1, np.int64)
-    gaps = np.empty(np.diff(tracks).max())
+    gaps = np.empty(len(times))
     for track in range(len(medians)):
         counted, n_gaps = times[tracks[track]], 0
         for time in times[tracks[track] + 1 : tracks[track + 1]]:
