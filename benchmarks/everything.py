@@ -57,6 +57,8 @@ def arguments_for(ds):
         "row": lambda: clusters.lifecycle(busy).iloc[0],
         "episodes": lambda: clusters.congestion(min_members=5, max_speed=1),
         "hotspots": lambda: clusters.hotspots(),
+        "radius": lambda: 6 * EPS,
+        "places": lambda: clusters.hotspots(min_visits=1).head(20),
     }
 
 

@@ -218,7 +218,7 @@ def cost(path, n_draws):
     for window, measure in product((0, 2), ("sri", sri)):
         test = partial(steps(window).clusters.null_test, measure)
         test(20)  # Loads the compiled code.
-        plain = seconds(lambda window=window: sri(steps(window)))
+        plain = seconds(lambda window=window: sri(steps(window)), 100)
         taken = seconds(partial(test, n_draws), 2) / n_draws
         how = "a function" if callable(measure) else "pairs"
         print(
