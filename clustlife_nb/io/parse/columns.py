@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from clustlife_nb.io.options import AXES, FIX_TIME, FROM_FILE_NAME, Column, Options, several
 
-_MOVER = (
+_TRACKED = (
     "(individual|animal|bird|fish|cow|sheep|goat|ant|bee|vehicle|vessel|ship|taxi|cab|bus|car|truck"
     "|bike|aircraft|drone|robot|drifter|user|person|participant|pedestrian|ped|agent|player|object"
     "|driver|particle|track|traj|trajectory)"
@@ -28,9 +28,9 @@ _PATTERNS = {
     "trajectory": [
         "trajectory",
         "individual local identifier",
-        f"(vehicle )?{_MOVER} (id|no|nr|number)|mmsi|icao24",
+        f"(vehicle )?{_TRACKED} (id|no|nr|number)|mmsi|icao24",
         "individuals?|identity|(vehicle )+label",  # In GTFS, a bare `id` is the message's.
-        f"{_MOVER}s?|id|uid|tid|tag local identifier|{_DEVICE} id",
+        f"{_TRACKED}s?|id|uid|tid|tag local identifier|{_DEVICE} id",
         f"tag|device|collar|ind|deploy id|id {_DEVICE}|{_DEVICE} serial( number)?",
         "label|(vessel |ship )?name|imo|call sign|trip id",
     ],
@@ -63,7 +63,7 @@ _PATTERNS = {
     "zone": ["utm zone"],
     "device": [f"{_DEVICE}( (id|no|nr|number|local identifier|serial( number)?))?"],
     # What may name the animal that wears a device, whatever its species is called.
-    "wearer": [rf"(?!.*\b({_DEVICE}|{_NO_WEARER}))(.*\b(id|name)|{_MOVER})"],
+    "wearer": [rf"(?!.*\b({_DEVICE}|{_NO_WEARER}))(.*\b(id|name)|{_TRACKED})"],
     "start": ["start( date| time)?( utc)?|deploy on (date|time stamp)"],
     "end": ["end( date| time)?( utc)?|deploy off (date|time stamp)"],
 }
