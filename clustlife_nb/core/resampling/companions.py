@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 
 from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import to_cartesian
-from clustlife_nb.core.kernel import Array
+from clustlife_nb.core.kernel import Array, n_threads
 from clustlife_nb.core.resampling.tracks import Lines, blend, lengths
 
 _CANDIDATES = 8  # Weights fall so fast with distance that more would change little.
@@ -49,8 +50,9 @@ def bends(
     `frames` has the straight lines' positions, and `straying` is how far a line is usually off for
     each tick that it is from a fix.
     """
-    candidates, found = _candidates(lines, frames, first_tick, moments), []
-    for start in range(0, len(candidates) or 1, _BATCH):
+    candidates = _candidates(lines, frames, first_tick, moments)
+
+    def of_batch(start: int) -> Bends:
         batch = slice(start, start + _BATCH)
         some, others = moments.take(batch), candidates[batch]
         # A pair is a moment (its row) and one of its candidates (a slot in that row).
@@ -62,7 +64,10 @@ def bends(
         pair, each, to_fix = _follow(lines, some.take(row), others[row, slot])
         # A companion whose own position is a guess counts as that much farther off.
         doubt = each.distance + straying * to_fix
-        found.append(_averaged(each, doubt, (row[pair], slot[pair]), others.shape))
+        return _averaged(each, doubt, (row[pair], slot[pair]), others.shape)
+
+    with ThreadPoolExecutor(n_threads()) as pool:
+        found = list(pool.map(of_batch, range(0, len(candidates) or 1, _BATCH)))
     return Bends(*map(np.concatenate, zip(*found, strict=True)))
 
 
@@ -123,13 +128,17 @@ def _nearest_rows(frames: Frames, tick: Array, points: Array) -> Iterator[tuple[
 
     order = np.argsort(tick)
     ticks, starts = np.unique(tick[order], return_index=True)
-    for each, asking in zip(ticks, np.split(order, starts[1:]), strict=False):
+
+    def at_tick(each: int, asking: Array) -> tuple[Array, Array]:
         first, last = frames.offsets[each : each + 2]
         there = to_cartesian(frames.points[first:last], frames.geographic)
         tree = KDTree(there, leafsize=32, balanced_tree=False, compact_nodes=False)
         # Itself, the candidates, and one more: any that tie with that one would be chosen by name.
         apart, rows = tree.query(points[asking], _CANDIDATES + 2)
-        yield asking, np.where(apart < apart[:, -1:], first + rows, -1)[:, :-1]
+        return asking, np.where(apart < apart[:, -1:], first + rows, -1)[:, :-1]
+
+    with ThreadPoolExecutor(n_threads()) as pool:
+        yield from pool.map(at_tick, ticks, np.split(order, starts[1:]))
 
 
 def _offset(lines: Lines, moments: Moments, other: Array, side: int) -> tuple[Array, Array]:

@@ -22,9 +22,6 @@ _WEIGHTS = np.linspace(0, 1, 21)
 # A gain counts in part from the first number of standard errors, and in full from the second. Among
 # a dozen classes, chance seldom passes the first by much, and one more fix changes little.
 _LIKELY, _SURE = 2, 4
-# Guiding takes many times as long as straight lines. It is worth that if it takes away this share
-# of all the error; or, for the few that keep company among strangers, most of one class's.
-_OVERALL, _IN_COMPANY = 0.05, 0.5
 _SAME = 1 + 1e-9  # the ratio of two distances that differ only by rounding
 
 
@@ -172,7 +169,7 @@ def moments_of(lines: Lines, hidden: Hidden) -> Moments:
 
 
 def learn(error: Array, found: Bends) -> Weights | None:
-    """The weights that find the hidden fixes best; or None, if they are not worth using."""
+    """The weights that find the hidden fixes best; or None, if all are 0."""
     curves = []
     for of_kind in found.kept_pace, ~found.kept_pace:
         rows = np.flatnonzero(np.isfinite(found.distance))
@@ -180,14 +177,7 @@ def learn(error: Array, found: Bends) -> Weights | None:
             rows = rows[of_kind[rows]]
         rows = rows[np.argsort(found.distance[rows], kind="stable")]
         curves.append(_curve(found.distance[rows], error[rows], found.bend[rows]))
-    weights = Weights(*curves)
-    straight, guided = lengths(error), lengths(error - weights.of(found))
-    rows = np.argsort(found.distance)[: np.isfinite(found.distance).sum()]
-    trials = [(rows[each], _IN_COMPANY) for each in _classes(found.distance[rows])]
-    for some, least_gain in [(np.arange(len(error)), _OVERALL), *trials]:
-        if guided[some].sum() < (1 - least_gain) * straight[some].sum():
-            return weights
-    return None
+    return Weights(*curves) if any(curve.weights.any() for curve in curves) else None
 
 
 def _curve(distance: Array, error: Array, bend: Array) -> Curve:
