@@ -17,6 +17,9 @@ from clustlife_nb.datamodel.netcdf import open_dataset
 from clustlife_nb.datamodel.settings import Settings
 from clustlife_nb.inference.tuning import suggest_eps
 from clustlife_nb.io.read import read
+from clustlife_nb.reporting.quality import quality
+from clustlife_nb.reporting.run_tables import RunTables
+from clustlife_nb.reporting.summary import summary_of
 from clustlife_nb.resampling.limits import GridTooLarge
 from clustlife_nb.resampling.partitions import read_lazily
 from clustlife_nb.resampling.resample import resample
@@ -118,7 +121,9 @@ def _suggested_eps(ds: xr.Dataset, arguments: Namespace) -> float:
 
 
 def _finish(ds: xr.Dataset, arguments: Namespace) -> None:
-    names = write_results(ds, arguments.out, arguments.draw)
+    run = RunTables(ds)
+    print(quality(ds), summary_of(run), "", sep="\n\n", end="", flush=True)
+    names = write_results(run, arguments.out, arguments.draw)
     print(f"Wrote {', '.join(names)} to {arguments.out}")
 
 

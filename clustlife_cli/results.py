@@ -6,20 +6,15 @@ import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
 from itertools import count, tee
 from pathlib import Path
-
-import xarray as xr
 
 from clustlife_cli.drawing import Drawer
 from clustlife_nb.datamodel.netcdf import save
 from clustlife_nb.datamodel.storage import storage_of
 from clustlife_nb.io.write import draft_folder, write_table
 from clustlife_nb.progress import progress
-from clustlife_nb.reporting.quality import quality
 from clustlife_nb.reporting.run_tables import RunTables
-from clustlife_nb.reporting.summary import summary_of
 from clustlife_nb.society.association import association
 from clustlife_nb.tables.memberships import memberships
 from clustlife_nb.viz.report import page_of, sections_of, texts_of
@@ -45,39 +40,32 @@ def check_folder(folder: Path, inputs: Iterable[str] = ()) -> None:
             _move_all([(path, path)])  # This changes nothing, but fails if the file is held open.
 
 
-def write_results(ds: xr.Dataset, folder: Path, draw: Drawer) -> list[str]:
-    """Print the summary, write the results, and return their names.
-
-    Earlier results stay until all the new ones are ready.
-    """
+def write_results(run: RunTables, folder: Path, draw: Drawer) -> list[str]:
+    """Write the results and return their names. Earlier ones stay until all new ones are ready."""
+    ds = run.ds
+    writers: dict[str, Callable[[Path], object]] = {
+        "events.csv": lambda path: write_table(run.events, path),
+        "lifetimes.csv": lambda path: write_table(run.lifetimes, path),
+        "fission_fusion.csv": lambda path: write_table(run.fission_fusion, path),
+        "association.csv": lambda path: write_table(association(ds), path),
+        "clusters.nc": lambda path: save(ds, path),
+        "memberships.parquet": lambda path: write_table(memberships(ds), path),
+    }
+    del writers["memberships.parquet" if storage_of(ds).is_grid else "clusters.nc"]
+    if not is_herd_sized(ds):
+        del writers["association.csv"]
     with draft_folder(folder) as drafts, ThreadPoolExecutor(2) as threads:
-        checksums: dict[str, Callable[[], str]] = {}
 
-        def begin(name: str, writer: Callable[[Path], object]) -> None:
-            def write() -> str:
-                writer(drafts / name)
-                return _checksum(drafts / name)
+        def write(name: str) -> str:
+            writers[name](drafts / name)
+            return _checksum(drafts / name)
 
-            # A file is written while the rest is worked out. But data that Dask holds may not fit
-            # into memory twice, so then the file waits its turn.
-            checksums[name] = write if ds.chunks else threads.submit(write).result
-
-        # The slowest file and the plots are begun first.
-        if storage_of(ds).is_grid:
-            begin("clusters.nc", partial(save, ds))
-        else:
-            begin("memberships.parquet", lambda path: write_table(memberships(ds), path))
-        run = RunTables(ds)
+        # The files are written while the report is worked out. But data that Dask holds may not
+        # fit into memory twice, so then they wait their turn.
+        sums = map(write, writers) if ds.chunks else threads.map(write, writers)
         to_draw, sections = tee(sections_of(run))
-        wait = draw(to_draw)
-        begin("events.csv", partial(write_table, run.events))
-        begin("lifetimes.csv", partial(write_table, run.lifetimes))
-        begin("fission_fusion.csv", partial(write_table, run.fission_fusion))
-        if is_herd_sized(ds):
-            begin("association.csv", lambda path: write_table(association(ds), path))
-        print(quality(ds), summary_of(run), "", sep="\n\n", end="", flush=True)
-        texts, written = texts_of(run), (checksum() for checksum in checksums.values())
-        receipt = _RECEIPT.format(" ".join(progress(written, "Writing", len(checksums))))
+        wait, texts = draw(to_draw), texts_of(run)
+        receipt = _RECEIPT.format(" ".join(progress(sums, "Writing", len(writers))))
         try:
             drawn, failure = wait(), None
         except ChildProcessError as error:
@@ -87,7 +75,7 @@ def write_results(ds: xr.Dataset, folder: Path, draw: Drawer) -> list[str]:
         _publish(drafts, folder)
     if failure:
         raise OSError(f"{failure} The tables are in {folder}, with a report that has no plots.")
-    return [*(name for name in NAMES if name in checksums), "report.html"]
+    return [*writers, "report.html"]
 
 
 def _publish(drafts: Path, folder: Path) -> None:

@@ -77,12 +77,14 @@ def test_demo_takes_the_scenes_settings_and_smooths_and_finds_stops(run):
     assert set(pd.read_csv("out/events.csv")["moving"].dropna()) == {0, 1}
 
 
-def test_the_counts_do_not_wait_for_the_files(run, monkeypatch, capsys):
+def test_the_counts_come_before_the_files(run, monkeypatch, capsys):
     printed = []
-    monkeypatch.setattr(
-        "clustlife_cli.results.progress",
-        lambda waits, *_: printed.append(capsys.readouterr().out) or waits,
-    )
+
+    def write_results(*_):
+        printed.append(capsys.readouterr().out)
+        return []
+
+    monkeypatch.setattr("clustlife_cli.commands.write_results", write_results)
     run("run fixes.csv --eps 2.5")
     assert "DETACH" in printed[0]
 

@@ -5,13 +5,14 @@ import pytest
 
 import clustlife_nb as cl
 from clustlife_cli.results import check_folder, write_results
+from clustlife_nb.reporting.run_tables import RunTables
 
 
 @pytest.fixture
 def write(tmp_path):
     def write(ragged=False):
         ds = cl.resample(cl.read(cl.datasets.load("merge")), ragged=ragged).clusters.detect(2.5)
-        write_results(ds, tmp_path, lambda _: lambda: None)
+        write_results(RunTables(ds), tmp_path, lambda _: lambda: None)
         always = {"lifetimes.csv", "fission_fusion.csv", "association.csv", "report.html"}
         return {path.name for path in tmp_path.iterdir()} - always
 
