@@ -18,6 +18,7 @@ import xarray as xr
 
 from clustlife_nb.core.kernel import Array
 from clustlife_nb.core.motion import StopRule
+from clustlife_nb.core.neighbours.rules import GroupRule, SameValue, Where
 from clustlife_nb.core.relations.identity import Rules
 from clustlife_nb.core.smoothing.distant import DISTANT
 from clustlife_nb.datamodel.arguments import Duration, checked_rules, positive, whole_number
@@ -206,6 +207,12 @@ def has_settings(ds: xr.Dataset) -> bool:
 def rules_of(ds: xr.Dataset) -> Rules:
     """The settings that the Dataset's clusters were tracked with."""
     return recorded_settings(ds).rules
+
+
+def group_rules_of(settings: Settings) -> list[GroupRule]:
+    """The rules that sort trajectories into groups, and may leave some out."""
+    same_values: list[GroupRule] = [SameValue([name]) for name in settings.by_names]
+    return [*same_values, *([Where([settings.where])] if settings.where else [])]
 
 
 def by_names(ds: xr.Dataset) -> list[str]:

@@ -120,10 +120,12 @@ def _column(ds: xr.Dataset, steps: pd.DataFrame, per: str, keyword: str, key: ob
         return key.reindex(steps.index)
     attribute = attribute_named(ds, key)
     if attribute is not None and key == attribute and f"kept_{key}" in steps:
+        is_on_rows = per != "cluster" or key not in (*_OF_MEMBERS, *OUTCOMES_PER["member"])
+        other = f"give {keyword}={call}[{key!r}]" if is_on_rows else f"use ds.drop_vars({key!r})"
         raise ValueError(
             f"{key!r} could mean two things: the column that you kept, or the {key} that at_risk "
-            f"measures. For your column, give {keyword}={f'kept_{key}'!r}. For the other, give "
-            f"{keyword}={call}[{key!r}]."
+            f"measures. For your column, give {keyword}={f'kept_{key}'!r}. For the other, "
+            f"{other}."
         )
     if isinstance(key, str) and key in steps:
         return steps[key]

@@ -48,7 +48,8 @@ def at_risk(
     per
         "cluster" gives a row for each cluster and step, and "member" a row for each of its members
         that has a position at both ends. "trajectory" gives a row for each trajectory that has a
-        position at both ends, in a cluster or not, unless `where` leaves it out at the start.
+        position at both ends, in a cluster or not, unless at the start `where` leaves it out
+        or it has no value of `by`.
 
     Returns
     -------

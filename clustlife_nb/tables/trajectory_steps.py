@@ -8,12 +8,12 @@ from clustlife_nb.core.frames import Frames
 from clustlife_nb.core.geometry import distance
 from clustlife_nb.core.keys import key_of
 from clustlife_nb.core.neighbours.pairs import rows_beside
-from clustlife_nb.core.neighbours.rules import Where
+from clustlife_nb.core.neighbours.rules import GroupRule
 from clustlife_nb.core.relations.flows import BACK
 from clustlife_nb.core.seen.steps import Steps
 from clustlife_nb.datamodel.blocks import Columns, collect_blocks
 from clustlife_nb.datamodel.schema import TIME_TO_FIX, axes_of, kept_names
-from clustlife_nb.datamodel.settings import settings_of
+from clustlife_nb.datamodel.settings import group_rules_of, settings_of
 from clustlife_nb.datamodel.steps import collect_steps
 from clustlife_nb.datamodel.storage import Job
 from clustlife_nb.datamodel.time_axis import speed_of
@@ -28,12 +28,13 @@ def trajectory_steps(ds: xr.Dataset) -> Columns:
 
     Both are -1 for none.
     """
-    where, kept = settings_of(ds).where, kept_names(ds)
-    conditions = [where] if where is not None and where in ds.variables else []
-    variables = list(dict.fromkeys([*kept, *conditions, *fix_variables(ds)]))
+    kept = kept_names(ds)
+    rules = [rule for rule in group_rules_of(settings_of(ds)) if rule.variables[0] in ds.variables]
+    of_rules = [name for rule in rules for name in rule.variables]
+    variables = list(dict.fromkeys([*kept, *of_rules, *fix_variables(ds)]))
     job = Job("Listing steps", after=1, variables=variables)
     steps = collect_blocks(
-        lambda frames, _: _seen_steps(frames, kept, conditions), ds, job, all_positions=True
+        lambda frames, _: _seen_steps(frames, kept, rules), ds, job, all_positions=True
     )
     if (is_edge := np.isin(steps["tick"] + 1, unconfirmed_ticks(ds))).any():
         steps = {name: column[~is_edge] for name, column in steps.items()}
@@ -61,13 +62,13 @@ def trajectory_table(ds: xr.Dataset, steps: Columns) -> pd.DataFrame:
     return as_table(ds, with_attributes(columns, steps, outcomes))
 
 
-def _seen_steps(frames: Frames, kept: list[str], conditions: list[str]) -> Columns:
+def _seen_steps(frames: Frames, kept: list[str], rules: list[GroupRule]) -> Columns:
     # Smoothing gives a bridged lost fix a row, but no position.
     frames = frames.where(np.asarray(~np.isnan(frames.points[:, :1]).any(axis=1)))
     earlier, later = rows_beside(frames)
     is_at_risk = later >= 0
-    if conditions:
-        is_at_risk &= Where(conditions).groups(frames) >= 0
+    for rule in rules:  # One that a rule leaves out could not have been seen in a cluster.
+        is_at_risk &= rule.groups(frames) >= 0
     starts, rows = frames.where(is_at_risk), np.flatnonzero(is_at_risk)
     earlier, later = earlier[rows], later[rows]
     travelled = distance(starts.points, frames.points[earlier.clip(min=0)], frames.geographic)

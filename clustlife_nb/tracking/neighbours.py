@@ -14,7 +14,7 @@ from clustlife_nb.datamodel.blocks import without_clusters
 from clustlife_nb.datamodel.checks import aligned, positioned
 from clustlife_nb.datamodel.holes import with_every_tick
 from clustlife_nb.datamodel.schema import OWN_NAMES, is_geographic, kept_names
-from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, recorded_settings
+from clustlife_nb.datamodel.settings import WAS_MOVING, Settings, group_rules_of, recorded_settings
 from clustlife_nb.datamodel.time_axis import clock_of, whole_ticks
 
 By = str | Sequence[str] | xr.DataArray | None
@@ -55,10 +55,7 @@ def neighbours_of(ds: xr.Dataset, settings: Settings) -> Neighbours:
     """Turn checked settings that have an `eps` into the rules, in the order that they apply."""
     radii = settings.eps, settings.rules.longest_link
     inner, reach = (float(to_chord(radius or 0, is_geographic(ds))) for radius in radii)
-    group_rules: list[rules.GroupRule] = [rules.SameValue([name]) for name in settings.by_names]
     pair_rules: list[rules.PairRule] = []
-    if settings.where:
-        group_rules.append(rules.Where([settings.where]))
     if settings.max_relative_speed is not None:
         pair_rules.append(rules.MaxRelativeSpeed(settings.max_relative_speed, clock_of(ds)))
     if inner < reach:
@@ -66,7 +63,9 @@ def neighbours_of(ds: xr.Dataset, settings: Settings) -> Neighbours:
     if (n_ticks := whole_ticks(ds, "min_contact", settings.min_contact)) > 1:
         pair_rules.append(rules.MinContact(n_ticks))  # Last, as it counts what the others pass.
     min_samples = settings.min_samples or settings.min_cluster
-    return Neighbours(reach, min_samples, group_rules, pair_rules, settings.tile or np.inf)
+    return Neighbours(
+        reach, min_samples, group_rules_of(settings), pair_rules, settings.tile or np.inf
+    )
 
 
 def _as_variable(ds: xr.Dataset, keyword: str, array: xr.DataArray) -> tuple[str, xr.Variable]:

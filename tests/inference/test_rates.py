@@ -23,7 +23,7 @@ def rate_columns(happened, level, kinds, confidence, against_rest=False):
 
 @pytest.fixture(scope="module")
 def clusters():
-    ds = herd(12).assign_coords(collar=("trajectory", np.arange(12.0) % 3))
+    ds = herd(12).assign_coords(collar=("trajectory", np.arange(12.0)))
     return ds.clusters.detect(50, min_cluster=2).clusters
 
 
@@ -33,7 +33,9 @@ def clusters():
         ("divides", "hour", "cluster"),
         ("moves_off", "trajectory", "member"),
         ("leaves", ["sex", "hour"], "member"),
-        ("ends", "collar", "member"),
+        pytest.param(  # Whole numbers are names, however many. One animal gives no interval.
+            "ends", "collar", "member", marks=pytest.mark.filterwarnings("ignore:Rates are per")
+        ),
     ],
 )
 def test_a_rate_is_the_mean_over_the_steps_at_risk(clusters, outcome, by, per):
@@ -251,3 +253,11 @@ def test_no_steps_give_an_empty_table(clusters):
 def test_bad_arguments(clusters, options, named):
     with pytest.raises(ValueError, match=named):
         clusters.rates(**options)
+
+
+def test_a_clash_with_a_column_of_members_alone_has_advice_that_works():
+    ds = herd(12).assign_coords(ahead=("trajectory", np.arange(12) % 2))
+    ds = ds.clusters.detect(50, min_cluster=2)
+    with pytest.raises(ValueError, match=r"use ds.drop_vars\('ahead'\)"):
+        ds.clusters.rates("divides", "ahead")
+    assert len(ds.drop_vars("ahead").clusters.rates("divides", "ahead")) == 4

@@ -57,7 +57,7 @@ def test_a_selection_is_not_given_the_gaps_of_the_others():
         ships().sel(trajectory=[1, 2]).clusters.detect(50, min_cluster=2).clusters.summary().methods
     )
     assert "2 trajectories" in text
-    assert "21min" not in text
+    assert "21" not in text.partition("Positions")[2]
     assert "unbridged" not in text
 
 

@@ -172,3 +172,10 @@ def test_the_longest_link_of_a_crowd(n_clumps):
     xyz += random.normal(size=xyz.shape).round(1)
     expected = linkage(xyz, "single")[-1, 2]
     assert longest_links(xyz, np.array([0, 3000])) == pytest.approx([expected])
+
+
+def test_one_with_no_value_of_by_is_not_counted_as_alone():
+    ds = on_a_line([0] * 3, [1] * 3, [1] * 3).assign_coords(route=("trajectory", [7, 7, np.nan]))
+    steps = ds.clusters.detect(2, min_cluster=2, by="route").clusters.at_risk("trajectory")
+    assert steps["trajectory"].tolist() == [0, 1, 0, 1]
+    assert steps["in_cluster"].all()
