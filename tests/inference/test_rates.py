@@ -260,4 +260,5 @@ def test_a_clash_with_a_column_of_members_alone_has_advice_that_works():
     ds = ds.clusters.detect(50, min_cluster=2)
     with pytest.raises(ValueError, match=r"use ds.drop_vars\('ahead'\)"):
         ds.clusters.rates("divides", "ahead")
-    assert len(ds.drop_vars("ahead").clusters.rates("divides", "ahead")) == 4
+    ours = herd(12).clusters.detect(50, min_cluster=2).clusters.rates("divides", "ahead")
+    assert ds.drop_vars("ahead").clusters.rates("divides", "ahead").equals(ours)
